@@ -14,11 +14,16 @@ from helpers import REPOSITORY, SAMPLE, read_rows, read_summary
 from markdown_it import MarkdownIt
 
 import versa
-from tools.loopback_judge import LoopbackJudge, saying
+from tools.checks.loopback_judge import LoopbackJudge, saying
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 # .ci/run installs and tests; the tools measure for minutes; the last needs the real benchmark.
-NOT_RUN = ("pip install .*? && pytest.*", "pip install [^&\n]*(&&)?", "python tools/.*", ".*_gpu.*")
+NOT_RUN = (
+    "pip install .*? && pytest.*",
+    "pip install [^&\n]*(&&)?",
+    "python -m tools.*",
+    ".*_gpu.*",
+)
 
 
 def blocks(page, *languages):
@@ -106,7 +111,7 @@ def test_demo(desk, run_on_desk):
         assert re.search(rf"{key} +[\d.]+ +[\d.]+ to [\d.]+ +(higher|lower) +6 +0", table)
     results = desk / re.search("Results: (.*)", table)[1]
     assert "openai/whisper-base" in str(read_summary(results)["metrics"]["fwhisper_wer"])
-    # tools/make_samples.py put one fault in each of these clips.
+    # tools/samples/make_samples.py put one fault in each of these clips.
     rows = {row["key"].removesuffix(".flac"): row for row in read_rows(results)}
     assert rows["garden"]["fwhisper_wer"] == 2 / 10
     assert min(rows, key=lambda key: rows[key]["spk_similarity"]) == "window"

@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 
 from versa import F1, Mean, Ratio, Refusal
 from versa.errors import CannotScore
-from versa.io.lists import read_audio_list, read_transcripts
-from versa.io.manifest import read_manifest
-from versa.io.openface import read_face
-from versa.io.pairing import pair_keys
+from versa.io.corpora.lists import pair_keys, read_audio_list, read_transcripts
+from versa.io.corpora.manifest import read_manifest
+from versa.io.corpora.openface import read_face
 from versa.stats.summary import Tally
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)

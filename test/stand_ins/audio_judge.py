@@ -1,6 +1,6 @@
 import os
 
-from tools.loopback_judge import LoopbackJudge, saying
+from tools.checks.loopback_judge import LoopbackJudge, saying
 
 
 def options(folder):

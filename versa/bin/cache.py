@@ -7,7 +7,7 @@ from pathlib import Path
 
 from versa.bin.common import run_command
 from versa.io import cache_size
-from versa.io.paths import user_path
+from versa.io.files import user_path
 
 
 def main(argv: Sequence[str] | None = None) -> int:

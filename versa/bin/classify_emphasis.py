@@ -16,12 +16,12 @@ from versa.bin.common import (
 )
 from versa.bin.word_time_flags import BUILTIN_NOTICE, add_word_time_flags
 from versa.errors import CannotScore, Refusal
-from versa.io.paths import user_path
+from versa.io.files import user_path
 
 if TYPE_CHECKING:
     from versa.io.audio import Clip
+    from versa.models.asr.word_times import Word
     from versa.models.emphasis.detector import Span
-    from versa.models.word_times import Word
 
 logger = logging.getLogger("versa")
 
@@ -91,26 +91,26 @@ def _classify(arguments: argparse.Namespace) -> int:
 def _spans_and_words(
     clip: "Clip", arguments: argparse.Namespace
 ) -> tuple[list["Span"], list["Word"]]:
+    from versa.models.asr.word_times import ONSET_LAG_S
     from versa.models.emphasis.builtin import builtin_detector
     from versa.models.emphasis.emphaclass import emphaclass
-    from versa.models.word_times import ONSET_LAG_S
 
     if arguments.model_path is None:
         print(BUILTIN_NOTICE, file=sys.stderr)
-        words, language = _hear(clip, arguments)
+        words, language = _timed_words(clip, arguments)
         detector = builtin_detector(ONSET_LAG_S[arguments.word_times])
         return detector.spans(clip, words, language), words
     spans = emphaclass(arguments.model_path, arguments.use_gpu).spans(clip, [], None)
     try:
-        return spans, _hear(clip, arguments)[0] if arguments.save_plot else []
+        return spans, _timed_words(clip, arguments)[0] if arguments.save_plot else []
     except (CannotScore, Refusal) as error:
         logger.warning("the plot will have no words: %s", error)
         return spans, []
 
 
-def _hear(clip: "Clip", arguments: argparse.Namespace) -> tuple[list["Word"], str | None]:
-    from versa.models.faster_whisper import faster_whisper_model
-    from versa.models.word_times import require_times, word_timer
+def _timed_words(clip: "Clip", arguments: argparse.Namespace) -> tuple[list["Word"], str | None]:
+    from versa.models.asr.faster_whisper import faster_whisper_model
+    from versa.models.asr.word_times import require_times, word_timer
 
     whisper = faster_whisper_model(
         arguments.whispermodel_name, arguments.use_gpu, precision=arguments.precision

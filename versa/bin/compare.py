@@ -8,7 +8,7 @@ from typing import Any
 
 from versa.bin.common import FAILED, run_command
 from versa.bin.html_flag import add_html_flag, check_target
-from versa.io.paths import user_path
+from versa.io.files import user_path
 
 _TABLES = {
     "json": "every number, for programs",

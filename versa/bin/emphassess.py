@@ -16,7 +16,7 @@ from versa.bin.common import (
 from versa.bin.html_flag import add_html_flag, check_html_flag, write_html_page
 from versa.bin.word_time_flags import BUILTIN_NOTICE, add_word_time_flags
 from versa.errors import Refusal
-from versa.io.paths import user_path
+from versa.io.files import user_path
 
 SCORES_FILE = "scores.jsonl"
 

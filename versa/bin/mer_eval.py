@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from versa.bin.common import FAILED, add_engine_flags, engine_settings, run_command, start_logging
 from versa.bin.html_flag import add_html_flag, check_html_flag, write_html_page
 from versa.bin.scorer import DEFAULT_RESULTS_FOLDER
-from versa.io.paths import user_path
+from versa.io.files import user_path
 
 if TYPE_CHECKING:
     from versa.benchmarks.mer.evaluation import Evaluation
@@ -118,11 +118,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _evaluate(arguments: argparse.Namespace) -> int:
+    from versa.benchmarks.mer.console import print_findings, print_line, print_remarks
     from versa.benchmarks.mer.discovery import discover
     from versa.benchmarks.mer.evaluation import Destinations, evaluate, prepare
     from versa.benchmarks.mer.recipe import Options
     from versa.engine.troubles import Troubles
-    from versa.report.mer_console import print_findings, print_line, print_remarks
     from versa.report.terminal import plain_console, progress_bar
 
     console, problems = plain_console(), plain_console(stderr=True)

@@ -17,7 +17,7 @@ from versa.bin.common import add_engine_flags, engine_settings, run_command, sta
 from versa.bin.compare import add_grouping_flags, compare_and_report, named_path
 from versa.bin.html_flag import add_html_flag, check_html_flag, write_html_page
 from versa.errors import Refusal
-from versa.io.paths import user_path
+from versa.io.files import user_path
 
 if TYPE_CHECKING:
     from versa.engine.plan import Plan

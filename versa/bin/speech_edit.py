@@ -13,7 +13,7 @@ from versa.benchmarks.speech_edit import TASKS
 from versa.benchmarks.speech_edit.messages import LANGUAGES, default_language, message
 from versa.bin.common import FAILED, add_engine_flags, engine_settings, run_command, start_logging
 from versa.bin.html_flag import add_html_flag, check_html_flag
-from versa.io.paths import user_path
+from versa.io.files import user_path
 
 if TYPE_CHECKING:
     from versa.benchmarks.speech_edit.preflight import Toolbox

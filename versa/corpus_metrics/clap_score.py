@@ -5,7 +5,6 @@ direction of their mean.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +13,10 @@ from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Clip
-from versa.io.lists import IoMode, read_audio_list
-from versa.io.pairing import pair_keys
-from versa.models.clap import DEFAULT_CLAP, ClapAudio, ClapText, clap_weights
-from versa.notes import note
-from versa.stats.similarity import cosine
+from versa.io.corpora.lists import IoMode, pair_keys, read_audio_list
+from versa.models.embedding.clap import DEFAULT_CLAP, Clap
 
 _FUSED_CLAP = "laion/clap-htsat-fused"
-
-
-@dataclass(frozen=True)
-class Clap:
-    audio: ClapAudio
-    text: ClapText
-    io: IoMode = "auto"
 
 
 def clap_score_setup(
@@ -65,8 +54,7 @@ def clap_score_setup(
                 "instead, such as laion/larger_clap_general or laion/larger_clap_music_and_speech."
             )
         model_tag = _FUSED_CLAP if enable_fusion else DEFAULT_CLAP
-    weights = clap_weights(model_tag, cache_dir or ckpt_dir)
-    return Clap(ClapAudio(weights, use_gpu), ClapText(weights, use_gpu), io)
+    return Clap.of(model_tag, cache_dir or ckpt_dir, use_gpu, io)
 
 
 def clap_score_metric(model: Clap, pred_x: ArrayLike, fs: int, ref_text: str) -> dict[str, float]:
@@ -75,17 +63,11 @@ def clap_score_metric(model: Clap, pred_x: ArrayLike, fs: int, ref_text: str) ->
     Raises:
         CannotScore: The caption is empty.
     """
-    if not ref_text.strip():
-        raise CannotScore("empty caption")
-    caption = model.text.one(ref_text.strip())
-    if caption["truncated"]:
-        note("the caption is longer than CLAP's text encoder takes; its end was left out")
-    windows = model.audio.one(Clip.of(pred_x, fs))
-    return {"clap_score": cosine(windows.mean(axis=0), caption["embedding"])}
+    return {"clap_score": model.similarity(Clip.of(pred_x, fs), ref_text)}
 
 
 def clap_score_batch(model: Clap, pred_x: ArrayLike, fs: int, ref_text: str) -> list[Any]:
-    return [(model.audio, Clip.of(pred_x, fs)), (model.text, ref_text.strip())]
+    return model.requests(Clip.of(pred_x, fs), ref_text)
 
 
 def clap_score_scoring(

@@ -9,15 +9,15 @@ from typing import IO, Any
 
 import numpy as np
 
-from versa.corpus_metrics.embedding_choice import frame_encoder
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Clip
-from versa.io.fingerprint import fingerprint
-from versa.io.lists import IoMode, read_audio_list
-from versa.io.paths import user_path
-from versa.models.frame_encoders import FrameEncoder, Frames
+from versa.io.cache import fingerprint
+from versa.io.corpora.lists import IoMode, read_audio_list
+from versa.io.files import user_path
+from versa.models.embedding.choice import frame_encoder
+from versa.models.embedding.frame_encoders import FrameEncoder, Frames
 from versa.notes import collect_notes, note
-from versa.stats.set_distances import Indices
+from versa.stats.distances import Indices
 
 
 class ListedClips:

@@ -5,45 +5,12 @@ normalised. Characters include the spaces between words. Languages written witho
 their spaces removed and get no word counts.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
-from numpy.typing import ArrayLike
-
-from versa.io.audio import Clip
-from versa.models.recognizer import Recognizer, Transcript
+from versa.models.asr.recognizer import Transcript
 from versa.notes import note
 from versa.text.edits import Edits, character_edits, word_edits
-from versa.text.language import language_code
 from versa.text.normalizers import TextCleaner, choose_normalizer
-
-
-@dataclass(frozen=True)
-class Transcriber:
-    """A recogniser, and the cleaner for what it writes."""
-
-    recognizer: Recognizer
-    text_cleaner: TextCleaner
-
-    def hear(
-        self, samples: ArrayLike, fs: int, language: str | None, known_text: str | None = None
-    ) -> Transcript:
-        """The transcript of the samples, unless the caller already knows its text."""
-        if known_text is not None:
-            return {"text": known_text, "language": None}
-        return self.recognizer.transcribe(Clip.of(samples, fs), language)
-
-
-def transcription_batch(
-    model: Transcriber,
-    pred_x: ArrayLike,
-    fs: int,
-    language: str | None = None,
-    gt_x: ArrayLike | None = None,
-    gt_fs: int | None = None,
-) -> list[tuple[Recognizer, tuple[Clip, str | None]]]:
-    sides = [(pred_x, fs)] + ([] if gt_x is None else [(gt_x, gt_fs or fs)])
-    return [(model.recognizer, (Clip.of(*side), language_code(language))) for side in sides]
 
 
 def error_rates(

@@ -14,9 +14,9 @@ from versa.corpus_metrics.embedded_sets import (
     set_comparison,
 )
 from versa.io.audio import Clip
-from versa.io.lists import IoMode
+from versa.io.corpora.lists import IoMode
 from versa.notes import note
-from versa.stats.set_distances import (
+from versa.stats.distances import (
     SMALLEST_DRAW,
     Gaussian,
     extrapolated_frechet_distance,

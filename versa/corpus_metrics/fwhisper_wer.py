@@ -5,8 +5,9 @@ from typing import Any
 from numpy.typing import ArrayLike
 from pydantic import PositiveInt
 
-from versa.corpus_metrics.error_rates import Transcriber, error_rates
-from versa.models.faster_whisper import ComputeType, faster_whisper_model
+from versa.corpus_metrics.error_rates import error_rates
+from versa.models.asr.faster_whisper import ComputeType, faster_whisper_model
+from versa.models.asr.transcriber import Transcriber
 from versa.models.runtime import Precision
 from versa.text.normalizers import TextCleaner
 
@@ -52,5 +53,5 @@ def fwhisper_levenshtein_metric(
         `fwhisper_wer` and `fwhisper_cer` (0 or more, lower is better; None for an empty
         reference), their counts, both cleaned texts and the normaliser's name.
     """
-    heard = model.hear(pred_x, fs, language, cache_pred_text)
+    heard = model.transcribe(pred_x, fs, language, cache_pred_text)
     return error_rates("fwhisper", ref_text, heard, model.text_cleaner, language)

@@ -4,8 +4,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from versa.corpus_metrics.error_rates import Transcriber, error_rates
-from versa.models.ctc import CtcRecognizer, ctc_weights
+from versa.corpus_metrics.error_rates import error_rates
+from versa.models.asr.ctc import CtcRecognizer, ctc_weights
+from versa.models.asr.transcriber import Transcriber
 from versa.text.normalizers import TextCleaner
 
 DEFAULT_MODEL = "facebook/hubert-large-ls960-ft"
@@ -43,5 +44,5 @@ def hubert_levenshtein_metric(
         `hubert_wer` and `hubert_cer` (0 or more, lower is better; None for an empty
         reference), their counts, both cleaned texts and the normaliser's name.
     """
-    heard = model.hear(pred_x, fs, language, cache_pred_text)
+    heard = model.transcribe(pred_x, fs, language, cache_pred_text)
     return error_rates("hubert", ref_text, heard, model.text_cleaner, language)

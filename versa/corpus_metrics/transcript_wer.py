@@ -12,12 +12,11 @@ from pydantic import PositiveInt
 
 from versa.errors import CannotScore
 from versa.io.audio import Clip
-from versa.models.faster_whisper import ComputeType, FasterWhisper, faster_whisper_model
+from versa.models.asr.faster_whisper import ComputeType, FasterWhisper, faster_whisper_model
 from versa.models.runtime import Precision
 from versa.text.edits import word_edits
-from versa.text.language import language_code
+from versa.text.language import language_code, split_han
 from versa.text.normalizers import Normalizer
-from versa.text.tokens import split_han
 
 _DEFAULT_WHISPER = "openai/whisper-base"
 _fold = Normalizer("chinese_folded", unspaced=False)

@@ -5,9 +5,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 from pydantic import PositiveInt
 
-from versa.corpus_metrics.error_rates import Transcriber, error_rates
+from versa.corpus_metrics.error_rates import error_rates
 from versa.errors import Refusal
-from versa.models.whisper import TransformersWhisper, whisper_weights
+from versa.models.asr.transcriber import Transcriber
+from versa.models.asr.whisper import TransformersWhisper, whisper_weights
 from versa.text.normalizers import TextCleaner
 
 
@@ -48,5 +49,5 @@ def whisper_levenshtein_metric(
         `whisper_wer` and `whisper_cer` (0 or more, lower is better; None for an empty
         reference), their counts, both cleaned texts and the normaliser's name.
     """
-    heard = model.hear(pred_x, fs, language, cache_pred_text)
+    heard = model.transcribe(pred_x, fs, language, cache_pred_text)
     return error_rates("whisper", ref_text, heard, model.text_cleaner, language)

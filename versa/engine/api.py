@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from versa.engine.plan import make_plan
 from versa.engine.run import run
 from versa.engine.settings import Settings
-from versa.io.lists import IoMode
+from versa.io.corpora.lists import IoMode
 from versa.models.runtime import Precision
 
 

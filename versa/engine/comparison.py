@@ -23,7 +23,7 @@ from versa.engine.verdicts import (
     values_of,
 )
 from versa.errors import Refusal
-from versa.io.paths import user_path
+from versa.io.files import user_path
 from versa.stats.paired import ALPHA, draws_for, smallest_p
 
 COMPARISON_FORMAT = 1

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 from versa.engine.sources import Keyed, audio_source, keyed_audio, keyed_records, keyed_text
 from versa.errors import Refusal
+from versa.io.corpora.lists import IoMode, locate, pair_keys
 from versa.io.decode import AudioFile, AudioSource
-from versa.io.lists import IoMode, locate
-from versa.io.pairing import pair_keys
-from versa.io.paths import user_path
+from versa.io.files import user_path
 
 
 class Item(NamedTuple):

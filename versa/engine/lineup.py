@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from versa.engine.foreign_rows import Row
 from versa.engine.result_file import ResultFile
 from versa.errors import Refusal, did_you_mean
-from versa.io.pairing import pair_keys
+from versa.io.corpora.lists import pair_keys
 from versa.io.results import inputs_of
 from versa.scorer_shared import all_metrics
-from versa.stats.bootstrap import Floats
+from versa.stats.intervals import Floats
 from versa.stats.reductions import Mean, WholeSet, from_json
 
 Flags = NDArray[np.bool_]

@@ -10,7 +10,8 @@ from versa.engine.foreign_rows import Row, adopt_rows
 from versa.engine.journal import Journal, check_output_file, sole_writer
 from versa.engine.result_file import ResultFile, differences, read_result_file
 from versa.errors import Refusal
-from versa.io.pairing import pair_keys
+from versa.io.corpora.lists import pair_keys
+from versa.io.files import read_text
 from versa.io.results import (
     corpus_path,
     new_summary,
@@ -18,7 +19,6 @@ from versa.io.results import (
     write_corpus_scores,
     write_summary,
 )
-from versa.io.textfile import read_text
 from versa.stats.reductions import WholeSet
 from versa.stats.summary import Tally
 

@@ -14,8 +14,8 @@ from versa.engine.recipe import Recipe, load_recipe
 from versa.engine.settings import Settings
 from versa.errors import Refusal
 from versa.io.cache import use_cache
-from versa.io.lists import IoMode
-from versa.io.paths import user_path
+from versa.io.corpora.lists import IoMode
+from versa.io.files import user_path
 from versa.models.runtime import gpu_count, select_gpu
 from versa.registry.module import ScoreModule
 from versa.registry.step import Step, checked_language

@@ -10,8 +10,7 @@ from typing import Any
 import yaml
 
 from versa.errors import Refusal, did_you_mean
-from versa.io.paths import user_path
-from versa.io.textfile import read_text
+from versa.io.files import read_text, user_path
 from versa.registry.step import checked_language
 from versa.registry.steps import RECIPE_SHAPE
 

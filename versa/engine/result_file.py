@@ -8,10 +8,10 @@ from typing import Any
 
 from versa.engine.foreign_rows import Row, adopt_rows
 from versa.errors import Refusal
-from versa.io.lists import unique_by_key
-from versa.io.manifest import read_json_lines
+from versa.io.corpora.lists import unique_by_key
+from versa.io.corpora.manifest import read_json_lines
+from versa.io.files import read_text
 from versa.io.results import RESULT_FORMAT, inputs_of, new_summary, summary_path
-from versa.io.textfile import read_text
 from versa.stats.summary import Tally
 
 

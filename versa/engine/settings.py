@@ -7,7 +7,7 @@ from typing import Any, Literal
 from versa.errors import Refusal
 from versa.io.cache import Cache
 from versa.io.cache_size import default_cache_folder
-from versa.io.paths import user_path
+from versa.io.files import user_path
 from versa.models.runtime import Precision
 from versa.models.weights import require_package
 

@@ -10,10 +10,16 @@ from typing import Any, Generic, TypeVar
 
 from versa.errors import Refusal
 from versa.io.audio import as_array
+from versa.io.corpora.lists import (
+    IoMode,
+    audio_file,
+    is_audio_name,
+    read_audio_list,
+    read_transcripts,
+)
+from versa.io.corpora.manifest import Record, read_manifest
 from versa.io.decode import AudioArray, AudioSource
-from versa.io.lists import IoMode, audio_file, is_audio_name, read_audio_list, read_transcripts
-from versa.io.manifest import Record, read_manifest
-from versa.io.paths import user_path
+from versa.io.files import user_path
 
 Value = TypeVar("Value")
 

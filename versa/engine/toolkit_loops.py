@@ -11,8 +11,8 @@ from versa.engine.items import Item, gather_items
 from versa.engine.plan import Plan, set_up
 from versa.engine.run import corpus_scores, run
 from versa.engine.settings import Settings
+from versa.io.corpora.lists import IoMode, read_audio_list
 from versa.io.decode import AudioArray, AudioSource
-from versa.io.lists import IoMode, read_audio_list
 from versa.io.results import row_line, write_corpus_scores
 from versa.registry.module import ScoreModule
 from versa.registry.steps import plan_steps

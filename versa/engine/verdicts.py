@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from versa.engine.lineup import Lineup, Measure
-from versa.stats.bootstrap import Floats, pooled_intervals, pooled_value
+from versa.stats.intervals import Floats, pooled_intervals, pooled_value, wilson_interval
 from versa.stats.paired import ALPHA, Difference, difference, holm, paired_differences
-from versa.stats.proportions import wilson_interval
 from versa.stats.summary import is_pass_rate
 
 Indices = NDArray[np.intp]

@@ -11,6 +11,7 @@ import soxr
 from numpy.typing import ArrayLike, NDArray
 
 from versa.errors import CannotScore
+from versa.notes import note
 
 Samples = NDArray[np.float64]
 
@@ -133,20 +134,26 @@ def require_sound(clip: Clip, side: str, min_duration_s: float = 0.0) -> None:
         raise CannotScore(f"too little speech in the {side}: {sound_s:.2f} s, {needed}")
 
 
-def split_at_pauses(samples: Samples, rate: int, max_duration_s: float) -> list[slice]:
-    """Cover a signal with pieces no longer than the limit, each cut at its quietest late moment."""
-    limit = int(max_duration_s * rate)
-    frame_length = int(rate * _ACTIVITY_FRAME_S)
-    # A quarter of a second of quiet is a pause; less may be the closure inside a word.
-    smoothing = np.hanning(15)
-    pieces, start = [], 0
-    while len(samples) - start > limit:
-        earliest = start + limit // 2
-        # Leave the last piece a few seconds: recognisers invent words for a sliver.
-        latest = min(start + limit, len(samples) - limit // 10)
-        power = frame_power(samples[earliest:latest], frame_length)
-        quietest = int(np.argmin(np.convolve(power, smoothing, mode="valid")))
-        end = earliest + (quietest + len(smoothing) // 2) * frame_length
-        pieces.append(slice(start, end))
-        start = end
-    return [*pieces, slice(start, len(samples))]
+_UNREMARKABLE_S = 0.1
+_MAX_MISSING_SHARE = 0.2
+
+
+def require_duration(clip: Clip, side: str, min_s: float, max_s: float | None = None) -> None:
+    """Refuse a clip outside the limits. `side` is "prediction" or "reference"."""
+    if clip.duration_s < min_s:
+        raise CannotScore(f"{side} too short: {clip.duration_s:.2f} s, {min_s:g} s needed")
+    if max_s is not None and clip.duration_s > max_s:
+        raise CannotScore(
+            f"{side} too long: {clip.duration_s:.1f} s, and the limit is {max_s:.0f} s; "
+            "score it in shorter pieces"
+        )
+
+
+def require_coverage(pred: Clip, gt: Clip) -> None:
+    """Guard a measure that matches patches, and so would not notice that some are missing."""
+    lengths = f"the prediction lasts {pred.duration_s:.2f} s, the reference {gt.duration_s:.2f} s"
+    missing_s = gt.duration_s - pred.duration_s
+    if missing_s > _MAX_MISSING_SHARE * gt.duration_s:
+        raise CannotScore(f"length mismatch: {lengths}; over {_MAX_MISSING_SHARE:.0%} is missing")
+    if abs(missing_s) > _UNREMARKABLE_S:
+        note(f"{lengths}; what only one of them holds may not count")

@@ -4,6 +4,7 @@ An entry is a NumPy `.npz` archive without pickles. Its member `json` holds the 
 with `{"__array__": NAME}` wherever the array of that member stands.
 """
 
+import hashlib
 import io
 import json
 import logging
@@ -17,8 +18,9 @@ from typing import Any
 
 import numpy as np
 
-from versa.io.atomic import write_atomically
+from versa.io.audio import Clip
 from versa.io.cache_size import BLOCK_BYTES, limit_bytes, trim
+from versa.io.files import write_atomically
 
 CACHE_FORMAT = 1
 MISS: Any = object()
@@ -130,3 +132,29 @@ def _decode(entry: bytes) -> Any:
             members["json"].tobytes(),
             object_hook=lambda part: members[part["__array__"]] if "__array__" in part else part,
         )
+
+
+def fingerprint(value: Any) -> str:
+    """A digest of JSON data in which clips, arrays and bytes may stand."""
+    canonical = json.dumps(value, sort_keys=True, default=_stand_in)
+    return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    content = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            content.update(block)
+    return content.hexdigest()
+
+
+def _stand_in(value: Any) -> Any:
+    if isinstance(value, Clip):
+        return {"clip": value.digest}
+    if isinstance(value, np.ndarray):
+        return {"array": [value.dtype.str, value.shape, value.tobytes()]}
+    if isinstance(value, bytes):
+        return {"bytes": hashlib.sha256(value).hexdigest()}
+    if isinstance(value, np.generic):
+        return value.item()
+    raise TypeError(f"{type(value).__name__} cannot be part of a cache key")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from platformdirs import user_cache_path
 
 from versa.errors import Refusal
-from versa.io.paths import user_path
+from versa.io.files import user_path
 
 ENTRY_FOLDERS = "entries-v[0-9]"
 MODEL_FOLDERS = "ctranslate2-v[0-9]"

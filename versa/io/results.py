@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from versa import __version__
-from versa.io.atomic import write_atomically
+from versa.io.files import write_atomically
 
 RESULT_FORMAT = 1
 

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 
 from versa.errors import ModelUnavailable, reason_for
 from versa.io.audio import Clip
-from versa.io.cache import MISS, active_cache
-from versa.io.fingerprint import fingerprint
+from versa.io.cache import MISS, active_cache, fingerprint
 from versa.models.weights import Weights
 
 Input = TypeVar("Input")

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.dsp.framing import split_at_pauses
 from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, is_silent, split_at_pauses
+from versa.io.audio import Clip, Samples, is_silent
 from versa.notes import note
 
 MAX_PIECE_S = 60.0

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from versa.errors import ModelUnavailable, reason_for
-from versa.io.cache import MISS, active_cache
-from versa.io.fingerprint import file_digest, fingerprint
-from versa.io.paths import user_path
+from versa.io.cache import MISS, active_cache, file_digest, fingerprint
+from versa.io.files import user_path
 
 # In order of preference; a repository often holds the same weights in several of these.
 TRANSFORMERS_FILES = (

@@ -10,8 +10,7 @@ from typing import Any
 
 from versa.errors import CannotScore, ModelUnavailable, Refusal, RunAborted, reason_for
 from versa.io.audio import Clip
-from versa.io.cache import MISS, active_cache
-from versa.io.fingerprint import fingerprint
+from versa.io.cache import MISS, active_cache, fingerprint
 from versa.models.base import Model
 from versa.notes import collect_notes
 from versa.registry.outcome import Outcome, attempt

@@ -7,8 +7,8 @@ from typing import Any
 
 from versa.errors import CannotScore, reason_for
 from versa.io.audio import Clip
+from versa.io.cache import file_digest
 from versa.io.decode import AudioArray, AudioSource
-from versa.io.fingerprint import file_digest
 from versa.registry.outcome import Outcome
 from versa.registry.parameters import INPUTS
 from versa.registry.step import Step

@@ -10,7 +10,7 @@ from versa.engine.lineup import Lineup, Measure
 from versa.io.results import inputs_of
 from versa.report.markup import Word, emphasis, word_errors
 from versa.report.media import Recording
-from versa.stats.bootstrap import Floats
+from versa.stats.intervals import Floats
 
 _SHOWN = 3
 _MAX_FIELDS = 8

@@ -13,7 +13,7 @@ from PIL import Image
 
 from versa.errors import CannotScore
 from versa.io.audio import Clip
-from versa.io.lists import audio_file
+from versa.io.corpora.lists import audio_file
 from versa.registry.subject import read_or_error
 
 MAX_DURATION_S = 30

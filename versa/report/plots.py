@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from versa.stats.bootstrap import Floats
+from versa.stats.intervals import Floats
 
 _BINS = 49
 _MAX_DOTS = 40

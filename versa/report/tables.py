@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from versa.engine.comparison import Comparison, Findings
-from versa.io.atomic import write_atomically
+from versa.io.files import write_atomically
 from versa.report.spreadsheet import text_cell
 from versa.report.standings import ARROWS, LEFT_OUT, Standing, method, notes, sections, standings
 from versa.report.terminal import printable

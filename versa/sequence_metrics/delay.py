@@ -6,11 +6,11 @@ a few milliseconds.
 
 from numpy.typing import ArrayLike
 
+from versa.dsp.delay import MAX_DELAY_S, MIN_DURATION_S
 from versa.errors import CannotScore
 from versa.io.audio import require_sound
-from versa.models.delay import MAX_DELAY_S, MIN_DURATION_S, DelayFinder
+from versa.models.alignment import DelayFinder, checked_pair
 from versa.notes import note
-from versa.sequence_metrics.alignment import checked_pair
 
 
 def delay_metric(pred_x: ArrayLike, gt_x: ArrayLike, fs: int) -> dict[str, float]:

@@ -8,12 +8,12 @@ without DTW, an unvoiced frame is 0 Hz. The other outputs do neither.
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.dsp.fast_dtw import Indices, warping_path
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_sound
-from versa.models.world import WHOLE_CLIP_LIMIT_S, Analysis, World
+from versa.models import alignment
+from versa.models.pitch.world import WHOLE_CLIP_LIMIT_S, Analysis, World
 from versa.notes import note
-from versa.sequence_metrics import alignment
-from versa.sequence_metrics.fast_dtw import Indices, warping_path
 
 MIN_DURATION_S = 0.05
 _DIGITAL_SILENCE_DB = -150

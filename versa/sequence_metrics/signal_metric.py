@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore
 from versa.io.audio import Samples, require_sound
-from versa.sequence_metrics.alignment import aligned, checked_pair
+from versa.models.alignment import aligned, checked_pair
 
 FILTER_TAPS = 512
 CEILING_DB = 100.0

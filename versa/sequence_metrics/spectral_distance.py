@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.dsp.framing import frames_of, in_blocks, power_spectra
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_sound
-from versa.models.framing import frames_of, in_blocks, power_spectra
-from versa.sequence_metrics.alignment import aligned, checked_pair
+from versa.models.alignment import aligned, checked_pair
 
 _LSD_WINDOW_S, _LSD_HOP_S = 2048 / 44100, 0.01
 _LSD_FLOOR_DB = -100

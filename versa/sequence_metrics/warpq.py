@@ -11,11 +11,10 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from versa.dsp.webrtc_vad import voiced_frames
 from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, require_sound
-from versa.io.durations import require_coverage, require_duration
+from versa.io.audio import Clip, Samples, require_coverage, require_duration, require_sound
 from versa.models.base import AudioModel
-from versa.models.webrtc_vad import voiced_frames
 from versa.models.weights import require_package
 from versa.notes import note
 
@@ -131,7 +130,7 @@ def warpq(model: Warpq, pred_x: ArrayLike, gt_x: ArrayLike, fs: int = 8000) -> d
     """
     from scipy.spatial.distance import cdist
 
-    from versa.models.warping_kernels import accumulate_subsequence
+    from versa.dsp.warping_kernels import accumulate_subsequence
 
     pred, gt = Clip.of(pred_x, fs, "the prediction"), Clip.of(gt_x, fs, "the reference")
     for clip, side in ((gt, "reference"), (pred, "prediction")):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from versa.stats.bootstrap import SEED, Floats, pooled_value
+from versa.stats.intervals import SEED, Floats, pooled_value
 
 ALPHA = 0.05
 MAX_EXACT_UNITS = 16

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from versa.stats.bootstrap import Floats, pooled_interval, pooled_value
-from versa.stats.proportions import wilson_interval
+from versa.stats.intervals import Floats, pooled_interval, pooled_value, wilson_interval
 from versa.stats.reductions import Reduction, Row, WholeSet, from_json, to_json
 
 

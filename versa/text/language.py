@@ -1,6 +1,7 @@
-"""Language codes, and what a text's script says about its language."""
+"""Language codes, and what a text's script says about its language and its words."""
 
 import re
+from collections.abc import Iterable
 
 import regex
 
@@ -63,3 +64,15 @@ def unspaced_language_of(text: str) -> str | None:
     other_words = len(regex.findall(rf"(?V1)[[\p{{L}}\p{{M}}]--[{unspaced}]]+", text))
     code = max(counts, key=counts.__getitem__)
     return code if counts[code] > other_words else None
+
+
+HAN = re.compile("([\u4e00-\u9fff])")
+
+
+def split_han(words: Iterable[str]) -> list[str]:
+    """The words, with each Chinese character as a token of its own.
+
+    >>> split_han(["尚街loft时尚", "ok"])
+    ['尚', '街', 'loft', '时', '尚', 'ok']
+    """
+    return [token for word in words for token in HAN.split(word) if token]

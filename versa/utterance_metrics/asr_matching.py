@@ -4,8 +4,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from versa.corpus_metrics.error_rates import Transcriber
 from versa.errors import CannotScore
+from versa.models.asr.transcriber import Transcriber
 from versa.text.edits import character_edits
 from versa.text.normalizers import choose_normalizer
 from versa.utterance_metrics.speaking_rate import speaking_rate_model_setup
@@ -31,8 +31,8 @@ def asr_match_metric(
     Raises:
         CannotScore: Nothing is heard in the reference.
     """
-    expected = model.hear(gt_x, gt_fs or fs, language)
-    heard = model.hear(pred_x, fs, language, cache_pred_text)
+    expected = model.transcribe(gt_x, gt_fs or fs, language)
+    heard = model.transcribe(pred_x, fs, language, cache_pred_text)
     normalize = choose_normalizer(
         model.text_cleaner, language, expected["text"], expected["language"]
     )

@@ -19,8 +19,8 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from versa.errors import CannotScore
 from versa.io.audio import Clip
-from versa.models.gemini import MAX_REQUEST_BYTES, api_key, base_url, fits_in_request
-from versa.models.judge import Expectation, Judge, Question, same_label
+from versa.models.judge.gemini import MAX_REQUEST_BYTES, api_key, base_url, fits_in_request
+from versa.models.judge.judge import Expectation, Judge, Question, same_label
 from versa.notes import note
 
 DEFAULT_MODEL = "gemini-3.8-flash"
@@ -31,7 +31,7 @@ _MAX_FLAC_RATE = 192000
 
 
 @dataclass(frozen=True)
-class Interview:
+class PromptedJudge:
     """A judge, the recipe's prompt if it has one, and the answers that are acceptable."""
 
     judge: Judge
@@ -50,7 +50,7 @@ def audio_judge_setup(
     pause_s: NonNegativeFloat = 3.0,
     timeout_s: PositiveFloat = 120.0,
     use_gpu: bool = False,
-) -> Interview:
+) -> PromptedJudge:
     """Put the question. Nothing is sent until a clip needs a verdict.
 
     Args:
@@ -76,7 +76,7 @@ def audio_judge_setup(
     api_key()
     name = model_tag.removeprefix("models/")
     expectation = Expectation(["answer"], bool(scale) or answer_type == "number", labels, scale)
-    return Interview(
+    return PromptedJudge(
         Judge(name, base_url(), workers, attempts, pause_s, timeout_s),
         f"{question.strip()}\n\n{_reply_format(expectation)}" if question else None,
         expectation,
@@ -84,7 +84,7 @@ def audio_judge_setup(
 
 
 def audio_judge_metric(
-    model: Interview,
+    model: PromptedJudge,
     pred_x: ArrayLike,
     fs: int,
     ref_text: str | None = None,
@@ -117,7 +117,7 @@ def audio_judge_metric(
 
 
 def audio_judge_batch(
-    model: Interview,
+    model: PromptedJudge,
     pred_x: ArrayLike,
     fs: int,
     ref_text: str | None = None,

@@ -9,8 +9,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.dsp.framing import magnitude_blocks
 from versa.io.audio import Clip, require_sound
-from versa.models.framing import magnitude_blocks
 
 MIN_DURATION_S = 0.05
 

@@ -17,8 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from versa.errors import did_you_mean
-from versa.io.audio import Clip, Samples, require_sound
-from versa.io.durations import require_duration
+from versa.io.audio import Clip, Samples, require_duration, require_sound
 from versa.models.base import AudioModel
 from versa.notes import note
 
@@ -170,7 +169,7 @@ def _directions(frames: Samples) -> Samples:
 def _align(predicted: Samples, expected: Samples, distance: str, with_path: bool) -> _Alignment:
     from scipy.spatial.distance import cdist
 
-    from versa.models.warping_kernels import extend_paths
+    from versa.dsp.warping_kernels import extend_paths
 
     if distance == "cosine":
         # Between unit vectors, 1 - cosine is half the squared distance, which is never negative.
@@ -188,7 +187,7 @@ def _align(predicted: Samples, expected: Samples, distance: str, with_path: bool
 
 
 def _path(steps: Sequence[NDArray[np.int8]]) -> list[list[int]]:
-    from versa.models.warping_kernels import COLUMN, ROW
+    from versa.dsp.warping_kernels import COLUMN, ROW
 
     row, column = len(steps) - 1, len(steps[0]) - 1
     path = []

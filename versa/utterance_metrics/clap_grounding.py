@@ -4,12 +4,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from versa.corpus_metrics.clap_score import (
-    Clap,
-    clap_score_batch,
-    clap_score_metric,
-    clap_score_setup,
-)
+from versa.io.audio import Clip
+from versa.models.embedding.clap import Clap
 
 
 def clap_grounding_setup(
@@ -21,7 +17,7 @@ def clap_grounding_setup(
         model_tag: A Transformers CLAP's name or folder; `default` is `laion/clap-htsat-unfused`.
         cache_dir: Where the model is downloaded, instead of the hub's cache.
     """
-    return clap_score_setup(model_tag=model_tag, cache_dir=cache_dir, use_gpu=use_gpu)
+    return Clap.of(model_tag, cache_dir, use_gpu, "auto")
 
 
 def clap_grounding_metric(
@@ -32,9 +28,8 @@ def clap_grounding_metric(
     Raises:
         CannotScore: The description is empty.
     """
-    cosine = clap_score_metric(model, pred_x, fs, audio_text)["clap_score"]
-    return {"clap_audio_score": (cosine + 1) / 2}
+    return {"clap_audio_score": (model.similarity(Clip.of(pred_x, fs), audio_text) + 1) / 2}
 
 
 def clap_grounding_batch(model: Clap, pred_x: ArrayLike, fs: int, audio_text: str) -> list[Any]:
-    return clap_score_batch(model, pred_x, fs, audio_text)
+    return model.requests(Clip.of(pred_x, fs), audio_text)

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from versa.errors import CannotScore
-from versa.models.clip_towers import ClipImage, ClipText, clip_weights
+from versa.models.embedding.clip import ClipImage, ClipText, clip_weights
 from versa.notes import note
-from versa.stats.similarity import cosine
+from versa.stats.distances import cosine
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore, ModelUnavailable
 from versa.io.audio import Clip, require_sound
-from versa.models.frame_encoders import (
+from versa.models.embedding.frame_encoders import (
     WAV2VEC2_FAMILY,
     Frames,
     Wav2Vec2Layer,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip, require_sound
-from versa.models.dnsmos import RATE, WINDOW_S, Dnsmos, dnsmos_model, window_starts_s
+from versa.models.quality.dnsmos import RATE, WINDOW_S, Dnsmos, dnsmos_model, window_starts_s
 from versa.models.runtime import Precision
 from versa.notes import note
 

@@ -3,7 +3,7 @@
 from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip, require_sound
-from versa.models.dnsmos import Dnsmos
+from versa.models.quality.dnsmos import Dnsmos
 from versa.utterance_metrics.dnsmos import MIN_DURATION_S, dnsmos_metric
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip
-from versa.models.recognizer import Recognizer
+from versa.models.asr.recognizer import Recognizer
 from versa.text.edit_bench_text import token_error
 from versa.text.edit_spans import edited_in_place, substring_verdict
 from versa.text.language import language_code, unspaced_language_of

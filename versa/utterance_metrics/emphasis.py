@@ -16,19 +16,19 @@ from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore
 from versa.io.audio import Clip, require_sound
-from versa.models.emphasis.builtin import builtin_detector
-from versa.models.emphasis.detector import Detector
-from versa.models.emphasis.emphaclass import emphaclass
-from versa.models.faster_whisper import ComputeType, faster_whisper_model
-from versa.models.runtime import Precision
-from versa.models.word_links import MULTILINGUAL_BERT, LinkMethod, WordLinks, word_links
-from versa.models.word_times import (
+from versa.models.asr.faster_whisper import ComputeType, faster_whisper_model
+from versa.models.asr.word_times import (
     TimingMethod,
     WordTimes,
     require_times,
     says_something,
     word_timer,
 )
+from versa.models.emphasis.builtin import builtin_detector
+from versa.models.emphasis.detector import Detector
+from versa.models.emphasis.emphaclass import emphaclass
+from versa.models.emphasis.word_links import MULTILINGUAL_BERT, LinkMethod, WordLinks, word_links
+from versa.models.runtime import Precision
 from versa.notes import note
 
 # SimAlign takes 510 sub-words, which is about this much speech.

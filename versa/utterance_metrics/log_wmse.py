@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip, Samples, require_sound
+from versa.models.alignment import aligned, checked_pair
 from versa.notes import note
-from versa.sequence_metrics.alignment import aligned, checked_pair
 
 _INAUDIBLE_ERROR = 10 ** (-68 / 20)
 # The weighting is defined by digital filters at this rate, and lasts 4000 samples at it.

@@ -8,8 +8,7 @@ import soxr
 from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, require_sound
-from versa.io.durations import require_duration
+from versa.io.audio import Clip, Samples, require_duration, require_sound
 
 RATE = 48000
 BLOCK_S = 0.4

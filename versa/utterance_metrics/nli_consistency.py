@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from versa.errors import CannotScore
-from versa.models.nli import NliClassifier, nli_weights
+from versa.models.classifiers.nli import NliClassifier, nli_weights
 from versa.notes import note
 
 _MIN_PROBABILITY = 0.5

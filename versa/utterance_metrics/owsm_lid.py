@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Clip, is_silent, require_sound
-from versa.models.whisper_language import WhisperLanguage, whisper_language
+from versa.models.asr.whisper_language import WhisperLanguage, whisper_language
 from versa.text.language import language_code
 
 MIN_DURATION_S = 0.25

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore
 from versa.io.audio import Clip, require_sound
+from versa.models import alignment
 from versa.models.weights import require_package
 from versa.notes import note
-from versa.sequence_metrics import alignment
 from versa.utterance_metrics.pesq_limits import require_within_limits
 
 MIN_DURATION_S = 0.25

@@ -15,12 +15,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from versa.errors import CannotScore
 from versa.io.audio import Clip
+from versa.models.asr.faster_whisper import FasterWhisper
+from versa.models.asr.paraformer import (
+    TIMING_MODEL,
+    Paraformer,
+    ParaformerTimes,
+    paraformer_weights,
+)
+from versa.models.asr.plain_whisper import PipelineWordTimes, PlainWhisper
+from versa.models.asr.word_times import TimedTranscript, Word, word_timer
 from versa.models.base import Model
-from versa.models.faster_whisper import FasterWhisper
-from versa.models.paraformer import TIMING_MODEL, Paraformer, ParaformerTimes, paraformer_weights
-from versa.models.plain_whisper import PipelineWordTimes, PlainWhisper
-from versa.models.pyin import HOP, RATE, Contours, Pyin, voiced_median
-from versa.models.word_times import TimedTranscript, Word, word_timer
+from versa.models.pitch.pyin import HOP, RATE, Contours, Pyin, voiced_median
 from versa.text.edit_bench_text import han_and_ascii
 from versa.text.language import language_code, unspaced_language_of
 from versa.utterance_metrics.transcript import Backend, transcript_setup

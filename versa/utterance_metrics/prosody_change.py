@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore
 from versa.io.audio import Clip
-from versa.models.pyin import Pyin, voiced_median
+from versa.models.pitch.pyin import Pyin, voiced_median
 
 
 def duration_ratio_metric(

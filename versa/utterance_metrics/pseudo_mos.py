@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 from versa.errors import Refusal, did_you_mean
 from versa.io.audio import Clip, require_sound
 from versa.models.base import AudioModel
-from versa.models.dnsmos import RATE, dnsmos_model
 from versa.models.piecewise import note_pieces
-from versa.models.plcmos import plcmos_model
-from versa.models.utmos import utmos_model
+from versa.models.quality.dnsmos import RATE, dnsmos_model
+from versa.models.quality.plcmos import plcmos_model
+from versa.models.quality.utmos import utmos_model
 from versa.utterance_metrics.dnsmos import MIN_DURATION_S, note_skipped_audio
 
 # The public toolkit's other predictors, by how their names begin.

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.dsp import segmental
+from versa.dsp.framing import frames_of, in_blocks, inner_hann
+from versa.dsp.intelligibility import coherence_indices, normalised_covariance
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_sound
-from versa.models.framing import frames_of, in_blocks, inner_hann
+from versa.models.alignment import aligned, checked_pair, require_reference
 from versa.notes import note
-from versa.sequence_metrics import segmental
-from versa.sequence_metrics.alignment import aligned, checked_pair, require_reference
-from versa.sequence_metrics.intelligibility import coherence_indices, normalised_covariance
 from versa.utterance_metrics.pesq_score import (
     MIN_DURATION_S,
     WIDE_BAND_RATE,

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, is_silent, require_sound
 from versa.notes import note
-from versa.stats.similarity import cosine
+from versa.stats.distances import cosine
 
 RATE = 16000
 DRY_S, LONGEST_S = 0.03, 4.0

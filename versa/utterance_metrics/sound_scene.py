@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore, ModelUnavailable
 from versa.io.audio import Clip
-from versa.models.audio_tagger import AudioTagger, audio_tagger
+from versa.models.classifiers.audio_tagger import AudioTagger, audio_tagger
 
 SCENES = {
     "outdoor": (

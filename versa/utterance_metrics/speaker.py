@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Clip, require_sound
-from versa.models.resemblyzer import resemblyzer_encoder
 from versa.models.runtime import require_architecture
-from versa.models.speaker_encoder import RATE, Embedding, SpeakerEncoder, XVectorEncoder
-from versa.models.speechbrain_ecapa import CHECKPOINT_FILE, SpeechBrainEcapa
-from versa.models.wavlm_ecapa import CHECKPOINT_SUFFIXES, Variant, wavlm_ecapa
+from versa.models.speaker.encoder import RATE, Embedding, SpeakerEncoder, XVectorEncoder
+from versa.models.speaker.resemblyzer import resemblyzer_encoder
+from versa.models.speaker.speechbrain_ecapa import CHECKPOINT_FILE, SpeechBrainEcapa
+from versa.models.speaker.wavlm_ecapa import CHECKPOINT_SUFFIXES, Variant, wavlm_ecapa
 from versa.models.weights import TRANSFORMERS_FILES, find_weights, require_package
 from versa.notes import note
-from versa.stats.similarity import cosine
+from versa.stats.distances import cosine
 
 DEFAULT_MODEL = "microsoft/wavlm-base-plus-sv"
 MIN_DURATION_S = 0.4

@@ -5,12 +5,11 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 from pydantic import PositiveInt
 
-from versa.corpus_metrics.error_rates import Transcriber
-from versa.corpus_metrics.fwhisper_wer import fwhisper_wer_setup
-from versa.corpus_metrics.whisper_wer import whisper_wer_setup
 from versa.errors import CannotScore
 from versa.io.audio import Clip
-from versa.models.faster_whisper import ComputeType
+from versa.models.asr.faster_whisper import ComputeType, faster_whisper_model
+from versa.models.asr.transcriber import Transcriber
+from versa.models.asr.whisper import TransformersWhisper, whisper_weights
 from versa.models.runtime import Precision
 from versa.text.normalizers import TextCleaner, choose_normalizer
 
@@ -37,10 +36,12 @@ def speaking_rate_model_setup(
         compute_type: The precision of `faster_whisper`.
     """
     if backend == "transformers":
-        return whisper_wer_setup(model_tag, beam_size, text_cleaner, use_gpu, cache_dir)
-    return fwhisper_wer_setup(
-        model_tag, beam_size, 1, compute_type, text_cleaner, use_gpu, cache_dir, precision
+        weights = whisper_weights(model_tag, cache_dir)
+        return Transcriber(TransformersWhisper(weights, use_gpu, beam_size), text_cleaner)
+    recognizer = faster_whisper_model(
+        model_tag, use_gpu, beam_size, compute_type, cache_dir, precision
     )
+    return Transcriber(recognizer, text_cleaner)
 
 
 def speaking_rate_metric(
@@ -62,7 +63,7 @@ def speaking_rate_metric(
     Raises:
         CannotScore: Words are asked for in a language that is written without spaces.
     """
-    heard = model.hear(pred_x, fs, language, cache_text)
+    heard = model.transcribe(pred_x, fs, language, cache_text)
     text = heard["text"].strip()
     normalize = choose_normalizer(model.text_cleaner, language, text, heard["language"])
     transcript = {"whisper_hyp_text": normalize(text)}

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip, require_sound
 from versa.models.piecewise import note_pieces
-from versa.models.squim import SquimObjective, SquimSubjective, squim_weights
+from versa.models.quality.squim import SquimObjective, SquimSubjective, squim_weights
 
 MIN_DURATION_S = 0.1
 

@@ -9,10 +9,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.dsp import gammatone
 from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, require_sound
-from versa.io.durations import require_duration
-from versa.models import gammatone
+from versa.io.audio import Clip, Samples, require_duration, require_sound
 
 MIN_DURATION_S = 0.3
 # A Hilbert envelope takes one transform of the whole clip.

@@ -9,16 +9,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.dsp.framing import frames_of, in_blocks, inner_hann, power_spectra, resample_with_kaiser
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, is_silent
-from versa.models.framing import (
-    frames_of,
-    in_blocks,
-    inner_hann,
-    power_spectra,
-    resample_with_kaiser,
-)
-from versa.sequence_metrics.alignment import aligned, checked_pair, require_reference
+from versa.models.alignment import aligned, checked_pair, require_reference
 
 MIN_DURATION_S = 0.41
 

@@ -9,7 +9,7 @@ import unicodedata
 
 from versa.errors import CannotScore
 from versa.notes import note
-from versa.text.tokens import HAN, split_han
+from versa.text.language import HAN, split_han
 
 
 def text_style_metric(summary: str) -> dict[str, float | None]:

@@ -5,11 +5,11 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip, is_silent
-from versa.models.faster_whisper import FasterWhisper, faster_whisper_weights
-from versa.models.paraformer import TEXT_MODEL, Paraformer, paraformer_weights
-from versa.models.plain_whisper import PlainWhisper
-from versa.models.recognizer import MAX_PIECE_S, Recognizer
-from versa.models.whisper import whisper_weights
+from versa.models.asr.faster_whisper import FasterWhisper, faster_whisper_weights
+from versa.models.asr.paraformer import TEXT_MODEL, Paraformer, paraformer_weights
+from versa.models.asr.plain_whisper import PlainWhisper
+from versa.models.asr.recognizer import MAX_PIECE_S, Recognizer
+from versa.models.asr.whisper import whisper_weights
 
 Backend = Literal["faster_whisper", "transformers", "paraformer"]
 

@@ -11,9 +11,8 @@ from typing import Any, ClassVar
 from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore, did_you_mean
-from versa.io.audio import Clip, require_sound
-from versa.io.durations import require_coverage, require_duration
-from versa.io.paths import user_path
+from versa.io.audio import Clip, require_coverage, require_duration, require_sound
+from versa.io.files import user_path
 from versa.models.base import Model
 from versa.models.weights import Weights, find_weights, packaged_weights, require_package
 from versa.notes import note

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from versa.io.audio import Clip
+from versa.models.asr.word_times import Word
 from versa.models.emphasis.detector import Span, words_within
-from versa.models.word_times import Word
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from versa.io.atomic import write_atomically
+from versa.io.files import write_atomically
 
 Row = Mapping[str, Any]
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ValidationError
 
 from versa.errors import Refusal
-from versa.io.textfile import read_text
+from versa.io.files import read_text
 
 # What stands in for a description when the model that writes it was absent or failed.
 _PLACEHOLDER = re.compile(r"\s*(?:(?i:n/a)?\.?\s*\Z|Error\b)")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from versa.engine.chunk import Row
-from versa.io.atomic import write_atomically
+from versa.io.files import write_atomically
 from versa.report.spreadsheet import text_cell
 
 EVALUATION_FORMAT = 1

@@ -5,7 +5,7 @@ from typing import Any
 
 from versa.benchmarks.speech_edit.prompts import STYLES, emotion_labels, expectation
 from versa.benchmarks.speech_edit.verdict import Trial, Verdict
-from versa.models.judge import Reply, as_number
+from versa.models.judge.judge import Reply, as_number
 
 _EMOTION_ALIASES = {
     "fear": "fearful",

@@ -12,7 +12,7 @@ from typing import Any
 
 from versa.benchmarks.speech_edit import TASKS
 from versa.benchmarks.speech_edit.samples import default_samples_file
-from versa.io.atomic import write_atomically
+from versa.io.files import write_atomically
 from versa.io.results import summary_path
 
 TASK_FILE_FORMAT = 1

@@ -7,8 +7,8 @@ from typing import Any
 
 from versa.engine.recipe import read_yaml
 from versa.errors import Refusal, did_you_mean
-from versa.io.paths import user_path
-from versa.models.audio_tagger import CNN14_FILE, DEFAULT_TAGGER
+from versa.io.files import user_path
+from versa.models.classifiers.audio_tagger import CNN14_FILE, DEFAULT_TAGGER
 from versa.registry.steps import plan_steps
 from versa.scorer_shared import all_metrics
 
@@ -16,7 +16,7 @@ Options = dict[str, Any]
 
 OFFICIAL_JUDGE = "gemini-2.5-pro"
 OFFICIAL_SPEAKER_THRESHOLD = 0.5
-# The equal-error point that tools/speaker_threshold.py finds on LibriSpeech test-other.
+# The equal-error point that tools/checks/speaker_threshold.py finds on LibriSpeech test-other.
 RESEMBLYZER_THRESHOLD = 0.71
 
 _METRIC_OF = {

@@ -8,9 +8,9 @@ from pathlib import Path
 from versa.benchmarks.speech_edit.samples import Edit, Sample
 from versa.engine.recipe import bundled_recipes
 from versa.errors import CannotScore, Refusal, did_you_mean
-from versa.io.fingerprint import fingerprint
-from versa.io.textfile import read_text
-from versa.models.judge import Expectation
+from versa.io.cache import fingerprint
+from versa.io.files import read_text
+from versa.models.judge.judge import Expectation
 
 JUDGED = ("emotion", "style", "paralinguistic")
 EVENTS = ("breath", "laugh", "cough", "sigh")

@@ -8,7 +8,7 @@ from versa.benchmarks.speech_edit.rows import FLAGS
 from versa.benchmarks.speech_edit.samples import Case
 from versa.benchmarks.speech_edit.summary import GROUPS, group_value, has_output, known_values
 from versa.engine.result_file import ResultFile, read_result_file
-from versa.io.atomic import write_atomically
+from versa.io.files import write_atomically
 from versa.io.results import new_summary, row_line, write_summary
 from versa.stats.reductions import Mean
 from versa.stats.summary import Tally

@@ -23,7 +23,7 @@ from versa.benchmarks.speech_edit.samples import (
     read_samples,
 )
 from versa.errors import Refusal, reason_for
-from versa.io.textfile import read_text
+from versa.io.files import read_text
 
 _MANIFEST = "release_manifests/v1.1/dataset_manifest.json"
 # A model's own extra is reported with its group.

@@ -7,7 +7,7 @@ from typing import Any
 from versa.benchmarks.speech_edit.prompts import JUDGED
 from versa.benchmarks.speech_edit.recipe import Row
 from versa.benchmarks.speech_edit.verdict import r4
-from versa.stats.proportions import wilson_interval
+from versa.stats.intervals import wilson_interval
 
 RATES = {
     "target_success_rate": "target_success",

@@ -1,4 +1,4 @@
-"""The built-in detector: a small network over `cues`, fitted by tools/fit_emphasis_detector.py.
+"""The built-in detector: a small network over `cues`, fitted by the scripts in tools/emphasis.
 
 Standing out further in any cue never lowers a word's score, since no weight on the evidence is
 negative. That keeps the network from learning the quirks of resynthesised speech.
@@ -14,13 +14,13 @@ import numpy as np
 
 from versa.errors import ModelUnavailable
 from versa.io.audio import Clip
-from versa.io.fingerprint import file_digest
+from versa.io.cache import file_digest
+from versa.models.asr.word_times import Word
 from versa.models.base import Model
 from versa.models.emphasis.contours import RATE, Track
 from versa.models.emphasis.cues import Measured, Spoken, Table, evidence, measure, sentences
 from versa.models.emphasis.detector import Detector, Span
 from versa.models.weights import Weights
-from versa.models.word_times import Word
 
 WEIGHTS_FILE = Path(__file__).with_name("builtin.json")
 WEIGHTS_FORMAT = 1

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from versa.io.audio import Clip
-from versa.models.word_times import Word
+from versa.models.asr.word_times import Word
 
 # Start and end in seconds.
 Span = tuple[float, float]

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore, ModelUnavailable
 from versa.io.audio import Clip
-from versa.io.paths import user_path
+from versa.io.files import user_path
+from versa.models.asr.word_times import Word
 from versa.models.base import AudioModel
 from versa.models.emphasis.detector import Detector, Span
 from versa.models.runtime import load_transformers_model, require_architecture
 from versa.models.weights import Weights, find_weights
-from versa.models.word_times import Word
 
 _RATE = 16000
 _FRAMES_PER_S = 50

@@ -1,0 +1,161 @@
+"""WER, ASR match and speaking rate with real recognisers."""
+
+import numpy as np
+import pytest
+import transformers
+from faster_whisper import WhisperModel
+from helpers import RATE, SAMPLE, TINY_WHISPER, sample_speech
+
+import versa
+from versa.io.audio import Clip, resample
+from versa.io.cache_size import default_cache_folder
+from versa.io.corpora.lists import read_transcripts
+from versa.io.decode import AudioFile
+from versa.models.asr.faster_whisper import FasterWhisper
+from versa.models.asr.recognizer import Recognizer
+from versa.text.normalizers import choose_normalizer
+
+TEXTS = read_transcripts(SAMPLE / "text")
+CTC = "facebook/wav2vec2-base-960h"
+RECOGNISERS = {
+    "fwhisper": lambda: versa.fwhisper_wer_setup(TINY_WHISPER),
+    "whisper": lambda: versa.whisper_wer_setup(TINY_WHISPER, beam_size=1),
+    "hubert": lambda: versa.hubert_wer_setup(CTC),
+}
+clean = choose_normalizer("auto", "en", "")
+
+
+def error_rates(name, samples, text, rate=RATE, language="en"):
+    metric = getattr(versa, f"{name}_levenshtein_metric")
+    return metric(RECOGNISERS[name](), samples, text, rate, language=language)
+
+
+@pytest.mark.parametrize("name", RECOGNISERS)
+def test_all_of_a_long_clip_is_heard(name):
+    pause = np.zeros(4 * RATE)
+    talk = np.concatenate([part for key in TEXTS for part in (sample_speech(key), pause)])
+    assert len(talk) > 40 * RATE
+    scores = error_rates(name, resample(talk, RATE, 22050), " ".join(TEXTS.values()), 22050)
+    assert scores[f"{name}_wer_delete"] <= 2
+    assert scores[f"{name}_wer"] < 0.15
+
+
+@pytest.mark.parametrize("name", RECOGNISERS)
+@pytest.mark.parametrize("silence", [np.zeros(RATE), np.tile([1, 0, -1], RATE) / 32768])
+def test_silence_is_all_deletions(name, silence):
+    scores = error_rates(name, silence, "close the gate")
+    assert (scores[f"{name}_wer"], scores[f"{name}_wer_delete"]) == (1, 3)
+    assert scores[f"{name}_hyp_text"] == ""
+
+
+@pytest.mark.parametrize(("name", "model"), [("whisper", TINY_WHISPER), ("hubert", CTC)])
+def test_transcript_is_that_of_transformers_pipeline(name, model):
+    speech = sample_speech("storm", "pred")
+    options = {"generate_kwargs": {"language": "en", "num_beams": 1}} if name == "whisper" else {}
+    expected = transformers.pipeline("automatic-speech-recognition", model)(speech, **options)
+    assert error_rates(name, speech, "")[f"{name}_hyp_text"] == clean(expected["text"])
+
+
+def test_transcript_is_that_of_faster_whispers_own_loop():
+    speech = sample_speech("library", "pred")
+    heard = error_rates("fwhisper", speech, "")["fwhisper_hyp_text"]
+    revision = RECOGNISERS["fwhisper"]().recognizer.weights.revision
+    (converted,) = default_cache_folder().glob(f"*/{revision}")
+    segments, _ = WhisperModel(str(converted), "cpu", compute_type="float32").transcribe(
+        speech.astype(np.float32), language="en", temperature=0
+    )
+    assert heard == clean("".join(segment.text for segment in segments))
+    # The converted folder is a model in its own right.
+    again = versa.fwhisper_levenshtein_metric(versa.fwhisper_wer_setup(str(converted)), speech, "")
+    assert again["fwhisper_hyp_text"] == heard
+
+
+def test_batch_gives_the_transcripts_of_the_loop():
+    recognizer = RECOGNISERS["fwhisper"]().recognizer
+    clips = [Clip.of(sample_speech(key, "pred"), RATE) for key in ("ferry", "storm")]
+    inputs = [(clips[0], None), (Clip.of(np.zeros(RATE), RATE), "en"), (clips[1], "en")]
+    assert recognizer.compute(inputs) == Recognizer.compute(recognizer, inputs)
+
+
+def test_fast_precision_is_signed_and_hears_the_same_words():
+    recipe = [{"name": "fwhisper_wer", "model_tag": TINY_WHISPER}]
+    rows, summary = versa.score(
+        recipe, sample_speech(), text=TEXTS["bakery"], fs=RATE, precision="fast"
+    )
+    (model,) = summary["metrics"]["fwhisper_wer"]["signature"]["models"]
+    assert (rows[0]["fwhisper_wer"], model["compute_type"], model["short_window"]) == (
+        0,
+        "int8",
+        True,
+    )
+
+
+def test_speech_in_loud_noise_decodes_the_same_twice():
+    speech = sample_speech()
+    noisy = speech + np.random.default_rng(0).normal(0, 2 * speech.std(), len(speech))
+    recognizer = versa.fwhisper_wer_setup(TINY_WHISPER, beam_size=1).recognizer
+    first, second = (recognizer.decode(noisy.astype(np.float32), "en") for _ in range(2))
+    assert first == second
+
+
+@pytest.mark.parametrize("name", ["fwhisper", "whisper"])
+def test_language_is_detected_unless_it_is_given(name, data):
+    clip = AudioFile(str(sorted((data / "aishell-zh" / "audio").iterdir())[2])).read()
+    recognizer = RECOGNISERS[name]().recognizer
+    detected, forced = recognizer.transcribe(clip), recognizer.transcribe(clip, "en-US")
+    assert (detected["language"], forced["language"]) == ("zh", "en")
+    assert detected["text"] != forced["text"]
+    with pytest.raises(versa.CannotScore, match="does not know the language 'xx'"):
+        recognizer.transcribe(clip, "xx")
+
+
+def test_three_metrics_share_one_transcription(monkeypatch):
+    decoded, compute = [], FasterWhisper.compute
+    monkeypatch.setattr(FasterWhisper, "compute", lambda m, x: decoded.extend(x) or compute(m, x))
+    names = ("fwhisper_wer", "speaking_rate", "asr_match")
+    recipe = [{"name": name, "model_tag": TINY_WHISPER} for name in names]
+    pred, gt = sample_speech("garden", "pred"), sample_speech("garden")
+    (row,) = versa.score(recipe, pred, gt, TEXTS["garden"], fs=RATE, no_cache=True).rows
+    assert len(decoded) == 2
+    # By hand: "3" became "2", and the 7 characters of "garden " are gone, out of 50.
+    assert row["asr_match_error_rate"] == row["fwhisper_cer"] == 8 / 50
+    assert row["speaking_rate"] == pytest.approx(9 / (len(pred) / RATE))
+
+
+def test_speaking_rate_in_characters():
+    model, second = RECOGNISERS["whisper"](), np.zeros(2 * RATE)
+    assert versa.speaking_rate_metric(model, second, "今天很好", RATE, True)["speaking_rate"] == 2
+    with pytest.raises(versa.CannotScore, match="set use_char"):
+        versa.speaking_rate_metric(model, second, "今天很好", RATE)
+
+
+def test_asr_match_needs_words_in_the_reference():
+    with pytest.raises(versa.CannotScore, match="no words heard in the reference"):
+        versa.asr_match_metric(RECOGNISERS["whisper"](), np.zeros(RATE), np.zeros(RATE), "hello")
+
+
+def test_wrong_kind_of_model_is_refused_before_it_loads():
+    with pytest.raises(versa.ModelUnavailable, match="not a CTC recogniser"):
+        versa.hubert_wer_setup(TINY_WHISPER)
+    with pytest.raises(versa.ModelUnavailable, match="not a Whisper model"):
+        versa.fwhisper_wer_setup(CTC)
+
+
+@pytest.mark.parametrize("name", ["fwhisper", "whisper"])
+def test_cantonese_is_refused_by_a_whisper_from_before_large_v3(name):
+    with pytest.raises(versa.CannotScore, match="does not know the language 'yue'"):
+        RECOGNISERS[name]().recognizer.transcribe(Clip(sample_speech("storm"), RATE), "yue")
+
+
+def test_a_gpu_without_cublas_fails_at_loading_with_advice(monkeypatch):
+    monkeypatch.setattr("versa.models.asr.faster_whisper.device", lambda use_gpu: "cpu")
+    recognizer = FasterWhisper(RECOGNISERS["fwhisper"]().recognizer.weights, use_gpu=True)
+    assert recognizer.load().model.n_mels == 80
+
+    def encode(*_):
+        # CTranslate2's wording, as its users report it.
+        raise RuntimeError("Library libcublas.so.12 is not found or cannot be loaded")
+
+    monkeypatch.setattr(WhisperModel, "encode", encode)
+    with pytest.raises(versa.ModelUnavailable, match="pip install nvidia-cublas-cu12"):
+        recognizer.load()

@@ -1,0 +1,96 @@
+import json
+
+import librosa
+import numpy as np
+import pytest
+from helpers import RATE, sample_speech
+from speechmos import dnsmos as speechmos
+
+import versa
+from versa.dsp.framing import split_at_pauses
+from versa.io.audio import Clip, resample
+from versa.models.quality.plcmos import plcmos_model
+from versa.notes import collect_notes
+
+SPEECH = np.concatenate([sample_speech(key, "pred") for key in ("library", "ferry", "storm")])
+
+
+def dnsmos(samples, rate=RATE, personalized=False):
+    return versa.dnsmos_metric(versa.dnsmos_setup(personalized), samples, rate)
+
+
+@pytest.mark.parametrize(
+    ("samples", "personalized"),
+    [
+        (SPEECH[:40_001], False),
+        (SPEECH[:40_001], True),
+        (np.pad(SPEECH, (RATE, 0))[:180_000], False),
+        (np.resize(SPEECH, 34 * RATE) * np.linspace(0.1, 1, 34 * RATE), False),
+    ],
+    ids=["short", "personalized", "digital-silence", "skipped-windows"],
+)
+def test_matches_speechmos(samples, personalized):
+    expected = speechmos.run(samples, RATE, "dnsmos_personalized" if personalized else "dnsmos")
+    with collect_notes() as notes:
+        scores = dnsmos(samples, personalized=personalized)
+    for name in ("ovrl", "sig", "bak", "p808"):
+        assert scores[f"dnsmos_{name}"] == pytest.approx(expected[f"{name}_mos"], abs=1e-3)
+    # By hand: nothing covers 15.01 to 24 s, or the last 0.99 s.
+    skipped = ["DNSMOS's standard windows skip 10 s of these 34 s"]
+    assert notes == (skipped if len(samples) == 34 * RATE else [])
+
+
+def test_other_rates_and_loud_floats():
+    full_scale = SPEECH[:40_000] / np.abs(SPEECH[:40_000]).max()
+    with collect_notes() as notes:
+        assert dnsmos(2 * full_scale) == dnsmos(full_scale)
+    assert notes == ["rescaled to full scale for DNSMOS: the peak at 16 kHz was 2.000"]
+    wide = resample(full_scale / 2, RATE, 48000)
+    expected = speechmos.run(librosa.resample(wide, orig_sr=48000, target_sr=RATE), RATE)
+    assert dnsmos(wide, 48000)["dnsmos_ovrl"] == pytest.approx(expected["ovrl_mos"], abs=1e-3)
+
+
+def test_whole_window_batches_of_a_gpu_equal_the_shared_seconds_of_a_cpu(monkeypatch):
+    model, clips = versa.dnsmos_setup(), [Clip.of(SPEECH[:n], RATE) for n in (40_001, 180_000)]
+    expected = model.compute(clips)
+    monkeypatch.setattr(type(model), "gains_from_batches", True)
+    assert model.compute(clips) == [pytest.approx(scores, abs=1e-4) for scores in expected]
+
+
+def test_fast_precision_stays_close():
+    fast = versa.dnsmos_metric(versa.dnsmos_setup(precision="fast"), SPEECH, RATE)
+    assert fast == pytest.approx(dnsmos(SPEECH), abs=0.01)
+
+
+def test_silence_has_no_score():
+    with pytest.raises(versa.CannotScore, match="silent prediction"):
+        dnsmos(np.zeros(RATE))
+
+
+def test_pseudo_mos_matches_the_public_toolkit(data):
+    expected = json.loads((data / "versa-values" / "expected.json").read_text())
+    rows = versa.score(["pseudo_mos"], data / "versa-values" / "pred").rows
+    assert len(rows) == len(expected)
+    for row in rows:
+        for key, tolerance in (("dns_overall", 1e-3), ("dns_p808", 1e-3), ("plcmos", 0.05)):
+            assert row[key] == pytest.approx(expected[row["key"]][key], abs=tolerance)
+
+
+def test_pseudo_mos_writes_only_the_chosen_predictors_keys():
+    recipe = [{"name": "pseudo_mos", "predictor_types": ["plcmos"]}]
+    rows, summary = versa.score(recipe, SPEECH[:20_000], fs=RATE)
+    assert list(summary["metrics"]) == ["plcmos"]
+    assert "dns_overall" not in rows[0]
+
+
+def test_plcmos_of_a_long_clip_is_the_mean_of_its_pieces(monkeypatch):
+    monkeypatch.setattr("versa.models.piecewise.MAX_PIECE_S", 4.0)
+    speech = SPEECH[: 7 * RATE] / np.abs(SPEECH[: 7 * RATE]).max()
+    pieces = [speech[span] for span in split_at_pauses(speech, RATE, 4.0)]
+    model = plcmos_model()
+    alone = [model(piece, RATE) for piece in pieces]
+    with collect_notes() as notes:
+        scores = versa.pseudo_mos_metric(speech, RATE, *versa.pseudo_mos_setup(["plcmos"]))
+    assert scores["plcmos"] == pytest.approx(np.average(alone, weights=list(map(len, pieces))))
+    assert len(pieces) > 1
+    assert "PLCMOS heard these 7 s in pieces" in notes[0]

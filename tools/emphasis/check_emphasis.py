@@ -1,0 +1,178 @@
+"""Measure the figures in docs/emphassess.md, through the whole pipeline with whisper-base.
+
+    pip install piper-tts praat-parselmouth
+    python -m tools.emphasis.check_emphasis DATA WORK_FOLDER [CHECK ...]
+
+DATA holds the folders emphassess-ten, librispeech-other, emphasis-tobi-ae and fleurs-es-fr-de.
+WORK_FOLDER keeps the synthesised speech and the cache.
+"""
+
+import argparse
+from collections.abc import Iterable, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soundfile
+
+import versa
+from tools.emphasis.emphasis_resynthesis import Sentence, emphasise
+from tools.emphasis.emphasis_speech import FITTED_READERS, WHISPER, reader_of
+from tools.samples.piper_voices import RATE, speak
+from versa.benchmarks.emphassess.reader import manifest_of, read_rows
+from versa.io.audio import Clip
+from versa.io.cache import Cache, use_cache
+from versa.io.corpora.lists import audio_file, read_audio_list, read_transcripts
+from versa.models.asr.faster_whisper import FasterWhisper, faster_whisper_weights
+from versa.models.asr.word_times import ONSET_LAG_S, TimedTranscript, TimingMethod, word_timer
+from versa.models.emphasis.builtin import builtin_detector, spoken_words
+
+METHODS: Sequence[TimingMethod] = ("ctc", "whisper")
+# For some FLEURS clips: a word to stress, and an English source with its counterpart starred.
+SOURCES = {
+    "fleurs-es-002": ("gente", "So many *people* came that not all could get into the funeral ."),
+    "fleurs-es-003": ("tierra", "That seems right , as on *Earth* you do not feel it move ."),
+    "fleurs-es-004": ("dos", "Carpanedo was in *two* individual races besides Wednesday's ."),
+    "fleurs-es-005": ("mensajes", "Today people write *messages* on their computer screens ."),
+    "fleurs-es-006": ("también", "Luna's fellow wrestlers *also* paid tribute ."),
+}
+
+
+def emphassess_ten(data: Path, work: Path) -> None:
+    for method in METHODS:
+        _print_f1(f"EmphAssess's ten clips, {method} times", _ten(data), work, method)
+
+
+def without_emphasis(data: Path, work: Path) -> None:
+    """Five takes of each, since Piper's prosody is random and one take moves F1 by 0.1."""
+    records = []
+    for take, voice in product(range(5), ("ljspeech", "john", "kristin", "norman")):
+        for record in _ten(data):
+            path = work / f"neutral-{take}-{voice}-{record['key']}.flac"
+            if not path.exists():
+                text = "".join(f" {t}" if t[0].isalnum() else t for t in record["src_sentence"])
+                soundfile.write(path, speak(voice, text.strip()), RATE)
+            records.append(record | {"key": path.stem, "pred": path})
+    _print_f1("The same sentences in four neutral voices", records, work)
+
+
+def read_speech(data: Path, work: Path) -> None:
+    sources = read_audio_list(data / "librispeech-other" / "audio")
+    unheard = [source for key, source in sources.items() if reader_of(key) not in FITTED_READERS]
+    for method in METHODS:
+        clips = ((source.read(), "en") for source in unheard)
+        _print_flagged(f"LibriSpeech readers that were not fitted, {method} times", clips, method)
+
+
+def other_languages(data: Path, work: Path) -> None:
+    folder = data / "fleurs-es-fr-de"
+    languages = read_transcripts(folder / "utt2lang")
+    sources = read_audio_list(folder / "wav.scp")
+    clips = ((source.read(), languages[key]) for key, source in sources.items())
+    _print_flagged("FLEURS read speech, whisper times", clips, "whisper")
+
+
+def word_times(data: Path, work: Path) -> None:
+    folder = data / "emphasis-tobi-ae"
+    for method in METHODS:
+        errors_s = []
+        by_accent: dict[bool, list[float]] = {True: [], False: []}
+        for row in read_rows(folder / "emphasis.jsonl"):
+            heard, scores = _hear(audio_file(row["tgt_audiopath"], folder).read(), "en", method)
+            if len(heard["words"]) != len(row["word_times"]):
+                print(f"  {row['id']} is left out: heard {heard['text']!r}")
+                continue
+            for at, (word, true_s) in enumerate(
+                zip(heard["words"], row["word_times"], strict=True)
+            ):
+                errors_s.append(np.array([word["start_s"], word["end_s"]]) - true_s)
+                by_accent[at in row["gold_emphasis"]].append(scores[at])
+        start_ms, end_ms = 1000 * np.abs(errors_s).mean(axis=0)
+        ranked = np.greater.outer(by_accent[True], by_accent[False]).mean()
+        print(
+            f"{method} times of {len(errors_s)} words: mean error {start_ms:.0f} ms at the start, "
+            f"{end_ms:.0f} ms at the end. Accented above unaccented: {ranked:.0%} of pairs"
+        )
+
+
+def spanish(data: Path, work: Path) -> None:
+    """Human Spanish as it was read, and with one word stressed by resynthesis."""
+    sources = read_audio_list(data / "fleurs-es-fr-de" / "wav.scp")
+    random = np.random.default_rng(0)
+    as_read, stressed = [], []
+    for key, (target, english) in SOURCES.items():
+        clip = sources[key].read()
+        heard, _ = _hear(clip, "es", "whisper")
+        words = list(spoken_words(heard["words"], ONSET_LAG_S["whisper"]).values())
+        position = [word.text.lower().strip(".,") for word in words].index(target)
+        path = work / f"{key}-stressed.flac"
+        if not path.exists():
+            sentence = Sentence(clip.at(RATE), words)
+            prosody = sentence.as_spoken()
+            emphasise(sentence, prosody, [position], 1.3, random)
+            samples, _ = sentence.resynthesise(prosody)
+            soundfile.write(path, 0.5 * samples / np.abs(samples).max(), RATE)
+        record = {
+            "key": key,
+            "src_sentence": english.replace("*", ""),
+            "gold_emphasis": [at for at, token in enumerate(english.split()) if "*" in token],
+            "language": "es",
+        }
+        as_read.append(record | {"pred": sources[key]})
+        stressed.append(record | {"pred": path})
+    _print_f1("English to Spanish as it was read", as_read, work, "whisper")
+    for row in _print_f1("English to stressed Spanish", stressed, work, "whisper"):
+        for kind in ("expected", "detected"):
+            print(f"  {kind}", [row["emphasis_words"][at][0] for at in row[f"emphasis_{kind}"]])
+
+
+def _ten(data: Path) -> list[dict[str, Any]]:
+    folder = data / "emphassess-ten"
+    return manifest_of(read_rows(folder / "df_test.json"), folder)
+
+
+def _print_f1(title: str, records: Any, work: Path, method: TimingMethod = "ctc") -> Any:
+    recipe = [{"name": "emphasis_f1", "model_tag": WHISPER, "word_times": method}]
+    rows, summary = versa.score(
+        recipe, manifest=records, cache_folder=work / "cache", num_workers=0
+    )
+    counts = (
+        f"{sum(row[f'emphasis_{kind}'] for row in rows)} {kind}"
+        for kind in ("hits", "false_alarms", "misses", "unlinked")
+    )
+    print(f"{title}: F1 {summary['metrics']['emphasis_f1']['value']:.2f} ({', '.join(counts)})")
+    return rows
+
+
+def _hear(clip: Clip, language: str, method: TimingMethod) -> tuple[TimedTranscript, list[Any]]:
+    timer = word_timer(FasterWhisper(faster_whisper_weights(WHISPER)), method)
+    heard = timer.transcribe(clip, language)
+    return heard, builtin_detector(timer.onset_lag_s).one((clip, heard["words"], language))
+
+
+def _print_flagged(title: str, clips: Iterable[tuple[Clip, str]], method: TimingMethod) -> None:
+    flags = [[(score or 0) > 0 for score in _hear(*clip, method)[1]] for clip in clips]
+    flagged, words = sum(map(sum, flags)), sum(map(len, flags))
+    print(
+        f"{title}: {flagged} of {words} words flagged ({flagged / words:.1%}), "
+        f"in {sum(map(any, flags))} of {len(flags)} clips"
+    )
+
+
+def main() -> None:
+    every = (emphassess_ten, without_emphasis, read_speech, other_languages, word_times, spanish)
+    checks = {check.__name__: check for check in every}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work_folder", type=Path)
+    parser.add_argument("checks", nargs="*", default=list(checks), help=", ".join(checks))
+    arguments = parser.parse_args()
+    arguments.work_folder.mkdir(parents=True, exist_ok=True)
+    with use_cache(Cache(arguments.work_folder / "cache")):
+        for name in arguments.checks:
+            checks[name](arguments.data, arguments.work_folder)
+
+
+if __name__ == "__main__":
+    main()

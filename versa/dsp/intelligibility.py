@@ -1,0 +1,95 @@
+"""Intelligibility indices as Ma, Hu and Loizou (2009) define them: CSII and NCM, from 0 to 1.
+
+Each turns a correlation into an apparent SNR in every band, maps -15 to 15 dB onto 0 to 1, and
+averages the bands by their importance to speech.
+"""
+
+import numpy as np
+
+from versa.dsp.framing import in_blocks, inner_hann, resample_with_kaiser
+from versa.dsp.segmental import spectra
+from versa.io.audio import Samples
+
+# ANSI S3.5-1997's critical bands, and their importance from its table B.1. CSII uses the first 16.
+# fmt: off
+_CENTRES_HZ = np.array([
+    150, 250, 350, 450, 570, 700, 840, 1000, 1170, 1370, 1600, 1850, 2150, 2500, 2900, 3400,
+    4000, 4800, 5800, 7000, 8500,
+])
+_IMPORTANCE = np.array([
+    0.0192, 0.0312, 0.0926, 0.1031, 0.0735, 0.0611, 0.0495, 0.0440, 0.0440, 0.0490, 0.0486, 0.0493,
+    0.0490, 0.0547, 0.0555, 0.0493, 0.0359, 0.0387, 0.0256, 0.0219, 0.0043,
+])
+_BANDWIDTHS_HZ = np.array([
+    100, 100, 100, 110, 120, 140, 150, 160, 190, 210, 240, 280, 320, 380, 450, 550,
+])
+# fmt: on
+_NCM_BANDS, _ENVELOPE_RATE = 20, 32
+_GREENWOOD_HZ = 165
+_TINY = 1e-200
+
+
+def coherence_indices(
+    pred: Samples, gt: Samples, rate: int, gt_power: float
+) -> dict[str, float | None]:
+    """CSII (Kates and Arehart 2005) of unwindowed frames, by their level in the reference.
+
+    `high` is from `gt_power` up, and `low` more than 10 dB under it. A level with under two
+    frames of sound has no coherence, and gives None.
+    """
+    level = np.einsum("ij,ij->i", gt, gt) / gt.shape[1] / gt_power
+    levels = {"high": level >= 1, "mid": (level < 1) & (level >= 0.1), "low": level < 0.1}
+    sounding = np.ptp(gt, axis=1) > 0
+    return {
+        name: _coherence_index(pred, gt, np.flatnonzero(chosen), rate)
+        if np.sum(chosen & sounding) > 1
+        else None
+        for name, chosen in levels.items()
+    }
+
+
+def normalised_covariance(pred: Samples, gt: Samples, rate: int) -> float:
+    """NCM, from the envelopes of 20 bands evenly spaced along the cochlea. 8 or 16 kHz only."""
+    from scipy.signal import butter, hilbert, sosfilt
+
+    edges_hz = np.geomspace(300 + _GREENWOOD_HZ, rate / 2 - 600 + _GREENWOOD_HZ, _NCM_BANDS + 1)
+    bands_hz = np.stack([edges_hz[:-1], edges_hz[1:]], axis=1) - _GREENWOOD_HZ
+    step = rate // _ENVELOPE_RATE
+    shared = np.empty(_NCM_BANDS)
+    for index, band_hz in enumerate(bands_hz):
+        band_pass = butter(4, band_hz, "bandpass", fs=rate, output="sos")
+        envelopes = [
+            resample_with_kaiser(np.abs(hilbert(sosfilt(band_pass, x))), 1, step, 10 * step, 5)
+            for x in (pred, gt)
+        ]
+        (pred_variance, covariance), (_, gt_variance) = np.cov(envelopes)
+        shared[index] = covariance**2 / (pred_variance * gt_variance + _TINY)
+    importance = np.interp(bands_hz.mean(axis=1), _CENTRES_HZ, _IMPORTANCE)
+    return float(np.average(_transmission(shared, 1 - shared), weights=importance))
+
+
+def _coherence_index(pred: Samples, gt: Samples, chosen: np.ndarray, rate: int) -> float:
+    window = inner_hann(gt.shape[1])
+    sums = []
+    for (block,) in in_blocks(chosen):
+        p, g = spectra(pred[block] * window), spectra(gt[block] * window)
+        sums.append([np.sum(a * b.conj(), axis=0) for a, b in ((g, p), (g, g), (p, p))])
+    cross, gt_power, pred_power = np.abs(np.sum(sums, axis=0))
+    coherence = cross**2 / (gt_power * pred_power + _TINY)
+    bands = len(_BANDWIDTHS_HZ)
+    bins_hz = np.arange(len(coherence)) * rate / 2 / len(coherence)
+    distance = 4 * np.abs(bins_hz[:, None] - _CENTRES_HZ[:bands]) / _BANDWIDTHS_HZ
+    rounded_exponentials = (1 + distance) * np.exp(-distance)
+    indices = []
+    for (block,) in in_blocks(chosen):
+        power = np.abs(spectra(pred[block] * window)) ** 2
+        signal = power * coherence @ rounded_exponentials
+        distortion = power * (1 - coherence) @ rounded_exponentials
+        indices.append(_transmission(signal, distortion))
+    return float(np.average(np.vstack(indices).mean(axis=0), weights=_IMPORTANCE[:bands]))
+
+
+def _transmission(signal: Samples, distortion: Samples) -> Samples:
+    limit = 10 ** (15 / 10)
+    ratio = np.clip(signal / np.maximum(distortion, _TINY), 1 / limit, limit)
+    return np.clip((10 * np.log10(ratio) + 15) / 30, 0, 1)

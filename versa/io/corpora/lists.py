@@ -1,0 +1,204 @@
+"""Keyed audio and transcripts (folders, `key value` lists and archives), and pairing by key."""
+
+import logging
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from versa.errors import Refusal
+from versa.io.decode import AudioCommand, AudioFile, AudioSource
+from versa.io.files import numbered_lines, user_path
+from versa.io.kaldi import index_archive
+
+IoMode = Literal["auto", "kaldi", "soundfile", "dir"]
+Value = TypeVar("Value")
+
+AUDIO_SUFFIXES = frozenset(
+    f".{name}"
+    for name in "aac aif aifc aiff amr au caf flac m4a mka mp3 mp4 oga ogg opus rf64 sph w64 wav "  # noqa: SIM905
+    "wave webm wma".split()
+)
+# What macOS, Windows and network drives add to a folder; some hold copies or deleted clips.
+SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir")
+_UNSCORABLE = re.compile(r"\.?(.+?)(\.pcm|\.raw|\.\w+\.(icloud|part|crdownload))", re.IGNORECASE)
+
+logger = logging.getLogger(__name__)
+
+
+def read_audio_list(location: Path, io: IoMode = "auto") -> dict[str, AudioSource]:
+    """The audio that `--pred` or `--gt` names, by key, in its order."""
+    if not location.exists():
+        raise Refusal(f"{location} does not exist")
+    if io == "dir" and not location.is_dir():
+        raise Refusal(f"--io dir needs a folder, but {location} is a file")
+    sources: dict[str, AudioSource]
+    if location.is_dir():
+        sources = {key: AudioFile(str(location / key)) for key in sorted(_find_audio(location))}
+    elif is_audio_name(location.name):
+        sources = {location.name: AudioFile(str(location))}
+    elif location.suffix.lower() == ".ark":
+        entries = enumerate(index_archive(location), start=1)
+        keyed = ((number, key, AudioFile(str(location), at)) for number, (key, at) in entries)
+        sources = unique_by_key(location, keyed, unit="entries")
+    else:
+        sources = unique_by_key(location, _audio_entries(location, io))
+    if not sources:
+        raise Refusal(f"no audio found in {location}")
+    return sources
+
+
+def read_transcripts(path: Path) -> dict[str, str]:
+    """The `key text` lines of a file. A key alone is an empty transcript."""
+    transcripts = unique_by_key(path, _split_lines(path))
+    if not transcripts:
+        raise Refusal(f"{path} is empty; expected lines of `key text`")
+    # A corpus's table, such as LibriTTS's, holds each sentence twice or a speaker beside it.
+    tab_counts = {text.count("\t") for text in transcripts.values()}
+    is_table = len(transcripts) > 1 and len(tab_counts) == 1 and tab_counts != {0}
+    if is_table and any(" " in text for text in transcripts.values()):
+        raise Refusal(
+            f"{path} has {tab_counts.pop() + 2} columns on every line; expected `key text`. "
+            "Keep those two, or add a header and pass it as --manifest."
+        )
+    return transcripts
+
+
+def is_audio_name(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in AUDIO_SUFFIXES
+
+
+def unique_by_key(
+    path: Path, entries: Iterable[tuple[int, str, Value]], unit: str = "lines"
+) -> dict[str, Value]:
+    """Index `(line, key, value)` entries, refusing a key that comes twice."""
+    values: dict[str, Value] = {}
+    first_seen: dict[str, int] = {}
+    for number, key, value in entries:
+        first = first_seen.setdefault(unicodedata.normalize("NFC", key), number)
+        if first != number:
+            raise Refusal(f"{path}: the key {key!r} comes twice, on {unit} {first} and {number}")
+        values[key] = value
+    return values
+
+
+def locate(written: str, folder: Path) -> str:
+    """Where a path in a list points: from the working directory, else from the list's folder."""
+    bare = str(user_path(_unquote(written)))
+    for spelling in (written, bare, bare.replace("\\", "/")):
+        for candidate in (spelling, str(folder / spelling)):
+            if os.path.exists(candidate):  # noqa: PTH110 (Path's raises for an over-long name)
+                return candidate
+    return written
+
+
+def audio_file(written: str, folder: Path) -> AudioFile:
+    """A file, or `archive:offset`."""
+    if in_archive := re.fullmatch(r"(.+):([0-9]{1,18})", written):
+        return AudioFile(locate(in_archive[1], folder), int(in_archive[2]))
+    return AudioFile(locate(written, folder))
+
+
+def _split_lines(path: Path) -> Iterator[tuple[int, str, str]]:
+    lines = list(numbered_lines(path))
+    # If tabs part every line, a key may hold spaces, as a file's name may.
+    tabbed = all("\t" in line or len(line.split()) == 1 for _, line in lines)
+    for number, line in lines:
+        key, *rest = line.split("\t" if tabbed else None, maxsplit=1)
+        yield number, key.strip(), "".join(rest).strip()
+
+
+def _audio_entries(path: Path, io: IoMode) -> Iterator[tuple[int, str, AudioSource]]:
+    for number, key, entry in _split_lines(path):
+        if not entry:
+            raise Refusal(f"{path}, line {number}: expected `key path`, found only {key[:80]!r}")
+        if not entry.endswith("|"):
+            yield number, key, audio_file(entry, path.parent)
+        elif io == "kaldi":
+            yield number, key, AudioCommand(entry[:-1].strip())
+        else:
+            raise Refusal(
+                f"{path}, line {number}: the entry is a shell command. "
+                "If you trust the list, pass --io kaldi to run it."
+            )
+
+
+def _unquote(written: str) -> str:
+    quoted = len(written) > 1 and written[0] == written[-1] and written[0] in "\"'"
+    return written[1:-1] if quoted else written
+
+
+def _find_audio(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[str]:
+    """Relative paths of the audio below a folder, less hidden files and system folders."""
+    real = folder.resolve()
+    if real in ancestors:
+        return
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
+        raise Refusal(f"cannot read {folder}: {error.strerror}") from error
+    _warn_of_unscorable(folder, [entry.name for entry in entries])
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name in SYSTEM_FOLDERS:
+            continue
+        if entry.is_dir():
+            below = _find_audio(Path(entry.path), ancestors | {real})
+            yield from (f"{entry.name}/{name}" for name in below)
+        elif is_audio_name(entry.name):
+            yield entry.name
+
+
+def _warn_of_unscorable(folder: Path, names: list[str]) -> None:
+    """Without references, nothing else would show that these clips are not in the results."""
+    stems = {name.rpartition(".")[0] for name in names if is_audio_name(name)}
+    matches = (_UNSCORABLE.fullmatch(name) for name in names if not name.startswith("._"))
+    if left_out := [match[0] for match in matches if match and match[1] not in stems]:
+        logger.warning(
+            "Leaving out %d unfinished downloads or files without a header, such as %s",
+            len(left_out),
+            folder / min(left_out),
+        )
+
+
+def pair_keys(keys: Collection[str], others: Collection[str]) -> dict[str, str]:
+    """For each key that has one, its counterpart among `others`.
+
+    Equal keys pair first; then keys that differ only in their audio extension or in how accents
+    are encoded; then a key in a subfolder with its bare name. Nothing ambiguous is paired.
+
+    >>> pair_keys(["a.wav", "s1/b.wav", "s1/c.wav", "s2/c.wav"], {"a.flac", "b", "c"})
+    {'a.wav': 'a.flac', 's1/b.wav': 'b'}
+    """
+    pairs = {key: key for key in keys if key in others}
+    if len(pairs) == len(keys):
+        return pairs
+    by_stem = _unambiguous(others, _stem)
+    pairs |= {
+        key: by_stem[_stem(key)] for key in keys if key not in pairs and _stem(key) in by_stem
+    }
+    taken, by_name = set(pairs.values()), _unambiguous(others, _bare_name)
+    for name, key in _unambiguous(keys, _bare_name).items():
+        other = by_name.get(name)
+        if other is None or key in pairs or other in taken:
+            continue
+        # Two different folders are two different items.
+        if name in (_stem(key), _stem(other)):
+            pairs[key] = other
+    return pairs
+
+
+def _stem(key: str) -> str:
+    bare = key.rpartition(".")[0] if is_audio_name(key) else key
+    return unicodedata.normalize("NFC", bare).replace("\\", "/")
+
+
+def _bare_name(key: str) -> str:
+    return _stem(key).rpartition("/")[2]
+
+
+def _unambiguous(keys: Collection[str], simplify: Callable[[str], str]) -> dict[str, str]:
+    counts = Counter(map(simplify, keys))
+    return {simple: key for key in keys if counts[simple := simplify(key)] == 1}

@@ -1,0 +1,128 @@
+"""Manifests: one record an item, as JSON Lines or as a table."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from versa.errors import Refusal
+from versa.io.corpora.lists import unique_by_key
+from versa.io.files import numbered_lines, read_text
+
+Record = dict[str, Any]
+
+_KNOWN_FIELDS = ("key", "pred", "gt", "text", "language", "speaker")
+_SEPARATORS = ",;\t|"
+
+
+def read_manifest(path: Path) -> dict[str, Record]:
+    """Each record by its key, which defaults to its `pred` as written. Null fields are dropped."""
+    is_json = path.suffix.lower() in (".jsonl", ".json", ".ndjson")
+    records = read_json_lines(path) if is_json else _table_records(path)
+    by_key = unique_by_key(path, (_keyed(path, number, record) for number, record in records))
+    if not by_key:
+        raise Refusal(f"{path} has no records")
+    return by_key
+
+
+def read_json_lines(path: Path) -> Iterator[tuple[int, Record]]:
+    """The objects of a JSON Lines file, with their line numbers."""
+    for number, line in numbered_lines(path):
+        yield number, parse_json_line(path, number, line)
+
+
+def parse_json_line(path: Path, number: int, line: str) -> Record:
+    expected = f"{path}, line {number}: expected one JSON object a line"
+    try:
+        # pandas and Python write a missing value as NaN.
+        record = json.loads(line, parse_constant=lambda _: None)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"{expected} ({getattr(error, 'msg', error)})") from error
+    if not isinstance(record, dict):
+        raise Refusal(expected)
+    return record
+
+
+def _field_name(written: str) -> str:
+    name = written.strip()
+    return name.lower() if name.lower() in _KNOWN_FIELDS else name
+
+
+def _keyed(path: Path, number: int, written: Record) -> tuple[int, str, Record]:
+    record = {_field_name(name): value for name, value in written.items() if value is not None}
+    for name in ("key", "text"):
+        if type(record.get(name)) in (int, float):
+            record[name] = str(record[name])
+    for name in ("key", "pred", "gt", "text"):
+        if not isinstance(record.get(name, ""), str):
+            raise Refusal(f"{path}, line {number}: `{name}` must be text, not {record[name]!r}")
+    for name in ("key", "pred", "gt"):
+        if value := record.pop(name, "").strip():
+            record[name] = value
+    key = record.pop("key", record.get("pred"))
+    if key is None:
+        raise Refusal(f"{path}, line {number}: the record has neither `key` nor `pred`")
+    return number, key, record
+
+
+def _table_records(path: Path) -> Iterator[tuple[int, Record]]:
+    # Tables joined with `cat` carry their byte-order marks into the middle.
+    lines = [line.lstrip("\ufeff") for line in io.StringIO(read_text(path))]
+    header_line, separator, names = _find_header(path, lines)
+    for number, row in _rows(path, lines[header_line:], header_line + 1, separator, len(names)):
+        cells = [cell.strip() for cell in row]
+        if any(cells[len(names) :]):
+            raise Refusal(
+                f"{path}, line {number}: {len(cells)} cells under {len(names)} columns. "
+                f"Put quotes around text that holds {separator!r}."
+            )
+        record = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
+        if record and [_field_name(cell) for cell in cells] != names:
+            yield number, record
+
+
+def _rows(
+    path: Path, lines: list[str], first: int, separator: str, columns: int
+) -> Iterator[tuple[int, list[str]]]:
+    if separator == "\t" and all(line.count("\t") == columns - 1 for line in lines if line.strip()):
+        # Scripts write tabbed text bare, quotes and all; spreadsheets quote whole cells.
+        for number, line in enumerate(lines, start=first):
+            yield number, [_unquoted(cell.strip()) for cell in line.split("\t")]
+        return
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    done = 0
+    try:
+        for row in rows:
+            spanned = lines[done : rows.line_num]
+            if spanned[1:] and all(line.count(separator) >= columns - 1 for line in spanned):
+                raise csv.Error("a quote opens a cell that swallows the next rows")
+            yield first + done, row
+            done = rows.line_num
+    except csv.Error as error:
+        raise Refusal(
+            f"{path}, line {first + done}: {error}. A cell that starts with a quote must end "
+            "with one, and quotes inside it are doubled."
+        ) from error
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if re.fullmatch('"(?:[^"]|"")*"', cell) else cell
+
+
+def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
+    """The first line that names a `key` or `pred` column; a title may stand above it."""
+    for number, line in enumerate(lines[:20], start=1):
+        for separator in _SEPARATORS:
+            cells = next(csv.reader([line[:65536]], delimiter=separator, skipinitialspace=True), [])
+            names = [_field_name(cell) for cell in cells]
+            if "key" in names or "pred" in names:
+                if twice := next((name for name in names if name and names.count(name) > 1), None):
+                    raise Refusal(f"{path}, line {number}: the column {twice!r} comes twice")
+                return number, separator, names
+    raise Refusal(
+        f"{path}: found no header with a `key` or `pred` column. A manifest is a table "
+        "(key,pred,gt,text,...) or a .jsonl file with one object a line."
+    )

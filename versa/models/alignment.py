@@ -1,0 +1,121 @@
+"""The length rule and the delay rule of every metric that compares a pair sample by sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from numpy.typing import ArrayLike
+
+from versa.dsp.delay import Delay, find_delay
+from versa.errors import CannotScore
+from versa.io.audio import Clip, is_silent
+from versa.models.base import Model
+from versa.notes import note
+
+# Also catches a rate given in kHz, on which WORLD would crash.
+MIN_RATE = 4000
+# Lengths may differ by the smaller of these two; the share is of the longer signal.
+LENGTH_TOLERANCE_S = 0.25
+LENGTH_TOLERANCE_SHARE = 0.1
+# Less than a codec's frame is cut without a note.
+UNNOTED_CUT_S = 0.02
+# Spectrograms place a delay only to within a few milliseconds.
+_CLEAR_INEXACT_DELAY_S = 0.007
+
+
+def checked_pair(pred_x: ArrayLike, gt_x: ArrayLike, fs: int) -> tuple[Clip, Clip]:
+    pair = Clip.of(pred_x, fs, "the prediction"), Clip.of(gt_x, fs, "the reference")
+    if fs < MIN_RATE:
+        raise CannotScore(f"the sample rate is {fs} Hz, and at least {MIN_RATE} Hz is needed")
+    return pair
+
+
+def require_reference(gt: Clip, min_duration_s: float) -> None:
+    """Refuse a reference that is silent, or too short for a speech metric."""
+    if is_silent(gt.samples):
+        raise CannotScore("too little speech in the reference: it is silent")
+    if gt.duration_s < min_duration_s:
+        raise CannotScore(f"too short: {gt.duration_s:.2f} s, {min_duration_s:g} s needed")
+
+
+def aligned(
+    pred: Clip, gt: Clip, compensate_delay: bool, harmless_delay_s: float = 0.001
+) -> tuple[Clip, Clip]:
+    """The pair on its common length, with any delay removed or noted.
+
+    Raises:
+        CannotScore: The lengths differ by more than the tolerance.
+    """
+    shift = delay_to_remove(pred, gt, compensate_delay, harmless_delay_s)
+    tolerance = length_tolerance(pred, gt)
+    if length_difference(pred, gt, shift) > tolerance:
+        raise CannotScore(f"{length_mismatch(pred, gt)}; {tolerance / gt.rate:.2f} s is tolerated")
+    note_cut(pred, gt, shift)
+    moved = shifted(pred, gt, shift)
+    length = min(len(clip.samples) for clip in moved)
+    cut_pred, cut_gt = (Clip(clip.samples[:length], gt.rate) for clip in moved)
+    for whole, cut, side in ((pred, cut_pred, "prediction"), (gt, cut_gt, "reference")):
+        if is_silent(cut.samples) and not is_silent(whole.samples):
+            raise CannotScore(f"silent {side} on the pair's common length")
+    return cut_pred, cut_gt
+
+
+def delay_to_remove(
+    pred: Clip, gt: Clip, compensate_delay: bool, harmless_delay_s: float = 0.001
+) -> int:
+    """The delay in samples if it is to be compensated, or else 0. Either way it is noted."""
+    delay = DelayFinder().one((pred, gt))
+    if delay is None:
+        if compensate_delay:
+            note("no delay was compensated: the two signals are too unlike to find one")
+        return 0
+    size_s = abs(delay["samples"]) / gt.rate
+    described = f"{size_s * 1000:.4g} ms {'late' if delay['samples'] > 0 else 'early'}"
+    if compensate_delay:
+        if size_s:
+            note(f"delay compensated: the prediction was {described}")
+        return delay["samples"]
+    if size_s > (harmless_delay_s if delay["exact"] else _CLEAR_INEXACT_DELAY_S):
+        note(f"the prediction is {described}, which counts against it; see compensate_delay")
+    return 0
+
+
+def shifted(pred: Clip, gt: Clip, delay: int) -> tuple[Clip, Clip]:
+    """The pair without the opening samples that only one of them has."""
+    if delay > 0:
+        return Clip(pred.samples[delay:], pred.rate), gt
+    return pred, Clip(gt.samples[-delay:], gt.rate) if delay else gt
+
+
+def length_difference(pred: Clip, gt: Clip, delay: int = 0) -> int:
+    """In samples. A late prediction may be longer by its compensated delay."""
+    surplus = len(pred.samples) - len(gt.samples)
+    return max(0, surplus - max(0, delay)) if surplus > 0 else -surplus
+
+
+def length_tolerance(pred: Clip, gt: Clip) -> float:
+    """In samples."""
+    longer = max(len(pred.samples), len(gt.samples))
+    return min(LENGTH_TOLERANCE_S * gt.rate, LENGTH_TOLERANCE_SHARE * longer)
+
+
+def length_mismatch(pred: Clip, gt: Clip) -> str:
+    return (
+        f"length mismatch: the prediction has {pred.duration_s:.2f} s "
+        f"and the reference {gt.duration_s:.2f} s"
+    )
+
+
+def note_cut(pred: Clip, gt: Clip, delay: int) -> None:
+    if length_difference(pred, gt, delay) > UNNOTED_CUT_S * gt.rate:
+        note(f"{length_mismatch(pred, gt)}; scored on the common length")
+
+
+@dataclass(frozen=True)
+class DelayFinder(Model[tuple[Clip, Clip], Delay | None]):
+    """The delay of a prediction behind its reference, at one rate; None if they are not alike."""
+
+    kind: ClassVar[str] = "delay"
+
+    def compute(self, inputs: Sequence[tuple[Clip, Clip]]) -> list[Delay | None]:
+        return [find_delay(pred.samples, gt.samples, gt.rate) for pred, gt in inputs]

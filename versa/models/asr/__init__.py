@@ -1,0 +1,1 @@
+"""Speech recognisers, and the times of their words."""

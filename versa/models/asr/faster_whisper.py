@@ -1,0 +1,215 @@
+"""Whisper on CTranslate2, through faster-whisper."""
+
+import logging
+import re
+import tempfile
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from versa.errors import CannotScore, ModelUnavailable
+from versa.io.audio import Clip
+from versa.io.cache_size import default_cache_folder
+from versa.models.asr.recognizer import MAX_PIECE_S, Piece, Recognizer, Transcript, sounding_pieces
+from versa.models.asr.whisper import WHISPER_SIZES, english_only_error
+from versa.models.asr.whisper_window import FULL_WINDOW_S, decode_window, short_window_s
+from versa.models.runtime import Precision, device, load_transformers_part, quiet_transformers
+from versa.models.weights import TRANSFORMERS_FILES, Weights, find_weights
+
+ComputeType = Literal[
+    "float32", "float16", "bfloat16", "int8", "int8_float32", "int8_float16", "int8_bfloat16"
+]
+
+NUMERAL = re.compile("[0-9%$£]")
+
+_CONVERTED_FILE = "model.bin"
+# The repositories that faster-whisper's own short names stand for.
+_SHORT_NAMES = {
+    **{name: f"Systran/faster-whisper-{size}" for name, size in WHISPER_SIZES.items()},
+    **{
+        f"distil-{size}": f"Systran/faster-distil-whisper-{size}"
+        for size in ("small.en", "medium.en", "large-v2", "large-v3")
+    },
+    "distil-large-v3.5": "distil-whisper/distil-large-v3.5-ct2",
+    "large-v3-turbo": "mobiuslabsgmbh/faster-whisper-large-v3-turbo",
+    "turbo": "mobiuslabsgmbh/faster-whisper-large-v3-turbo",
+}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class FasterWhisper(Recognizer):
+    kind: ClassVar[str] = "faster-whisper"
+    unsigned: ClassVar[tuple[str, ...]] = ("use_gpu", "cache_dir")
+
+    beam_size: int = 5
+    compute_type: ComputeType = "float32"
+    cache_dir: str | None = None
+    short_window: bool = False
+
+    @property
+    def gains_from_batches(self) -> bool:
+        return self.use_gpu
+
+    def network_key(self) -> Hashable:
+        return FasterWhisper.kind, self.weights, self.compute_type, self.use_gpu
+
+    def load(self) -> Any:
+        from faster_whisper import WhisperModel
+
+        kind, _, index = device(self.use_gpu).partition(":")
+        network = WhisperModel(
+            str(_ctranslate2_folder(self.weights, self.cache_dir)),
+            device=kind,
+            device_index=int(index or 0),
+            compute_type=self.compute_type,
+        )
+        if self.use_gpu:
+            _require_cublas(network)
+        return network
+
+    def compute(self, inputs: Sequence[tuple[Clip, str | None]]) -> list[Transcript]:
+        """Clips that fit one window are decoded together; the rest, piece by piece."""
+        by_window: dict[int, dict[int, tuple[Piece, str | None]]] = {}
+        for index, (clip, language) in enumerate(inputs):
+            if clip.duration_s <= MAX_PIECE_S and (pieces := sounding_pieces(clip)):
+                self._require_language(language)
+                piece = pieces[0][1]
+                window_s = short_window_s(piece) if self.short_window else FULL_WINDOW_S
+                by_window.setdefault(window_s, {})[index] = piece, language
+        heard: dict[int, Transcript | None] = {}
+        for window_s, batch in by_window.items():
+            decoded = decode_window(self.network, [*batch.values()], window_s, self.beam_size)
+            heard.update(zip(batch, decoded, strict=True))
+        return [heard.get(at) or self._transcribe_pieces(*item) for at, item in enumerate(inputs)]
+
+    def decode(self, piece: Piece, language: str | None) -> Transcript:
+        segments, language = self.segments(piece, language)
+        return {"text": "".join(segment.text for segment in segments), "language": language}
+
+    def segments(self, piece: Piece, language: str | None, **options: Any) -> tuple[list[Any], str]:
+        """faster-whisper's segments and their language, from one beam search with no sampling."""
+        self._require_language(language)
+        segments, heard = self.network.transcribe(
+            piece,
+            language=language,
+            beam_size=self.beam_size,
+            temperature=0.0,
+            **options,
+        )
+        return list(segments), heard.language
+
+    def _require_language(self, language: str | None) -> None:
+        if language is None:
+            return
+        known = self.network.supported_languages
+        # It lists Cantonese for every model, and drops the language where there is no such token.
+        token = self.network.hf_tokenizer.token_to_id(f"<|{language}|>")
+        if language not in known or (token is None and known != ["en"]):
+            if known == ["en"]:
+                raise english_only_error(self.weights, language)
+            raise CannotScore(f"{self.weights.name} does not know the language {language!r}")
+
+
+@dataclass(frozen=True)
+class SpellingWhisper(FasterWhisper):
+    """Writes numbers as words, because it may use no token with a digit or a unit's sign."""
+
+    kind: ClassVar[str] = "faster-whisper-spelling"
+
+    def compute(self, inputs: Sequence[tuple[Clip, str | None]]) -> list[Transcript]:
+        return Recognizer.compute(self, inputs)
+
+    @cached_property
+    def _numeral_tokens(self) -> list[int]:
+        tokenizer = self.network.hf_tokenizer
+        text_tokens = range(tokenizer.token_to_id("<|endoftext|>"))
+        texts = tokenizer.decode_batch([[token] for token in text_tokens])
+        return [token for token, text in enumerate(texts) if NUMERAL.search(text)]
+
+    def segments(self, piece: Piece, language: str | None, **options: Any) -> tuple[list[Any], str]:
+        # -1 stands for Whisper's own list.
+        suppressed = [-1, *self._numeral_tokens]
+        return super().segments(
+            piece, language, suppress_tokens=suppressed, without_timestamps=True, **options
+        )
+
+
+def faster_whisper_model(
+    model_tag: str,
+    use_gpu: bool = False,
+    beam_size: int = 5,
+    compute_type: ComputeType = "float32",
+    cache_dir: str | None = None,
+    precision: Precision = "exact",
+) -> FasterWhisper:
+    """`fast` shortens the encoder's window, and lowers a `compute_type` of float32."""
+    fast = precision == "fast"
+    if fast and compute_type == "float32":
+        compute_type = "float16" if use_gpu else "int8"
+    weights = faster_whisper_weights(model_tag, cache_dir)
+    return FasterWhisper(weights, use_gpu, beam_size, compute_type, cache_dir, fast)
+
+
+def faster_whisper_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
+    """A size such as `large-v3`, or a CTranslate2 or Transformers Whisper by name or folder."""
+    weights = find_weights(
+        _SHORT_NAMES.get(model_tag, model_tag),
+        advice="Any Transformers Whisper also serves, such as openai/whisper-large-v3 or the "
+        "small openai/whisper-base.",
+        weight_files=(_CONVERTED_FILE, *TRANSFORMERS_FILES),
+        cache_dir=cache_dir,
+    )
+    if weights.config().get("model_type", "whisper") != "whisper":
+        raise ModelUnavailable(f"{weights.name} is not a Whisper model")
+    return weights
+
+
+def _require_cublas(network: Any) -> None:
+    """CTranslate2 looks for it only at its first product, and PyTorch may bring another version."""
+    try:
+        network.encode(np.zeros((network.model.n_mels, network.frames_per_second), np.float32))
+    except RuntimeError as error:
+        if wanted := re.search(r"cublas(?:\.so\.|64_)(\d+)", str(error)):
+            raise ModelUnavailable(
+                f"faster-whisper needs cuBLAS {wanted[1]} on a GPU. Run `pip install "
+                f"nvidia-cublas-cu{wanted[1]}`; if that is not enough, add the folder of its "
+                "libraries to LD_LIBRARY_PATH (PATH on Windows). whisper_wer needs only PyTorch."
+            ) from error
+        raise
+
+
+def _ctranslate2_folder(weights: Weights, cache_dir: str | None) -> Path:
+    """The weights as CTranslate2 reads them; a Transformers checkpoint is converted once."""
+    if (weights.path / _CONVERTED_FILE).exists():
+        return weights.path
+    from filelock import FileLock
+
+    home = Path(cache_dir or default_cache_folder()) / "ctranslate2-v1"
+    folder = home / weights.revision.replace(":", "-")
+    if not folder.exists():
+        home.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=home) as drafts:
+            if not folder.exists():
+                _convert(weights, Path(drafts) / "model")
+                (Path(drafts) / "model").rename(folder)
+    return folder
+
+
+def _convert(weights: Weights, folder: Path) -> None:
+    from ctranslate2.converters import TransformersConverter
+
+    logger.info("Converting %s for faster-whisper; this is done once", weights.name)
+    with quiet_transformers():
+        converter = TransformersConverter(
+            str(weights.path), copy_files=["preprocessor_config.json"]
+        )
+        converter.convert(str(folder))
+    # Fine-tuned checkpoints often lack tokenizer.json, and faster-whisper would fetch another's.
+    tokenizer = load_transformers_part("AutoTokenizer", weights)
+    tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))

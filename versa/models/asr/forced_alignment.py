@@ -1,0 +1,153 @@
+"""When each of some known words is spoken, in at most 30 s of audio."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versa.io.audio import Clip, frame_power
+from versa.models.asr.ctc import CtcRecognizer
+from versa.models.asr.faster_whisper import FasterWhisper
+from versa.models.asr.recognizer import RATE, Piece
+from versa.models.base import Model
+from versa.text.language import UNSPACED_LANGUAGES
+from versa.text.normalizers import choose_normalizer
+
+# Start and end in seconds; None for what could not be timed.
+Span = tuple[float, float] | None
+
+_QUIET_FRAME = RATE // 100
+_QUIET_DB = 35
+
+
+@dataclass(frozen=True)
+class Aligner(Model[tuple[Clip, list[str], str], list[Span]]):
+    """Given a clip, its words and their language, gives each word's span."""
+
+    @abstractmethod
+    def time_characters(self, piece: Piece, text: str, language: str) -> list[Span]:
+        """One span for each character of the text."""
+
+    def compute(self, inputs: Sequence[tuple[Clip, list[str], str]]) -> list[list[Span]]:
+        return [self._time_words(*item) for item in inputs]
+
+    def _time_words(self, clip: Clip, words: list[str], language: str) -> list[Span]:
+        separator = "" if language in UNSPACED_LANGUAGES else " "
+        piece = clip.at(RATE).astype(np.float32)
+        characters = self.time_characters(piece, separator.join(words), language)
+        spans: list[Span] = []
+        first = 0
+        for word in words:
+            timed = [span for span in characters[first : first + len(word)] if span]
+            spans.append((timed[0][0], timed[-1][1]) if timed else None)
+            first += len(word) + len(separator)
+        return spans
+
+
+@dataclass(frozen=True)
+class CtcAligner(Aligner):
+    """WhisperX's method. A character that the model does not know gets no time."""
+
+    kind: ClassVar[str] = "ctc-alignment"
+
+    recognizer: CtcRecognizer
+
+    def time_characters(self, piece: Piece, text: str, language: str) -> list[Span]:
+        from scipy.special import log_softmax
+
+        tokenizer = self.recognizer.network[2]
+        vocabulary = {label.lower(): index for label, index in tokenizer.get_vocab().items()}
+        vocabulary[" "] = vocabulary.get("|")
+        spellings = [character.lower() for character in text.replace("’", "'")]
+        if language == "zh":
+            # Whisper often writes Traditional characters, which the default model lacks.
+            simplified = choose_normalizer("auto", language, text)
+            spellings = [c if c in vocabulary else simplified(c) for c in spellings]
+        written = [vocabulary.get(spelling) for spelling in spellings]
+        labels = {place: label for place, label in enumerate(written) if label is not None}
+        emissions = log_softmax(self.recognizer.logits(piece, raw=True), axis=1)
+        frames = label_frames(emissions, list(labels.values()), tokenizer.pad_token_id)
+        edges_s = frames * len(piece) / RATE / len(emissions)
+        spans: list[Span] = [None] * len(text)
+        for place, start_s, end_s in zip(labels, edges_s, edges_s[1:], strict=False):
+            spans[place] = (start_s, end_s)
+        return spans
+
+
+def label_frames(
+    emissions: NDArray[np.floating], labels: Sequence[int], blank: int
+) -> NDArray[np.int_]:
+    """The frame of each label on the best path, and the frame after the last label's.
+
+    Each frame emits the next label or stays, paying the blank's score. The path ends where the
+    last label's total is highest. The result is empty if the labels outnumber the frames.
+
+    >>> heard = np.log(0.7 * np.eye(3)[[0, 1, 0, 0, 2, 0]] + 0.1)
+    >>> label_frames(heard, [1, 2], blank=0)
+    array([1, 4, 5])
+    """
+    if not 0 < len(labels) <= len(emissions):
+        return np.array([], dtype=int)
+    stay, advance = emissions[:, blank], emissions[:, labels]
+    totals = np.full((len(emissions) + 1, len(labels) + 1), -np.inf)
+    totals[:, 0] = np.concatenate([[0], np.cumsum(stay)])
+    for frame in range(len(emissions)):
+        before = totals[frame]
+        totals[frame + 1, 1:] = np.maximum(before[1:] + stay[frame], before[:-1] + advance[frame])
+    frame, remaining = int(np.argmax(totals[:, -1])), len(labels)
+    frames = [frame]
+    while remaining:
+        frame -= 1
+        advanced = totals[frame, remaining - 1] + advance[frame, remaining - 1]
+        if advanced > totals[frame, remaining] + stay[frame]:
+            frames.append(frame)
+            remaining -= 1
+    return np.array(frames[::-1])
+
+
+@dataclass(frozen=True)
+class WhisperAligner(Aligner):
+    """Whisper's own times, from its cross-attention. Coarser, but for any of its languages."""
+
+    kind: ClassVar[str] = "whisper-alignment"
+
+    recognizer: FasterWhisper
+
+    def time_characters(self, piece: Piece, text: str, language: str) -> list[Span]:
+        from faster_whisper.audio import pad_or_trim
+        from faster_whisper.tokenizer import Tokenizer
+
+        whisper = self.recognizer.network
+        tokenizer = Tokenizer(
+            whisper.hf_tokenizer, whisper.model.is_multilingual, "transcribe", language
+        )
+        lead = "" if language in UNSPACED_LANGUAGES else " "
+        tokens = tokenizer.encode(lead + text)
+        features = whisper.feature_extractor(piece)[:, :-1]
+        # The decoder's positions must also hold the prompt; a frame of attention is two of these.
+        if len(tokens) > min(whisper.max_length - 8, features.shape[1] // 2):
+            return [None] * len(text)
+        encoded = whisper.encode(pad_or_trim(features))
+        (units,) = whisper.find_alignment(tokenizer, [tokens], encoded, features.shape[1])
+        power = frame_power(piece.astype(np.float64), _QUIET_FRAME)
+        sounding_s = np.flatnonzero(power > power.max() * 10 ** (-_QUIET_DB / 10)) / 100
+        spans: list[Span] = []
+        for unit in units:
+            # Whisper counts a pause as part of a word beside it.
+            inside_s = sounding_s[(sounding_s >= unit["start"]) & (sounding_s < unit["end"])]
+            ends_s = (inside_s[0], inside_s[-1] + 0.01) if len(inside_s) else None
+            spans += _shared_out(unit["word"], *(ends_s or (unit["start"], unit["end"])))
+        return spans[len(lead) :]
+
+
+def _shared_out(text: str, start_s: float, end_s: float) -> list[Span]:
+    """Equal shares of a time for the letters and digits of a text."""
+    spoken = np.array([character.isalnum() for character in text])
+    step_s = (end_s - start_s) / max(1, spoken.sum())
+    return [
+        (start_s + (count - 1) * step_s, start_s + count * step_s) if is_spoken else None
+        for count, is_spoken in zip(np.cumsum(spoken), spoken, strict=True)
+    ]

@@ -1,0 +1,105 @@
+"""Paraformer, a Mandarin recogniser, through FunASR."""
+
+import sys
+from collections.abc import Hashable, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from versa.errors import CannotScore, ModelUnavailable
+from versa.io.audio import Clip
+from versa.io.files import user_path
+from versa.models.asr.recognizer import RATE, Piece, Recognizer, Transcript, sounding_pieces
+from versa.models.asr.word_times import TimedTranscript, Word
+from versa.models.base import Model
+from versa.models.runtime import device
+from versa.models.weights import Weights, find_weights, require_package
+
+TEXT_MODEL = "iic/speech_paraformer-large_asr_nat-zh-cn-16k-common-vocab8404-pytorch"
+TIMING_MODEL = "iic/speech_paraformer-large-vad-punc_asr_nat-zh-cn-16k-common-vocab8404-pytorch"
+
+
+@dataclass(frozen=True)
+class Paraformer(Recognizer):
+    kind: ClassVar[str] = "paraformer"
+
+    def network_key(self) -> Hashable:
+        return Paraformer.kind, self.weights, self.use_gpu
+
+    def load(self) -> Any:
+        import torch
+
+        # FunASR prints its version where results go, and would set the thread count to 4.
+        with redirect_stdout(sys.stderr):
+            from funasr import AutoModel
+
+            return AutoModel(
+                model=str(self.weights.path),
+                device=device(self.use_gpu),
+                ncpu=torch.get_num_threads(),
+                disable_update=True,
+                disable_pbar=True,
+                log_level="ERROR",
+            )
+
+    def decode(self, piece: Piece, language: str | None) -> Transcript:
+        return {"text": self.generate(piece).get("text", ""), "language": "zh"}
+
+    def generate(self, piece: Piece) -> dict[str, Any]:
+        import torch
+
+        network = self.network
+        # Its front end adds random dither, which would make a transcript depend on the ones before.
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            results = network.generate(input=piece, fs=RATE, batch_size_s=300)
+        return results[0] if results else {}
+
+
+@dataclass(frozen=True)
+class ParaformerTimes(Model[tuple[Clip, str | None], TimedTranscript]):
+    kind: ClassVar[str] = "paraformer-times"
+
+    recognizer: Paraformer
+
+    def compute(self, inputs: Sequence[tuple[Clip, str | None]]) -> list[TimedTranscript]:
+        return [self._time(clip) for clip, _ in inputs]
+
+    def __str__(self) -> str:
+        return str(self.recognizer)
+
+    def _time(self, clip: Clip) -> TimedTranscript:
+        name, texts, words = self.recognizer.weights.name, [], []
+        for offset_s, piece in sounding_pieces(clip):
+            heard = self.recognizer.generate(piece)
+            if text := heard.get("text", ""):
+                if "timestamp" not in heard:
+                    raise CannotScore(f"{name} gives no token times; {TIMING_MODEL} does")
+                texts.append(text)
+                words += timed_tokens(text, heard["timestamp"], offset_s)
+        return {"text": " ".join(texts), "language": "zh", "words": words, "aligner": name}
+
+
+def timed_tokens(text: str, times_ms: Sequence[Sequence[float]], offset_s: float) -> list[Word]:
+    """FunASR's tokens with their times, which are always in milliseconds.
+
+    >>> timed_tokens("你好", [[50, 290], [290, 600]], 0)[0]
+    {'text': '你', 'start_s': 0.05, 'end_s': 0.29}
+    """
+    tokens = text.split() if len(text.split()) == len(times_ms) else list("".join(text.split()))
+    return [
+        {"text": token, "start_s": offset_s + start / 1000, "end_s": offset_s + end / 1000}
+        for token, (start, end) in zip(tokens, times_ms, strict=False)
+    ]
+
+
+def paraformer_weights(folder: str, modelscope_name: str) -> Weights:
+    shown = "FOLDER" if folder == "default" else folder
+    advice = (
+        f"Run `modelscope download --model {modelscope_name} --local_dir {shown}`, with the extra "
+        "`funasr` installed. A multilingual Whisper also hears Chinese."
+    )
+    if not user_path(folder).is_dir():
+        raise ModelUnavailable(f"Paraformer needs a folder, and {folder} is none. {advice}")
+    require_package("funasr", extra="funasr")
+    return find_weights(folder, advice, ("model.pt",))

@@ -1,0 +1,69 @@
+"""What every speech recogniser shares: silence says nothing, and all of a long clip is heard."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versa.dsp.framing import split_at_pauses
+from versa.io.audio import Clip, is_silent
+from versa.models.base import Model
+from versa.models.weights import Weights
+from versa.text.language import language_code
+
+RATE = 16000
+MAX_PIECE_S = 30.0
+
+Piece = NDArray[np.float32]
+
+
+class Transcript(TypedDict):
+    """`language` is the one given or detected; None if the recogniser cannot tell."""
+
+    text: str
+    language: str | None
+
+
+@dataclass(frozen=True)
+class Recognizer(Model[tuple[Clip, str | None], Transcript]):
+    weights: Weights
+    use_gpu: bool = False
+
+    @property
+    def gains_from_batches(self) -> bool:
+        return False
+
+    @abstractmethod
+    def decode(self, piece: Piece, language: str | None) -> Transcript:
+        """Transcribe at most 30 s of 16 kHz audio, deterministically."""
+
+    def transcribe(self, clip: Clip, language: str | None = None) -> Transcript:
+        return self.one((clip, language_code(language)))
+
+    def compute(self, inputs: Sequence[tuple[Clip, str | None]]) -> list[Transcript]:
+        return [self._transcribe_pieces(clip, language) for clip, language in inputs]
+
+    def _transcribe_pieces(self, clip: Clip, language: str | None) -> Transcript:
+        texts = []
+        for _, piece in sounding_pieces(clip):
+            heard = self.decode(piece, language)
+            texts.append(heard["text"].strip())
+            if texts[-1]:
+                language = heard["language"]
+        return {"text": " ".join(filter(None, texts)), "language": language}
+
+
+def sounding_pieces(clip: Clip) -> list[tuple[float, Piece]]:
+    """The 16 kHz pieces that are not silent, each with its start in seconds."""
+    # Checked first: resampling makes a constant offset ring at its ends.
+    if is_silent(clip.samples):
+        return []
+    samples = clip.at(RATE)
+    return [
+        (span.start / RATE, samples[span].astype(np.float32))
+        for span in split_at_pauses(samples, RATE, MAX_PIECE_S)
+        if not is_silent(samples[span])
+    ]

@@ -1,0 +1,191 @@
+"""What was said in a clip, word by word, and when."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, Literal, TypedDict
+
+import numpy as np
+import regex
+
+from versa.errors import CannotScore, ModelUnavailable, Refusal
+from versa.io.audio import Clip
+from versa.models.asr.ctc import CtcRecognizer, ctc_weights
+from versa.models.asr.faster_whisper import NUMERAL, FasterWhisper, SpellingWhisper
+from versa.models.asr.forced_alignment import CtcAligner, WhisperAligner
+from versa.models.asr.recognizer import RATE, Piece, Transcript, sounding_pieces
+from versa.models.base import Model
+from versa.models.weights import Weights
+from versa.text.language import UNSPACED_LANGUAGES, language_code
+
+TimingMethod = Literal["ctc", "whisper"]
+
+# WhisperX's choices. The first five are the Hugging Face copies of its torchaudio bundles.
+DEFAULT_ALIGNERS = {
+    "en": "facebook/wav2vec2-base-960h",
+    "fr": "facebook/wav2vec2-base-10k-voxpopuli-ft-fr",
+    "de": "facebook/wav2vec2-base-10k-voxpopuli-ft-de",
+    "es": "facebook/wav2vec2-base-10k-voxpopuli-ft-es",
+    "it": "facebook/wav2vec2-base-10k-voxpopuli-ft-it",
+    "ja": "jonatasgrosman/wav2vec2-large-xlsr-53-japanese",
+    "zh": "jonatasgrosman/wav2vec2-large-xlsr-53-chinese-zh-cn",
+    "nl": "jonatasgrosman/wav2vec2-large-xlsr-53-dutch",
+    "pt": "jonatasgrosman/wav2vec2-large-xlsr-53-portuguese",
+    "uk": "Yehor/wav2vec2-xls-r-300m-uk-with-small-lm",
+}
+# A CTC model writes a letter only once it has heard it; Whisper's attention runs a little ahead.
+ONSET_LAG_S = {"ctc": 0.06, "whisper": -0.02}
+_ADVICE = (
+    "Whisper's own word times need no other model: give --word_times whisper, or `word_times: "
+    "whisper` in a recipe. --aligner LANGUAGE=MODEL (`aligners`) takes a CTC model's name or "
+    "folder."
+)
+
+
+class Word(TypedDict):
+    """`text` keeps its case and punctuation. What cannot be timed, such as a dash, has None."""
+
+    text: str
+    start_s: float | None
+    end_s: float | None
+
+
+class TimedTranscript(TypedDict):
+    """`aligner` names the weights that timed the words; None if there are no words."""
+
+    text: str
+    language: str | None
+    words: list[Word]
+    aligner: str | None
+
+
+@dataclass(frozen=True)
+class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
+    """Whisper's transcript with each word's times. Build one with :func:`word_timer`.
+
+    Attributes:
+        aligners: The CTC models that stand in for `DEFAULT_ALIGNERS`, by language.
+    """
+
+    kind: ClassVar[str] = "word-times"
+
+    recognizer: FasterWhisper
+    method: TimingMethod = "ctc"
+    aligners: tuple[tuple[str, Weights], ...] = ()
+
+    @property
+    def onset_lag_s(self) -> float:
+        """How long after a word's true start its `start_s` typically comes."""
+        return ONSET_LAG_S[self.method]
+
+    def transcribe(self, clip: Clip, language: str | None = None) -> TimedTranscript:
+        return self.one((clip, language_code(language)))
+
+    def compute(self, inputs: Sequence[tuple[Clip, str | None]]) -> list[TimedTranscript]:
+        return [self._transcribe_pieces(clip, language) for clip, language in inputs]
+
+    def identity(self) -> dict[str, Any]:
+        # Defaults go by name: each is fetched only when a clip in its language comes.
+        named = {language: weights.identity() for language, weights in self.aligners}
+        aligners = {**DEFAULT_ALIGNERS, **named} if self.method == "ctc" else None
+        return super().identity() | {"aligners": aligners}
+
+    def __str__(self) -> str:
+        return f"{self.recognizer} with {self.method} word times"
+
+    def _transcribe_pieces(self, clip: Clip, language: str | None) -> TimedTranscript:
+        pieces, was_given = sounding_pieces(clip), language is not None
+        timed: TimedTranscript = {"text": "", "language": language, "words": [], "aligner": None}
+        for offset_s, piece in pieces:
+            if not _holds_speech(piece):
+                continue
+            part = Clip.of(piece, RATE)
+            # The clip itself where possible, so that other metrics share its transcription.
+            heard = self._spelt_out(clip if len(pieces) == 1 else part, timed["language"])
+            if not heard["text"]:
+                continue
+            language = timed["language"] = heard["language"] or "en"
+            aligner = self._aligner(language, was_given)
+            words = split_words(heard["text"], language)
+            for word, span in zip(words, aligner.one((part, words, language)), strict=True):
+                start_s, end_s = [round(offset_s + t, 3) for t in span] if span else (None, None)
+                timed["words"].append({"text": word, "start_s": start_s, "end_s": end_s})
+            timed["text"] = f"{timed['text']} {heard['text']}".strip()
+            timed["aligner"] = "{name}@{revision}".format(**aligner.recognizer.weights.identity())
+        return timed
+
+    def _spelt_out(self, clip: Clip, language: str | None) -> Transcript:
+        """Numbers come as words, which an aligner can spell."""
+        plain = self.recognizer
+        heard = plain.transcribe(clip, language)
+        if not NUMERAL.search(heard["text"]):
+            return heard
+        spelling = SpellingWhisper(
+            plain.weights, plain.use_gpu, plain.beam_size, plain.compute_type, plain.cache_dir
+        )
+        return spelling.transcribe(clip, heard["language"])
+
+    def _aligner(self, language: str, was_given: bool) -> CtcAligner | WhisperAligner:
+        if self.method == "whisper":
+            return WhisperAligner(self.recognizer)
+        named = dict(self.aligners).get(language)
+        weights = named or _default_aligner(language, self.recognizer.cache_dir)
+        if isinstance(weights, str):
+            origin = "" if was_given else ", the language that Whisper detected"
+            raise CannotScore(f"no word aligner for {language!r}{origin}: {weights}")
+        return CtcAligner(CtcRecognizer(weights, self.recognizer.use_gpu))
+
+
+def word_timer(
+    recognizer: FasterWhisper,
+    method: TimingMethod = "ctc",
+    aligners: Mapping[str, str] | None = None,
+) -> WordTimes:
+    """Find the CTC models that `aligners` names by language; the defaults wait until needed."""
+    if aligners and method != "ctc":
+        raise Refusal("Whisper's own word times use no aligner: drop --aligner (`aligners`)")
+    named = {}
+    for language, model_tag in (aligners or {}).items():
+        if (code := language_code(language)) is None:
+            raise Refusal(f"the aligner {model_tag} needs a language such as es, not {language!r}")
+        named[code] = ctc_weights(model_tag, recognizer.cache_dir, _ADVICE)
+    return WordTimes(recognizer, method, tuple(sorted(named.items())))
+
+
+def says_something(heard: TimedTranscript) -> bool:
+    """Of noise, Whisper may write nothing but dots."""
+    return any(map(str.isalnum, heard["text"]))
+
+
+def require_times(heard: TimedTranscript) -> TimedTranscript:
+    """Speech in which no word has times must not pass for speech without emphasis."""
+    if says_something(heard) and all(word["start_s"] is None for word in heard["words"]):
+        raise CannotScore(f"{heard['aligner']} could time no word of {heard['text'][:60]!r}")
+    return heard
+
+
+def split_words(text: str, language: str | None) -> list[str]:
+    """Split at spaces; in a language written without them, each character is a word.
+
+    >>> split_words("Seventy-one, then.", "en"), split_words("红色 的车。", "zh")
+    (['Seventy-one,', 'then.'], ['红', '色', '的', '车', '。'])
+    """
+    return regex.findall(r"(?=\S)\X", text) if language in UNSPACED_LANGUAGES else text.split()
+
+
+@cache
+def _default_aligner(language: str, cache_dir: str | None) -> Weights | str:
+    """The weights, or why there are none: remembered, or each clip would wait to fail again."""
+    if language not in DEFAULT_ALIGNERS:
+        return f"there are defaults only for {', '.join(DEFAULT_ALIGNERS)}. {_ADVICE}"
+    try:
+        return ctc_weights(DEFAULT_ALIGNERS[language], cache_dir, _ADVICE)
+    except ModelUnavailable as error:
+        return str(error)
+
+
+def _holds_speech(piece: Piece) -> bool:
+    """Whisper invents words for noise, so Silero's voice activity detector hears it first."""
+    from faster_whisper.vad import get_speech_timestamps
+
+    return bool(get_speech_timestamps(0.5 * piece / np.abs(piece).max()))

@@ -1,0 +1,1 @@
+"""Classifiers of sounds and of sentence pairs."""

@@ -1,0 +1,1 @@
+"""Encoders of audio, images and text into embeddings."""

@@ -1,0 +1,80 @@
+"""From the embedding that a `fad` or `kid` recipe names to its encoder."""
+
+import re
+from pathlib import Path
+
+from versa.errors import ModelUnavailable, Refusal, did_you_mean
+from versa.models.embedding.clap import DEFAULT_CLAP
+from versa.models.embedding.frame_encoders import (
+    WAV2VEC2_FAMILY,
+    ClapEverySecond,
+    FrameEncoder,
+    Wav2Vec2Layer,
+    WhisperLayer,
+    checked_layer,
+    wants_normalized_audio,
+)
+from versa.models.weights import find_weights
+
+# The public toolkit's names.
+_SHORT_NAMES = {
+    "default": DEFAULT_CLAP,
+    "clap-laion-audio": DEFAULT_CLAP,
+    "w2v2-base": "facebook/wav2vec2-base-960h",
+    "w2v2-large": "facebook/wav2vec2-large-960h",
+    "hubert-base": "facebook/hubert-base-ls960",
+    "hubert-large": "facebook/hubert-large-ll60k",
+    **{
+        f"wavlm-{size}": f"patrickvonplaten/wavlm-libri-clean-100h-{size}"
+        for size in ("base", "base-plus", "large")
+    },
+    **{
+        f"whisper-{size}": f"openai/whisper-{size}"
+        for size in ("tiny", "base", "small", "medium", "large")
+    },
+}
+# Its other embeddings, by how their names begin.
+_NEAREST = {
+    **dict.fromkeys(("vggish", "clap-2023", "encodec", "dac", "cdpam"), "clap-laion-audio"),
+    # The conversion of LAION's music model, laion/larger_clap_music, has collapsed embeddings.
+    **dict.fromkeys(("clap-laion-music", "MERT"), "laion/larger_clap_music_and_speech"),
+}
+_CHOICES = (
+    "The embedding may be any Transformers CLAP, Whisper or model of the wav2vec 2.0 family, by "
+    "name or folder, such as openai/whisper-base or facebook/wav2vec2-base-960h."
+)
+
+
+def frame_encoder(embedding: str, layer: int | None, use_gpu: bool) -> FrameEncoder:
+    """The encoder of a short name, a Hugging Face name or a folder; by default its last layer."""
+    numbered = re.fullmatch(r"(.+)-(\d+)", embedding)
+    if numbered and numbered[1] in _SHORT_NAMES:
+        if layer not in (None, int(numbered[2])):
+            raise Refusal(f"{embedding} names layer {numbered[2]}, but `layer` is {layer}")
+        embedding, layer = numbered[1], int(numbered[2])
+    weights = find_weights(_model_tag(embedding), _CHOICES)
+    model_type = weights.config().get("model_type")
+    if model_type == "clap":
+        if layer is not None:
+            raise Refusal("CLAP gives one embedding, so it has no `layer` to choose")
+        return ClapEverySecond(weights, use_gpu)
+    if model_type == "whisper":
+        return WhisperLayer(weights, checked_layer(weights, layer), use_gpu)
+    if model_type in WAV2VEC2_FAMILY:
+        normalize = wants_normalized_audio(weights)
+        return Wav2Vec2Layer(weights, checked_layer(weights, layer), use_gpu, normalize)
+    raise ModelUnavailable(f"{weights.name} is of the type {model_type!r}. {_CHOICES}")
+
+
+def _model_tag(embedding: str) -> str:
+    if embedding in _SHORT_NAMES:
+        return _SHORT_NAMES[embedding]
+    if "/" in embedding or Path(embedding).is_dir():
+        return embedding
+    for family, nearest in _NEAREST.items():
+        if embedding.startswith(family):
+            raise Refusal(
+                f"the embedding {embedding!r} is not supported; the nearest is {nearest!r}"
+            )
+    hint = did_you_mean(embedding, _SHORT_NAMES)
+    raise Refusal(f"unknown embedding {embedding!r}.{hint} {_CHOICES}")

@@ -1,0 +1,131 @@
+"""CLAP's audio and text encoders, through Transformers."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versa.dsp.framing import covering_windows
+from versa.errors import CannotScore, ModelUnavailable
+from versa.io.audio import Clip, Samples
+from versa.io.corpora.lists import IoMode
+from versa.models.base import Input, Model, Result
+from versa.models.runtime import load_transformers_model, load_transformers_part
+from versa.models.weights import Weights, find_weights
+from versa.notes import note
+from versa.stats.distances import cosine
+
+DEFAULT_CLAP = "laion/clap-htsat-unfused"
+
+_WINDOWS_PER_PASS = 16
+
+Embeddings = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class _ClapTower(Model[Input, Result]):
+    weights: Weights
+    use_gpu: bool = False
+
+    def network_key(self) -> Hashable:
+        return "clap", self.weights, self.use_gpu
+
+    def load(self) -> Any:
+        return (
+            load_transformers_model("ClapModel", self.weights, self.use_gpu),
+            load_transformers_part("ClapProcessor", self.weights),
+        )
+
+
+@dataclass(frozen=True)
+class ClapAudio(_ClapTower[Clip, Embeddings]):
+    """Unit embeddings, one row for each of the fixed windows that cover a clip."""
+
+    kind: ClassVar[str] = "clap-audio"
+
+    def compute(self, inputs: Sequence[Clip]) -> list[Embeddings]:
+        extractor = self.network[1].feature_extractor
+        per_clip = [
+            covering_windows(clip.at(extractor.sampling_rate), extractor.nb_max_samples)
+            for clip in inputs
+        ]
+        windows = [window for of_clip in per_clip for window in of_clip]
+        passes = range(0, len(windows), _WINDOWS_PER_PASS)
+        rows = np.concatenate([self._embed(windows[at : at + _WINDOWS_PER_PASS]) for at in passes])
+        return np.split(rows, np.cumsum([len(of_clip) for of_clip in per_clip])[:-1])
+
+    def _embed(self, windows: list[Samples]) -> Embeddings:
+        import torch
+
+        model, processor = self.network
+        extractor = processor.feature_extractor
+        # The layout of the features must suit the network, whatever the extractor's default is.
+        fused = model.config.audio_config.enable_fusion
+        features = extractor(
+            windows,
+            truncation="fusion" if fused else "rand_trunc",
+            sampling_rate=extractor.sampling_rate,
+            return_tensors="pt",
+        ).input_features.to(model.device, torch.float32)
+        # For fused models the extractor marks one window of a batch, at random, as long, and so
+        # always a window that is alone. Marking all gives each the result that it has alone.
+        is_longer = torch.full((len(windows), 1), fused, device=model.device)
+        return model.get_audio_features(features, is_longer).pooler_output.cpu().numpy()
+
+
+@dataclass(frozen=True)
+class ClapText(_ClapTower[str, dict[str, Any]]):
+    """A text's unit `embedding`, and whether it was `truncated` to fit the encoder."""
+
+    kind: ClassVar[str] = "clap-text"
+
+    def compute(self, inputs: Sequence[str]) -> list[dict[str, Any]]:
+        model, processor = self.network
+        # RoBERTa numbers its positions from 2.
+        limit = model.config.text_config.max_position_embeddings - 2
+        tokens = processor.tokenizer(
+            list(inputs), padding=True, truncation=True, max_length=limit, return_tensors="pt"
+        ).to(model.device)
+        embeddings = model.get_text_features(tokens.input_ids, tokens.attention_mask).pooler_output
+        return [
+            {"embedding": embedding, "truncated": bool(encoding.overflowing)}
+            for embedding, encoding in zip(embeddings.cpu().numpy(), tokens.encodings, strict=True)
+        ]
+
+
+def clap_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
+    weights = find_weights(
+        DEFAULT_CLAP if model_tag == "default" else model_tag,
+        advice="Other Transformers CLAP models: laion/larger_clap_general, laion/clap-htsat-fused.",
+        cache_dir=cache_dir,
+    )
+    if weights.config().get("model_type") != "clap":
+        raise ModelUnavailable(f"{weights.name} is not a Transformers CLAP model")
+    return weights
+
+
+@dataclass(frozen=True)
+class Clap:
+    audio: ClapAudio
+    text: ClapText
+    io: IoMode = "auto"
+
+    @classmethod
+    def of(cls, model_tag: str, cache_dir: str | None, use_gpu: bool, io: IoMode) -> "Clap":
+        weights = clap_weights(model_tag, cache_dir)
+        return cls(ClapAudio(weights, use_gpu), ClapText(weights, use_gpu), io)
+
+    def similarity(self, clip: Clip, text: str) -> float:
+        """The cosine between a clip and a text."""
+        if not text.strip():
+            raise CannotScore("empty caption")
+        caption = self.text.one(text.strip())
+        if caption["truncated"]:
+            note("the caption is longer than CLAP's text encoder takes; its end was left out")
+        return cosine(self.audio.one(clip).mean(axis=0), caption["embedding"])
+
+    def requests(self, clip: Clip, text: str) -> list[Any]:
+        """What `similarity` will ask of each encoder."""
+        return [(self.audio, clip), (self.text, text.strip())]

@@ -1,0 +1,1 @@
+"""A remote model that answers questions about a clip."""

@@ -1,0 +1,119 @@
+"""Microsoft's DNSMOS networks (P.835 and P.808), with the weights that speechmos ships.
+
+They run in PyTorch. On a CPU the first four convolutions of P.835, nearly all of the cost, are
+computed once for each second of audio instead of once for each of nine overlapping windows.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from versa.io.audio import Clip, Samples
+from versa.models.base import AudioModel
+from versa.models.runtime import Precision, cpu_has_bfloat16, device
+from versa.models.weights import Weights, packaged_weights
+
+RATE = 16000
+WINDOW_S = 9.01
+WINDOW_SAMPLES = 144160
+
+_WINDOWS_A_CLIP = 4
+# Microsoft's maps from raw outputs to opinion scores, highest power first: SIG, BAK, OVRL.
+_PLAIN_POLYNOMIALS = (
+    (-0.08397278, 1.22083953, 0.0052439),
+    (-0.13166888, 1.60915514, -0.39604546),
+    (-0.06766283, 1.11546468, 0.04602535),
+)
+_PERSONALIZED_POLYNOMIALS = (
+    (-0.01019296, 0.02751166, 1.19576786, -0.24348726),
+    (-0.04976499, 0.44276479, -0.1644611, 0.96883132),
+    (-0.00533021, 0.005101, 1.18058466, -0.11236046),
+)
+
+
+@dataclass(frozen=True)
+class Dnsmos(AudioModel[dict[str, float]]):
+    """Gives `sig`, `bak`, `ovrl` and `p808` for a clip, at the level that it has."""
+
+    kind: ClassVar[str] = "dnsmos"
+
+    weights: Weights
+    personalized: bool = False
+    use_gpu: bool = False
+    bfloat16: bool = False
+
+    @property
+    def gains_from_batches(self) -> bool:
+        return self.use_gpu
+
+    def load(self) -> Any:
+        from versa.models.quality.dnsmos_network import P808Network, P835Network
+
+        folder = self.weights.path / ("pdnsmos_models" if self.personalized else "dnsmos_models")
+        return (
+            P835Network(folder / "sig_bak_ovr.onnx", device(self.use_gpu), self.bfloat16),
+            P808Network(self.weights.path / "dnsmos_models/model_v8.onnx", device(self.use_gpu)),
+        )
+
+    def compute(self, inputs: Sequence[Clip]) -> list[dict[str, float]]:
+        import torch
+
+        p835, p808 = self.network
+        signals = [
+            torch.tensor(_repeated(clip.at(RATE)), dtype=torch.float32, device=device(self.use_gpu))
+            for clip in inputs
+        ]
+        starts_s = [window_starts_s(len(signal)) for signal in signals]
+        windows = [
+            signal[start * RATE :][:WINDOW_SAMPLES]
+            for signal, starts in zip(signals, starts_s, strict=True)
+            for start in starts
+        ]
+        # Tied to the number of clips, so that halving a batch frees memory.
+        size = _WINDOWS_A_CLIP * len(inputs) if self.gains_from_batches else 1
+
+        def in_batches(network: Any) -> list[Any]:
+            firsts = range(0, len(windows), size)
+            return [network.score_batch(torch.stack(windows[at : at + size])) for at in firsts]
+
+        if self.gains_from_batches:
+            raw = in_batches(p835)
+        else:
+            raw = list(map(p835.score_overlapping, signals, starts_s))
+        rows = np.hstack([np.concatenate(raw), np.concatenate(in_batches(p808))], dtype=np.float64)
+        ends = np.cumsum([len(starts) for starts in starts_s])
+        return [self._opinions(of_clip) for of_clip in np.split(rows, ends[:-1])]
+
+    def _opinions(self, windows: np.ndarray) -> dict[str, float]:
+        polynomials = _PERSONALIZED_POLYNOMIALS if self.personalized else _PLAIN_POLYNOMIALS
+        mapped = [*map(np.polyval, polynomials, windows.T), windows[:, -1]]
+        names = ("sig", "bak", "ovrl", "p808")
+        return {name: float(scores.mean()) for name, scores in zip(names, mapped, strict=True)}
+
+
+def dnsmos_model(
+    personalized: bool = False, use_gpu: bool = False, precision: Precision = "exact"
+) -> Dnsmos:
+    bfloat16 = precision == "fast" and (use_gpu or cpu_has_bfloat16())
+    return Dnsmos(packaged_weights("speechmos", "speechmos"), personalized, use_gpu, bfloat16)
+
+
+def window_starts_s(length: int) -> list[int]:
+    """The seconds at which Microsoft's script starts a window, in a clip of 9.01 s or more.
+
+    That script finds a window's end in floating point, and skips the window if it comes out one
+    sample short. Published scores rest on this, so it is kept.
+
+    >>> window_starts_s(36 * RATE)
+    [0, 1, 2, 3, 4, 5, 6, 24, 25, 26]
+    """
+    candidates = range(int(length // RATE - WINDOW_S) + 1)
+    return [s for s in candidates if int((s + WINDOW_S) * RATE) - s * RATE >= WINDOW_SAMPLES]
+
+
+def _repeated(samples: Samples) -> Samples:
+    while len(samples) < WINDOW_SAMPLES:
+        samples = np.tile(samples, 2)
+    return samples

@@ -1,0 +1,65 @@
+"""SpeechBrain's ECAPA-TDNN speaker encoder.
+
+SpeechBrain's own loader runs whatever `hyperparams.yaml` names. Here that file is read as data.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import yaml
+
+from versa.errors import ModelUnavailable
+from versa.io.audio import Samples
+from versa.models.runtime import device
+from versa.models.speaker.encoder import Embedding, SpeakerEncoder
+
+CHECKPOINT_FILE = "embedding_model.ckpt"
+
+_PARTS = {
+    "compute_features": "speechbrain.lobes.features.Fbank",
+    "mean_var_norm": "speechbrain.processing.features.InputNormalization",
+    "embedding_model": "speechbrain.lobes.models.ECAPA_TDNN.ECAPA_TDNN",
+}
+
+
+@dataclass(frozen=True)
+class SpeechBrainEcapa(SpeakerEncoder):
+    kind: ClassVar[str] = "speechbrain-ecapa"
+
+    def load(self) -> Any:
+        from pkgutil import resolve_name
+
+        import torch
+
+        document = yaml.compose((self.weights.path / "hyperparams.yaml").read_bytes())
+        nodes = {key.value: node for key, node in document.value} if document else {}
+        parts = []
+        for name, class_path in _PARTS.items():
+            if name not in nodes or nodes[name].tag != f"!new:{class_path}":
+                raise ModelUnavailable(f"`{name}` in its hyperparams.yaml is not a {class_path}")
+            module, _, class_name = class_path.rpartition(".")
+            settings = _plain_value(nodes[name], nodes) or {}
+            parts.append(resolve_name(f"{module}:{class_name}")(**settings))
+        state = torch.load(self.weights.path / CHECKPOINT_FILE, "cpu", weights_only=True)
+        parts[-1].load_state_dict(state)
+        return [part.to(device(self.use_gpu)).eval().requires_grad_(False) for part in parts]
+
+    def embed(self, samples: Samples) -> Embedding:
+        import torch
+
+        filterbank, normalize, encoder = self.network
+        audio = torch.tensor(samples[None], dtype=torch.float32, device=device(self.use_gpu))
+        whole = torch.ones(1, device=audio.device)
+        return encoder(normalize(filterbank(audio), whole), whole).flatten().cpu().numpy()
+
+
+def _plain_value(node: yaml.Node, top_level: dict[str, yaml.Node]) -> Any:
+    """A YAML node as plain data, with `!ref <name>` followed."""
+    if isinstance(node, yaml.MappingNode):
+        return {key.value: _plain_value(value, top_level) for key, value in node.value}
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain_value(value, top_level) for value in node.value]
+    if node.tag == "!ref" and (reference := re.fullmatch(r"<(\w+)>", node.value)):
+        return _plain_value(top_level[reference[1]], top_level)
+    return yaml.safe_load(node.value)

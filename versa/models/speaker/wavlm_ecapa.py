@@ -1,0 +1,102 @@
+"""UniSpeech's speaker encoder, WavLM-large with an ECAPA-TDNN head, in its two forms."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from versa.errors import ModelUnavailable
+from versa.io.audio import Samples
+from versa.io.files import user_path
+from versa.models.embedding.frame_encoders import layer_outputs
+from versa.models.runtime import device, load_transformers_model
+from versa.models.speaker.encoder import Embedding, SpeakerEncoder
+from versa.models.speaker.unispeech_checkpoint import (
+    Tensors,
+    as_transformers_wavlm,
+    read_checkpoint,
+)
+from versa.models.weights import Weights, find_weights
+
+Variant = Literal["unispeech", "speech_edit_bench"]
+
+CHECKPOINT_SUFFIXES = (".pt", ".pth")
+
+_CHECKPOINT_FILES = ("wavlm_large_finetune.pth", "wavlm-large.pt")
+_BENCHMARK_CHECKPOINT = "yfyeung/wavlm-large-speaker-verification"
+_BENCHMARK_WAVLM = "microsoft/wavlm-large"
+_ADVICE = (
+    "Give as model_tag the file wavlm_large_finetune.pth, which is linked from "
+    "downstreams/speaker_verification in the GitHub repository microsoft/UniSpeech."
+)
+
+
+@dataclass(frozen=True)
+class WavlmEcapa(SpeakerEncoder):
+    """As TTS papers report it: the checkpoint's fine-tuned WavLM, on a normalised waveform."""
+
+    kind: ClassVar[str] = "wavlm-ecapa"
+    normalizes: ClassVar[bool] = True
+
+    def load(self) -> Any:
+        from versa.models.speaker.ecapa_head import EcapaHead
+
+        head, fine_tuned = read_checkpoint(self.weights.path)
+        wavlm = self.load_wavlm(fine_tuned)
+        found = (wavlm.config.num_hidden_layers, wavlm.config.hidden_size)
+        wanted = (len(head["feature_weight"]) - 1, head["layer1.conv.weight"].shape[1])
+        if found != wanted:
+            raise ModelUnavailable(f"its head needs (layers, width) {wanted}, not WavLM's {found}")
+        return wavlm, EcapaHead({name: tensor.to(wavlm.device) for name, tensor in head.items()})
+
+    def load_wavlm(self, fine_tuned: Tensors) -> Any:
+        return as_transformers_wavlm(fine_tuned).to(device(self.use_gpu))
+
+    def embed(self, samples: Samples) -> Embedding:
+        import torch
+
+        wavlm, head = self.network
+        if self.normalizes:
+            samples = (samples - samples.mean()) / np.sqrt(samples.var() + 1e-5)
+        audio = torch.tensor(samples[None], dtype=torch.float32, device=wavlm.device)
+        return head(layer_outputs(wavlm, audio)).cpu().numpy()
+
+
+@dataclass(frozen=True)
+class SpeechEditBenchEcapa(WavlmEcapa):
+    """The same head on the pretrained WavLM, with the waveform as it is."""
+
+    kind: ClassVar[str] = "wavlm-ecapa-speech-edit-bench"
+    normalizes: ClassVar[bool] = False
+
+    wavlm: Weights = field(kw_only=True)
+
+    def load_wavlm(self, fine_tuned: Tensors) -> Any:
+        return load_transformers_model("WavLMModel", self.wavlm, self.use_gpu)
+
+
+def wavlm_ecapa(
+    variant: Variant, model_tag: str, wavlm_tag: str, cache_dir: str | None, use_gpu: bool
+) -> WavlmEcapa:
+    if variant == "unispeech":
+        if model_tag == "default":
+            raise ModelUnavailable(f"UniSpeech's checkpoint is not downloaded for you. {_ADVICE}")
+        return WavlmEcapa(_checkpoint(model_tag, cache_dir), use_gpu)
+    head = _checkpoint(_BENCHMARK_CHECKPOINT if model_tag == "default" else model_tag, cache_dir)
+    advice = f"wavlm_tag is the name or folder of the pretrained {_BENCHMARK_WAVLM}."
+    wavlm = find_weights(
+        _BENCHMARK_WAVLM if wavlm_tag == "default" else wavlm_tag, advice, cache_dir=cache_dir
+    )
+    if wavlm.config().get("model_type") != "wavlm":
+        raise ModelUnavailable(f"{wavlm.name} is not a Transformers WavLM. {advice}")
+    return SpeechEditBenchEcapa(head, use_gpu, wavlm=wavlm)
+
+
+def _checkpoint(model_tag: str, cache_dir: str | None) -> Weights:
+    """Its path is the file itself, even if a folder or a repository was named."""
+    if Path(model_tag).suffix in CHECKPOINT_SUFFIXES and not user_path(model_tag).exists():
+        raise ModelUnavailable(f"the checkpoint {model_tag} does not exist. {_ADVICE}")
+    weights = find_weights(model_tag, _ADVICE, _CHECKPOINT_FILES, cache_dir)
+    candidates = (weights.path, *(weights.path / name for name in _CHECKPOINT_FILES))
+    return replace(weights, path=next(path for path in candidates if path.is_file()))

@@ -1,0 +1,121 @@
+"""Intervals: the bootstrap's for a ratio of sums, and Wilson's for a rate of passes."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr, stdtrit
+
+RESAMPLES = 4000
+SEED = 0
+
+_BLOCK_CELLS = 2**19
+_MAX_UNITS = 2000
+_BATCH = 64
+
+Floats = NDArray[np.float64]
+
+
+def pooled_value(terms: Floats) -> float | None:
+    """Sum of the first column over sum of the second; None if that is undefined."""
+    denominator = math.fsum(terms[:, 1])
+    return math.fsum(terms[:, 0]) / denominator if denominator else None
+
+
+def pooled_interval(terms: Floats) -> list[float] | None:
+    """A 95% interval for `pooled_value`, from resampling the rows; None for fewer than two."""
+    return pooled_intervals([terms])[0]
+
+
+def pooled_intervals(samples: Sequence[Floats]) -> list[list[float] | None]:
+    """`pooled_interval` of each sample. Those of one length share their resamples."""
+    by_length: dict[int, list[tuple[int, Floats]]] = {}
+    for index, terms in enumerate(samples):
+        if len(terms) > 1 and pooled_value(terms) is not None:
+            units = _units(terms)
+            by_length.setdefault(len(units), []).append((index, units))
+    intervals: list[list[float] | None] = [None] * len(samples)
+    for length, alike in by_length.items():
+        for start in range(0, len(alike), _BATCH):
+            batch = alike[start : start + _BATCH]
+            moments = np.hstack([_moments(units) for _, units in batch])
+            sums = np.concatenate([counts @ moments for counts in resample_counts(length)])
+            for (index, units), own in zip(batch, np.hsplit(sums, len(batch)), strict=True):
+                intervals[index] = _interval(units, own)
+    return intervals
+
+
+def _units(terms: Floats) -> Floats:
+    # Sorted, so that the interval does not depend on the order of the items.
+    ordered = terms[np.lexsort(terms.T)]
+    if len(ordered) <= _MAX_UNITS:
+        return ordered
+    # Sums of rows dealt at random are independent too, and far cheaper to resample.
+    hands = np.random.default_rng(SEED).permutation(len(ordered)) % _MAX_UNITS
+    return np.column_stack([np.bincount(hands, column) for column in ordered.T])
+
+
+def _moments(units: Floats) -> Floats:
+    """Columns whose sums give a resample's value and its standard error."""
+    weight = units[:, 1]
+    residual = units[:, 0] - weight * (units[:, 0].sum() / weight.sum())
+    return np.column_stack([units, residual**2, residual * weight, weight**2])
+
+
+def resample_counts(units: int) -> Iterator[Floats]:
+    """Blocks of seeded resamples, each a row that says how often every unit was drawn."""
+    generator = np.random.default_rng(SEED)
+    block = max(1, _BLOCK_CELLS // units)
+    for start in range(0, RESAMPLES, block):
+        rows = min(block, RESAMPLES - start)
+        draws = generator.integers(units, size=(rows, units)) + units * np.arange(rows)[:, None]
+        counts = np.bincount(draws.ravel(), minlength=rows * units)
+        yield counts.reshape(rows, units).astype(np.float64)
+
+
+def _interval(units: Floats, sums: Floats) -> list[float]:
+    """Percentiles fall short on the long side of skewed counts; the bootstrap-t extends that."""
+    sums = sums[sums[:, 1] != 0]
+    bounds = expanded_percentiles(sums[:, 0] / sums[:, 1], len(units))
+    bounds += _studentised(units, sums)
+    return [float(min(bounds)), float(max(bounds))]
+
+
+def expanded_percentiles(resampled: Floats, units: int) -> list[float]:
+    """Hesterberg's (2015) expanded percentile interval: plain ones are too narrow for few units."""
+    tail = ndtr(-math.sqrt(units / (units - 1)) * stdtrit(units - 1, 0.975))
+    return [float(bound) for bound in np.quantile(resampled, [tail, 1 - tail])]
+
+
+def _studentised(units: Floats, sums: Floats) -> list[float]:
+    """The bootstrap-t bounds, kept within the units' own values and so within the metric's."""
+    total, weight, own_squares, _, _ = _moments(units).sum(axis=0)
+    numerator, denominator, squares, products, weight_squares = sums.T
+    shift = numerator / denominator - total / weight
+    spread = squares - 2 * shift * products + shift**2 * weight_squares
+    varies = spread > 1e-9 * own_squares
+    if not (own_squares and varies.any()):
+        return []
+    pivots = (shift * denominator)[varies] / np.sqrt(spread[varies])
+    bounds = (total - np.quantile(pivots, [0.025, 0.975]) * math.sqrt(own_squares)) / weight
+    rated = units[units[:, 1] != 0]
+    values = rated[:, 0] / rated[:, 1]
+    return list(np.clip(bounds, values.min(), values.max()))
+
+
+_Z_95 = 1.959964
+
+
+def wilson_interval(passes: float, count: int) -> list[float] | None:
+    """Wilson's 95% interval. A bootstrap would call 5 passes of 5 a certainty.
+
+    >>> [round(bound, 4) for bound in wilson_interval(5, 5)]
+    [0.5655, 1.0]
+    """
+    if not count:
+        return None
+    spread = _Z_95**2
+    margin = _Z_95 * math.sqrt(passes * (count - passes) / count + spread / 4)
+    low, high = (float(passes + spread / 2 + side * margin) / (count + spread) for side in (-1, 1))
+    return [low if passes else 0.0, high if passes < count else 1.0]
