@@ -23,11 +23,20 @@ class CannotScore(ValueError):
     Args:
         reason: The cause, as the result file will give it.
         partial: The outputs that could be measured all the same.
+        code: The kind of failure, for programs. docs/results.md lists versa's own.
+        side: The input at fault, such as `prediction`, `reference` or `text`, if one is.
     """
 
-    def __init__(self, reason: str, partial: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        reason: str,
+        partial: Mapping[str, Any] | None = None,
+        *,
+        code: str = "other",
+        side: str | None = None,
+    ) -> None:
         super().__init__(reason)
-        self.partial = dict(partial or {})
+        self.partial, self.code, self.side = dict(partial or {}), code, side
 
 
 def reason_for(error: BaseException) -> str:

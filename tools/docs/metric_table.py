@@ -4,12 +4,15 @@ import argparse
 import sys
 from pathlib import Path
 
+from versa.report.catalogue import needs_of
+from versa.scorer_shared import METRICS
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 PAGE = REPOSITORY / "docs" / "metrics.md"
 HEAD = """# Metrics
 
-Generated from the registry by `python -m tools.docs.metric_table`. `versa metrics NAME` adds a metric's
-options, ranges and per-row details, and each has a recipe in `egs/separate_metrics/`.
+Generated from the registry by `python -m tools.docs.metric_table`. `versa metrics NAME` adds a
+metric's options, ranges and per-row details, and each has a recipe in `egs/separate_metrics/`.
 ↑ means that higher is better, and ↓ that lower is.
 
 | Recipe name | Measures | Needs | Summary keys | Extra | How it was checked | Source |
@@ -19,11 +22,6 @@ ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
 
 
 def render() -> str:
-    # The checkout's registry, even where another copy of versa is installed.
-    sys.path.insert(0, str(REPOSITORY))
-    from versa.report.catalogue import needs_of
-    from versa.scorer_shared import METRICS
-
     rows = (
         (
             f"`{metric.name}`",

@@ -87,7 +87,7 @@ def clap_score_scoring(
     scores = []
     for key, source in sources.items():
         if key not in caption_keys:
-            raise CannotScore(f"no caption for {key!r}")
+            raise CannotScore(f"no caption for {key!r}", code="missing_input")
         clip, caption = source.read(), captions[caption_keys[key]]
         scores.append(clap_score_metric(model, clip.samples, clip.rate, caption)["clap_score"])
     return {key_info: float(np.mean(scores))}

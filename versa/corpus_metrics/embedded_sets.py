@@ -98,7 +98,9 @@ class SetComparison:
         """The predictions and the references."""
         references = self.baseline if gt_set is None else gt_set
         if references is None:
-            raise CannotScore("no references: give --gt, or the option `baseline`")
+            raise CannotScore(
+                "no references: give --gt, or the option `baseline`", code="missing_input"
+            )
         if self.baseline and gt_set is not None:
             note("the references were used, not the recipe's baseline")
         with TemporaryFile() as pred_file, TemporaryFile() as gt_file:
@@ -106,7 +108,10 @@ class SetComparison:
             expected = EmbeddedSet(self.encoder, references, gt_file)
             if min(len(predicted), len(expected)) < min_embeddings:
                 counts = describe_counts(predicted, expected)
-                raise CannotScore(f"too few embeddings: {counts}; each needs {min_embeddings}")
+                raise CannotScore(
+                    f"too few embeddings: {counts}; each needs {min_embeddings}",
+                    code="too_few_items",
+                )
             yield predicted, expected
 
 

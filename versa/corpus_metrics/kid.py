@@ -56,7 +56,7 @@ def kid_metric(
     with model.embedded(pred_set, gt_set, min_embeddings=4) as (predicted, expected):
         if min(predicted.clips, expected.clips) < 2:
             counts = f"{predicted.clips} against {expected.clips}"
-            raise CannotScore(f"too few clips: {counts}; each side needs 2")
+            raise CannotScore(f"too few clips: {counts}; each side needs 2", code="too_few_items")
         mean, deviation = kernel_distance(predicted, expected)
     return {"kidkernel_distance_mean": mean, "kidkernel_distance_std": deviation}
 

@@ -59,7 +59,7 @@ def transcript_wer_metric(
     """
     reference = mixed_tokens(ref_text)
     if not reference:
-        raise CannotScore("the transcript has no words")
+        raise CannotScore("the transcript has no words", code="empty_text", side="text")
     heard = model.transcribe(Clip.of(pred_x, fs), language)["text"]
     edits = word_edits(" ".join(reference), " ".join(mixed_tokens(heard)))
     return {

@@ -1,4 +1,4 @@
-"""Samples in memory: the one form that every metric starts from."""
+"""Samples in memory, the one form that every metric starts from, and the guards on them."""
 
 import hashlib
 from dataclasses import dataclass
@@ -20,6 +20,21 @@ _SILENT_SPAN = 2.5 / 32768
 _ACTIVITY_FRAME_S = 0.02
 _ACTIVITY_RANGE_DB = 40
 _MAX_CHANNELS = 64
+_UNREMARKABLE_S = 0.1
+_MAX_MISSING_SHARE = 0.2
+# The codes for audio that was read but is unfit to be measured, each with its wording.
+UNFIT_AUDIO = {
+    "silent": "silent {side}",
+    "too_short": "{side} too short",
+    "too_long": "{side} too long",
+    "too_little_speech": "too little speech in the {side}",
+    "unvoiced": "no voiced frames in the {side}",
+    "length_mismatch": "length mismatch",
+}
+
+
+def _invalid(reason: str) -> CannotScore:
+    return CannotScore(reason, code="invalid_audio")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +48,7 @@ class Clip:
     def of(cls, samples: ArrayLike, rate: float, name: str = "the audio") -> "Clip":
         """Check a caller's array and rate; `name` says which signal an error is about."""
         if not isinstance(rate, Real) or rate <= 0 or rate != int(rate):
-            raise CannotScore(f"the sample rate of {name} must be a positive integer, not {rate!r}")
+            raise _invalid(f"the sample rate of {name} must be a positive integer, not {rate!r}")
         return cls(as_mono(samples, name), int(rate))
 
     @property
@@ -68,17 +83,17 @@ def as_mono(samples: ArrayLike, name: str = "the audio") -> Samples:
     """
     array = as_array(samples)
     if array.size == 0:
-        raise CannotScore(f"{name} has no samples")
+        raise _invalid(f"{name} has no samples")
     # 64-bit integers are what Python's own become, and have no full scale.
     if array.dtype.kind != "f" and array.dtype.name not in ("uint8", "int8", "int16", "int32"):
-        raise CannotScore(f"{name} must hold floats or PCM integers, not {array.dtype}")
+        raise _invalid(f"{name} must hold floats or PCM integers, not {array.dtype}")
     if array.dtype.kind != "f":
         limits = np.iinfo(array.dtype)
         half_range = (limits.max - limits.min + 1) / 2
         array = (array - (limits.min + half_range)) / half_range
     array = np.atleast_1d(array.squeeze())
     if array.ndim > 2 or (array.ndim == 2 and min(array.shape) > _MAX_CHANNELS):
-        raise CannotScore(f"{name} has the shape {array.shape}; expected samples by channels")
+        raise _invalid(f"{name} has the shape {array.shape}; expected samples by channels")
     if array.ndim == 1:
         return mix_down(array[:, None], name)
     return mix_down(array if array.shape[1] <= array.shape[0] else array.T, name)
@@ -87,12 +102,12 @@ def as_mono(samples: ArrayLike, name: str = "the audio") -> Samples:
 def mix_down(frames: NDArray[np.floating], name: str) -> Samples:
     """The mean of the channels, which are the columns."""
     if not np.isfinite(frames).all():
-        raise CannotScore(f"non-finite samples in {name}")
+        raise _invalid(f"non-finite samples in {name}")
     if frames.shape[1] == 1:
         return np.ascontiguousarray(frames[:, 0], dtype=np.float64)
     mono = frames.mean(axis=1, dtype=np.float64)
     if is_silent(mono) and np.ptp(frames, axis=0).max() > 100 * _SILENT_SPAN:
-        raise CannotScore(f"the channels of {name} cancel each other: one is inverted")
+        raise _invalid(f"the channels of {name} cancel each other: one is inverted")
     return mono
 
 
@@ -116,37 +131,35 @@ def frame_power(samples: Samples, frame_length: int) -> Samples:
     return samples[: frames * frame_length].reshape(frames, frame_length).var(axis=1)
 
 
+def unfit(code: str, side: str, detail: str = "", partial: Any = None) -> CannotScore:
+    """The failure for one of `UNFIT_AUDIO`. `side` is "prediction", "reference" or "pair"."""
+    reason = UNFIT_AUDIO[code].format(side=side) + (f": {detail}" if detail else "")
+    return CannotScore(reason, partial, code=code, side=side)
+
+
 def require_sound(clip: Clip, side: str, min_duration_s: float = 0.0) -> None:
     """Refuse a clip that is silent, short, or holds less sound than `min_duration_s`.
 
     `side` is "prediction" or "reference". Sound is what lies within 40 dB of the loudest frame.
     """
     if is_silent(clip.samples):
-        raise CannotScore(f"silent {side}")
+        raise unfit("silent", side)
     if not min_duration_s:
         return
-    needed = f"{min_duration_s:g} s needed"
-    if clip.duration_s < min_duration_s:
-        raise CannotScore(f"{side} too short: {clip.duration_s:.2f} s, {needed}")
+    require_duration(clip, side, min_duration_s)
     power = frame_power(clip.samples, max(2, round(clip.rate * _ACTIVITY_FRAME_S)))
     sound_s = clip.duration_s * np.mean(power > power.max() * 10 ** (-_ACTIVITY_RANGE_DB / 10))
     if sound_s < min_duration_s:
-        raise CannotScore(f"too little speech in the {side}: {sound_s:.2f} s, {needed}")
+        raise unfit("too_little_speech", side, f"{sound_s:.2f} s, {min_duration_s:g} s needed")
 
 
-_UNREMARKABLE_S = 0.1
-_MAX_MISSING_SHARE = 0.2
-
-
-def require_duration(clip: Clip, side: str, min_s: float, max_s: float | None = None) -> None:
-    """Refuse a clip outside the limits. `side` is "prediction" or "reference"."""
+def require_duration(clip: Clip, side: str, min_s: float = 0.0, max_s: float = np.inf) -> None:
+    """Refuse a clip outside the limits of a method that needs context, or costs its square."""
     if clip.duration_s < min_s:
-        raise CannotScore(f"{side} too short: {clip.duration_s:.2f} s, {min_s:g} s needed")
-    if max_s is not None and clip.duration_s > max_s:
-        raise CannotScore(
-            f"{side} too long: {clip.duration_s:.1f} s, and the limit is {max_s:.0f} s; "
-            "score it in shorter pieces"
-        )
+        raise unfit("too_short", side, f"{clip.duration_s:.2f} s, {min_s:.3g} s needed")
+    if clip.duration_s > max_s:
+        limit = f"the limit is {max_s:.0f} s; score it in shorter pieces"
+        raise unfit("too_long", side, f"{clip.duration_s:.1f} s, and {limit}")
 
 
 def require_coverage(pred: Clip, gt: Clip) -> None:
@@ -154,6 +167,8 @@ def require_coverage(pred: Clip, gt: Clip) -> None:
     lengths = f"the prediction lasts {pred.duration_s:.2f} s, the reference {gt.duration_s:.2f} s"
     missing_s = gt.duration_s - pred.duration_s
     if missing_s > _MAX_MISSING_SHARE * gt.duration_s:
-        raise CannotScore(f"length mismatch: {lengths}; over {_MAX_MISSING_SHARE:.0%} is missing")
+        raise unfit(
+            "length_mismatch", "pair", f"{lengths}; over {_MAX_MISSING_SHARE:.0%} is missing"
+        )
     if abs(missing_s) > _UNREMARKABLE_S:
         note(f"{lengths}; what only one of them holds may not count")

@@ -1,7 +1,8 @@
 """The content-addressed cache: recent entries in memory, all of them on disk.
 
 An entry is a NumPy `.npz` archive without pickles. Its member `json` holds the value as UTF-8,
-with `{"__array__": NAME}` wherever the array of that member stands.
+with `{"__array__": NAME}` wherever the array of that member stands. It is filed under its key and
+the versions of the libraries that computed it.
 """
 
 import hashlib
@@ -10,9 +11,11 @@ import json
 import logging
 import os
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +28,9 @@ from versa.io.files import write_atomically
 CACHE_FORMAT = 1
 MISS: Any = object()
 
+# Distributions, by the names under which they are installed.
+Libraries = tuple[str, ...]
+
 _MEMORY_BYTES = 256 * 2**20
 _MEMORY_ENTRIES = 4096
 _CHECKS_PER_LIMIT = 20
@@ -32,30 +38,56 @@ _CHECKS_PER_LIMIT = 20
 logger = logging.getLogger(__name__)
 
 
-class Cache:
-    """Values by key. Without a folder they last only as long as this object."""
+def library_versions(libraries: Libraries) -> dict[str, str]:
+    """Of those that are installed."""
+    versions = {}
+    for name in libraries:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
 
-    def __init__(self, folder: Path | None = None) -> None:
+
+def _installed_at(libraries: Libraries) -> float:
+    found = (next(iter(metadata.distributions(name=name)), None) for name in libraries)
+    # The standard library has no public name for a distribution's own folder.
+    return max((each._path.stat().st_mtime for each in found if each), default=0)  # type: ignore[attr-defined]
+
+
+class Cache:
+    """Values by key, for one run. Without a folder they last only as long as this object.
+
+    Attributes:
+        failures: What could not be loaded in this run; None if there is no run to end.
+    """
+
+    def __init__(self, folder: Path | None = None, in_run: bool = True) -> None:
         self.folder = folder
+        self.failures: dict[Hashable, str] | None = {} if in_run else None
+        self._versions = cache(library_versions)
+        self._installed_at = cache(_installed_at)
         self._recent: OrderedDict[str, bytes] = OrderedDict()
         self._recent_bytes = 0
         self._warned = False
         self._limit = limit_bytes() if folder else 0
 
-    def get(self, key: str) -> Any:
+    def filed_as(self, key: str, libraries: Libraries) -> str:
+        return fingerprint([key, self._versions(libraries)]) if libraries else key
+
+    def get(self, key: str, libraries: Libraries = ()) -> Any:
         """The stored value, or `MISS`."""
+        filed = self.filed_as(key, libraries)
         try:
-            entry = self._recent.get(key) or (self.folder and self._read(key))
+            entry = self._recent.get(filed) or (self.folder and self._read(filed, key, libraries))
             value = _decode(entry) if entry else MISS
         except Exception:  # Absent, or damaged in any of the ways that a zip file can be.
             return MISS
         if entry:
-            self._remember(key, entry)
+            self._remember(filed, entry)
         return value
 
-    def put(self, key: str, value: Any) -> Any:
+    def put(self, key: str, value: Any, libraries: Libraries = ()) -> Any:
         """Store a value, and return it as `get` will, so that a miss and a hit look alike."""
-        entry = _encode(value)
+        key, entry = self.filed_as(key, libraries), _encode(value)
         self._remember(key, entry)
         if self.folder is not None:
             try:
@@ -73,8 +105,14 @@ class Cache:
                 self._warned = True
         return _decode(entry)
 
-    def _read(self, key: str) -> bytes:
-        path = self._path(key)
+    def _read(self, filed: str, key: str, libraries: Libraries) -> bytes | None:
+        path = self._path(filed)
+        if not path.exists():
+            # The first release filed entries under the bare key. One still holds if no library
+            # was installed since, unless a tokenizer made it: that release could use an empty one.
+            path = self._path(key)
+            if "tokenizers" in libraries or path.stat().st_mtime < self._installed_at(libraries):
+                return None
         entry = path.read_bytes()
         with suppress(OSError):
             os.utime(path)  # Trimming removes what was used longest ago.
@@ -92,7 +130,7 @@ class Cache:
 
 
 # A metric called alone shares work within its process, but leaves nothing on disk.
-_active: ContextVar[Cache] = ContextVar("cache", default=Cache())  # noqa: B039
+_active: ContextVar[Cache] = ContextVar("cache", default=Cache(in_run=False))  # noqa: B039
 
 
 def active_cache() -> Cache:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from versa.dsp.delay import Delay, find_delay
 from versa.errors import CannotScore
-from versa.io.audio import Clip, is_silent
+from versa.io.audio import Clip, is_silent, require_duration, unfit
 from versa.models.base import Model
 from versa.notes import note
 
@@ -26,16 +26,18 @@ _CLEAR_INEXACT_DELAY_S = 0.007
 def checked_pair(pred_x: ArrayLike, gt_x: ArrayLike, fs: int) -> tuple[Clip, Clip]:
     pair = Clip.of(pred_x, fs, "the prediction"), Clip.of(gt_x, fs, "the reference")
     if fs < MIN_RATE:
-        raise CannotScore(f"the sample rate is {fs} Hz, and at least {MIN_RATE} Hz is needed")
+        raise CannotScore(
+            f"the sample rate is {fs} Hz, and at least {MIN_RATE} Hz is needed",
+            code="unsupported_rate",
+        )
     return pair
 
 
 def require_reference(gt: Clip, min_duration_s: float) -> None:
     """Refuse a reference that is silent, or too short for a speech metric."""
     if is_silent(gt.samples):
-        raise CannotScore("too little speech in the reference: it is silent")
-    if gt.duration_s < min_duration_s:
-        raise CannotScore(f"too short: {gt.duration_s:.2f} s, {min_duration_s:g} s needed")
+        raise unfit("too_little_speech", "reference", "it is silent")
+    require_duration(gt, "reference", min_duration_s)
 
 
 def aligned(
@@ -49,14 +51,15 @@ def aligned(
     shift = delay_to_remove(pred, gt, compensate_delay, harmless_delay_s)
     tolerance = length_tolerance(pred, gt)
     if length_difference(pred, gt, shift) > tolerance:
-        raise CannotScore(f"{length_mismatch(pred, gt)}; {tolerance / gt.rate:.2f} s is tolerated")
+        tolerated = f"{tolerance / gt.rate:.2f} s is tolerated"
+        raise unfit("length_mismatch", "pair", f"{lengths_of(pred, gt)}; {tolerated}")
     note_cut(pred, gt, shift)
     moved = shifted(pred, gt, shift)
     length = min(len(clip.samples) for clip in moved)
     cut_pred, cut_gt = (Clip(clip.samples[:length], gt.rate) for clip in moved)
     for whole, cut, side in ((pred, cut_pred, "prediction"), (gt, cut_gt, "reference")):
         if is_silent(cut.samples) and not is_silent(whole.samples):
-            raise CannotScore(f"silent {side} on the pair's common length")
+            raise unfit("silent", side, "on the pair's common length")
     return cut_pred, cut_gt
 
 
@@ -99,16 +102,13 @@ def length_tolerance(pred: Clip, gt: Clip) -> float:
     return min(LENGTH_TOLERANCE_S * gt.rate, LENGTH_TOLERANCE_SHARE * longer)
 
 
-def length_mismatch(pred: Clip, gt: Clip) -> str:
-    return (
-        f"length mismatch: the prediction has {pred.duration_s:.2f} s "
-        f"and the reference {gt.duration_s:.2f} s"
-    )
+def lengths_of(pred: Clip, gt: Clip) -> str:
+    return f"the prediction has {pred.duration_s:.2f} s and the reference {gt.duration_s:.2f} s"
 
 
 def note_cut(pred: Clip, gt: Clip, delay: int) -> None:
     if length_difference(pred, gt, delay) > UNNOTED_CUT_S * gt.rate:
-        note(f"{length_mismatch(pred, gt)}; scored on the common length")
+        note(f"length mismatch: {lengths_of(pred, gt)}; scored on the common length")
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,7 @@ class DelayFinder(Model[tuple[Clip, Clip], Delay | None]):
     """The delay of a prediction behind its reference, at one rate; None if they are not alike."""
 
     kind: ClassVar[str] = "delay"
+    libraries = ("numpy",)
 
     def compute(self, inputs: Sequence[tuple[Clip, Clip]]) -> list[Delay | None]:
         return [find_delay(pred.samples, gt.samples, gt.rate) for pred, gt in inputs]

@@ -2,15 +2,15 @@
 
 import gc
 from abc import ABCMeta, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Generic, TypeVar
 
 from numpy.typing import ArrayLike
 
-from versa.errors import ModelUnavailable, reason_for
+from versa.errors import ModelUnavailable, RunAborted, reason_for
 from versa.io.audio import Clip
-from versa.io.cache import MISS, active_cache, fingerprint
+from versa.io.cache import MISS, Libraries, active_cache, fingerprint
 from versa.models.weights import Weights
 
 Input = TypeVar("Input")
@@ -32,13 +32,21 @@ class Model(Generic[Input, Result], metaclass=_OnePerSettings):
 
     A subclass is a frozen dataclass whose fields are its settings. It writes `compute`, and
     `load` if it has weights. Inputs are clips, arrays, bytes and JSON data, alone or in tuples;
-    results are arrays and JSON data. Raise `version` whenever a change moves the results.
+    results are arrays and JSON data.
+
+    Attributes:
+        kind: Its name in signatures.
+        version: Raised whenever a change moves the results.
+        libraries: The installed distributions that compute it.
+        unsigned: Settings that say where and how fast the work is done, not what comes out.
+        remote: It waits for a service, so one process with its own threads serves a whole run.
     """
 
     kind: ClassVar[str]
     version: ClassVar[int] = 1
-    # Settings that say where and how fast the work is done, not what comes out.
+    libraries: ClassVar[Libraries] = ()
     unsigned: ClassVar[tuple[str, ...]] = ("use_gpu",)
+    remote: ClassVar[bool] = False
 
     @abstractmethod
     def compute(self, inputs: Sequence[Input]) -> list[Result]:
@@ -48,6 +56,14 @@ class Model(Generic[Input, Result], metaclass=_OnePerSettings):
     def gains_from_batches(self) -> bool:
         """Whether the engine should gather inputs for it."""
         return True
+
+    def batch_size(self, requested: int) -> int:
+        return requested
+
+    def parts(self) -> list["Weights | Model[Any, Any]"]:
+        """The weights and models that it uses: those among its settings, and any that it adds."""
+        settings = (getattr(self, field.name) for field in fields(self))
+        return [value for value in settings if isinstance(value, (Weights, Model))]
 
     def load(self) -> Any:
         """Build what `self.network` gives. Called on the first miss."""
@@ -61,15 +77,14 @@ class Model(Generic[Input, Result], metaclass=_OnePerSettings):
     def network(self) -> Any:
         key = self.network_key()
         if key not in _networks:
-            try:
-                _networks[key] = self.load()
-            except Exception as error:
-                # Remembered, or every item would wait for the same failure.
-                _networks[key] = ModelUnavailable(f"cannot load {self}: {reason_for(error)}")
-                raise _networks[key] from error
-        if isinstance(_networks[key], ModelUnavailable):
-            raise ModelUnavailable(str(_networks[key]))
+            _networks[key] = try_once(key, self._load_or_refuse)
         return _networks[key]
+
+    def _load_or_refuse(self) -> Any:
+        try:
+            return self.load()
+        except Exception as error:
+            raise ModelUnavailable(f"cannot load {self}: {reason_for(error)}") from error
 
     def identity(self) -> dict[str, Any]:
         """All that moves a result, for cache keys and signatures."""
@@ -79,6 +94,9 @@ class Model(Generic[Input, Result], metaclass=_OnePerSettings):
                 value = getattr(self, field.name)
                 named = isinstance(value, (Weights, Model))
                 identity[field.name] = value.identity() if named else value
+        parts = (part for part in self.parts() if isinstance(part, Model))
+        if revised := {part.kind: part.version for part in parts if part.version > 1}:
+            identity["part_versions"] = revised
         return identity
 
     def one(self, item: Input) -> Result:
@@ -86,30 +104,28 @@ class Model(Generic[Input, Result], metaclass=_OnePerSettings):
 
     def many(self, inputs: Sequence[Input]) -> list[Result]:
         """Results from the cache, with the distinct misses computed in one batch and stored."""
-        cache, identity = active_cache(), self.identity()
+        cache, identity, libraries = active_cache(), self.identity(), libraries_of([self])
         keys = [fingerprint([identity, item]) for item in inputs]
-        results = {key: cache.get(key) for key in keys}
+        results = {key: cache.get(key, libraries) for key in keys}
         misses = {key: item for key, item in zip(keys, inputs, strict=True) if results[key] is MISS}
         if misses:
             for key, result in zip(misses, self._compute_halving([*misses.values()]), strict=True):
-                results[key] = cache.put(key, result)
+                results[key] = cache.put(key, result, libraries)
         return [results[key] for key in keys]
 
     def _compute_halving(self, inputs: Sequence[Input]) -> list[Result]:
         try:
             return self.compute(inputs)
         except (RuntimeError, MemoryError) as error:
-            # PyTorch and CTranslate2 share no exception class for this, only its wording.
-            exhausted = isinstance(error, MemoryError) or "out of memory" in str(error)
-            if len(inputs) == 1 or not exhausted:
+            # PyTorch and CTranslate2 report a lack of memory as a plain RuntimeError.
+            if len(inputs) == 1 or isinstance(error, RunAborted):
                 raise
         # Outside the handler, whose traceback would keep the failed batch's tensors alive.
         half = len(inputs) // 2
         return self._compute_halving(inputs[:half]) + self._compute_halving(inputs[half:])
 
     def __str__(self) -> str:
-        values = (getattr(self, field.name) for field in fields(self))
-        names = [value.name for value in values if isinstance(value, Weights)]
+        names = [part.name for part in self.parts() if isinstance(part, Weights)]
         return f"{' + '.join(names)} ({self.kind})" if names else self.kind
 
 
@@ -119,6 +135,32 @@ class AudioModel(Model[Clip, Result]):
 
     def __call__(self, samples: ArrayLike, fs: int) -> Result:
         return self.one(Clip.of(samples, fs))
+
+
+def with_parts(parts: Iterable[Weights | Model[Any, Any]]) -> Iterator[Weights | Model[Any, Any]]:
+    """These, and all the weights and models inside them."""
+    for part in parts:
+        yield part
+        if isinstance(part, Model):
+            yield from with_parts(part.parts())
+
+
+def libraries_of(models: Iterable[Model[Any, Any]], further: Iterable[str] = ()) -> Libraries:
+    inside = (part for part in with_parts(models) if isinstance(part, Model))
+    return tuple(sorted({*further, *(name for model in inside for name in model.libraries)}))
+
+
+def try_once(key: Hashable, get: Callable[[], Result]) -> Result:
+    """Within a run, a model that could not be had fails again at once, or every item would wait."""
+    failures = active_cache().failures
+    if failures and key in failures:
+        raise ModelUnavailable(failures[key])
+    try:
+        return get()
+    except ModelUnavailable as error:
+        if failures is not None:
+            failures[key] = str(error)
+        raise
 
 
 def unload_networks() -> None:

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from versa.dsp.framing import split_at_pauses
-from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, is_silent
+from versa.io.audio import Clip, Samples, is_silent, unfit
 from versa.notes import note
 
 MAX_PIECE_S = 60.0
@@ -19,7 +18,7 @@ def mean_over_pieces(samples: Samples, rate: int, score: Callable[[Samples], Arr
     pieces = [samples[span] for span in split_at_pauses(samples, rate, MAX_PIECE_S)]
     sounding = [piece for piece in pieces if not is_silent(piece)]
     if not sounding:
-        raise CannotScore(f"no sound is left at the model's {rate} Hz")
+        raise unfit("silent", "prediction", f"no sound is left at the model's {rate} Hz")
     scores = np.array([score(piece) for piece in sounding], dtype=np.float64)
     return np.average(scores, axis=0, weights=[len(piece) for piece in sounding]).tolist()
 

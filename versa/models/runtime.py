@@ -11,6 +11,10 @@ from versa.models.weights import TRANSFORMERS_FILES, Weights
 
 Precision = Literal["exact", "fast"]
 
+# The libraries behind a Transformers model that hears audio, and one that reads or writes text.
+TRANSFORMERS_AUDIO = ("soxr", "torch", "transformers")
+TRANSFORMERS_TEXT = ("tokenizers", "torch", "transformers")
+
 # Used only to mask frames in training, so checkpoints often leave it out.
 _TRAINING_ONLY = ("masked_spec_embed",)
 

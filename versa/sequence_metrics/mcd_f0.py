@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from versa.dsp.fast_dtw import Indices, warping_path
 from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, require_sound
+from versa.io.audio import Clip, Samples, require_sound, unfit
 from versa.models import alignment
 from versa.models.pitch.world import WHOLE_CLIP_LIMIT_S, Analysis, World
 from versa.notes import note
@@ -89,7 +89,10 @@ def mcd_f0(
         **_voiced_errors(pred["f0_hz"][path_no_c0[0]], gt["f0_hz"][path_no_c0[1]]),
     }
     if not {"f0corr", "f0rmse_voiced"} <= set(scores):
-        raise CannotScore(_why_no_f0(pred, gt), partial=scores)
+        for side, analysis in (("reference", gt), ("prediction", pred)):
+            if not analysis["f0_hz"].any():
+                raise unfit("unvoiced", side, partial=scores)
+        raise unfit("unvoiced", "pair", "too few frames are voiced in both signals", scores)
     return scores
 
 
@@ -115,7 +118,8 @@ def _in_step(pred: Clip, gt: Clip, tolerance: float, compensate_delay: bool) -> 
     delay = alignment.delay_to_remove(pred, gt, compensate_delay)
     total = len(pred.samples) + len(gt.samples)
     if alignment.length_difference(pred, gt, delay) / total >= tolerance:
-        raise CannotScore(f"{alignment.length_mismatch(pred, gt)}; set dtw: true to align them")
+        lengths = alignment.lengths_of(pred, gt)
+        raise unfit("length_mismatch", "pair", f"{lengths}; set dtw: true to align them")
     alignment.note_cut(pred, gt, delay)
     return alignment.shifted(pred, gt, delay)
 
@@ -159,13 +163,6 @@ def _voiced_errors(pred_hz: Samples, gt_hz: Samples) -> dict[str, float]:
         scores["f0rmse_voiced"] = _rms(pred_hz[both] - gt_hz[both])
         scores["f0rmse_cents"] = _rms(1200 * np.log2(pred_hz[both] / gt_hz[both]))
     return scores
-
-
-def _why_no_f0(pred: Analysis, gt: Analysis) -> str:
-    for side, analysis in (("reference", gt), ("prediction", pred)):
-        if not analysis["f0_hz"].any():
-            return f"no voiced frames in the {side}"
-    return "too few frames are voiced in both signals"
 
 
 def _rms(values: Samples) -> float:

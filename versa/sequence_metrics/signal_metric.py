@@ -8,8 +8,7 @@ SI-SNR (Le Roux et al. 2019) only a gain. Means are not removed.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versa.errors import CannotScore
-from versa.io.audio import Samples, require_sound
+from versa.io.audio import Samples, require_sound, unfit
 from versa.models.alignment import aligned, checked_pair
 
 FILTER_TAPS = 512
@@ -35,7 +34,7 @@ def signal_metric(
     require_sound(pred, "prediction")
     pred, gt = aligned(pred, gt, compensate_delay, harmless_delay_s=0)
     if len(gt.samples) <= FILTER_TAPS:
-        raise CannotScore(f"too short: {len(gt.samples)} samples, over {FILTER_TAPS} needed")
+        raise unfit("too_short", "pair", f"{len(gt.samples)} samples, over {FILTER_TAPS} needed")
     sdr = _ratio_db(pred.samples, gt.samples, FILTER_TAPS)
     si_snr = _ratio_db(pred.samples, gt.samples, taps=1)
     return {"sdr": sdr, "sir": None, "sar": sdr, "si_snr": si_snr, "ci_sdr": sdr}

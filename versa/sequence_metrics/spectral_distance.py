@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from versa.dsp.framing import frames_of, in_blocks, power_spectra
-from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, require_sound
+from versa.io.audio import Clip, Samples, require_sound, unfit
 from versa.models.alignment import aligned, checked_pair
 
 _LSD_WINDOW_S, _LSD_HOP_S = 2048 / 44100, 0.01
@@ -75,7 +74,7 @@ def mr_stft_metric(
 def _require_reference(gt: Clip, window_length: int) -> None:
     require_sound(gt, "reference")
     if len(gt.samples) < window_length:
-        raise CannotScore(f"too short: {len(gt.samples)} samples, {window_length} needed")
+        raise unfit("too_short", "pair", f"{len(gt.samples)} samples, {window_length} needed")
 
 
 def _hann(length: int) -> Samples:

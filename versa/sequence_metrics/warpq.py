@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from versa.dsp.webrtc_vad import voiced_frames
 from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, require_coverage, require_duration, require_sound
+from versa.io.audio import Clip, Samples, require_coverage, require_duration, require_sound, unfit
 from versa.models.base import AudioModel
 from versa.models.weights import require_package
 from versa.notes import note
@@ -38,6 +38,7 @@ class WarpqFeatures(AudioModel[Features]):
     """MFCCs, frames by coefficients, at zero mean and unit variance in a sliding window."""
 
     kind: ClassVar[str] = "warpq_mfcc"
+    libraries = ("librosa", "scipy", "webrtcvad")
 
     rate: int
     n_mfcc: int
@@ -141,7 +142,7 @@ def warpq(model: Warpq, pred_x: ArrayLike, gt_x: ArrayLike, fs: int = 8000) -> d
     expected, predicted = model.features.many([gt, pred])
     for features, side in ((expected, "reference"), (predicted, "prediction")):
         if len(features) < length:
-            raise CannotScore(f"too little speech in the {side}: {model.patch_s:g} s needed")
+            raise unfit("too_little_speech", side, f"{model.patch_s:g} s needed")
     starts = range(0, len(predicted) - length + 1, length // 2)
     patches = [predicted[start : start + length] for start in starts]
     # Digital silence has constant features, which normalising turns into zeros.

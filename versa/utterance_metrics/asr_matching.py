@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from versa.errors import CannotScore
+from versa.io.audio import unfit
 from versa.models.asr.transcriber import Transcriber
 from versa.text.edits import character_edits
 from versa.text.normalizers import choose_normalizer
@@ -38,7 +38,9 @@ def asr_match_metric(
     )
     reference, hypothesis = normalize(expected["text"]), normalize(heard["text"])
     if not reference:
-        raise CannotScore("no words heard in the reference", {"whisper_hyp_text": hypothesis})
+        raise unfit(
+            "too_little_speech", "reference", "no words heard", {"whisper_hyp_text": hypothesis}
+        )
     edits = character_edits(reference, hypothesis)
     return {
         "asr_match_error_rate": edits.rate,

@@ -47,7 +47,7 @@ def au_alignment_metric(
     """
     au_alignment_check(presence_threshold)
     if not au_text.strip():
-        raise CannotScore("empty AU description")
+        raise CannotScore("empty AU description", code="empty_text", side="text")
     intensities = _intensities(au_csv, peak_frame, au_intensities)
     detected = {unit for unit in MEASURED_UNITS if intensities.get(unit, 0) >= presence_threshold}
     mentioned = mentioned_units(au_text)
@@ -90,8 +90,11 @@ def _intensities(
             note("OpenFace did not track a face in the peak frame")
         return face.intensities
     if given is None:
-        raise CannotScore("neither an OpenFace table nor peak intensities")
+        raise CannotScore("neither an OpenFace table nor peak intensities", code="missing_input")
     units = {int(au[1]): value for key, value in given.items() if (au := _UNIT_KEY.fullmatch(key))}
     if given and not units:
-        raise CannotScore(f"the intensities have no key like AU06_r, only {next(iter(given))!r}")
+        raise CannotScore(
+            f"the intensities have no key like AU06_r, only {next(iter(given))!r}",
+            code="invalid_field",
+        )
     return units

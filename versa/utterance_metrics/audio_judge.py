@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from versa.errors import CannotScore
-from versa.io.audio import Clip
+from versa.io.audio import Clip, unfit
 from versa.models.judge.gemini import MAX_REQUEST_BYTES, api_key, base_url, fits_in_request
 from versa.models.judge.judge import Expectation, Judge, Question, same_label
 from versa.notes import note
@@ -128,9 +128,13 @@ def audio_judge_batch(
     """The request that `audio_judge_metric` will make."""
     if prompt is None:
         if model.prompt is None:
-            raise CannotScore("no `question` in the recipe, and no `prompt` for this key")
+            raise CannotScore(
+                "no `question` in the recipe, and no `prompt` for this key", code="missing_input"
+            )
         if "{text}" in model.prompt and ref_text is None:
-            raise CannotScore("no transcript for this key, and the question holds {text}")
+            raise CannotScore(
+                "no transcript for this key, and the question holds {text}", code="missing_input"
+            )
         prompt = model.prompt.replace("{text}", ref_text or "")
     expectation = model.expectation._replace(keys=answer_keys or model.expectation.keys)
     audio, mime_type = _audio(Clip.of(pred_x, fs, "the prediction"), audio_file, prompt)
@@ -161,7 +165,5 @@ def _audio(clip: Clip, audio_file: str | None, prompt: str) -> tuple[bytes, str]
             if rate != clip.rate:
                 note(f"sent to the judge at {rate} Hz, to fit in a request")
             return encoded.getvalue(), "audio/flac"
-    raise CannotScore(
-        f"{clip.duration_s:.0f} s of audio is too much for the judge, whose requests are limited "
-        f"to {MAX_REQUEST_BYTES // 10**6} MB"
-    )
+    limit = f"the judge's requests are limited to {MAX_REQUEST_BYTES // 10**6} MB"
+    raise unfit("too_long", "prediction", f"{clip.duration_s:.0f} s, and {limit}")

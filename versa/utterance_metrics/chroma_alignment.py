@@ -44,6 +44,7 @@ class Chroma(AudioModel[Samples]):
     """Frames by pitch classes. `arguments` are librosa's, as JSON."""
 
     kind: ClassVar[str] = "chroma"
+    libraries = ("librosa", "scipy", "soxr")
 
     feature_type: str
     arguments: str

@@ -45,11 +45,13 @@ def clip_grounding_metric(
         CannotScore: The description is empty, or the file is not an image.
     """
     if not image_text.strip():
-        raise CannotScore("empty image description")
+        raise CannotScore("empty image description", code="empty_text", side="text")
     try:
         picture = model.image.one(Path(image).read_bytes())
     except (OSError, CannotScore) as error:
-        raise CannotScore(f"cannot read {image}: {getattr(error, 'strerror', error)}") from error
+        raise CannotScore(
+            f"cannot read {image}: {getattr(error, 'strerror', error)}", code="invalid_field"
+        ) from error
     passages = model.text.one(image_text.strip())
     cosines = [cosine(picture, embedding) for embedding in passages["embeddings"]]
     if len(cosines) > 1:

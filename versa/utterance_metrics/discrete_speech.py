@@ -7,8 +7,8 @@ the clips need not be aligned. As in the original, the waveform is not normalise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versa.errors import CannotScore, ModelUnavailable
-from versa.io.audio import Clip, require_sound
+from versa.errors import ModelUnavailable
+from versa.io.audio import Clip, require_duration, require_sound
 from versa.models.embedding.frame_encoders import (
     WAV2VEC2_FAMILY,
     Frames,
@@ -69,8 +69,7 @@ def discrete_speech_metric(
         "reference": Clip.of(gt_x, gt_fs or fs, "the reference"),
     }
     for side, clip in clips.items():
-        if clip.duration_s > MAX_DURATION_S:
-            raise CannotScore(f"{side} too long: {clip.duration_s:.0f} s, {MAX_DURATION_S} at most")
+        require_duration(clip, side, max_s=MAX_DURATION_S)
         require_sound(clip, side, MIN_DURATION_S)
         note_pieces(clip, "the encoder")
     predicted, expected = (np.concatenate(list(model.frames(clip))) for clip in clips.values())

@@ -27,6 +27,7 @@ _WINDOW = 122880
 @dataclass(frozen=True)
 class DistillMos(AudioModel[float]):
     kind: ClassVar[str] = "distill_mos"
+    libraries = ("torch", "torchaudio")
 
     weights: Weights
     use_gpu: bool = False

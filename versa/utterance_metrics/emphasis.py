@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore
-from versa.io.audio import Clip, require_sound
+from versa.io.audio import Clip, require_duration, require_sound, unfit
 from versa.models.asr.faster_whisper import ComputeType, faster_whisper_model
 from versa.models.asr.word_times import (
     TimingMethod,
@@ -100,15 +100,16 @@ def emphasis_f1_metric(
         `emphasis_precision`, `emphasis_recall` and `emphasis_f1` (0 to 1, higher is better), the
         counts behind them, and the words and positions of both sides.
     """
-    clip = _short_clip(pred_x, fs, "the prediction")
+    clip = _short_clip(pred_x, fs, "prediction")
     if gold_emphasis is not None:
         source, gold = _given_source(src_sentence, gold_emphasis)
     elif gt_x is not None:
-        reference = _short_clip(gt_x, gt_fs or fs, "the reference")
+        reference = _short_clip(gt_x, gt_fs or fs, "reference")
         source, gold = _heard_source(model, reference, src_language)
     else:
         raise CannotScore(
-            "no `gold_emphasis`: give it with `src_sentence`, or a reference (the scorer's --gt)"
+            "no `gold_emphasis`: give it with `src_sentence`, or a reference (the scorer's --gt)",
+            code="missing_input",
         )
 
     heard = require_times(model.timer.transcribe(clip, language))
@@ -162,12 +163,9 @@ def emphasis_scores(
     }
 
 
-def _short_clip(samples: ArrayLike, fs: int, name: str) -> Clip:
-    clip = Clip.of(samples, fs, name)
-    if clip.duration_s > MAX_DURATION_S:
-        raise CannotScore(
-            f"{name} lasts {clip.duration_s:.0f} s; emphasis takes up to {MAX_DURATION_S} s"
-        )
+def _short_clip(samples: ArrayLike, fs: int, side: str) -> Clip:
+    clip = Clip.of(samples, fs, f"the {side}")
+    require_duration(clip, side, max_s=MAX_DURATION_S)
     return clip
 
 
@@ -178,19 +176,23 @@ def _given_source(
         sentence = _written_list(sentence)
     tokens = sentence.split() if isinstance(sentence, str) else list(sentence or ())
     if not tokens:
-        raise CannotScore("`gold_emphasis` needs the `src_sentence` whose tokens it counts")
+        raise CannotScore(
+            "`gold_emphasis` needs the `src_sentence` whose tokens it counts", code="missing_input"
+        )
     listed = [int(position) for position in np.atleast_1d(positions)]
     if len(listed) > 2 and set(listed) <= {0, 1}:
         raise CannotScore(
             "`gold_emphasis` looks like one flag a token. It takes the positions of the emphasised "
-            f"tokens, such as {np.flatnonzero(listed).tolist()}"
+            f"tokens, such as {np.flatnonzero(listed).tolist()}",
+            code="invalid_field",
         )
     gold = sorted(set(listed))
     for position in gold:
         if not 0 <= position < len(tokens):
             raise CannotScore(
                 f"`gold_emphasis` holds {position}, but the positions in `src_sentence` are 0 to "
-                f"{len(tokens) - 1}"
+                f"{len(tokens) - 1}",
+                code="invalid_field",
             )
     return tokens, gold
 
@@ -202,7 +204,9 @@ def _written_list(cell: str) -> list[str]:
     try:
         return [str(token) for token in ast.literal_eval(separated)]
     except (ValueError, SyntaxError) as error:
-        raise CannotScore(f"`src_sentence` starts like a list but is not one: {cell!r}") from error
+        raise CannotScore(
+            f"`src_sentence` starts like a list but is not one: {cell!r}", code="invalid_field"
+        ) from error
 
 
 def _heard_source(
@@ -212,10 +216,9 @@ def _heard_source(
     try:
         heard = require_times(model.timer.transcribe(reference, language))
     except CannotScore as error:
-        raise CannotScore(
-            f"in the reference (`src_language` sets its language): {error}"
-        ) from error
+        reason = f"in the reference (`src_language` sets its language): {error}"
+        raise CannotScore(reason, code=error.code, side="reference") from error
     if not says_something(heard):
-        raise CannotScore("no speech in the reference")
+        raise unfit("too_little_speech", "reference", "no words heard")
     gold = model.detector.detect(reference, heard["words"], heard["language"])
     return [word["text"] for word in heard["words"]], gold

@@ -7,8 +7,7 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
-from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, require_duration, require_sound
+from versa.io.audio import Clip, Samples, require_duration, require_sound, unfit
 
 RATE = 48000
 BLOCK_S = 0.4
@@ -37,7 +36,9 @@ def loudness_metric(pred_x: ArrayLike, fs: int) -> dict[str, float]:
     blocks = np.convolve(_step_power(clip), np.ones(_STEPS_A_BLOCK) / _STEPS_A_BLOCK, "valid")
     blocks = blocks[blocks > 10 ** ((_ABSOLUTE_GATE_LUFS - _OFFSET_LU) / 10)]
     if not blocks.size:
-        raise CannotScore(f"prediction too quiet: all of it is under {_ABSOLUTE_GATE_LUFS} LUFS")
+        raise unfit(
+            "silent", "prediction", f"too quiet, all of it under {_ABSOLUTE_GATE_LUFS} LUFS"
+        )
     blocks = blocks[blocks > blocks.mean() * 10 ** (_RELATIVE_GATE_LU / 10)]
     return {"loudness_lufs": float(_OFFSET_LU + 10 * np.log10(blocks.mean()))}
 

@@ -77,7 +77,9 @@ def mer_composite_metric(
     scored = [(min(1, max(0, value)), weight) for value, weight in parts if value is not None]
     total = sum(weight for _, weight in scored)
     if not total:
-        raise CannotScore("nothing with a weight was scored", partial={"scored_weight": 0.0})
+        raise CannotScore(
+            "nothing with a weight was scored", partial={"scored_weight": 0.0}, code="missing_input"
+        )
     return {
         "composite_score": 100 * (sum(value * weight for value, weight in scored) / total),
         # Rounded, so that equal shares compare equal whichever parts they are summed from.

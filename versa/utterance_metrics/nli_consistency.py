@@ -37,7 +37,9 @@ def nli_consistency_metric(
     """
     pairs = _pairs(premise, hypotheses)
     if not pairs:
-        raise CannotScore("no hypothesis" if premise.strip() else "empty premise")
+        raise CannotScore(
+            "no hypothesis" if premise.strip() else "empty premise", code="empty_text", side="text"
+        )
     verdicts = model.many(pairs)
     if cut := sum(verdict["truncated"] for verdict in verdicts):
         note(f"{cut} of {len(pairs)} pairs are longer than the model takes, and lost their end")

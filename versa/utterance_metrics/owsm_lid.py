@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore, Refusal
-from versa.io.audio import Clip, is_silent, require_sound
+from versa.io.audio import Clip, is_silent, require_sound, unfit
 from versa.models.asr.whisper_language import WhisperLanguage, whisper_language
 from versa.text.language import language_code
 
@@ -61,7 +61,7 @@ def language_id(
     expected = language_code(language)
     if expected and is_silent(clip.samples):
         # Left out of the rate, a system would gain by saying nothing.
-        raise CannotScore("silent prediction", partial={"language_match": 0})
+        raise unfit("silent", "prediction", partial={"language_match": 0})
     require_sound(clip, "prediction", MIN_DURATION_S)
     chances = model.whisper.one(clip)
     ranked = sorted(chances, key=chances.__getitem__, reverse=True)
@@ -71,5 +71,9 @@ def language_id(
     expected = _WHISPER_SPELLINGS.get(expected, expected)
     if expected not in chances:
         name = model.whisper.weights.name
-        raise CannotScore(f"{name} does not know the language {language!r}", partial=found)
+        raise CannotScore(
+            f"{name} does not know the language {language!r}",
+            partial=found,
+            code="unsupported_language",
+        )
     return found | {"language_match": int(ranked[0] == expected)}

@@ -4,8 +4,7 @@ and then kills its process or returns a wrong score.
 
 import numpy as np
 
-from versa.errors import CannotScore
-from versa.io.audio import Samples
+from versa.io.audio import Samples, unfit
 
 # It has 50 slots for stretches of speech, and any burst of sound after the last needs one too.
 # One more is left for an error in our count.
@@ -26,16 +25,13 @@ def require_within_limits(pred: Samples, gt: Samples, rate: int, wide_band: bool
     duration_s = max(len(pred), len(gt)) / rate
     advice = "; split the recording into sentences"
     if duration_s > MAX_DURATION_S:
-        raise CannotScore(
-            f"{duration_s:.0f} s is past PESQ's limit of 50 stretches of speech "
-            f"and {MAX_DURATION_S} s{advice}"
-        )
+        side = "prediction" if len(pred) > len(gt) else "reference"
+        limit = f"PESQ's limit of 50 stretches of speech and {MAX_DURATION_S} s"
+        raise unfit("too_long", side, f"{duration_s:.0f} s is past {limit}{advice}")
     can_reach_limit = len(gt) / rate > MAX_STRETCHES * (_STRETCH_FRAMES + _PAUSE_FRAMES) * _FRAME_S
     if can_reach_limit and (count := most_stretches(gt, rate, wide_band)) > MAX_STRETCHES:
-        raise CannotScore(
-            f"the reference, with about {count}, is at or past PESQ's limit "
-            f"of 50 stretches of speech{advice}"
-        )
+        limit = "PESQ's limit of 50 stretches of speech"
+        raise unfit("too_long", "reference", f"about {count} is at or past {limit}{advice}")
 
 
 def most_stretches(gt: Samples, rate: int, wide_band: bool) -> int:

@@ -9,7 +9,7 @@ import math
 from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore
-from versa.io.audio import Clip, require_sound
+from versa.io.audio import Clip, require_duration, require_sound, unfit
 from versa.models import alignment
 from versa.models.weights import require_package
 from versa.notes import note
@@ -42,7 +42,7 @@ def pesq_metric(
     if not wide_band:
         note(f"the audio is at {fs} Hz, so the score is narrow-band, under pesq_nb")
     if alignment.length_difference(pred, gt) > alignment.length_tolerance(pred, gt):
-        note(f"{alignment.length_mismatch(pred, gt)}; PESQ was given both whole")
+        note(f"length mismatch: {alignment.lengths_of(pred, gt)}; PESQ was given both whole")
     return scores
 
 
@@ -53,10 +53,7 @@ def pesq_rate(rate: int) -> int:
 def listening_quality(pred: Clip, gt: Clip, wide_band: bool) -> float:
     alignment.require_reference(gt, MIN_DURATION_S)
     require_sound(pred, "prediction")
-    if pred.duration_s < MIN_DURATION_S:
-        raise CannotScore(
-            f"prediction too short: {pred.duration_s:.2f} s, {MIN_DURATION_S} s needed"
-        )
+    require_duration(pred, "prediction", MIN_DURATION_S)
     rate = pesq_rate(gt.rate)
     degraded, reference = pred.at(rate), gt.at(rate)
     require_within_limits(degraded, reference, rate, wide_band)
@@ -68,7 +65,7 @@ def listening_quality(pred: Clip, gt: Clip, wide_band: bool) -> float:
     mode = "wb" if wide_band else "nb"
     score = pesq(rate, reference, degraded, mode, on_error=PesqError.RETURN_VALUES)
     if score == PesqError.NO_UTTERANCES_DETECTED:
-        raise CannotScore("too little speech in the reference: PESQ found no stretch of 0.2 s")
+        raise unfit("too_little_speech", "reference", "PESQ found no stretch of 0.2 s")
     if not math.isfinite(score) or score < 0:
         raise CannotScore(f"PESQ's code failed on this pair, and returned {score}")
     return float(score)

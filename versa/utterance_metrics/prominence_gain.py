@@ -85,7 +85,7 @@ def prominence_gain_metric(
         stress_words: The words or phrases to look at, in English or Chinese.
     """
     if not stress_words:
-        raise CannotScore("`stress_words` is empty")
+        raise CannotScore("`stress_words` is empty", code="invalid_field")
     code = language_code(language) or unspaced_language_of("".join(stress_words)) or "en"
     sides, heard = {}, {}
     for side, clip in (

@@ -4,8 +4,7 @@ import math
 
 from numpy.typing import ArrayLike
 
-from versa.errors import CannotScore
-from versa.io.audio import Clip
+from versa.io.audio import Clip, unfit
 from versa.models.pitch.pyin import Pyin, voiced_median
 
 
@@ -36,7 +35,7 @@ def f0_shift_metric(
     for side, name, samples, rate in sides:
         f0_hz = model.one(Clip.of(samples, rate, f"the {name}"))["f0_hz"]
         if (median_hz := voiced_median(f0_hz)) is None:
-            raise CannotScore(f"no voiced frames in the {name}")
+            raise unfit("unvoiced", name)
         scores[f"{side}_f0_median_hz"] = median_hz
         scores[f"{side}_voiced_share"] = float((f0_hz > 0).mean())
     shift = 12 * math.log2(scores["pred_f0_median_hz"] / scores["gt_f0_median_hz"])

@@ -10,7 +10,7 @@ from versa.dsp import segmental
 from versa.dsp.framing import frames_of, in_blocks, inner_hann
 from versa.dsp.intelligibility import coherence_indices, normalised_covariance
 from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, require_sound
+from versa.io.audio import Clip, Samples, require_duration, require_sound, unfit
 from versa.models.alignment import aligned, checked_pair, require_reference
 from versa.notes import note
 from versa.utterance_metrics.pesq_score import (
@@ -52,8 +52,7 @@ def pysepm_metric(
     pred, gt = checked_pair(pred_x, gt_x, fs)
     require_reference(gt, MIN_DURATION_S)
     require_sound(pred, "prediction")
-    if gt.duration_s > MAX_DURATION_S:
-        raise CannotScore(f"{gt.duration_s:.0f} s is past the limit of {MAX_DURATION_S} s")
+    require_duration(gt, "reference", max_s=MAX_DURATION_S)
     pred, gt = aligned(pred, gt, compensate_delay)
     each_frame = partial(_each_frame, pred, gt, frame_s=frame_len, overlap=overlap)
     csii = coherence_indices(
@@ -73,7 +72,8 @@ def pysepm_metric(
     try:
         return named | _composites(*resampled)
     except CannotScore as error:
-        raise CannotScore(f"no composites, which need PESQ: {error}", partial=named) from error
+        reason = f"no composites, which need PESQ: {error}"
+        raise CannotScore(reason, named, code=error.code, side=error.side) from error
 
 
 def check_framing(frame_len: float, overlap: float) -> None:
@@ -107,7 +107,7 @@ def _frames(clip: Clip, frame_s: float = _FRAME_S, overlap: float = _OVERLAP) ->
     hop = max(1, int((1 - overlap) * frame_s * clip.rate))
     length = round(frame_s * clip.rate)
     if len(clip.samples) < length + hop:
-        raise CannotScore(f"too short for two frames of {frame_s:g} s")
+        raise unfit("too_short", "pair", f"two frames of {frame_s:g} s needed")
     return frames_of(clip.samples, length, hop)[:-1]
 
 

@@ -10,8 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, is_silent, require_sound
+from versa.io.audio import Clip, Samples, is_silent, require_duration, require_sound, unfit
 from versa.notes import note
 from versa.stats.distances import cosine
 
@@ -45,9 +44,7 @@ def rt60_metric(
     length = min(len(wet), len(dry))
     wet, dry = wet[:length], dry[:length]
     if is_silent(dry) or length < _MIN_TAIL_SAMPLES:
-        raise CannotScore(
-            "prediction too short: it ends before 0.05 s of the reference have sounded"
-        )
+        raise unfit("too_short", "prediction", "it ends before 0.05 s of the reference sound")
     if np.mean((wet - dry) ** 2) <= 1e-8:
         return {"rt60_s": DRY_S, "rt60_agreement": 1.0, "rt60_edit_bench_s": DRY_S}
     energy = np.cumsum(dry**2)
@@ -81,8 +78,7 @@ def decay_time_s(response: Samples) -> float:
 
 def _prepared(clip: Clip, side: str) -> Samples:
     require_sound(clip, side)
-    if clip.duration_s > MAX_DURATION_S:
-        raise CannotScore(f"{side} too long: {clip.duration_s:.0f} s, {MAX_DURATION_S} s at most")
+    require_duration(clip, side, max_s=MAX_DURATION_S)
     samples = clip.at(RATE)
     return samples / max(1, np.abs(samples).max())
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versa.errors import CannotScore, ModelUnavailable
-from versa.io.audio import Clip
+from versa.errors import ModelUnavailable
+from versa.io.audio import Clip, require_duration
 from versa.models.classifiers.audio_tagger import AudioTagger, audio_tagger
 
 SCENES = {
@@ -55,10 +55,7 @@ def sound_scene_metric(model: AudioTagger, pred_x: ArrayLike, fs: int) -> dict[s
         CannotScore: The clip is shorter than 0.32 s.
     """
     clip = Clip.of(pred_x, fs, "the prediction")
-    if clip.duration_s < MIN_DURATION_S:
-        raise CannotScore(
-            f"prediction too short: {clip.duration_s:.2f} s, {MIN_DURATION_S} s needed"
-        )
+    require_duration(clip, "prediction", MIN_DURATION_S)
     probabilities = model(clip.samples / max(1, np.abs(clip.samples).max()), clip.rate)
     return scene_scores(dict(zip(model.labels(), probabilities.tolist(), strict=True)))
 

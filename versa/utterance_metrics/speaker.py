@@ -7,8 +7,8 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from versa.errors import CannotScore, Refusal
-from versa.io.audio import Clip, require_sound
+from versa.errors import Refusal
+from versa.io.audio import Clip, require_sound, unfit
 from versa.models.runtime import require_architecture
 from versa.models.speaker.encoder import RATE, Embedding, SpeakerEncoder, XVectorEncoder
 from versa.models.speaker.resemblyzer import resemblyzer_encoder
@@ -89,5 +89,5 @@ def _embedding(model: SpeakerEncoder, clip: Clip, side: str) -> Embedding:
         note(f"the {side} is at {clip.rate} Hz, below the model's {RATE} Hz")
     embedding = model.one(clip)
     if not embedding.size:
-        raise CannotScore(f"too little speech in the {side}")
+        raise unfit("too_little_speech", side)
     return embedding

@@ -68,6 +68,10 @@ def speaking_rate_metric(
     normalize = choose_normalizer(model.text_cleaner, language, text, heard["language"])
     transcript = {"whisper_hyp_text": normalize(text)}
     if normalize.unspaced and not use_char:
-        raise CannotScore("the language has no spaces to count words by; set use_char", transcript)
+        raise CannotScore(
+            "the language has no spaces to count words by; set use_char",
+            transcript,
+            code="unsupported_language",
+        )
     units = len(text if use_char else text.split())
     return {"speaking_rate": units / Clip.of(pred_x, fs).duration_s, **transcript}

@@ -54,7 +54,10 @@ def srmr_metric(
     clip = Clip.of(pred_x, fs, "the prediction")
     require_sound(clip, "prediction", MIN_DURATION_S)
     if max(low_freq, max_cf) >= clip.rate / 2:
-        raise CannotScore(f"low_freq and max_cf must be under half the rate of {clip.rate} Hz")
+        raise CannotScore(
+            f"low_freq and max_cf must be under half the rate of {clip.rate} Hz",
+            code="unsupported_rate",
+        )
     channels_hz = gammatone.centre_frequencies(low_freq, clip.rate, n_cochlear_filters)
     bands_hz = np.geomspace(min_cf, max_cf, _BANDS)
     if fast:

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from versa.dsp.framing import frames_of, in_blocks, inner_hann, power_spectra, resample_with_kaiser
-from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, is_silent
+from versa.io.audio import Clip, Samples, is_silent, unfit
 from versa.models.alignment import aligned, checked_pair, require_reference
 
 MIN_DURATION_S = 0.41
@@ -53,9 +52,9 @@ def stoi_metric(
     energy = np.einsum("ij,ij,j->i", gt_frames, gt_frames, _WINDOW**2)
     speech = np.flatnonzero(energy > energy.max() * 10 ** (-_SPEECH_RANGE_DB / 10))
     if len(speech) <= _SEGMENT_FRAMES:
-        raise CannotScore(
-            f"too little speech in the reference: {(len(speech) + 1) * _HOP / _RATE:.2f} s, "
-            f"{MIN_DURATION_S} s needed"
+        speech_s = (len(speech) + 1) * _HOP / _RATE
+        raise unfit(
+            "too_little_speech", "reference", f"{speech_s:.2f} s, {MIN_DURATION_S} s needed"
         )
     segments = (
         frames_of(_envelopes(frames, speech), _SEGMENT_FRAMES, 1)

@@ -23,7 +23,7 @@ def text_style_metric(summary: str) -> dict[str, float | None]:
     """
     tokens = re.findall(r"\w+", unicodedata.normalize("NFC", summary).lower())
     if not tokens:
-        raise CannotScore("the text has no words")
+        raise CannotScore("the text has no words", code="empty_text", side="text")
     letters = "".join(tokens)
     is_chinese = 2 * len(HAN.findall(letters)) > len(letters)
     if is_chinese:

@@ -24,6 +24,7 @@ class SileroVad(AudioModel[Segments]):
     """The `start` and `end` of each stretch of speech, in seconds."""
 
     kind: ClassVar[str] = "silero_vad"
+    libraries = ("faster-whisper", "onnxruntime", "soxr")
 
     weights: Weights
     threshold: float

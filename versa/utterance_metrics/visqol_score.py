@@ -37,6 +37,7 @@ class Visqol(Model[tuple[Clip, Clip], float]):
     """Scores a prediction and its reference. `svr` replaces the audio mode's regression."""
 
     kind: ClassVar[str] = "visqol"
+    libraries = ("ai-edge-litert", "numpy", "scipy", "visqol-python")
 
     weights: Weights
     mode: str

@@ -4,11 +4,13 @@ import csv
 import math
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from versa.errors import CannotScore
 
+_unusable = partial(CannotScore, code="invalid_field")
 _INTENSITY_COLUMN = re.compile(r"AU([0-9]{1,2})_r", re.IGNORECASE)
 
 
@@ -28,11 +30,11 @@ def read_face(path: Path, frame: int | None = None) -> Face:
         with path.open(encoding="utf-8-sig", newline="") as file:
             face = max(_faces(path, file, frame), key=_total_intensity, default=None)
     except OSError as error:
-        raise CannotScore(f"cannot read {path}: {error.strerror}") from error
+        raise _unusable(f"cannot read {path}: {error.strerror}") from error
     except (UnicodeDecodeError, csv.Error) as error:
-        raise CannotScore(f"{path} is not a UTF-8 CSV file ({error})") from error
+        raise _unusable(f"{path} is not a UTF-8 CSV file ({error})") from error
     if face is None:
-        raise CannotScore(f"{path} has no " + ("rows" if frame is None else f"frame {frame}"))
+        raise _unusable(f"{path} has no " + ("rows" if frame is None else f"frame {frame}"))
     return face
 
 
@@ -48,11 +50,11 @@ def _faces(path: Path, file: TextIO, frame: int | None) -> Iterator[Face]:
     reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
     rows = (row for row in reader if any(cell.strip() for cell in row))
     if frame is not None and "frame" not in names:
-        raise CannotScore(f"{path} has no `frame` column")
+        raise _unusable(f"{path} has no `frame` column")
     for row in rows:
         where = f"{path}, line {header_line + reader.line_num}"
         if len(row) < len(names) or any(cell.strip() for cell in row[len(names) :]):
-            raise CannotScore(f"{where}: {len(row)} cells under {len(names)} columns")
+            raise _unusable(f"{where}: {len(row)} cells under {len(names)} columns")
         cells = dict(zip(names, row, strict=False))
         if frame is None or _number(cells, "frame", where) == frame:
             intensities = {unit: _number(cells, name, where) for name, unit in units.items()}
@@ -64,7 +66,7 @@ def _find_header(path: Path, file: TextIO) -> tuple[int, str, str]:
     for number, line in enumerate(file, start=1):
         if column := re.search(rf'([,;\t])[ "]*{_INTENSITY_COLUMN.pattern}\b', line, re.IGNORECASE):
             return number, line, column[1]
-    raise CannotScore(f"{path} has no header with columns such as AU01_r")
+    raise _unusable(f"{path} has no header with columns such as AU01_r")
 
 
 def _number(cells: dict[str, str], name: str, where: str) -> float:
@@ -73,5 +75,5 @@ def _number(cells: dict[str, str], name: str, where: str) -> float:
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
-        raise CannotScore(f"{where}: `{name}` is {cells[name]!r}, not a number")
+        raise _unusable(f"{where}: `{name}` is {cells[name]!r}, not a number")
     return value

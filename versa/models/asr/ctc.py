@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from versa.models.asr.recognizer import RATE, Piece, Recognizer, Transcript
 from versa.models.runtime import (
+    TRANSFORMERS_AUDIO,
+    TRANSFORMERS_TEXT,
     load_transformers_model,
     load_transformers_part,
     require_architecture,
@@ -22,6 +24,7 @@ _ADVICE = "Any Transformers CTC model serves, such as facebook/wav2vec2-base-960
 @dataclass(frozen=True)
 class CtcRecognizer(Recognizer):
     kind: ClassVar[str] = "ctc"
+    libraries = TRANSFORMERS_AUDIO + TRANSFORMERS_TEXT
 
     def load(self) -> Any:
         return (

@@ -45,6 +45,7 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class FasterWhisper(Recognizer):
     kind: ClassVar[str] = "faster-whisper"
+    libraries = ("ctranslate2", "faster-whisper", "soxr")
     unsigned: ClassVar[tuple[str, ...]] = ("use_gpu", "cache_dir")
 
     beam_size: int = 5
@@ -113,7 +114,10 @@ class FasterWhisper(Recognizer):
         if language not in known or (token is None and known != ["en"]):
             if known == ["en"]:
                 raise english_only_error(self.weights, language)
-            raise CannotScore(f"{self.weights.name} does not know the language {language!r}")
+            raise CannotScore(
+                f"{self.weights.name} does not know the language {language!r}",
+                code="unsupported_language",
+            )
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,7 @@ class CtcAligner(Aligner):
     """WhisperX's method. A character that the model does not know gets no time."""
 
     kind: ClassVar[str] = "ctc-alignment"
+    libraries = ("opencc", "scipy")
 
     recognizer: CtcRecognizer
 

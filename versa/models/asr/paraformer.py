@@ -22,6 +22,7 @@ TIMING_MODEL = "iic/speech_paraformer-large-vad-punc_asr_nat-zh-cn-16k-common-vo
 @dataclass(frozen=True)
 class Paraformer(Recognizer):
     kind: ClassVar[str] = "paraformer"
+    libraries = ("funasr", "soxr", "torch")
 
     def network_key(self) -> Hashable:
         return Paraformer.kind, self.weights, self.use_gpu
@@ -74,7 +75,9 @@ class ParaformerTimes(Model[tuple[Clip, str | None], TimedTranscript]):
             heard = self.recognizer.generate(piece)
             if text := heard.get("text", ""):
                 if "timestamp" not in heard:
-                    raise CannotScore(f"{name} gives no token times; {TIMING_MODEL} does")
+                    raise CannotScore(
+                        f"{name} gives no token times; {TIMING_MODEL} does", code="untimed_words"
+                    )
                 texts.append(text)
                 words += timed_tokens(text, heard["timestamp"], offset_s)
         return {"text": " ".join(texts), "language": "zh", "words": words, "aligner": name}

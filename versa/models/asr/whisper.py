@@ -6,7 +6,13 @@ from typing import Any, ClassVar
 
 from versa.errors import CannotScore, ModelUnavailable
 from versa.models.asr.recognizer import RATE, Piece, Recognizer, Transcript
-from versa.models.runtime import load_transformers_model, load_transformers_part, quiet_transformers
+from versa.models.runtime import (
+    TRANSFORMERS_AUDIO,
+    TRANSFORMERS_TEXT,
+    load_transformers_model,
+    load_transformers_part,
+    quiet_transformers,
+)
 from versa.models.weights import Weights, find_weights
 
 _SMALL_SIZES = ("tiny", "base", "small", "medium")
@@ -27,6 +33,7 @@ _SHORT_NAMES = {
 @dataclass(frozen=True)
 class TransformersWhisper(Recognizer):
     kind: ClassVar[str] = "transformers-whisper"
+    libraries = TRANSFORMERS_AUDIO + TRANSFORMERS_TEXT
 
     timestamps: ClassVar[bool] = True
 
@@ -52,7 +59,10 @@ class TransformersWhisper(Recognizer):
                 token = processor.tokenizer.decode(model.detect_language(features))
                 language = token.strip("<|>")
             if f"<|{language}|>" not in language_ids:
-                raise CannotScore(f"{self.weights.name} does not know the language {language!r}")
+                raise CannotScore(
+                    f"{self.weights.name} does not know the language {language!r}",
+                    code="unsupported_language",
+                )
             prompt = {"language": language, "task": "transcribe"}
         elif language not in (None, "en"):
             raise english_only_error(self.weights, language)
@@ -83,4 +93,7 @@ def whisper_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
 
 
 def english_only_error(weights: Weights, language: str | None) -> CannotScore:
-    return CannotScore(f"{weights.name} knows only English, but the language is {language!r}")
+    return CannotScore(
+        f"{weights.name} knows only English, but the language is {language!r}",
+        code="unsupported_language",
+    )

@@ -7,11 +7,12 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from versa.errors import CannotScore, ModelUnavailable
-from versa.io.audio import Clip
+from versa.errors import ModelUnavailable
+from versa.io.audio import Clip, unfit
 from versa.models.asr.recognizer import RATE, Piece, sounding_pieces
 from versa.models.asr.whisper import TransformersWhisper, whisper_weights
 from versa.models.base import AudioModel
+from versa.models.runtime import TRANSFORMERS_AUDIO
 from versa.models.weights import Weights
 
 # The English-only models have one token fewer.
@@ -23,6 +24,7 @@ class WhisperLanguage(AudioModel[dict[str, float]]):
     """Each language's probability. Past 30 s, the length-weighted mean over the pieces."""
 
     kind: ClassVar[str] = "whisper-language"
+    libraries = TRANSFORMERS_AUDIO
 
     weights: Weights
     use_gpu: bool = False
@@ -33,7 +35,7 @@ class WhisperLanguage(AudioModel[dict[str, float]]):
     def _of_clip(self, clip: Clip) -> dict[str, float]:
         pieces = [piece for _, piece in sounding_pieces(clip)]
         if not pieces:
-            raise CannotScore(f"no sound is left at the model's {RATE} Hz")
+            raise unfit("silent", "prediction", f"no sound is left at the model's {RATE} Hz")
         model, _ = TransformersWhisper(self.weights, self.use_gpu).network
         tokens = model.generation_config.lang_to_id
         mean = np.average(

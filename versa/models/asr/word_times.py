@@ -1,8 +1,10 @@
 """What was said in a clip, word by word, and when."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, ClassVar, Literal, TypedDict
 
 import numpy as np
@@ -14,7 +16,7 @@ from versa.models.asr.ctc import CtcRecognizer, ctc_weights
 from versa.models.asr.faster_whisper import NUMERAL, FasterWhisper, SpellingWhisper
 from versa.models.asr.forced_alignment import CtcAligner, WhisperAligner
 from versa.models.asr.recognizer import RATE, Piece, Transcript, sounding_pieces
-from versa.models.base import Model
+from versa.models.base import Model, try_once
 from versa.models.weights import Weights
 from versa.text.language import UNSPACED_LANGUAGES, language_code
 
@@ -68,6 +70,7 @@ class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
     """
 
     kind: ClassVar[str] = "word-times"
+    libraries = ("onnxruntime",)
 
     recognizer: FasterWhisper
     method: TimingMethod = "ctc"
@@ -84,8 +87,16 @@ class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
     def compute(self, inputs: Sequence[tuple[Clip, str | None]]) -> list[TimedTranscript]:
         return [self._transcribe_pieces(clip, language) for clip, language in inputs]
 
+    def parts(self) -> list[Weights | Model[Any, Any]]:
+        if self.method == "whisper":
+            return [self.recognizer, self._spelling, WhisperAligner(self.recognizer)]
+        # A default aligner is fetched only when a clip in its language comes.
+        unfetched = Weights("default aligner", "", Path(os.devnull))
+        weights = (unfetched, *(named for _, named in self.aligners))
+        return [self.recognizer, self._spelling, *map(self._ctc_aligner, weights)]
+
     def identity(self) -> dict[str, Any]:
-        # Defaults go by name: each is fetched only when a clip in its language comes.
+        # Defaults go by name, since their revision is not known before they are fetched.
         named = {language: weights.identity() for language, weights in self.aligners}
         aligners = {**DEFAULT_ALIGNERS, **named} if self.method == "ctc" else None
         return super().identity() | {"aligners": aligners}
@@ -116,23 +127,30 @@ class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
 
     def _spelt_out(self, clip: Clip, language: str | None) -> Transcript:
         """Numbers come as words, which an aligner can spell."""
+        heard = self.recognizer.transcribe(clip, language)
+        has_numerals = NUMERAL.search(heard["text"])
+        return self._spelling.transcribe(clip, heard["language"]) if has_numerals else heard
+
+    @property
+    def _spelling(self) -> SpellingWhisper:
         plain = self.recognizer
-        heard = plain.transcribe(clip, language)
-        if not NUMERAL.search(heard["text"]):
-            return heard
-        spelling = SpellingWhisper(
+        return SpellingWhisper(
             plain.weights, plain.use_gpu, plain.beam_size, plain.compute_type, plain.cache_dir
         )
-        return spelling.transcribe(clip, heard["language"])
 
     def _aligner(self, language: str, was_given: bool) -> CtcAligner | WhisperAligner:
         if self.method == "whisper":
             return WhisperAligner(self.recognizer)
-        named = dict(self.aligners).get(language)
-        weights = named or _default_aligner(language, self.recognizer.cache_dir)
-        if isinstance(weights, str):
+        find = partial(_default_aligner, language, self.recognizer.cache_dir)
+        try:
+            named = dict(self.aligners).get(language)
+            return self._ctc_aligner(named or try_once(("aligner", *find.args), find))
+        except ModelUnavailable as error:
             origin = "" if was_given else ", the language that Whisper detected"
-            raise CannotScore(f"no word aligner for {language!r}{origin}: {weights}")
+            reason = f"no word aligner for {language!r}{origin}: {error}"
+            raise CannotScore(reason, code="model_unavailable") from error
+
+    def _ctc_aligner(self, weights: Weights) -> CtcAligner:
         return CtcAligner(CtcRecognizer(weights, self.recognizer.use_gpu))
 
 
@@ -160,7 +178,9 @@ def says_something(heard: TimedTranscript) -> bool:
 def require_times(heard: TimedTranscript) -> TimedTranscript:
     """Speech in which no word has times must not pass for speech without emphasis."""
     if says_something(heard) and all(word["start_s"] is None for word in heard["words"]):
-        raise CannotScore(f"{heard['aligner']} could time no word of {heard['text'][:60]!r}")
+        raise CannotScore(
+            f"{heard['aligner']} could time no word of {heard['text'][:60]!r}", code="untimed_words"
+        )
     return heard
 
 
@@ -174,14 +194,11 @@ def split_words(text: str, language: str | None) -> list[str]:
 
 
 @cache
-def _default_aligner(language: str, cache_dir: str | None) -> Weights | str:
-    """The weights, or why there are none: remembered, or each clip would wait to fail again."""
+def _default_aligner(language: str, cache_dir: str | None) -> Weights:
     if language not in DEFAULT_ALIGNERS:
-        return f"there are defaults only for {', '.join(DEFAULT_ALIGNERS)}. {_ADVICE}"
-    try:
-        return ctc_weights(DEFAULT_ALIGNERS[language], cache_dir, _ADVICE)
-    except ModelUnavailable as error:
-        return str(error)
+        known = ", ".join(DEFAULT_ALIGNERS)
+        raise ModelUnavailable(f"there are defaults only for {known}. {_ADVICE}")
+    return ctc_weights(DEFAULT_ALIGNERS[language], cache_dir, _ADVICE)
 
 
 def _holds_speech(piece: Piece) -> bool:

@@ -17,6 +17,7 @@ from versa.io.audio import Clip, Samples
 from versa.io.files import read_text, user_path
 from versa.models.base import AudioModel
 from versa.models.runtime import (
+    TRANSFORMERS_AUDIO,
     device,
     load_transformers_model,
     load_transformers_part,
@@ -67,6 +68,7 @@ class AudioTagger(AudioModel[Samples]):
 @dataclass(frozen=True)
 class TransformersTagger(AudioTagger):
     kind: ClassVar[str] = "audioset-classifier"
+    libraries = (*TRANSFORMERS_AUDIO, "torchaudio")
 
     def labels(self) -> list[str]:
         names = self.weights.config().get("id2label", {})
@@ -94,6 +96,7 @@ class Cnn14(AudioTagger):
     """Runs on the checkpoint's own tensors, which include its Fourier and mel filters."""
 
     kind: ClassVar[str] = "panns-cnn14"
+    libraries = ("soxr", "torch")
 
     label_table: Weights = field(kw_only=True)
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, TypedDict
 from versa.errors import ModelUnavailable
 from versa.models.base import Model
 from versa.models.runtime import (
+    TRANSFORMERS_TEXT,
     load_transformers_model,
     load_transformers_part,
     require_architecture,
@@ -29,6 +30,7 @@ class NliClassifier(Model[tuple[str, str], Verdict]):
     """What a premise says about a hypothesis."""
 
     kind: ClassVar[str] = "nli"
+    libraries = TRANSFORMERS_TEXT
 
     weights: Weights
     use_gpu: bool = False

@@ -12,7 +12,12 @@ from versa.errors import CannotScore, ModelUnavailable
 from versa.io.audio import Clip, Samples
 from versa.io.corpora.lists import IoMode
 from versa.models.base import Input, Model, Result
-from versa.models.runtime import load_transformers_model, load_transformers_part
+from versa.models.runtime import (
+    TRANSFORMERS_AUDIO,
+    TRANSFORMERS_TEXT,
+    load_transformers_model,
+    load_transformers_part,
+)
 from versa.models.weights import Weights, find_weights
 from versa.notes import note
 from versa.stats.distances import cosine
@@ -44,6 +49,7 @@ class ClapAudio(_ClapTower[Clip, Embeddings]):
     """Unit embeddings, one row for each of the fixed windows that cover a clip."""
 
     kind: ClassVar[str] = "clap-audio"
+    libraries = TRANSFORMERS_AUDIO
 
     def compute(self, inputs: Sequence[Clip]) -> list[Embeddings]:
         extractor = self.network[1].feature_extractor
@@ -80,6 +86,7 @@ class ClapText(_ClapTower[str, dict[str, Any]]):
     """A text's unit `embedding`, and whether it was `truncated` to fit the encoder."""
 
     kind: ClassVar[str] = "clap-text"
+    libraries = TRANSFORMERS_TEXT
 
     def compute(self, inputs: Sequence[str]) -> list[dict[str, Any]]:
         model, processor = self.network
@@ -120,7 +127,7 @@ class Clap:
     def similarity(self, clip: Clip, text: str) -> float:
         """The cosine between a clip and a text."""
         if not text.strip():
-            raise CannotScore("empty caption")
+            raise CannotScore("empty caption", code="empty_text", side="text")
         caption = self.text.one(text.strip())
         if caption["truncated"]:
             note("the caption is longer than CLAP's text encoder takes; its end was left out")

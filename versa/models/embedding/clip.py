@@ -11,7 +11,11 @@ from numpy.typing import NDArray
 
 from versa.errors import CannotScore, ModelUnavailable
 from versa.models.base import Input, Model, Result
-from versa.models.runtime import load_transformers_model, load_transformers_part
+from versa.models.runtime import (
+    TRANSFORMERS_TEXT,
+    load_transformers_model,
+    load_transformers_part,
+)
 from versa.models.weights import Weights, find_weights
 
 DEFAULT_CLIP = "laion/CLIP-ViT-B-32-laion2B-s34B-b79K"
@@ -51,6 +55,7 @@ class ClipImage(_ClipTower[bytes, Embeddings]):
     """The embedding of an image file's content."""
 
     kind: ClassVar[str] = "clip-image"
+    libraries = ("pillow", "torch", "transformers")
 
     def compute(self, inputs: Sequence[bytes]) -> list[Embeddings]:
         model, processor, _ = self.network
@@ -64,6 +69,7 @@ class ClipText(_ClipTower[str, Passages]):
     """Embeddings of all of a text, however long."""
 
     kind: ClassVar[str] = "clip-text"
+    libraries = TRANSFORMERS_TEXT
 
     def compute(self, inputs: Sequence[str]) -> list[Passages]:
         per_text = [self._passages(text) for text in inputs]
@@ -128,6 +134,6 @@ def _decode_image(content: bytes) -> Any:
     try:
         return ImageOps.exif_transpose(Image.open(io.BytesIO(content))).convert("RGB")
     except UnidentifiedImageError as error:
-        raise CannotScore("not an image") from error
+        raise CannotScore("not an image", code="invalid_field") from error
     except (OSError, Image.DecompressionBombError) as error:
-        raise CannotScore(f"not a usable image ({error})") from error
+        raise CannotScore(f"not a usable image ({error})", code="invalid_field") from error

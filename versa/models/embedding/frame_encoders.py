@@ -15,7 +15,7 @@ from versa.models.asr.whisper import TransformersWhisper
 from versa.models.base import Model
 from versa.models.embedding.clap import ClapAudio
 from versa.models.piecewise import MAX_PIECE_S
-from versa.models.runtime import load_transformers_model
+from versa.models.runtime import TRANSFORMERS_AUDIO, load_transformers_model
 from versa.models.weights import Weights
 
 RATE = 16000
@@ -58,6 +58,7 @@ class Wav2Vec2Layer(LayerEncoder):
     """With `normalize`, each piece is first brought to zero mean and unit variance."""
 
     kind: ClassVar[str] = "wav2vec2-layer"
+    libraries = TRANSFORMERS_AUDIO
     max_piece_s: ClassVar[float] = MAX_PIECE_S
 
     normalize: bool = False
@@ -87,6 +88,7 @@ class WhisperLayer(LayerEncoder):
     """Without the frames that only cover the padding to 30 s."""
 
     kind: ClassVar[str] = "whisper-layer"
+    libraries = TRANSFORMERS_AUDIO
     max_piece_s: ClassVar[float] = 30.0
 
     def compute(self, inputs: Sequence[Clip]) -> list[Frames]:

@@ -81,6 +81,7 @@ class BuiltinDetector(Model[tuple[Clip, list[Word], str | None], list[float | No
     """
 
     kind: ClassVar[str] = "emphasis-detector"
+    libraries = ("numpy", "soxr")
 
     weights: Weights
     onset_lag_s: float = 0.0

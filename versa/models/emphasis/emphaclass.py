@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versa.errors import CannotScore, ModelUnavailable
-from versa.io.audio import Clip
+from versa.errors import ModelUnavailable
+from versa.io.audio import Clip, require_duration
 from versa.io.files import user_path
 from versa.models.asr.word_times import Word
 from versa.models.base import AudioModel
@@ -33,6 +33,7 @@ class EmphaClass(AudioModel[list[list[float]]], Detector):
     """As in the original, the samples are not normalised, and torchaudio resamples them."""
 
     kind: ClassVar[str] = "emphaclass"
+    libraries = ("torch", "torchaudio", "transformers")
 
     weights: Weights
     use_gpu: bool = False
@@ -49,11 +50,7 @@ class EmphaClass(AudioModel[list[list[float]]], Detector):
         return [(start_s, end_s) for start_s, end_s in self.one(clip)]
 
     def _frame_labels(self, clip: Clip) -> ArrayLike:
-        if not _MIN_SAMPLES / _RATE <= clip.duration_s <= _MAX_DURATION_S:
-            raise CannotScore(
-                f"EmphaClass takes {_MIN_SAMPLES / _RATE} to {_MAX_DURATION_S} s of audio, "
-                f"not {clip.duration_s:.3f} s"
-            )
+        require_duration(clip, "audio", _MIN_SAMPLES / _RATE, _MAX_DURATION_S)
         import torch
         from torchaudio.functional import resample
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from versa.errors import CannotScore
 from versa.models.base import Model
-from versa.models.runtime import device, quiet_transformers
+from versa.models.runtime import TRANSFORMERS_TEXT, device, quiet_transformers
 from versa.models.weights import Weights, find_weights
 
 LinkMethod = Literal["mwmf", "inter", "itermax"]
@@ -26,6 +26,7 @@ class WordLinks(Model[tuple[list[str], list[str]], Links]):
     """Two words are linked if any of their sub-words are, in the encoder's eighth layer."""
 
     kind: ClassVar[str] = "simalign"
+    libraries = (*TRANSFORMERS_TEXT, "scipy", "simalign")
     version: ClassVar[int] = 2
 
     weights: Weights
@@ -51,7 +52,11 @@ class WordLinks(Model[tuple[list[str], list[str]], Links]):
         for side, words in (("source", source), ("transcript", target)):
             count = sum(len(loader.tokenizer.tokenize(word)) for word in words)
             if not 0 < count <= limit:
-                raise CannotScore(f"the {side} has {count} sub-words; SimAlign takes 1 to {limit}")
+                raise CannotScore(
+                    f"the {side} has {count} sub-words; SimAlign takes 1 to {limit}",
+                    code="too_long",
+                    side="text",
+                )
         links = self.network.get_word_aligns(source, target)
         return {method: [list(pair) for pair in pairs] for method, pairs in links.items()}
 

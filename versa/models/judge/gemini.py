@@ -32,7 +32,7 @@ class TryAgain(CannotScore):
     """A failure that another request may not meet. `wait_s` is the pause that the server asked."""
 
     def __init__(self, reason: str, wait_s: float = 0.0) -> None:
-        super().__init__(reason)
+        super().__init__(reason, code="service_error")
         self.wait_s = wait_s
 
 
@@ -145,14 +145,14 @@ def _failure(status: int, text: str, retry_after: str) -> Exception:
             f"the judge refuses every request ({reason}). Check GEMINI_API_KEY, GEMINI_BASE_URL "
             "and the model's name."
         )
-    return CannotScore(f"the judge refused the request ({reason})")
+    return CannotScore(f"the judge refused the request ({reason})", code="service_error")
 
 
 def _written_text(text: str) -> str:
     try:
         response = json.loads(text)
         if blocked := response.get("promptFeedback", {}).get("blockReason"):
-            raise CannotScore(f"the judge blocked the request ({blocked})")
+            raise CannotScore(f"the judge blocked the request ({blocked})", code="service_error")
         candidate = (response.get("candidates") or [{}])[0]
         finish = candidate.get("finishReason", "STOP")
         parts = candidate.get("content", {}).get("parts", [])
@@ -162,7 +162,7 @@ def _written_text(text: str) -> str:
     if finish in ("MAX_TOKENS", "OTHER"):
         raise TryAgain(f"the reply was cut off ({finish})")
     if finish not in ("STOP", None):
-        raise CannotScore(f"the judge withheld its reply ({finish})")
+        raise CannotScore(f"the judge withheld its reply ({finish})", code="service_error")
     if not written.strip():
         raise TryAgain("the reply is empty")
     return written

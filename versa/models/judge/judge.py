@@ -66,6 +66,7 @@ class Judge(Model[Question, Reply]):
 
     kind: ClassVar[str] = "gemini-judge"
     version: ClassVar[int] = 2
+    remote = True
     unsigned: ClassVar[tuple[str, ...]] = ("workers", "attempts", "pause_s", "timeout_s")
 
     model: str
@@ -77,6 +78,10 @@ class Judge(Model[Question, Reply]):
 
     def __str__(self) -> str:
         return f"{self.model} at {self.base_url}"
+
+    def batch_size(self, requested: int) -> int:
+        """Several rounds of requests, so that few threads wait for a batch's slowest reply."""
+        return max(requested, 4 * self.workers)
 
     @cached_property
     def _undelivered(self) -> dict[str, Reply | CannotScore]:
@@ -126,12 +131,13 @@ class Judge(Model[Question, Reply]):
             except TryAgain as failure:
                 if attempt == self.attempts or failure.wait_s > _LONGEST_WAIT_S:
                     raise CannotScore(
-                        f"multimodal_llm_failed_after_retries: {failure} (attempt {attempt})"
+                        f"multimodal_llm_failed_after_retries: {failure} (attempt {attempt})",
+                        code="service_error",
                     ) from None
                 # Jitter, or threads that were throttled together would return together.
                 back_off_s = self.pause_s * 2 ** (attempt - 1) * random.uniform(1, 1.25)
                 wait_s = max(failure.wait_s, min(back_off_s, _LONGEST_WAIT_S))
-        raise CannotScore("the run was stopped")
+        raise CannotScore("the run was stopped", code="service_error")
 
 
 def as_number(value: Any) -> float | None:

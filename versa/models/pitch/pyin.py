@@ -26,6 +26,7 @@ class Contours(TypedDict):
 @dataclass(frozen=True)
 class Pyin(AudioModel[Contours]):
     kind: ClassVar[str] = "pyin"
+    libraries = ("librosa", "scipy", "soxr")
 
     def compute(self, inputs: Sequence[Clip]) -> list[Contours]:
         return [_contours(clip.at(RATE).astype(np.float32)) for clip in inputs]

@@ -34,6 +34,7 @@ class Analysis(TypedDict):
 @dataclass(frozen=True)
 class World(AudioModel[Analysis]):
     kind: ClassVar[str] = "world"
+    libraries = ("numpy", "pyworld")
 
     f0_floor_hz: float
     f0_ceiling_hz: float
@@ -63,7 +64,10 @@ class World(AudioModel[Analysis]):
 
     def _analyse(self, clip: Clip) -> Analysis:
         if _UNVOICED_WINDOW_S * clip.rate + 2 > self.fft_size:
-            raise CannotScore(f"mcep_fftl of {self.fft_size} is too small for {clip.rate} Hz audio")
+            raise CannotScore(
+                f"mcep_fftl of {self.fft_size} is too small for {clip.rate} Hz audio",
+                code="unsupported_rate",
+            )
         samples = _high_passed(clip.samples * 32767, clip.rate)
         frame_count = int(1000 * len(samples) / clip.rate / self.hop_ms) + 1
         times_s = np.arange(frame_count) * self.hop_ms / 1000

@@ -21,6 +21,7 @@ _RATER_SIZE = 64
 @dataclass(frozen=True)
 class Plcmos(AudioModel[float]):
     kind: ClassVar[str] = "plcmos"
+    libraries = ("onnxruntime", "soxr")
 
     weights: Weights
 

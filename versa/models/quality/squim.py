@@ -28,6 +28,8 @@ _FILES = {
 
 @dataclass(frozen=True)
 class _Squim(Model[Input, Result]):
+    libraries = ("torch", "torchaudio")
+
     variety: ClassVar[Variety]
 
     weights: Weights

@@ -24,6 +24,7 @@ _CHECKPOINT = "checkpoints/utmos22_strong_step7459_v1.pt"
 @dataclass(frozen=True)
 class Utmos(AudioModel[float]):
     kind: ClassVar[str] = "utmos22-strong"
+    libraries = ("soxr", "torch", "torchaudio")
     unsigned: ClassVar[tuple[str, ...]] = ("hub", "use_gpu")
 
     weights: Weights

@@ -11,7 +11,11 @@ from numpy.typing import NDArray
 from versa.dsp.framing import split_at_pauses
 from versa.io.audio import Clip, Samples, is_silent
 from versa.models.base import AudioModel
-from versa.models.runtime import load_transformers_model, load_transformers_part
+from versa.models.runtime import (
+    TRANSFORMERS_AUDIO,
+    load_transformers_model,
+    load_transformers_part,
+)
 from versa.models.weights import Weights
 
 RATE = 16000
@@ -51,6 +55,7 @@ class SpeakerEncoder(AudioModel[Embedding]):
 @dataclass(frozen=True)
 class XVectorEncoder(SpeakerEncoder):
     kind: ClassVar[str] = "x-vector"
+    libraries = TRANSFORMERS_AUDIO
 
     def load(self) -> Any:
         return (

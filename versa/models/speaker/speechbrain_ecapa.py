@@ -26,6 +26,7 @@ _PARTS = {
 @dataclass(frozen=True)
 class SpeechBrainEcapa(SpeakerEncoder):
     kind: ClassVar[str] = "speechbrain-ecapa"
+    libraries = ("soxr", "speechbrain", "torch")
 
     def load(self) -> Any:
         from pkgutil import resolve_name

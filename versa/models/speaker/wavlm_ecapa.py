@@ -10,7 +10,11 @@ from versa.errors import ModelUnavailable
 from versa.io.audio import Samples
 from versa.io.files import user_path
 from versa.models.embedding.frame_encoders import layer_outputs
-from versa.models.runtime import device, load_transformers_model
+from versa.models.runtime import (
+    TRANSFORMERS_AUDIO,
+    device,
+    load_transformers_model,
+)
 from versa.models.speaker.encoder import Embedding, SpeakerEncoder
 from versa.models.speaker.unispeech_checkpoint import (
     Tensors,
@@ -37,6 +41,7 @@ class WavlmEcapa(SpeakerEncoder):
     """As TTS papers report it: the checkpoint's fine-tuned WavLM, on a normalised waveform."""
 
     kind: ClassVar[str] = "wavlm-ecapa"
+    libraries = TRANSFORMERS_AUDIO
     normalizes: ClassVar[bool] = True
 
     def load(self) -> Any:
