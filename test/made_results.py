@@ -2,20 +2,20 @@
 
 from pathlib import Path
 
-from versa.io.results import new_summary, row_line, write_summary
+from versa.results import writer
+from versa.results.format import Row, Tally, new_summary
 from versa.scorer_shared import all_metrics
-from versa.stats.summary import Tally
 
 
 def write_rows(path, rows):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_text("".join(map(row_line, rows)))
+    Path(path).write_text("".join(Row(row).line() for row in rows))
     return Path(path)
 
 
 def write_results(path, rows, options=None, missing=()):
     """As the scorer would, for each registered output that the first row has the keys of."""
-    rows = [{"input": {}, **row} for row in rows]
+    rows = [Row({"input": {}, **row}) for row in rows]
     entries = {}
     for name, metric in all_metrics().items():
         for output in metric.outputs:
@@ -24,10 +24,8 @@ def write_results(path, rows, options=None, missing=()):
             if set(output.reduction.row_keys()) <= set(rows[0]):
                 signature = {"metric": name, "options": options or {}}
                 tally = Tally(name, output.better, output.reduction, signature, output.pass_fail)
-                for row in rows:
-                    tally.add(row)
-                entries[output.key] = tally.entry()
-    write_summary(write_rows(path, rows), new_summary(len(rows), missing, entries))
+                entries[output.key] = tally.add(*rows).entry()
+    writer.write_results(Path(path), rows, new_summary(len(rows), missing, entries))
     return Path(path)
 
 

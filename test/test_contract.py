@@ -10,14 +10,13 @@ import pytest
 from helpers import RATE, REPOSITORY, TINY_WHISPER
 
 import versa
-from versa.engine.plan import make_plan
+from versa.engine.plan import Settings, make_plan
 from versa.engine.recipe import load_recipe
-from versa.engine.settings import Settings
+from versa.engine.scoring import ScoreModule
 from versa.io.cache import Cache, use_cache
 from versa.io.decode import AudioArray
 from versa.models.base import Model
-from versa.registry.module import ScoreModule
-from versa.registry.parameters import describe_parameters
+from versa.report.catalogue import options_of
 from versa.scorer_shared import all_metrics
 
 METRICS = all_metrics()
@@ -42,7 +41,7 @@ def plan(metric, tmp_path_factory):
         stand_in = import_module(f"stand_ins.{metric.name}")
         entry |= stand_in.options(tmp_path_factory.mktemp(metric.name))
     config = {"metrics": [entry], "inputs": recipe.inputs, "language": recipe.language}
-    return make_plan(config, {}, Settings(no_cache=True)), config
+    return make_plan(METRICS, config, {}, Settings(no_cache=True)), config
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +86,7 @@ def test_functions_follow_the_naming_contract(metric, plan):
     for target in filter(None, (metric.setup, metric.inference, *metric.also_exports)):
         assert resolve_name(target).__doc__
         assert getattr(versa, target.partition(":")[2]) is resolve_name(target)
-    described = {p.name for p in describe_parameters(metric) if p.role == "option"}
+    described = {name for name, _, _ in options_of(metric)}
     assert described == set(step.options)
     assert set(metric.unsigned) <= set(step.options)
 

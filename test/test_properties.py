@@ -15,7 +15,7 @@ from versa.errors import CannotScore
 from versa.io.corpora.lists import pair_keys, read_audio_list, read_transcripts
 from versa.io.corpora.manifest import read_manifest
 from versa.io.corpora.openface import read_face
-from versa.stats.summary import Tally
+from versa.results.format import Row, Tally
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 
@@ -123,7 +123,7 @@ DEFINITIONS = [
 def summarised(reduction, rows):
     tally = Tally("step", None, reduction, {})
     for row in rows:
-        tally.add(row)
+        tally.add(Row(row))
     return tally.entry()
 
 

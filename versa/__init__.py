@@ -8,8 +8,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from versa.engine.api import Results, score
-    from versa.engine.comparison import compare
+    from versa.api import Results, compare, score
     from versa.errors import CannotScore, ModelUnavailable, Refusal
     from versa.notes import note
     from versa.registry.entry import Metric, Output
@@ -33,8 +32,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "versa.engine.api": ("Results", "score"),
-    "versa.engine.comparison": ("compare",),
+    "versa.api": ("Results", "compare", "score"),
     "versa.errors": ("CannotScore", "ModelUnavailable", "Refusal"),
     "versa.notes": ("note",),
     "versa.registry.entry": ("Metric", "Output"),

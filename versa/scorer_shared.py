@@ -3,14 +3,15 @@
 Importing this module imports no metric. To add one, see CONTRIBUTING.md.
 """
 
-import logging
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
+from versa.compat.names import NEAREST_TO_ABSENT
 from versa.registry.entry import Metric, Output
-from versa.registry.plugins import with_plugins
-from versa.registry.shorthand import (
+from versa.registry.outputs import (
+    DELAY_FINDER,
     SET_OPTIONS,
+    TEXT_LIBRARIES,
     WEIGHT_OPTIONS,
     WHISPER_TRANSCRIPT,
     chroma_distance,
@@ -21,14 +22,14 @@ from versa.registry.shorthand import (
     judges_numbers,
     opinion_score,
 )
+from versa.registry.table import Registry
 from versa.stats.reductions import Ratio, WholeSet
 from versa.utils_shared import find_files, load_audio, wav_normalize
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from versa.registry.module import ScoreModule
-    from versa.registry.subject import Subject
+    from versa.engine.scoring import ScoreModule
 
 __all__ = [
     "METRICS",
@@ -47,9 +48,7 @@ __all__ = [
 ]
 
 ScoreModules = Mapping[str, "ScoreModule"]
-Row = dict[str, Any]
 
-logger = logging.getLogger(__name__)
 
 METRICS: list[Metric] = [
     Metric(
@@ -62,6 +61,7 @@ METRICS: list[Metric] = [
         aliases=("faster_whisper_wer",),
         default_model="Systran/faster-whisper-large-v3",
         unsigned=(*WEIGHT_OPTIONS, "batch_size"),
+        libraries=TEXT_LIBRARIES,
         citation="Radford et al. 2023, arXiv:2212.04356",
         checked="Against a peer: faster-whisper's own loop with whisper-base, and worked counts",
     ),
@@ -73,6 +73,7 @@ METRICS: list[Metric] = [
         outputs=error_rate_outputs("whisper"),
         default_model="openai/whisper-large-v3",
         unsigned=(*WEIGHT_OPTIONS, "calc_per"),
+        libraries=TEXT_LIBRARIES,
         citation="Radford et al. 2023, arXiv:2212.04356",
         checked="Against a peer: Transformers' pipeline with whisper-tiny, and worked counts",
     ),
@@ -84,6 +85,7 @@ METRICS: list[Metric] = [
         outputs=error_rate_outputs("hubert"),
         default_model="facebook/hubert-large-ls960-ft",
         unsigned=WEIGHT_OPTIONS,
+        libraries=TEXT_LIBRARIES,
         citation="Hsu et al. 2021, arXiv:2106.07447",
         checked="Against a peer: Transformers' pipeline with wav2vec2-base-960h",
     ),
@@ -102,6 +104,7 @@ METRICS: list[Metric] = [
         default_model="openai/whisper-large-v3",
         unsigned=WEIGHT_OPTIONS,
         defaults_from=follow_fwhisper_wer,
+        libraries=TEXT_LIBRARIES,
         citation="Shi et al. 2025, arXiv:2412.17667",
         checked="Against worked counts, with whisper-tiny",
     ),
@@ -141,6 +144,9 @@ METRICS: list[Metric] = [
         instead_of_gt=("gold_emphasis",),
         default_model="Systran/faster-whisper-large-v2",
         unsigned=("model_tag", "classifier", "simalign_model"),
+        models=("model.timer", "model.detector", "model.linker"),
+        fields=("language", "src_language"),
+        targets=("src_sentence", "gold_emphasis"),
         citation="de Seyssel et al. 2024, arXiv:2312.14069",
         checked="Against the original's counts and SimAlign's links; the built-in detector on "
         "EmphAssess's test clips; EmphaClass's loader only",
@@ -197,6 +203,7 @@ METRICS: list[Metric] = [
         inference="versa.utterance_metrics.srmr:srmr_metric",
         check="versa.utterance_metrics.srmr:check_options",
         outputs=(Output("srmr", "higher", (0, None)),),
+        libraries=("scipy",),
         citation="Falk et al. 2010, doi:10.1109/TASL.2010.2052247",
         checked="Against a peer: the public toolkit. Without `fast`, against a published value "
         "from the authors' toolbox. Both within 0.1%",
@@ -208,6 +215,7 @@ METRICS: list[Metric] = [
         inference="versa.sequence_metrics.warpq:warpq",
         outputs=(Output("warpq", "lower", (0, None)),),
         aliases=("warp_q", "warpq_metric"),
+        models=("model.features",),
         citation="Jassim et al. 2021, arXiv:2102.10449",
         checked="Against a peer: the public toolkit, within 0.001",
     ),
@@ -227,6 +235,7 @@ METRICS: list[Metric] = [
             Output("alignments", reduction=None, only_if=lambda o: o["return_alignment"]),
         ),
         unsigned=("sample_rate",),
+        models=("versa.utterance_metrics.chroma_alignment:chroma_models",),
         citation="Shi et al. 2025, arXiv:2412.17667",
         checked="Against a peer: the public toolkit, within 0.1%",
     ),
@@ -262,6 +271,7 @@ METRICS: list[Metric] = [
         summary="Integrated loudness of the clip as one channel, in LUFS",
         inference="versa.utterance_metrics.loudness:loudness_metric",
         outputs=(Output("loudness_lufs", range=(-70, None)),),
+        libraries=("scipy",),
         citation="ITU-R BS.1770-4",
         checked="Against published values: EBU Tech 3341, cases 1 to 5, and pyloudnorm",
     ),
@@ -279,6 +289,7 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.bandwidth:bandwidth_setup",
         inference="versa.utterance_metrics.bandwidth:bandwidth_metric",
         outputs=(Output("bandwidth_hz", range=(0, None)),),
+        libraries=("numpy",),
         citation="Bakhturina et al. 2021, arXiv:2104.01497",
         checked="Against worked values: band-limited noise. Against a peer: SciPy's Welch spectrum",
     ),
@@ -302,6 +313,7 @@ METRICS: list[Metric] = [
         extra="pesq",
         requires=("pesq",),
         may_crash=True,
+        libraries=("pesq", "soxr"),
         citation="ITU-T P.862, P.862.1 and P.862.2; Rix et al. 2001",
         checked="Against published values and the public toolkit, within 0.001",
     ),
@@ -319,6 +331,8 @@ METRICS: list[Metric] = [
                 same_if=("compensate_delay",),
             ),
         ),
+        models=(DELAY_FINDER,),
+        libraries=("scipy",),
         citation="Taal et al. 2011, doi:10.1109/TASL.2011.2114881",
         checked="Against published values, the public toolkit and pystoi, within 0.001",
     ),
@@ -327,6 +341,8 @@ METRICS: list[Metric] = [
         summary="Extended STOI, for noise that fluctuates",
         inference="versa.utterance_metrics.stoi:estoi_metric",
         outputs=(Output("estoi", "higher", (-1, 1), same_if=("compensate_delay",)),),
+        models=(DELAY_FINDER,),
+        libraries=("scipy",),
         citation="Jensen and Taal 2016, doi:10.1109/TASLP.2016.2585878",
         checked="Against peers: the public toolkit and pystoi, within 0.001",
     ),
@@ -338,6 +354,7 @@ METRICS: list[Metric] = [
             Output(key, "higher", (-100, 100)) for key in ("sdr", "sir", "sar", "si_snr", "ci_sdr")
         ],
         aliases=("signal", "snr_related"),
+        models=(DELAY_FINDER,),
         citation="Vincent et al. 2006, doi:10.1109/TSA.2005.858005; "
         "Le Roux et al. 2019, arXiv:1811.02508",
         checked="Against a peer: the public toolkit, within 0.001 dB",
@@ -359,6 +376,7 @@ METRICS: list[Metric] = [
         aliases=("mcd", "mcd_f0_metric"),
         extra="world",
         requires=("pyworld",),
+        models=("versa.sequence_metrics.mcd_f0:world_for", DELAY_FINDER),
         citation="Kubichek 1993, doi:10.1109/PACRIM.1993.407206; "
         "Morise et al. 2016, doi:10.1587/transinf.2015EDP7457",
         checked="Against peers: the public toolkit and, with DTW, pysptk and fastdtw, within 0.1%",
@@ -381,6 +399,8 @@ METRICS: list[Metric] = [
         extra="pesq",
         requires=("pesq",),
         may_crash=True,
+        models=(DELAY_FINDER,),
+        libraries=("pesq", "scipy", "soxr"),
         citation="Hu and Loizou 2008, doi:10.1109/TASL.2007.911054; "
         "Ma et al. 2009, doi:10.1121/1.3097493",
         checked="Against published values and the public toolkit, within 0.1% or 0.001",
@@ -393,6 +413,8 @@ METRICS: list[Metric] = [
         outputs=(Output("log_wmse", "higher", (None, 73.69)),),
         aliases=("log-wmse", "torch_log_wmse"),
         unsigned=("audio_length", "sample_rate"),
+        models=(DELAY_FINDER,),
+        libraries=("scipy",),
         citation="Jordal 2023, github.com/nomonosound/log-wmse-audio-quality",
         checked="Against a peer: its author's package, within 0.1% or 0.001",
     ),
@@ -402,6 +424,7 @@ METRICS: list[Metric] = [
         inference="versa.sequence_metrics.spectral_distance:lsd_metric",
         outputs=(Output("lsd", "lower", (0, None)),),
         aliases=("log_spectral_distance",),
+        models=(DELAY_FINDER,),
         citation="Gray and Markel 1976, doi:10.1109/TASSP.1976.1162849",
         checked="Against worked values, and the formula on SciPy's STFT",
     ),
@@ -411,6 +434,7 @@ METRICS: list[Metric] = [
         inference="versa.sequence_metrics.spectral_distance:mr_stft_metric",
         outputs=(Output("mr_stft", "lower", (0, None)),),
         aliases=("multi_resolution_stft",),
+        models=(DELAY_FINDER,),
         citation="Yamamoto et al. 2020, arXiv:1910.11480",
         checked="Against a peer: auraloss, within 0.001",
     ),
@@ -419,6 +443,7 @@ METRICS: list[Metric] = [
         summary="The delay of the prediction behind the reference",
         inference="versa.sequence_metrics.delay:delay_metric",
         outputs=(Output("delay_ms", range=(-1000, 1000)),),
+        models=(DELAY_FINDER,),
         citation="The peak of the cross-correlation",
         checked="Against known shifts, of waveforms and of neural codecs' output",
     ),
@@ -431,6 +456,8 @@ METRICS: list[Metric] = [
         aliases=("owsm_lid", "language_id"),
         default_model="openai/whisper-large-v3",
         unsigned=WEIGHT_OPTIONS,
+        models=("model.whisper",),
+        targets=("language",),
         citation="Radford et al. 2023, arXiv:2212.04356",
         checked="Against a peer: Transformers' language detection with whisper-tiny",
     ),
@@ -485,6 +512,8 @@ METRICS: list[Metric] = [
         # The public toolkit's function and its recipes differ in this default.
         defaults_from=lambda given, recipe: {"use_inf": False},
         instead_of_gt=("baseline", "baseline_audio"),
+        models=("model.encoder",),
+        libraries=("numpy",),
         citation="Kilgour et al. 2019, arXiv:1812.08466; Gui et al. 2024, arXiv:2311.01616",
         checked="Against a peer: SciPy's matrix root, and Transformers' frames of whisper-tiny. "
         "CLAP: loader only, never run with trained weights",
@@ -502,6 +531,8 @@ METRICS: list[Metric] = [
         default_model="laion/clap-htsat-unfused",
         unsigned=(*SET_OPTIONS, "kid_embedding", "use_inf"),
         instead_of_gt=("baseline", "baseline_audio"),
+        models=("model.encoder",),
+        libraries=("numpy",),
         citation="Bińkowski et al. 2018, arXiv:1801.01401",
         checked="Against a peer: scikit-learn's kernel, and worked values. "
         "CLAP: loader only, never run with trained weights",
@@ -527,6 +558,8 @@ METRICS: list[Metric] = [
         also_exports=("versa.utterance_metrics.au_alignment:compute_au_alignment_metrics",),
         outputs=[Output(key, "higher", (0, 1)) for key in ("au_pr", "au_re", "au_f1")],
         files=("au_csv",),
+        fields=("au_text",),
+        targets=("au_csv", "peak_frame", "au_intensities"),
         citation="MER-Factory, github.com/Lum1104/MER-Factory",
         checked="Against a peer: MER-Factory's evaluator, within 1e-9, and worked values",
     ),
@@ -540,6 +573,9 @@ METRICS: list[Metric] = [
         default_model="laion/CLIP-ViT-B-32-laion2B-s34B-b79K",
         files=("image",),
         unsigned=WEIGHT_OPTIONS,
+        models=("model.image", "model.text"),
+        fields=("image_text",),
+        targets=("image",),
         citation="Radford et al. 2021, arXiv:2103.00020",
         checked="Loader only, never run with trained weights",
     ),
@@ -583,6 +619,7 @@ METRICS: list[Metric] = [
         ),
         default_model="openai/whisper-base",
         unsigned=WEIGHT_OPTIONS,
+        libraries=TEXT_LIBRARIES,
         citation="Radford et al. 2023, arXiv:2212.04356",
         checked="Against worked counts, and on English and Mandarin recordings",
     ),
@@ -592,9 +629,10 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.mer_composite:mer_composite_setup",
         inference="versa.utterance_metrics.mer_composite:mer_composite_metric",
         outputs=(
-            Output("composite_score", "higher", (0, 100)),
+            Output("composite_score", "higher", (0, 100), coverage="scored_weight"),
             Output("scored_weight", "higher", (0, 1)),
         ),
+        derived=True,
         citation="MER-Factory, github.com/Lum1104/MER-Factory",
         checked="Against a peer: MER-Factory's evaluator, within 1e-9, and worked values",
     ),
@@ -630,6 +668,9 @@ METRICS: list[Metric] = [
         ),
         default_model="Systran/faster-whisper-large-v3",
         unsigned=WEIGHT_OPTIONS,
+        libraries=(*TEXT_LIBRARIES, "rapidfuzz"),
+        fields=("language",),
+        targets=("source_text", "edit_type", "edit_original", "edit_target", "insert_after"),
         citation="SpeechEditBench, github.com/daxintan-cuhk/SpeechEditBench",
         checked="Against worked cases, with whisper-tiny",
     ),
@@ -643,6 +684,15 @@ METRICS: list[Metric] = [
         ),
         citation="SpeechEditBench, github.com/daxintan-cuhk/SpeechEditBench",
         checked="Against worked values",
+    ),
+    Metric(
+        name="time_stretch",
+        summary="How many times longer the prediction takes over the reference's sounds",
+        inference="versa.utterance_metrics.prosody_change:time_stretch_metric",
+        outputs=(Output("time_stretch", None, (0.5, 2)),),
+        libraries=("librosa", "soxr"),
+        citation="Matching patches of MFCCs; see docs/speech-edit.md",
+        checked="Against known stretches of speech, by librosa's phase vocoder",
     ),
     Metric(
         name="f0_shift",
@@ -669,6 +719,9 @@ METRICS: list[Metric] = [
         ),
         default_model="Systran/faster-whisper-large-v3",
         unsigned=WEIGHT_OPTIONS,
+        models=("model.timer", "model.pitch"),
+        fields=("language",),
+        targets=("stress_words",),
         citation="SpeechEditBench, github.com/daxintan-cuhk/SpeechEditBench",
         checked="Against worked values, and words made louder, with whisper-tiny. Paraformer: "
         "loader only, never run with trained weights",
@@ -694,6 +747,7 @@ METRICS: list[Metric] = [
             Output("rt60_s", None, (0.03, 4)),
             *details("rt60_agreement", "rt60_edit_bench_s"),
         ),
+        libraries=("numpy",),
         citation="Schroeder 1965, doi:10.1121/1.1909343",
         checked="Against worked values: ideal decays",
     ),
@@ -731,6 +785,9 @@ METRICS: list[Metric] = [
         ),
         files=("audio_file",),
         unsigned=("model_tag", "workers", "attempts", "pause_s", "timeout_s"),
+        models=("model.judge",),
+        fields=("audio_file",),
+        targets=("gold_label", "prompt", "answer_keys"),
         citation="Gemini API, ai.google.dev/api/generate-content",
         proviso="needs a key in GEMINI_API_KEY",
         checked="Against a loopback server that speaks the protocol; never against the service",
@@ -738,9 +795,9 @@ METRICS: list[Metric] = [
 ]
 
 
-def all_metrics() -> dict[str, Metric]:
+def all_metrics() -> Registry:
     """The table's entries and other packages', by name."""
-    return with_plugins(METRICS)
+    return Registry(METRICS, NEAREST_TO_ABSENT)
 
 
 def load_score_modules(
@@ -757,29 +814,20 @@ def load_score_modules(
     Raises:
         Refusal: The recipe is wrong, or a model cannot be had.
     """
-    from versa.registry.module import ScoreModule
-    from versa.registry.steps import plan_steps
+    from versa.compat import loops
 
     absent = [name for name, given in (("gt", use_gt), ("text", use_gt_text)) if not given]
-    modules = {}
-    for step in plan_steps(score_config, all_metrics()):
-        if step.metric.whole_set:
-            continue
-        if lacking := [name for name in absent if name in step.needs]:
-            logger.warning("Leaving out %s, which needs --%s", step.name, lacking[0])
-        else:
-            modules[step.name] = ScoreModule(step, {"use_gpu": use_gpu, "precision": "exact"})
-    return modules
+    return loops.item_modules(all_metrics(), score_config, absent, use_gpu)
 
 
 def use_score_modules(
     score_modules: ScoreModules,
-    gen_wav: "ArrayLike | Subject",
+    gen_wav: "ArrayLike",
     gt_wav: "ArrayLike | None" = None,
     gen_sr: int = 16000,
     text: str | None = None,
-) -> Row:
-    """Score one item: arrays at one rate or, from the engine, an item that is already decoded.
+) -> dict[str, Any]:
+    """Score one item: arrays at one rate.
 
     Returns:
         Every metric's keys, flat. What could not be had is None, with its reason in `errors`.
@@ -787,35 +835,27 @@ def use_score_modules(
     Raises:
         NotImplementedError: A module did not come from `load_score_modules`.
     """
-    from versa.registry.module import ScoreModule
-    from versa.registry.outcome import as_row
-    from versa.registry.subject import Subject
+    from versa.compat import loops
 
-    for name, module in score_modules.items():
-        if not isinstance(module, ScoreModule):
-            raise NotImplementedError(f"{name!r} is not a module from load_score_modules()")
-    if not isinstance(gen_wav, Subject):
-        gen_wav = Subject.of_arrays(gen_wav, gt_wav, gen_sr, text)
-    outcomes = [(module.step, module.score(gen_wav)) for module in score_modules.values()]
-    return as_row(outcomes, gen_wav.rate_note())
+    return loops.score_arrays(score_modules, gen_wav, gt_wav, gen_sr, text)
 
 
 def audio_loader_setup(audio: str, io: str = "auto") -> Mapping[str, Any]:
     """A list or folder by key: paths or, for `kaldi`, `(rate, samples)` read on demand."""
-    from versa.engine import toolkit_loops
+    from versa.compat import loops
 
-    return toolkit_loops.audio_by_key(audio, io)
+    return loops.audio_by_key(audio, io)
 
 
 def process_cache_info(
     cache_info: Sequence[tuple[str, Any, Any, int, str | None]],
     score_modules: ScoreModules,
     output_file: TextIO | None,
-) -> list[Row]:
+) -> list[dict[str, Any]]:
     """Rows for `(key, gen_wav, gt_wav, gen_sr, text)` tuples, also written to an open file."""
-    from versa.engine import toolkit_loops
+    from versa.compat import loops
 
-    return toolkit_loops.score_tuples(cache_info, score_modules, output_file)
+    return loops.score_tuples(cache_info, score_modules, output_file)
 
 
 def list_scoring(
@@ -827,20 +867,20 @@ def list_scoring(
     io: str = "kaldi",
     batch_size: int = 1,
     resume: bool = False,
-) -> list[Row]:
+) -> list[dict[str, Any]]:
     """Rows for what `audio_loader_setup` gave, also written to `output_file` with a summary."""
-    from versa.engine import toolkit_loops
+    from versa.compat import loops
 
-    return toolkit_loops.score_lists(
+    return loops.score_lists(
         gen_files, score_modules, gt_files, text_info, output_file, batch_size, resume
     )
 
 
-def load_summary(score_info: Sequence[Row]) -> dict[str, float | None]:
+def load_summary(score_info: Sequence[dict[str, Any]]) -> dict[str, float | None]:
     """One number a key: rates pooled, their counts summed, and other numbers averaged."""
-    from versa.engine import toolkit_loops
+    from versa.compat import loops
 
-    return toolkit_loops.flat_summary(score_info)
+    return loops.flat_summary(all_metrics(), score_info)
 
 
 def load_corpus_modules(
@@ -850,9 +890,9 @@ def load_corpus_modules(
     io: str = "kaldi",
 ) -> dict[str, Any]:
     """Set up those of a recipe's metrics that the public toolkit reports for a whole corpus."""
-    from versa.engine import toolkit_loops
+    from versa.compat import loops
 
-    return toolkit_loops.corpus_modules(score_config, cache_folder, use_gpu, io)
+    return loops.corpus_modules(all_metrics(), score_config, cache_folder, use_gpu, io)
 
 
 def corpus_scoring(
@@ -863,6 +903,6 @@ def corpus_scoring(
     output_file: str | None = None,
 ) -> dict[str, float | None]:
     """The corpus scores of a list or folder, also written to `output_file` as YAML."""
-    from versa.engine import toolkit_loops
+    from versa.compat import loops
 
-    return toolkit_loops.score_corpus(gen_files, score_modules, base_files, text_info, output_file)
+    return loops.score_corpus(gen_files, score_modules, base_files, text_info, output_file)

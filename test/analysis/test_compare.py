@@ -12,8 +12,6 @@ from made_results import pesq_rows, wer_row, write_results, write_rows
 
 import versa
 from versa.bin import compare
-from versa.engine.comparison import read_systems
-from versa.report.html import write_html
 
 BASE = np.linspace(1.5, 3.5, 40)
 AWKWARD = ["=1+1 & 50%_#$", "[b]|<i>*{x}^~\\", "café"]
@@ -382,8 +380,6 @@ def test_no_report_replaces_a_scored_clip():
     before, file = clip.read_bytes(), pesq_file("a", [2.0], pred=[str(clip.absolute())])
     for flag in ("--html", "--csv"):
         assert compare.main([str(file), str(file), flag, str(clip)]) == 2
-    with pytest.raises(versa.Refusal, match="would overwrite the input"):
-        write_html(clip, read_systems([(None, file)]))
     assert clip.read_bytes() == before
 
 

@@ -11,10 +11,10 @@ from stand_ins.emphaclass import save_classifier
 
 from versa.benchmarks.emphassess import plot
 from versa.bin import classify_emphasis, emphassess
-from versa.engine.journal import Journal
+from versa.engine.scoring import ScoreModule
 from versa.io.audio import Clip
 from versa.models.asr.word_times import DEFAULT_ALIGNERS
-from versa.registry.module import ScoreModule
+from versa.results.writer import ResultWriter
 
 CLIPS = SAMPLE / "emphasis"
 WHISPER = ["--whispermodel_name", TINY_WHISPER]
@@ -119,14 +119,14 @@ def test_no_figures_are_written_if_every_row_fails(assess, rows, tmp_path):
 
 
 def test_an_interrupted_run_resumes(assess, rows, tmp_path, monkeypatch):
-    write = Journal.write
+    write = ResultWriter.write
 
-    def write_and_stop(journal, row):
-        write(journal, row)
+    def write_and_stop(writer, row):
+        write(writer, row)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(Journal, "write", write_and_stop)
+        patch.setattr(ResultWriter, "write", write_and_stop)
         assert assess(rows[:1]) == 130
     monkeypatch.setattr(ScoreModule, "call", lambda *_: pytest.fail("scored again"))
     assert assess(rows[:1], "--no_cache") == 0

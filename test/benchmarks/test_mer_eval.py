@@ -20,8 +20,8 @@ from versa.benchmarks.mer.console import print_findings
 from versa.benchmarks.mer.discovery import discover
 from versa.benchmarks.mer.recipe import Options, request_for
 from versa.bin import mer_eval
-from versa.engine.result_file import read_result_file
-from versa.engine.troubles import Troubles
+from versa.results.reader import read_results
+from versa.results.remarks import RemarkCounts
 from versa.utterance_metrics.mer_composite import mer_composite_metric, mer_composite_setup
 
 MODEL_FLAGS = ("--clip-model", "--clap-model", "--nli-model", "--whisper-model")
@@ -120,7 +120,7 @@ def test_example_tree_with_every_model(example, evaluate, tmp_path):
     ]
     status, printed = evaluate("--type", "all", "--strict", "--language", "en", *flags)
     assert status == 0, printed
-    results = read_result_file(example / "evaluation-all.jsonl")
+    results = read_results(example / "evaluation-all.jsonl")
     # By hand, from 0.15 each for CLIP, CLAP and WER, 0.1 for AU, 0.25 for NLI and 0.2 for style.
     shares = {"prize": 1, "platform": 1, "portrait": 0.6, "call": 0.5, "frown": 0.3, "kite": 0.2}
     assert {key: row["scored_weight"] for key, row in results.rows.items()} == shares
@@ -304,7 +304,7 @@ def test_no_matching_sample_and_no_folder(root, evaluate):
 
 def test_outputs_can_be_moved_or_left_out(example, evaluate, tmp_path):
     evaluate("--no-write-per-sample", "--output_file", tmp_path / "runs" / "a.jsonl")
-    assert list(read_result_file(tmp_path / "runs" / "a.jsonl").rows) == ["platform", "prize"]
+    assert list(read_results(tmp_path / "runs" / "a.jsonl").rows) == ["platform", "prize"]
     assert not list(example.rglob("evaluation*"))
 
 
@@ -327,7 +327,7 @@ def test_console_shows_ten_whole_rows_in_their_colours(root, evaluate, width):
     screen = io.StringIO()
     terminal = {"force_terminal": True, "color_system": "standard", "no_color": False}
     console = Console(file=screen, width=width, height=50, **terminal)
-    print_findings(console, rows, read_summary(root / "evaluation-mer.jsonl"), Troubles())
+    print_findings(console, rows, read_summary(root / "evaluation-mer.jsonl"), RemarkCounts())
     shown = re.sub("(?<=[0-9]m) +", "", screen.getvalue())
     green, yellow, red = "\x1b[32m", "\x1b[33m", "\x1b[31m"
     for cell in (

@@ -17,8 +17,8 @@ from versa.benchmarks.speech_edit import TASKS
 from versa.benchmarks.speech_edit.messages import MESSAGES
 from versa.benchmarks.speech_edit.model_set import load_model_set
 from versa.bin import speech_edit
-from versa.engine.result_file import read_result_file
 from versa.models.asr.faster_whisper import FasterWhisper
+from versa.results.reader import read_results
 
 MODELS = f"base: light\nasr_en: {TINY_WHISPER}\nword_times_en: {TINY_WHISPER}\n"
 REPLY = {"predicted_emotion": "Sad", "target_style_score": 2, "event_scores": {"laugh": 2}}
@@ -63,7 +63,7 @@ def test_the_oracle_hits_its_targets_and_a_copy_misses_them(run, monkeypatch):
     page = Path("page.html").read_text(encoding="utf-8")
     assert all(words in page for words in (*TASKS, "Not the official models", "no such score"))
     assert "Not the official models" in printed
-    combined = read_result_file(Path("eval_results/oracle/compositional_editing/full/latest.jsonl"))
+    combined = read_results(Path("eval_results/oracle/compositional_editing/full/latest.jsonl"))
     assert "green door" in combined.rows["green_and_higher"]["transcript_predicted"]
     aggregate = result("all", "aggregate_summary.json")
     assert (aggregate["status"], list(aggregate["tasks"])) == ("ok", list(TASKS))
@@ -97,7 +97,7 @@ def test_missing_and_unusable_outputs(run):
     corrected = overall["corrected"]
     assert (corrected["target_success_rate"], corrected["unusable_outputs"]) == (0.25, 2)
 
-    ordinary = read_result_file(Path("eval_results/oracle/content_editing/full/latest.jsonl"))
+    ordinary = read_results(Path("eval_results/oracle/content_editing/full/latest.jsonl"))
     assert [row["target_success"] for row in ordinary.rows.values()] == [1, 1, 0, None]
     entry = ordinary.summary["metrics"]["corrected_target_success"]
     assert entry["value"] == 0.25

@@ -9,12 +9,13 @@ import pytest
 from versa.benchmarks.speech_edit import TASKS, layout
 from versa.benchmarks.speech_edit.evaluation import validation_errors
 from versa.benchmarks.speech_edit.model_set import load_model_set
-from versa.benchmarks.speech_edit.preflight import Toolbox, group_of
+from versa.benchmarks.speech_edit.preflight import Evaluator, group_of
 from versa.benchmarks.speech_edit.prompts import load_prompts
 from versa.benchmarks.speech_edit.rows import FLAGS, build_row, missing_row
 from versa.benchmarks.speech_edit.samples import Case, as_sample, find_output, read_samples
 from versa.benchmarks.speech_edit.summary import rate_interval, summarize
-from versa.engine.settings import Settings
+from versa.engine.plan import Settings
+from versa.results.format import Outcome
 from versa.utterance_metrics import prominence_gain
 from versa.utterance_metrics.prosody_change import duration_ratio_metric
 from versa.utterance_metrics.rt60 import rt60_metric
@@ -22,7 +23,7 @@ from versa.utterance_metrics.sound_scene import SCENES, scene_scores
 
 MODELS = load_model_set("official", Path("nowhere"))
 TEXT = "The kettle is on the stove."
-FAILURE = {"errors": {"metric": "it broke"}}
+FAILURE = Outcome(error="it broke", code="unexpected")
 # Worked by hand from the corrected rules: target, preservation, joint.
 CORRECTED = {
     "replace-clean": (True, True, True),
@@ -39,11 +40,15 @@ CORRECTED = {
 }
 
 
-def row_of(task, sample, heard, *targets, **probes):
+def row_of(task, sample, heard, *targets, **measurements):
     case = Case(as_sample({"sample_id": "a", "transcript": TEXT, **sample}, task), Path("a.wav"))
-    output = heard if isinstance(heard, dict) else {"transcript": heard}
-    common = {"output": output, "source": {"transcript": case.sample.transcript}, **probes}
-    return build_row(task, case, [common | {"target": target} for target in targets], MODELS)
+    output = {"transcript": heard} if isinstance(heard, str) else heard
+    common = {"output": output, "source": {"transcript": case.sample.transcript}, **measurements}
+    evidence = [
+        {name: v if isinstance(v, Outcome) else Outcome(v) for name, v in measured.items()}
+        for measured in (common | {"target": target} for target in targets)
+    ]
+    return build_row(task, case, evidence, MODELS)
 
 
 def prominence(side):
@@ -158,8 +163,8 @@ def test_worked_lookup(worked, tmp_path):
 def test_real_rows_are_understood(data, task):
     samples = read_samples(data / "speech-edit-bench" / task / "samples.jsonl", task)
     assert "unknown" not in {edit.measure for sample in samples for edit in sample.components}
-    needs = Toolbox(MODELS, load_prompts(), Settings()).needs(samples)
-    groups = {group_of(probe) for probe in needs if not probe.diagnostic}
+    needs = Evaluator(MODELS, load_prompts(), Settings()).needs(samples)
+    groups = {group_of(measurement) for measurement in needs if not measurement.diagnostic}
     kind = task.removesuffix("_editing")
     assert ("gemini" in groups) == (kind in ("emotion", "style", "paralinguistic", "compositional"))
     assert ("speaker_wavlm" in groups) == (kind in ("speaker", "compositional"))
@@ -178,15 +183,16 @@ LAUGH = "paralinguistic_editing", {"anchor": {"operation": "add", "event": "laug
 DISGUST = "emotion_editing", {"anchor": {"target_emotion": "disgust"}}
 NO_OPERATION = "paralinguistic_editing", {"anchor": {"event": "laugh"}}
 SILENCE = {"transcript": "", "transcript_of_silence": True}
-UNREADABLE = {"input": {}, **FAILURE}
+UNREADABLE = Outcome(error="not audio", code="unreadable", side="prediction")
 SAD = {"judge_reply": {"predicted_emotion": "sad"}}
 LAUGHING = {"judge_reply": {"event_scores": {"laugh": 3}}}
 OFF_THE_SCALE = {"judge_reply": {"event_scores": {"laugh": 9}}}
 T, F, N, FAULT = True, False, None, "evaluator_fault"
 
 
-def failed(reason):
-    return {"errors": {"metric": reason}}
+def failed(code, side):
+    """Worded as no rule could guess: only the code and the side may decide."""
+    return Outcome(error="???", code=code, side=side)
 
 
 @pytest.mark.parametrize(
@@ -201,9 +207,9 @@ def failed(reason):
         (NO_OPERATION, TEXT, LAUGHING, (F, T, F), (N, T, N), "withheld"),
         (SPEAKER, TEXT, FAILURE, (N, T, N), (N, T, N), FAULT),
         (SPEAKER, FAILURE, {"spk_similarity": 0.1}, (N, N, N), (F, N, F), FAULT),
-        (SPEAKER, SILENCE, failed("silent prediction"), (F, F, F), (F, F, F), "unusable"),
-        (PITCH, TEXT, failed("no voiced frames in the prediction"), (N, N, N), (F, T, F), "scored"),
-        (PITCH, TEXT, failed("no voiced frames in the reference"), (N, N, N), (N, T, N), FAULT),
+        (SPEAKER, SILENCE, failed("silent", "prediction"), (F, F, F), (F, F, F), "unusable"),
+        (PITCH, TEXT, failed("unvoiced", "prediction"), (N, N, N), (F, T, F), "scored"),
+        (PITCH, TEXT, failed("unvoiced", "reference"), (N, N, N), (N, T, N), FAULT),
         (
             PITCH,
             TEXT,
@@ -222,19 +228,28 @@ def test_failures(sample, heard, target, official, corrected, status):
     row = row_of(*sample, heard, target)
     assert tuple(row[flag] for flag in FLAGS) == official
     assert (corrected_flags(row), row["corrected"]["status"]) == (corrected, status)
-    assert bool(row.get("error")) == ("errors" in target or heard in (FAILURE, UNREADABLE))
+    assert bool(row.get("error")) == (isinstance(target, Outcome) or heard in (FAILURE, UNREADABLE))
 
 
 @pytest.mark.parametrize(
-    ("heard", "active_s", "corrected"),
-    [(TEXT, 2.0, False), (TEXT, 1.8, True), ("The kettle", 1.0, False), (TEXT, 0, False)],
+    ("heard", "active_s", "stretch", "corrected"),
+    [
+        (TEXT, 2.0, 1.0, False),
+        (TEXT, 1.8, 0.9, True),
+        ("The kettle", 1.0, 1.0, False),
+        ("Kettle stove", 1.8, 0.9, True),
+        (TEXT, 0, 1.0, False),
+    ],
 )
-def test_corrected_speed_ignores_trimmed_silence_and_dropped_words(heard, active_s, corrected):
+def test_corrected_speed_ignores_trimmed_silence_and_dropped_words(
+    heard, active_s, stretch, corrected
+):
     row = row_of(
         "prosody_editing",
         {"anchor": {"prosody_type": "speed", "direction": "faster"}},
         heard,
         {"duration_ratio": 0.5, "pred_duration_s": 2, "gt_duration_s": 4},
+        stretch={"time_stretch": stretch},
         active={"vad_speech_s": active_s},
         active_before={"vad_speech_s": 2.0},
     )

@@ -25,9 +25,7 @@ def test_bundled_clips_are_small():
     assert sum(file.stat().st_size for file in SAMPLE.rglob("*") if file.is_file()) < 2**20
 
 
-@pytest.mark.parametrize(
-    "arguments", [["metrics"], ["metrics", "speaker"], *([name, "--help"] for name in COMMANDS)]
-)
+@pytest.mark.parametrize("arguments", [["metrics"], *([name, "--help"] for name in COMMANDS)])
 def test_help_and_listing_import_no_model_code(arguments):
     printed, imports = python("-X", "importtime", "-m", "versa", *arguments)
     assert printed
@@ -84,7 +82,7 @@ def test_keys_are_shown_as_text(clips, run_scorer):
 @pytest.mark.skipif(sys.version_info < (3, 11), reason="import-linter needs Python 3.11")
 def test_imports_point_down():
     lint = "import sys, importlinter.cli as c; sys.exit(c.lint_imports(no_cache=True))"
-    assert "1 kept, 0 broken" in python("-c", lint, cwd=REPOSITORY)[0]
+    assert "2 kept, 0 broken" in python("-c", lint, cwd=REPOSITORY)[0]
 
 
 def test_metric_table_and_readme_are_current():

@@ -6,9 +6,8 @@ import pytest
 from helpers import REPOSITORY, read_rows, read_summary
 
 import versa
-from versa.engine.recipe import bundled_recipes, load_recipe
-from versa.registry.lookup import NEAREST_TO_ABSENT
-from versa.registry.steps import plan_steps
+from versa.compat.names import NEAREST_TO_ABSENT
+from versa.engine.recipe import bundled_recipes, load_recipe, plan_steps
 from versa.scorer_shared import all_metrics
 
 REFUSALS = {

@@ -11,7 +11,7 @@ from helpers import REPOSITORY, read_rows, read_summary, write_audio
 
 import versa
 from versa.bin import cache
-from versa.engine.journal import sole_writer
+from versa.results.writer import ResultWriter
 
 PAIR = ("--pred", "pred", "--gt", "gt")
 
@@ -150,7 +150,7 @@ def test_refused_run_leaves_the_old_files(clips, run_scorer):
     run_scorer(["level"], *PAIR)
     before = read_rows("out.jsonl"), read_summary("out.jsonl")
     assert run_scorer(["exotic"], *PAIR)[0] == 2
-    with sole_writer(Path("out.jsonl")):
+    with ResultWriter(Path("out.jsonl")):
         status, printed = run_scorer(["level"], *PAIR)
     assert (status, "another run is writing" in printed) == (2, True)
     Path("pred/c.wav").unlink()

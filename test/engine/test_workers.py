@@ -13,9 +13,9 @@ import soundfile
 from helpers import read_rows, read_summary, write_audio
 
 import versa
-from versa.engine import sizing
-from versa.engine.items import Item
-from versa.engine.settings import Settings
+from versa.engine.inputs import Item
+from versa.engine.plan import Settings
+from versa.engine.workers import sizing
 from versa.io.decode import AudioFile
 
 

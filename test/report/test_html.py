@@ -7,10 +7,10 @@ import pytest
 from helpers import SAMPLE, write_audio
 from made_results import pesq_rows, wer_row, write_results, write_rows
 
-from versa.engine.comparison import read_systems
+from versa.analysis.comparison import compare_matched
+from versa.api import match_systems
 from versa.io.decode import AudioFile
 from versa.report import html
-from versa.report.html import write_html
 from versa.report.markup import word_errors
 from versa.report.media import Recording, gather_sounds
 
@@ -40,7 +40,8 @@ def visit(browser, tmp_path):
     page.on("request", lambda r: r.url.startswith(("data:", "file:")) or complaints.append(r.url))
 
     def open_page(*result_files):
-        write_html(tmp_path / "page.html", read_systems([(None, file) for file in result_files]))
+        matched = match_systems([(None, file) for file in result_files])
+        html.write_page(tmp_path / "page.html", matched, compare_matched(matched))
         page.goto((tmp_path / "page.html").as_uri())
         return page
 

@@ -3,15 +3,15 @@ import pytest
 from scipy import stats
 
 from versa import F1, Mean, Ratio
+from versa.results.format import Row, Tally
 from versa.stats.intervals import pooled_interval
 from versa.stats.reductions import from_json, to_json
-from versa.stats.summary import Tally
 
 
 def summarise(reduction, rows):
     tally = Tally("step", None, from_json(to_json(reduction)), {})
     for row in rows:
-        tally.add(row)
+        tally.add(Row(row))
     return tally.entry()
 
 

@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from versa.io.results import new_summary, row_line, write_summary
+from versa.results.format import Row, Tally, new_summary
+from versa.results.writer import write_results
 from versa.stats.reductions import Mean, Ratio
-from versa.stats.summary import Tally
 
 SYSTEMS, ITEMS = 10, 10_000
 CLIPS = sorted((Path(__file__).resolve().parents[2] / "egs" / "sample" / "gt").iterdir())
@@ -37,7 +37,8 @@ def write_system(folder: Path, number: int) -> None:
         tallies[key] = Tally(key, "lower", pooled, {"metric": key})
     entries = {key: tally.entry() for key, tally in tallies.items()}
     ours, theirs = (folder / f"{form}{number}.jsonl" for form in ("versa", "toolkit"))
-    with ours.open("w") as full, theirs.open("w") as bare:
+    rows = []
+    with theirs.open("w") as bare:
         for item in range(ITEMS):
             row: dict[str, Any] = {"key": f"utterance-{item:05d}"}
             row |= zip(MEANS, generator.normal(3 + number / 200, 0.5, len(MEANS)), strict=True)
@@ -46,11 +47,11 @@ def write_system(folder: Path, number: int) -> None:
                 row |= {f"{key}_delete": 0, f"{key}_insert": 0}
                 row |= {f"{key}_replace": errors, f"{key}_equal": 20 - errors}
             failed = {key: "silent prediction" for key in MEANS if generator.random() < 0.002}
-            bare.write(row_line({key: row[key] for key in row if key not in failed}))
+            bare.write(Row({key: row[key] for key in row if key not in failed}).line())
             clip = str(CLIPS[item % len(CLIPS)])
             given = {"pred": clip, "gt": clip, "text": "twenty words " * 10, "speaker": item % 100}
-            full.write(row_line(row | dict.fromkeys(failed) | {"input": given, "errors": failed}))
-    write_summary(ours, new_summary(ITEMS, [], entries))
+            rows.append(Row(row | dict.fromkeys(failed) | {"input": given, "errors": failed}))
+    write_results(ours, rows, new_summary(ITEMS, [], entries))
 
 
 def measure(title: str, *arguments: object) -> None:

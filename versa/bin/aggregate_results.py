@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from versa.bin.common import run_command
+from versa.io.files import write_text
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -35,25 +36,28 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _merge(arguments: argparse.Namespace) -> int:
-    from versa.engine.journal import check_output_file
-    from versa.engine.merge import merge_results
-    from versa.engine.troubles import Troubles
+    from versa.compat.rows import with_summaries
     from versa.report.terminal import print_results
+    from versa.results.merge import merge_results
+    from versa.results.paths import check_outputs, result_paths
+    from versa.results.reader import read_results
+    from versa.results.remarks import RemarkCounts
+    from versa.scorer_shared import all_metrics
 
-    output_file = arguments.output_file or arguments.scoredir / "result.jsonl"
-    for name in ("utt_result.txt", "avg_result.txt") if arguments.scoredir else ():
-        check_output_file(arguments.scoredir / name, arguments.parts)
-    rows, summary = merge_results(arguments.parts, output_file)
-    if folder := arguments.scoredir:
-        values = ((key, entry["value"]) for key, entry in summary["metrics"].items())
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "utt_result.txt").write_text("".join(f"{row}\n" for row in rows), "utf-8")
-        (folder / "avg_result.txt").write_text("".join(f"{k}: {v}\n" for k, v in values), "utf-8")
-    troubles = Troubles()
-    for row in rows:
-        troubles.add(row)
-    print_results(summary, troubles, output_file)
-    return troubles.exit_status(summary, arguments.strict)
+    folder = arguments.scoredir
+    output_file = arguments.output_file or folder / "result.jsonl"
+    listings = [folder / "utt_result.txt", folder / "avg_result.txt"] if folder else []
+    parts = with_summaries([read_results(path) for path in arguments.parts], all_metrics())
+    inputs = (path for part in parts for path in part.files())
+    check_outputs([*result_paths(output_file), *listings], inputs)
+    rows, summary = merge_results(parts, output_file)
+    if listings:
+        entries = summary["metrics"].items()
+        write_text(listings[0], "".join(f"{row}\n" for row in rows))
+        write_text(listings[1], "".join(f"{key}: {entry['value']}\n" for key, entry in entries))
+    remarks = RemarkCounts(rows)
+    print_results(summary, remarks, output_file)
+    return remarks.exit_status(summary, arguments.strict, {})
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from versa.bin.common import (
 )
 from versa.bin.word_time_flags import BUILTIN_NOTICE, add_word_time_flags
 from versa.errors import CannotScore, Refusal
-from versa.io.files import user_path
+from versa.io.files import user_path, write_text
 
 if TYPE_CHECKING:
     from versa.io.audio import Clip
@@ -56,11 +56,11 @@ def _classify(arguments: argparse.Namespace) -> int:
     from versa.io.cache import use_cache
     from versa.io.decode import AudioFile
     from versa.models.emphasis.detector import words_within
+    from versa.results.paths import check_outputs
 
     audio, folder = user_path(arguments.audio_file), user_path(arguments.save_dir)
-    if folder.exists() and not folder.is_dir():
-        raise Refusal(f"--save_dir {folder} is not a folder")
     spans_file, plot_file = (folder / f"{audio.stem}.{suffix}" for suffix in ("txt", "png"))
+    check_outputs([spans_file, plot_file if arguments.save_plot else None], [audio])
     # Corpora keep a clip's transcript under that very name.
     if spans_file.is_file() and not re.fullmatch(
         rb"([0-9.]+-[0-9.]+\s+)*", spans_file.read_bytes()
@@ -79,8 +79,7 @@ def _classify(arguments: argparse.Namespace) -> int:
         emphasised = words_within(words, spans)
         marked = (f"*{w['text']}*" if i in emphasised else w["text"] for i, w in enumerate(words))
         print(f"Words: {' '.join(marked)}")
-    folder.mkdir(parents=True, exist_ok=True)
-    spans_file.write_text("".join(f"{start_s:.2f}-{end_s:.2f}\n" for start_s, end_s in spans))
+    write_text(spans_file, "".join(f"{start_s:.2f}-{end_s:.2f}\n" for start_s, end_s in spans))
     print(f"Spans: {spans_file}")
     if arguments.save_plot:
         save_plot(plot_file, audio.name, clip, spans, words)

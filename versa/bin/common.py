@@ -9,12 +9,13 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from versa.errors import Refusal, RunAborted
 
 if TYPE_CHECKING:
-    from versa.engine.settings import Settings
+    from versa.engine.plan import Settings
 
 FAILED, REFUSED, INTERRUPTED = 1, 2, 130
 
@@ -69,8 +70,26 @@ def add_engine_flags(parser: Any) -> None:
     )
 
 
+def add_html_flag(parser: Any) -> None:
+    parser.add_argument(
+        "--html", type=Path, metavar="FILE", help="write a self-contained page with plots and audio"
+    )
+
+
+def write_html_page(arguments: argparse.Namespace, results: Path) -> None:
+    if arguments.html:
+        from versa.analysis.comparison import compare_matched
+        from versa.api import match_systems
+        from versa.report.html import write_page
+        from versa.report.terminal import printable
+
+        matched = match_systems([(None, results)])
+        write_page(arguments.html, matched, compare_matched(matched))
+        print(printable(f"Page: {arguments.html}"))
+
+
 def engine_settings(arguments: argparse.Namespace, **others: Any) -> "Settings":
-    from versa.engine.settings import Settings
+    from versa.engine.plan import Settings
 
     given = {name: value for name, value in vars(arguments).items() if name in _ENGINE_FLAGS}
     return Settings(**given, **others)

@@ -3,12 +3,12 @@
 import argparse
 import sys
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from versa.bin.common import FAILED, run_command
-from versa.bin.html_flag import add_html_flag, check_target
-from versa.io.files import user_path
+from versa.bin.common import FAILED, add_html_flag, run_command
+from versa.io.files import user_path, write_text
 
 _TABLES = {
     "json": "every number, for programs",
@@ -97,26 +97,21 @@ def compare_and_report(
     allow_mismatch: bool = False,
 ) -> int:
     """Write the files of each format in `outputs`, print the comparison and give the status."""
-    from versa.engine.comparison import compare_lineup, read_systems
-    from versa.engine.journal import check_output_file
-    from versa.engine.lineup import line_up
+    from versa.analysis.comparison import compare_matched
+    from versa.api import match_systems
     from versa.report.comparison_terminal import print_comparison
-    from versa.report.tables import WRITERS, write_text
+    from versa.report.tables import WRITERS
     from versa.report.terminal import printable
+    from versa.results.paths import check_outputs
 
-    kept = [path for _, path in named] + ([manifest] if manifest else [])
-    for target in outputs.values():
-        check_target(target, kept)
-        kept.append(target)
-    lineup = line_up(read_systems(named), metrics, (cluster, by))
-    for target in outputs.values():
-        check_output_file(target, lineup.audio_files)
-    comparison = compare_lineup(lineup, cluster, by, manifest, allow_mismatch)
+    matched = match_systems(named, metrics, (cluster, by))
+    check_outputs(outputs.values(), chain(matched.paths(), [manifest] if manifest else []))
+    comparison = compare_matched(matched, cluster, by, manifest, allow_mismatch)
     for name, target in outputs.items():
         if name == "html":
             from versa.report.html import write_page
 
-            write_page(target, lineup, comparison)
+            write_page(target, matched, comparison)
         else:
             write_text(target, WRITERS[name](comparison))
     print_comparison(comparison)

@@ -2,18 +2,19 @@
 
 import argparse
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from versa.bin.common import (
     FAILED,
     add_engine_flags,
+    add_html_flag,
     engine_settings,
     run_command,
     start_logging,
+    write_html_page,
 )
-from versa.bin.html_flag import add_html_flag, check_html_flag, write_html_page
 from versa.bin.word_time_flags import BUILTIN_NOTICE, add_word_time_flags
 from versa.errors import Refusal
 from versa.io.files import user_path
@@ -87,10 +88,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _assess(arguments: argparse.Namespace) -> int:
     from versa.benchmarks.emphassess import reader, writer
-    from versa.engine.journal import check_output_file
     from versa.engine.plan import make_plan
     from versa.engine.run import run
     from versa.report.terminal import progress_bar
+    from versa.results.format import Row
+    from versa.scorer_shared import all_metrics
 
     source, folder = user_path(arguments.df_filename), user_path(arguments.output_dir)
     if folder.exists() and not folder.is_dir():
@@ -100,9 +102,6 @@ def _assess(arguments: argparse.Namespace) -> int:
     if existing and not arguments.overwrite:
         print(f"{existing[0]} exists, so nothing was done. Add --overwrite to replace it.")
         return 0
-    written = [folder / name for name in (*writer.OUTPUT_FILES, SCORES_FILE)]
-    for path in written:
-        check_output_file(path, [source])
     metric = {
         "name": writer.STEP,
         "model_tag": arguments.whispermodel_name,
@@ -113,18 +112,20 @@ def _assess(arguments: argparse.Namespace) -> int:
     }
     scores_file = folder / SCORES_FILE
     plan = make_plan(
+        all_metrics(),
         [metric],
         {"manifest": reader.manifest_of(given, source.parent)},
         engine_settings(arguments, resume=_was_interrupted(scores_file, len(given))),
         scores_file,
+        other_outputs=[arguments.html, *(folder / name for name in writer.OUTPUT_FILES)],
+        other_inputs=[source],
     )
-    check_html_flag(arguments, [source, *written, *plan.item_set.audio_files()])
     if arguments.emph_model_path is None:
         print(BUILTIN_NOTICE, file=sys.stderr)
     # Or an interrupted --overwrite would leave the old results to pass for the new.
     for path in existing:
-        path.unlink()
-    scored: list[Mapping[str, Any]] = []
+        path.resolve().unlink()
+    scored: list[Row] = []
     try:
         with progress_bar("Scoring") as advance:
             summary = run(plan, scored.append, advance)
@@ -147,7 +148,7 @@ def _assess(arguments: argparse.Namespace) -> int:
 
 def _was_interrupted(scores_file: Path, row_count: int) -> bool:
     """Whether to resume. The engine keeps only those rows whose audio and settings still hold."""
-    from versa.io.results import summary_path
+    from versa.results.paths import summary_path
 
     unfinished = scores_file.is_file() and not summary_path(scores_file).exists()
     return unfinished and len(scores_file.read_bytes().splitlines()) <= row_count

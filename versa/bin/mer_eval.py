@@ -7,14 +7,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from versa.bin.common import FAILED, add_engine_flags, engine_settings, run_command, start_logging
-from versa.bin.html_flag import add_html_flag, check_html_flag, write_html_page
+from versa.bin.common import (
+    FAILED,
+    add_engine_flags,
+    add_html_flag,
+    engine_settings,
+    run_command,
+    start_logging,
+    write_html_page,
+)
 from versa.bin.scorer import DEFAULT_RESULTS_FOLDER
 from versa.io.files import user_path
 
 if TYPE_CHECKING:
-    from versa.benchmarks.mer.evaluation import Evaluation
     from versa.benchmarks.mer.recipe import Options
+    from versa.engine.plan import Plan
 
 _TYPES = ("mer", "audio", "video", "image", "au", "all")
 # The name in a model's flag, its metric and its default.
@@ -120,10 +127,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _evaluate(arguments: argparse.Namespace) -> int:
     from versa.benchmarks.mer.console import print_findings, print_line, print_remarks
     from versa.benchmarks.mer.discovery import discover
-    from versa.benchmarks.mer.evaluation import Destinations, evaluate, prepare
+    from versa.benchmarks.mer.evaluation import evaluate, prepare
     from versa.benchmarks.mer.recipe import Options
-    from versa.engine.troubles import Troubles
     from versa.report.terminal import plain_console, progress_bar
+    from versa.results.remarks import RemarkCounts
 
     console, problems = plain_console(), plain_console(stderr=True)
     root, kind = arguments.output_root, arguments.type
@@ -140,32 +147,26 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     models = {metric: getattr(arguments, metric) for _, metric, _ in _MODELS}
     options = Options(models, arguments.weights, arguments.au_threshold, arguments.language)
     result_file = arguments.output_file or _default_result_file(root, kind)
-    inputs = [file for sample in found.samples for file in sample.files]
-    check_html_flag(arguments, filter(None, (result_file, arguments.export_csv, *inputs)))
-    destinations = Destinations(result_file, arguments.export_csv, arguments.write_per_sample)
-    evaluation = prepare(found, options, settings, destinations)
+    plan = prepare(found, options, settings, result_file, [arguments.export_csv, arguments.html])
     for label, metric, _ in _MODELS:
-        state, style = _model_state(metric, evaluation, options)
+        state, style = _model_state(metric, plan, options)
         print_line(console, f"{label}: {state}", style)
     with progress_bar("Scoring") as advance:
-        findings = evaluate(evaluation, advance)
+        findings = evaluate(found, plan, arguments.export_csv, arguments.write_per_sample, advance)
 
-    troubles = Troubles()
-    for row in findings.ranking:
-        troubles.add(row)
+    remarks = RemarkCounts(findings.ranking)
     if arguments.verbose:
         print_remarks(console, findings.ranking)
-    print_findings(console, findings.ranking, findings.summary, troubles)
+    print_findings(console, findings.ranking, findings.summary, remarks)
     for label, path in (("Results", result_file), ("CSV", arguments.export_csv)):
         if path and path not in findings.unwritten:
             print_line(console, f"{label}: {path}")
     for path, reason in findings.unwritten.items():
         print_line(problems, f"error: cannot write {path}: {reason}", "red")
-    if result_file not in findings.unwritten:
-        write_html_page(arguments, result_file)
+    write_html_page(arguments, result_file)
     if findings.unwritten or not findings.summary["metrics"]["composite_score"]["scored"]:
         return FAILED
-    return FAILED if arguments.strict and (troubles.counts["errors"] or found.skipped) else 0
+    return FAILED if arguments.strict and (remarks.counts["errors"] or found.skipped) else 0
 
 
 def _default_result_file(root: Path, kind: str) -> Path:
@@ -175,10 +176,10 @@ def _default_result_file(root: Path, kind: str) -> Path:
     ) / name
 
 
-def _model_state(metric: str, evaluation: "Evaluation", options: "Options") -> tuple[str, str]:
+def _model_state(metric: str, plan: "Plan", options: "Options") -> tuple[str, str]:
     from versa.benchmarks.mer.recipe import is_switched_off
 
-    module = evaluation.plan.modules.get(metric)
+    module = plan.modules.get(metric)
     if module is None:
         off = is_switched_off(metric, options)
         return "switched off" if off else "not needed, as no sample has its inputs", "dim"

@@ -16,13 +16,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _show(names: Sequence[str]) -> int:
-    from versa.registry.lookup import find_metric
     from versa.report.catalogue import description, listing
     from versa.scorer_shared import all_metrics
 
     registry, width = all_metrics(), shutil.get_terminal_size((100, 24)).columns
     if names:
-        chosen = [find_metric(name, registry) for name in names]
+        chosen = [registry.find(name) for name in names]
         print("\n\n".join("\n".join(description(metric, width)) for metric in chosen))
     else:
         print("\n".join(listing(registry.values(), width)))

@@ -13,9 +13,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from versa.bin import metrics
-from versa.bin.common import add_engine_flags, engine_settings, run_command, start_logging
+from versa.bin.common import (
+    add_engine_flags,
+    add_html_flag,
+    engine_settings,
+    run_command,
+    start_logging,
+    write_html_page,
+)
 from versa.bin.compare import add_grouping_flags, compare_and_report, named_path
-from versa.bin.html_flag import add_html_flag, check_html_flag, write_html_page
 from versa.errors import Refusal
 from versa.io.files import user_path
 
@@ -159,7 +165,7 @@ def _score(arguments: argparse.Namespace) -> int:
 
 def _output_files(systems: Sequence[tuple[str | None, Path]], output_file: Path) -> dict[str, Path]:
     """By system: `out.jsonl` becomes `out.NAME.jsonl`."""
-    from versa.engine.comparison import system_names
+    from versa.analysis.comparison import system_names
 
     outputs: dict[str, Path] = {}
     for name in system_names(systems):
@@ -183,10 +189,11 @@ def _cache_for_all(arguments: argparse.Namespace) -> Iterator[argparse.Namespace
 
 def _plan(arguments: argparse.Namespace, pred: str | None, output_file: Path) -> "Plan":
     from versa.engine.plan import make_plan
+    from versa.scorer_shared import all_metrics
 
     given = {name: getattr(arguments, name) for name in ("gt", "text", "manifest")} | {"pred": pred}
-    check_html_flag(arguments, [output_file])
     plan = make_plan(
+        all_metrics(),
         arguments.score_config,
         # Paths, so that a misspelt --text is never taken for one clip's transcript.
         {name: None if value == "None" else Path(value) for name, value in given.items() if value},
@@ -203,8 +210,8 @@ def _plan(arguments: argparse.Namespace, pred: str | None, output_file: Path) ->
         io=arguments.io,
         no_match=arguments.no_match,
         shard=arguments.shard,
+        other_outputs=[arguments.html],
     )
-    check_html_flag(arguments, [*plan.listed_files, *plan.item_set.audio_files()])
     for field in filter(None, (arguments.cluster, arguments.by)):
         if not plan.item_set.has(field):
             raise Refusal(f"grouping by {field} needs --manifest with a `{field}` field")
@@ -213,19 +220,19 @@ def _plan(arguments: argparse.Namespace, pred: str | None, output_file: Path) ->
 
 def _run(plan: "Plan", label: str, output_flag: Path, arguments: argparse.Namespace) -> int:
     from versa.engine.run import run
-    from versa.engine.troubles import Troubles
     from versa.report.terminal import print_results, progress_bar
+    from versa.results.remarks import RemarkCounts
 
     assert plan.output_file is not None
-    troubles = Troubles()
+    remarks = RemarkCounts()
     try:
         with progress_bar(label, shown=arguments.verbose > 0) as advance:
-            summary = run(plan, troubles.add, advance)
+            summary = run(plan, remarks.add, advance)
     except (KeyboardInterrupt, OSError):
         print(f"To go on from here, add: --resume --output_file {output_flag}", file=sys.stderr)
         raise
-    print_results(summary, troubles, plan.output_file)
-    return troubles.exit_status(summary, arguments.strict)
+    print_results(summary, remarks, plan.output_file)
+    return remarks.exit_status(summary, arguments.strict, plan.attempts())
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -11,12 +11,18 @@ from typing import TYPE_CHECKING
 
 from versa.benchmarks.speech_edit import TASKS
 from versa.benchmarks.speech_edit.messages import LANGUAGES, default_language, message
-from versa.bin.common import FAILED, add_engine_flags, engine_settings, run_command, start_logging
-from versa.bin.html_flag import add_html_flag, check_html_flag
+from versa.bin.common import (
+    FAILED,
+    add_engine_flags,
+    add_html_flag,
+    engine_settings,
+    run_command,
+    start_logging,
+)
 from versa.io.files import user_path
 
 if TYPE_CHECKING:
-    from versa.benchmarks.speech_edit.preflight import Toolbox
+    from versa.benchmarks.speech_edit.preflight import Evaluator
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -114,6 +120,7 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     from versa.benchmarks.speech_edit import layout
     from versa.benchmarks.speech_edit.evaluation import Job, evaluate
     from versa.benchmarks.speech_edit.screen import Screen
+    from versa.results.paths import check_outputs, result_paths
 
     root, every_task = arguments.root, arguments.task == "all"
     one_folder = None if every_task else arguments.output_dir
@@ -129,10 +136,12 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     mixed = model_folder / "aggregate" / layout.slug(arguments.eval_set or "mixed")
     aggregate_folder = mixed if every_task else jobs[0].folder
     inputs = [*(job.samples_file for job in jobs), arguments.models]
-    results = [job.folder / file for job in jobs for file in (layout.LATEST, layout.LATEST_ROWS)]
-    check_html_flag(arguments, [*inputs, *results, aggregate_folder / layout.LATEST_AGGREGATE])
+    written = [arguments.html, aggregate_folder / layout.LATEST_AGGREGATE]
+    for job in jobs:
+        written += [job.folder / layout.LATEST, *result_paths(job.folder / layout.LATEST_ROWS)]
+    check_outputs(written, inputs)
     screen = Screen(arguments.cli_lang)
-    aggregate = evaluate(jobs, aggregate_folder, _toolbox(arguments), arguments.strict, screen)
+    aggregate = evaluate(jobs, aggregate_folder, _evaluator(arguments), arguments.strict, screen)
     if arguments.html:
         from versa.benchmarks.speech_edit.page import write_run_page
 
@@ -145,8 +154,8 @@ def _check(arguments: argparse.Namespace) -> int:
     from versa.benchmarks.speech_edit.screen import Screen
     from versa.benchmarks.speech_edit.setup_check import check_hub, check_setup
 
-    toolbox = _toolbox(arguments)
-    report = check_setup(arguments.root, _samples_files(arguments), toolbox)
+    evaluator = _evaluator(arguments)
+    report = check_setup(arguments.root, _samples_files(arguments), evaluator)
     if arguments.check_hf:
         report["huggingface"] = check_hub(arguments.hf_repo, arguments.revision)
         report["ok"] &= report["huggingface"]["ok"]
@@ -155,7 +164,7 @@ def _check(arguments: argparse.Namespace) -> int:
     else:
         screen = Screen(arguments.cli_lang)
         screen.report_check(report)
-        screen.announce_models(toolbox.models)
+        screen.announce_models(evaluator.models)
     return FAILED if arguments.strict and not report["ok"] else 0
 
 
@@ -168,9 +177,9 @@ def _samples_files(arguments: argparse.Namespace) -> dict[str, Path]:
     }
 
 
-def _toolbox(arguments: argparse.Namespace) -> "Toolbox":
+def _evaluator(arguments: argparse.Namespace) -> "Evaluator":
     from versa.benchmarks.speech_edit.model_set import load_model_set
-    from versa.benchmarks.speech_edit.preflight import Toolbox
+    from versa.benchmarks.speech_edit.preflight import Evaluator
     from versa.benchmarks.speech_edit.prompts import load_prompts
 
     settings = engine_settings(arguments)
@@ -179,7 +188,7 @@ def _toolbox(arguments: argparse.Namespace) -> "Toolbox":
         models = models.with_options("judge", model_tag=arguments.judge_model)
     if arguments.utmos:
         models = models.with_options("utmos", trust_remote_code=True)
-    return Toolbox(models, load_prompts(arguments.prompts), settings)
+    return Evaluator(models, load_prompts(arguments.prompts), settings)
 
 
 if __name__ == "__main__":

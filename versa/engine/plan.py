@@ -1,45 +1,98 @@
-"""The preflight: everything that can be refused is refused here, cheapest checks first."""
+"""A run's settings and its preflight: all that can be refused is refused here, cheapest first."""
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from versa.engine.items import ItemSet, gather_items
-from versa.engine.journal import check_output_file
-from versa.engine.recipe import Recipe, load_recipe
-from versa.engine.settings import Settings
+from versa.engine.inputs import ItemSet, gather_items
+from versa.engine.recipe import Recipe, is_bundled_sample, load_recipe, plan_steps
+from versa.engine.scoring import ScoreModule
 from versa.errors import Refusal
-from versa.io.cache import use_cache
+from versa.io.cache import Cache, use_cache
+from versa.io.cache_size import default_cache_folder
 from versa.io.corpora.lists import IoMode
 from versa.io.files import user_path
-from versa.models.runtime import gpu_count, select_gpu
-from versa.registry.module import ScoreModule
+from versa.models.runtime import Precision, gpu_count, select_gpu
+from versa.models.weights import require_package
 from versa.registry.step import Step, checked_language
-from versa.registry.steps import plan_steps
-from versa.scorer_shared import all_metrics
+from versa.registry.table import Registry
+from versa.results.paths import check_outputs, result_paths
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The scorer's flags of the same names.
+
+    Attributes:
+        tolerate_unavailable: A model that cannot be had fails each item instead of the run.
+    """
+
+    use_gpu: bool = False
+    rank: int | None = None
+    cache_folder: str | Path | None = None
+    no_cache: bool = False
+    resume: bool = False
+    scoring_mode: Literal["utterance", "metric"] = "utterance"
+    num_workers: int | None = None
+    batch_size: int = 8
+    timeout: float | None = None
+    precision: Precision = "exact"
+    ray: str | None = None
+    tolerate_unavailable: bool = False
+
+    def __post_init__(self) -> None:
+        for name, least in (("num_workers", 0), ("batch_size", 1), ("timeout", 1)):
+            value = getattr(self, name)
+            if value is not None and not value >= least:
+                raise Refusal(f"--{name} must be at least {least}, not {value}")
+        if self.precision not in ("exact", "fast"):
+            raise Refusal(f"precision must be 'exact' or 'fast', not {self.precision!r}")
+        if self.ray:
+            require_package("ray", extra="ray")
+
+    @property
+    def for_metrics(self) -> dict[str, Any]:
+        """What setup and inference functions may ask for by name."""
+        return {"use_gpu": self.use_gpu, "precision": self.precision}
+
+    def open_cache(self) -> Cache:
+        if self.no_cache:
+            return Cache()
+        return Cache(user_path(self.cache_folder or default_cache_folder()))
+
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`listed_files` are what the run reads besides audio: recipe, lists and fields' files."""
+    """A run that passed its preflight.
 
+    Attributes:
+        modules: The steps that some item calls for, set up.
+    """
+
+    steps: Sequence[Step]
     modules: Mapping[str, ScoreModule]
     item_set: ItemSet
     settings: Settings
     output_file: Path | None = None
     shard: tuple[int, int] | None = None
-    listed_files: Sequence[str | Path] = ()
+
+    def attempts(self) -> dict[str, int]:
+        """How many items each step applies to."""
+        items = self.item_set.items
+        return {s.name: sum(s.applies_to(item.fields) for item in items) for s in self.steps}
 
 
 def make_plan(
+    registry: Registry,
     score_config: Any,
-    inputs: Mapping[str, Any],
+    inputs: Mapping[str, Any] | ItemSet,
     settings: Settings,
     output_file: str | os.PathLike[str] | None = None,
     *,
@@ -48,43 +101,45 @@ def make_plan(
     fs: int | None = None,
     no_match: bool = False,
     shard: tuple[int, int] | None = None,
+    other_outputs: Iterable[Path | None] = (),
+    other_inputs: Iterable[Path] = (),
 ) -> Plan:
     """Check a recipe, its inputs and the output file, then find the models. None is loaded.
 
     Args:
-        inputs: Any of `pred`, `gt`, `text` and `manifest`, overriding the recipe's. None
-            removes the recipe's.
+        inputs: The items; or any of `pred`, `gt`, `text` and `manifest`, overriding the
+            recipe's. None removes the recipe's.
         shard: Score only the I-th of N equal runs of items, counting from 1.
+        other_outputs: Further files that the caller will write.
+        other_inputs: Further files that no output may replace.
     """
     recipe = load_recipe(score_config)
     language = recipe.language if language is None else checked_language(language)
-    steps = plan_steps(recipe.metrics, all_metrics(), language)
+    steps = plan_steps(recipe.metrics, registry, language)
     if no_match:
         steps = _without_paired_steps(steps)
-    merged = {**_recipe_inputs(recipe, inputs), **inputs}
-    given = {name: value for name, value in merged.items() if value is not None}
-    takes_references = {step.metric.whole_set for step in steps if step.takes("gt")}
     file_fields = {name for step in steps for name in step.metric.files}
-    item_set = gather_items(
-        given,
-        io,
-        fs,
-        pair_references=not no_match and takes_references != {True},
-        file_fields=file_fields,
-    )
-    if not settings.tolerate_unavailable:
+    if isinstance(inputs, ItemSet):
+        item_set, given = inputs, {}
+    else:
+        merged = {**_recipe_inputs(recipe, inputs), **inputs}
+        given = {name: value for name, value in merged.items() if value is not None}
+        takes_references = {step.metric.whole_set for step in steps if step.takes("gt")}
+        paired = not no_match and takes_references != {True}
+        item_set = gather_items(given, io, fs, paired, file_fields)
         for step in steps:
-            _require_inputs(step, item_set)
+            _require_inputs(step, steps, item_set)
+    needed = [step for step in steps if any(item.calls_for(step) for item in item_set.items)]
     output = None if output_file is None else user_path(output_file)
-    in_fields = ((item.fields or {}).get(name) for name in file_fields for item in item_set.items)
+    in_fields = (item.fields.get(name) for name in file_fields for item in item_set.items)
     named = (recipe.path, *given.values(), *in_fields)
     listed = [path for path in named if isinstance(path, (str, Path))]
-    if output is not None:
-        check_output_file(output, chain(listed, item_set.audio_files()))
+    outputs = [*(result_paths(output) if output else ()), *other_outputs]
+    check_outputs(outputs, chain(listed, other_inputs, item_set.audio_files()))
     if shard is not None:
         item_set = _shard_of(item_set, steps, *shard)
     with use_cache(settings.open_cache()):
-        return Plan(set_up(steps, settings), item_set, settings, output, shard, listed)
+        return Plan(steps, set_up(needed, settings), item_set, settings, output, shard)
 
 
 def set_up(
@@ -110,10 +165,7 @@ def _recipe_inputs(recipe: Recipe, overrides: Mapping[str, Any]) -> Mapping[str,
     if overrides.get("pred") is None:
         return recipe.inputs
     # The bundled clips are no reference for anybody's own audio.
-    bundled = "/egs/sample/"
-    return {
-        k: path for k, path in recipe.inputs.items() if bundled not in path.resolve().as_posix()
-    }
+    return {name: path for name, path in recipe.inputs.items() if not is_bundled_sample(path)}
 
 
 def _shard_of(item_set: ItemSet, steps: Sequence[Step], index: int, count: int) -> ItemSet:
@@ -137,11 +189,19 @@ def _without_paired_steps(steps: Sequence[Step]) -> list[Step]:
     return [step for step in steps if step not in paired]
 
 
-def _require_inputs(step: Step, item_set: ItemSet) -> None:
+def _require_inputs(step: Step, steps: Sequence[Step], item_set: ItemSet) -> None:
+    if step.when and step.metric.whole_set:
+        raise Refusal(f"{step.name} scores the whole set, so it takes no `when`")
+    if not any(item.calls_for(step) for item in item_set.items):
+        wanted = " and ".join(
+            f"a `{name}` among {sorted(each)}" for name, each in step.when.items()
+        )
+        raise Refusal(f"{step.name} applies to nothing: no item has {wanted}")
+    derived = [name for other in steps for name in step.reads(other)]
     fields = [name for name in step.metric.instead_of_gt if name not in step.options]
     if fields and not any(item_set.has(n) or n in step.field_defaults for n in ("gt", *fields)):
         raise Refusal(f"{step.name} needs --gt, or --manifest with a `{fields[0]}` field")
-    for name in step.needs:
+    for name in (name for name in step.needs if name not in derived):
         if item_set.has(name) or (name == "gt" and step.metric.whole_set and item_set.references):
             continue
         if name in ("pred", "gt", "text"):

@@ -1,9 +1,12 @@
-"""Finding and reading a recipe, in either of its two forms."""
+"""Finding and reading a recipe, and checking that its steps can run together."""
 
+import filecmp
+import glob
 import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +14,10 @@ import yaml
 
 from versa.errors import Refusal, did_you_mean
 from versa.io.files import read_text, user_path
-from versa.registry.step import checked_language
-from versa.registry.steps import RECIPE_SHAPE
+from versa.registry.entry import Metric
+from versa.registry.step import Step, checked_language
+from versa.registry.table import Registry
+from versa.results.format import ROW_PARTS
 
 _MAX_BYTES, _MAX_DEPTH, _MAX_VALUES = 10**6, 32, 100_000
 _SECTIONS = ("metrics", "inputs", "language")
@@ -51,6 +56,19 @@ def bundled_recipes() -> Path:
     """`egs` lies inside an installed package, and beside the package in a checkout."""
     package = Path(__file__).resolve().parents[1]
     return package / "egs" if (package / "egs").is_dir() else package.parent / "egs"
+
+
+def is_bundled_sample(path: Path) -> bool:
+    """Whether a file or folder holds just what one in `egs/sample` does, wherever it lies."""
+
+    def listed(top: Path) -> list[Path]:
+        return sorted(filter(Path.is_file, top.rglob("[!.]*"))) if top.is_dir() else [top]
+
+    for bundled in (bundled_recipes() / "sample").rglob(glob.escape(path.resolve().name) or "?"):
+        ours, theirs = listed(bundled), listed(path) if path.exists() else []
+        if len(ours) == len(theirs) and all(map(filecmp.cmp, ours, theirs)):
+            return True
+    return False
 
 
 def _find(given: Path) -> Path:
@@ -133,3 +151,60 @@ def _children(node: yaml.Node) -> list[yaml.Node]:
 _RecipeLoader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
 )
+
+
+RECIPE_SHAPE = """A recipe is a list of metrics:
+  - name: dnsmos
+  - {name: fwhisper_wer, model_tag: openai/whisper-base}
+or a mapping with that list under `metrics`, and optionally `inputs` and `language`."""
+
+
+class EmptyRecipe(Refusal, AssertionError):
+    """Also an AssertionError, which is what the public toolkit's callers catch."""
+
+
+def plan_steps(entries: Any, registry: Registry, language: str | None = None) -> list[Step]:
+    """Check every entry, and that no two write different things under one key."""
+    if not entries:
+        raise EmptyRecipe(f"the recipe names no metric. {RECIPE_SHAPE}")
+    if not isinstance(entries, (list, tuple)):
+        raise Refusal(f"the recipe's metrics are not a list. {RECIPE_SHAPE}")
+    chosen = [_split(number, entry, registry) for number, entry in enumerate(entries, start=1)]
+    by_name = {metric.name: given for metric, given in chosen}
+    steps = []
+    for metric, given in chosen:
+        defaults = metric.defaults_from(given, by_name) if metric.defaults_from else {}
+        steps.append(Step(metric, {**defaults, **given}, language))
+    for step in steps:
+        if reserved := [output.key for output in step.outputs if output.key in ROW_PARTS]:
+            raise Refusal(f"{step.name} writes `{reserved[0]}`, which every row uses itself")
+    for first, second in combinations(steps, 2):
+        _refuse_clash(first, second)
+    return steps
+
+
+def _split(number: int, entry: Any, registry: Registry) -> tuple[Metric, dict]:
+    options = {"name": entry} if isinstance(entry, str) else entry
+    if not isinstance(options, Mapping) or not isinstance(options.get("name"), str):
+        raise Refusal(f"entry {number} of the recipe has no `name`: {entry!r}. {RECIPE_SHAPE}")
+    given = {key: value for key, value in options.items() if key != "name"}
+    return registry.find(options["name"]), given
+
+
+def _refuse_clash(first: Step, second: Step) -> None:
+    advice = "Give one of them a `prefix`, such as `prefix: other`."
+    if first.name == second.name:
+        raise Refusal(f"the recipe lists {first.name} twice. {advice}")
+    written = {output.key: output.same_if for output in first.outputs}
+    for output in second.outputs:
+        if output.key not in written:
+            continue
+        clash = f"{first.name} and {second.name} both write `{output.key}`"
+        if output.same_if is None or written[output.key] is None:
+            raise Refusal(f"{clash}. {advice}")
+        settings = [step.options | step.field_defaults for step in (first, second)]
+        for name in output.same_if:
+            if all(
+                name in step.parameters | step.setup_parameters for step in (first, second)
+            ) and (settings[0].get(name) != settings[1].get(name)):
+                raise Refusal(f"{clash}, but differ in `{name}`. {advice}")

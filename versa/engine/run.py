@@ -1,25 +1,24 @@
-"""Carrying out a plan: rows in input order, then the summary."""
+"""Carrying out a plan: rows in input order, then the whole-set metrics and the summary."""
 
 import logging
 import tempfile
-from collections.abc import Callable
-from contextlib import ExitStack, closing, nullcontext
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
 
-from versa.engine.chunk import Row, Task
-from versa.engine.dispatch import Rows, score_tasks
-from versa.engine.journal import Journal, sole_writer
+from versa.engine.chunk import Task
+from versa.engine.inputs import ItemSet
 from versa.engine.plan import Plan
-from versa.engine.whole_set import whole_set_entries
-from versa.errors import Refusal
+from versa.engine.scoring import ScoreModule, read_or_error
+from versa.engine.workers.dispatch import Rows, score_tasks
+from versa.errors import CannotScore, Refusal
+from versa.io.audio import Clip
 from versa.io.cache import use_cache
-from versa.io.results import corpus_path, new_summary, write_corpus_scores, write_summary
+from versa.io.decode import AudioSource
 from versa.models.base import unload_networks
-from versa.stats.summary import Tally
-
-Summary = dict[str, Any]
-
+from versa.results.format import Entry, Row, Summary, Tally, new_summary
+from versa.results.writer import ResultWriter
 
 logger = logging.getLogger(__name__)
 
@@ -37,75 +36,133 @@ def run(
     """
     if plan.settings.resume and plan.output_file is None:
         raise Refusal("--resume needs the --output_file of the run to resume")
+    signatures = {name: module.signature for name, module in plan.modules.items()}
     tallies = {
-        output.key: Tally(name, output.better, output.reduction, module.signature, output.pass_fail)
-        for name, module in plan.modules.items()
-        for output in module.step.outputs
-        if output.reduction is not None
+        out.key: Tally(s.name, out.better, out.reduction, signatures.get(s.name, {}), out.pass_fail)
+        for s in plan.steps
+        for out in s.outputs
+        if out.reduction is not None
     }
-    with (
-        sole_writer(plan.output_file) if plan.output_file else nullcontext(),
-        use_cache(plan.settings.open_cache()),
-    ):
+    with ExitStack() as stack:
+        path, writer = plan.output_file, None
+        if path is None and plan.settings.scoring_mode == "metric":
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "rows"
+        if path is not None:
+            writer = stack.enter_context(ResultWriter(path, corpus_keys(plan)))
+            if plan.settings.resume:
+                score_keys = [output.key for step in plan.steps for output in step.outputs]
+                writer.require_resumable({item.key for item in plan.item_set.items}, score_keys)
+        stack.enter_context(use_cache(plan.settings.open_cache()))
         for name, module in plan.modules.items():
-            if module.models:
-                logger.info("%s uses %s", name, ", ".join(map(str, module.models)))
-        with closing(_final_rows(plan, on_progress)) as rows:
-            for row in rows:
-                for tally in tallies.values():
-                    tally.add(row)
-                on_row(row)
-        summary = _summary(plan, tallies)
-        if plan.output_file is not None:
-            if scores := corpus_scores(plan, summary):
-                write_corpus_scores(corpus_path(plan.output_file), scores)
-            write_summary(plan.output_file, summary)
+            # A model without weights or an address has only its kind for a name.
+            if named := [str(model) for model in module.models if str(model) != model.kind]:
+                logger.info("%s uses %s", name, ", ".join(named))
+        for row in stack.enter_context(closing(_final_rows(plan, writer, on_progress))):
+            for tally in tallies.values():
+                tally.add(row)
+            on_row(row)
+        summary = _summary(plan, {key: tally.entry() for key, tally in tallies.items()})
+        if writer:
+            writer.finish(summary)
     return summary
 
 
-def corpus_scores(plan: Plan, summary: Summary) -> dict[str, float | None]:
-    """The values that the public toolkit reports for a corpus and not for each clip."""
-    return {
-        output.key: summary["metrics"][output.key]["value"]
-        for module in plan.modules.values()
-        for output in module.step.outputs
-        if output.reduction and (output.in_corpus_file or module.step.metric.whole_set)
-    }
+def corpus_keys(plan: Plan) -> list[str]:
+    """The outputs that the public toolkit reports for a corpus and not for each clip."""
+    return [
+        output.key
+        for step in plan.steps
+        for output in step.outputs
+        if output.reduction and (output.in_corpus_file or step.metric.whole_set)
+    ]
 
 
-def _summary(plan: Plan, tallies: dict[str, Tally]) -> Summary:
-    entries = {key: tally.entry() for key, tally in tallies.items()}
-    for module in plan.modules.values():
-        if module.step.metric.whole_set:
-            for key, part in whole_set_entries(module, plan.item_set).items():
-                entries[key].update(part)
-    summary = new_summary(len(plan.item_set.items), plan.item_set.missing, entries)
-    return summary | ({"shard": list(plan.shard)} if plan.shard else {})
-
-
-def _final_rows(plan: Plan, on_progress: Callable[[int, int], None]) -> Rows:
+def _final_rows(
+    plan: Plan, writer: ResultWriter | None, on_progress: Callable[[int, int], None]
+) -> Rows:
     """The last pass's rows. Metric mode makes one pass a step, each resuming the one before."""
-    names, items = list(plan.modules), plan.item_set.items
-    by_metric = plan.settings.scoring_mode == "metric"
-    passes = [[name] for name in names] if by_metric else [names]
-    with ExitStack() as stack:
-        output_file = plan.output_file
-        if output_file is None and by_metric:
-            output_file = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "rows"
-        done, total = 0, len(passes) * len(items)
-        for number, active in enumerate(passes):
-            resume = plan.settings.resume or number > 0
-            keys = {item.key for item in items} if resume else ()
-            with Journal(output_file, keys, resume) if output_file else nullcontext() as journal:
-                on_progress(done, total)
-                tasks = (Task(i, journal.previous_row(i.key) if journal else None) for i in items)
-                with closing(score_tasks(plan, active, tasks)) as rows:
-                    for row in rows:
-                        if journal:
-                            journal.write(row)
-                        done += 1
-                        on_progress(done, total)
-                        if active is passes[-1]:
-                            yield row
-            if by_metric:
-                unload_networks()
+    modules = sorted(plan.modules.values(), key=lambda module: module.step.metric.derived)
+    by_metric, items = plan.settings.scoring_mode == "metric", plan.item_set.items
+    passes = [[module] for module in modules] if by_metric and modules else [modules]
+    # Whether each item has work in each pass.
+    busy = [[any(item.calls_for(m.step) for m in active) for item in items] for active in passes]
+    done, total = 0, max(1, sum(map(sum, busy)))
+    on_progress(done, total)
+    for number, active in enumerate(passes):
+        if writer:
+            writer.start(resume=plan.settings.resume or number > 0)
+        tasks = (Task(item, writer.previous_row(item.key) if writer else Row()) for item in items)
+        with closing(score_tasks(plan, active, tasks)) as rows:
+            for row, was_busy in zip(rows, busy[number], strict=True):
+                if writer:
+                    writer.write(row)
+                if was_busy:
+                    on_progress(done := done + 1, total)
+                if active is passes[-1]:
+                    yield row
+        if by_metric:
+            unload_networks()
+
+
+def _summary(plan: Plan, entries: dict[str, Entry]) -> Summary:
+    scored = {entry["step"] for entry in entries.values() if entry["scored"]}
+    for module in plan.modules.values():
+        step = module.step
+        if step.metric.whole_set:
+            _score_whole_set(module, plan.item_set, entries)
+        # A derived metric is also signed by the metrics whose values it took.
+        others = [m for m in plan.modules.values() if m is not module and step.reads(m.step)]
+        parts = {m.step.name: m.signature for m in others if m.step.name in scored}
+        for output in step.outputs if others else ():
+            if output.reduction:
+                entries[output.key]["signature"] = module.signature | {"parts": parts}
+    summary = new_summary(len(plan.item_set.items), plan.item_set.missing, entries)
+    if plan.shard:
+        summary["shard"] = list(plan.shard)
+    return summary
+
+
+class _ClipSet:
+    """Clips that are decoded as they are asked for; unreadable ones are left out and recorded."""
+
+    def __init__(self, sources: Sequence[AudioSource]) -> None:
+        self.sources = sources
+        self.failures: dict[int, CannotScore] = {}
+
+    def __iter__(self) -> Iterator[Clip]:
+        for index, source in enumerate(self.sources):
+            if isinstance(clip := read_or_error(source), Clip):
+                yield clip
+            else:
+                self.failures[index] = clip
+
+
+def _score_whole_set(module: ScoreModule, item_set: ItemSet, entries: dict[str, Entry]) -> None:
+    """Fill in the part of each output's entry that rows cannot give."""
+    predictions = _ClipSet([item.pred for item in item_set.items if item.pred is not None])
+    references, count = _ClipSet(item_set.references), len(item_set.items)
+    sets = {"pred_set": predictions, "gt_set": references}
+    outcome = module.call(
+        {n: sets[n] for n in module.step.parameters if n in sets and sets[n].sources}
+    )
+    notes = [outcome.note] if outcome.note else []
+    if references.failures:
+        first = next(iter(references.failures.values()))
+        notes.append(f"{len(references.failures)} references were left out, such as: {first}")
+    left_out = Counter(failure.code for failure in predictions.failures.values())
+    left_out += Counter(missing_input=count - len(predictions.sources))
+    for output in module.step.own_outputs:
+        entry, value = entries[module.step.prefix + output.key], outcome.values.get(output.key)
+        failed = left_out if value is not None else Counter([outcome.code or ""] * count)
+        if value is None and not outcome.error:
+            entry["not_applicable"] = count
+        else:
+            entry.update(
+                {"value": value, "scored": count - failed.total(), "failed": failed.total()}
+            )
+        if entry["failed"]:
+            entry["failed_by_code"] = dict(failed)
+        if outcome.error:
+            entry["error"] = outcome.error
+        if notes:
+            entry["note"] = "; ".join(notes)

@@ -91,9 +91,7 @@ class Cache:
         self._remember(key, entry)
         if self.folder is not None:
             try:
-                path = self._path(key)
-                path.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(path, entry)
+                write_atomically(self._path(key), entry)
                 # Keys are uniform, so this measures the folder once for each twentieth of the
                 # limit that is written, by however many runs, with no count for them to share.
                 share = max(len(entry), BLOCK_BYTES) / self._limit

@@ -1,7 +1,9 @@
 """Users' paths and text files, and replacing a file in one step."""
 
 import io
+import math
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +15,7 @@ MAX_FILE_BYTES = 10**9
 MAX_LINE_CHARACTERS = 10**6
 
 
-def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
+def read_text(path: Path, max_bytes: float = MAX_FILE_BYTES) -> str:
     """A UTF-8 file's text, without a byte-order mark and with every line end as a line feed."""
     try:
         if path.stat().st_size > max_bytes:
@@ -30,10 +32,11 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
     return text
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+def numbered_lines(path: Path, limited: bool = True) -> Iterator[tuple[int, str]]:
     """The stripped lines that are not blank, numbered from 1."""
-    for number, line in enumerate(io.StringIO(read_text(path)), start=1):
-        if len(line) > MAX_LINE_CHARACTERS:
+    text = read_text(path, MAX_FILE_BYTES if limited else math.inf)
+    for number, line in enumerate(io.StringIO(text), start=1):
+        if limited and len(line) > MAX_LINE_CHARACTERS:
             raise Refusal(f"{path}, line {number}: longer than {MAX_LINE_CHARACTERS:,} characters")
         # Files joined with `cat` carry their byte-order marks into the middle.
         if stripped := line.lstrip("\ufeff").strip():
@@ -41,16 +44,28 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    """Readers see all of the old file or all of the new. A link is written through."""
+    real = Path(os.path.realpath(path))
     # Not tempfile: its private permissions would shut others out of a shared folder.
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = real.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
+        real.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(content)
-        draft.replace(path)
+        with suppress(OSError):
+            shutil.copymode(real, draft)
+        # Renaming would part the file from its other names.
+        has_hard_links = real.exists() and real.stat().st_nlink > 1
+        shutil.copyfile(draft, real) if has_hard_links else draft.replace(real)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    """A path's undecodable bytes become escapes."""
+    write_atomically(path, text.encode(errors="backslashreplace"))
 
 
 def user_path(written: str | os.PathLike[str]) -> Path:

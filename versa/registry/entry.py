@@ -23,6 +23,8 @@ class Output:
         same_if: Lets another metric write this key too, if both have these options equal.
         in_corpus_file: Copy the summary's value to `OUT.corpus`, as whole-set values are.
         pass_fail: Its only values are 0 and 1, so its mean gets Wilson's interval.
+        coverage: The key that says how much of an item a value rests on. Systems can be compared
+            only where that is equal.
     """
 
     key: str
@@ -33,6 +35,7 @@ class Output:
     same_if: Sequence[str] | None = None
     in_corpus_file: bool = False
     pass_fail: bool = False
+    coverage: str | None = None
 
     def __post_init__(self) -> None:
         if self.reduction == Mean():
@@ -47,7 +50,8 @@ class Output:
 
     def with_prefix(self, prefix: str) -> "Output":
         reduction = self.reduction and with_prefix(self.reduction, prefix)
-        return replace(self, key=prefix + self.key, reduction=reduction)
+        coverage = self.coverage and prefix + self.coverage
+        return replace(self, key=prefix + self.key, reduction=reduction, coverage=coverage)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +67,16 @@ class Metric:
         citation: Where the method is published.
         checked: What its results were checked against.
         version: Raised whenever a change to the code moves a score.
+        models: The models that it uses. Each is a place in the setup's result, such as `model`
+            or `model.recognizer`, or a `module:function` that makes them from the options that
+            it names. If None, they are whatever models the setup returns.
+        libraries: The installed distributions that compute it, besides its models' own.
+        fields: The inference's parameters that are per-item fields; any other is an option. If
+            neither this nor `targets` is given, a field is one whose default is None or absent.
+        targets: Further fields: those that an item is scored against, such as a gold label.
+            Systems can be compared only where they are equal.
+        derived: Where an item lacks a field, it gets the value of that key from the recipe's
+            other metrics, which are scored first.
         aliases: Other names that recipes may use.
         extra: The extra of versa-eval that installs `requires`.
         requires: Top-level modules that it needs beyond the core installation.
@@ -91,6 +105,11 @@ class Metric:
     citation: str = ""
     checked: str = "not checked"
     version: int = 1
+    models: Sequence[str] | None = None
+    libraries: Sequence[str] = ()
+    fields: Sequence[str] | None = None
+    targets: Sequence[str] = ()
+    derived: bool = False
     aliases: Sequence[str] = ()
     extra: str | None = None
     requires: Sequence[str] = ()

@@ -1,17 +1,17 @@
-"""What each parameter of a setup or inference function stands for.
+"""What each parameter of a metric's functions stands for, and checking a value against one."""
 
-A setup's parameters are recipe options. An inference parameter that the engine does not fill is a
-per-item field if its default is None or absent, and otherwise an option.
-"""
-
-import ast
-import re
-from collections.abc import Iterator
+import inspect
+import json
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Literal
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any, Literal, get_type_hints
 
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from versa.errors import CannotScore, ModelUnavailable, Refusal, did_you_mean, reason_for
 from versa.registry.entry import Metric
 
 Role = Literal["supplied", "input", "field", "option"]
@@ -22,7 +22,51 @@ INPUTS = {"pred_x": "pred", "pred_set": "pred", "gt_x": "gt", "gt_set": "gt", "r
 RUN_SETTINGS = ("use_gpu", "precision")
 
 
-def role_of(metric: Metric, name: str, in_setup: bool, has_real_default: bool) -> Role:
+@dataclass(frozen=True)
+class Parameter:
+    role: Role
+    annotation: Any
+    default: Any
+
+    @property
+    def required(self) -> bool:
+        return self.default is inspect.Parameter.empty
+
+
+def import_function(metric: Metric, target: str) -> Callable[..., Any]:
+    try:
+        return resolve_name(target)
+    except (ImportError, AttributeError) as error:
+        hint = metric.install_hint()
+        advice = f" In a clone of versa, run: {hint}" if hint else ""
+        raise ModelUnavailable(f"{metric.name}: {reason_for(error)}.{advice}") from error
+
+
+def read_parameters(metric: Metric, in_setup: bool) -> dict[str, Parameter]:
+    """The parameters of a metric's setup, or of its inference."""
+    if (target := metric.setup if in_setup else metric.inference) is None:
+        return {}
+    function = import_function(metric, target)
+    annotations = get_type_hints(function, include_extras=True)
+    parameters = {}
+    for name, declared in inspect.signature(function).parameters.items():
+        if declared.kind not in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD):
+            plain = isinstance(declared.default, (bool, int, float, str))
+            annotation = annotations.get(name, type(declared.default) if plain else Any)
+            parameters[name] = Parameter(
+                _role(metric, declared, in_setup), annotation, declared.default
+            )
+    return parameters
+
+
+def call_with_named(function: Callable[..., Any], available: dict[str, Any]) -> Any:
+    """Call a function with those of the available arguments that it names."""
+    names = inspect.signature(function).parameters
+    return function(**{name: available[name] for name in names if name in available})
+
+
+def _role(metric: Metric, declared: inspect.Parameter, in_setup: bool) -> Role:
+    name = declared.name
     if name in RUN_SETTINGS:
         return "supplied"
     if in_setup:
@@ -31,42 +75,51 @@ def role_of(metric: Metric, name: str, in_setup: bool, has_real_default: bool) -
         return "supplied"
     if name in INPUTS:
         return "input"
-    return "option" if has_real_default else "field"
+    if metric.fields is None and not metric.targets:
+        is_field = declared.default is None or declared.default is declared.empty
+    else:
+        is_field = name in (*(metric.fields or ()), *metric.targets)
+    return "field" if is_field else "option"
 
 
-@dataclass(frozen=True)
-class DescribedParameter:
-    name: str
-    role: Role
-    default: str | None
-    description: str
-
-
-def describe_parameters(metric: Metric) -> Iterator[DescribedParameter]:
-    """A metric's parameters, read from its source so that no model code is imported."""
-    for target, in_setup in ((metric.setup, True), (metric.inference, False)):
-        function = _find_function(target) if target else None
-        if function is None:
-            continue
-        docstring = ast.get_docstring(function) or ""
-        arguments = function.args
-        padding = [None] * (len(arguments.args) - len(arguments.defaults))
-        defaults = [*padding, *arguments.defaults, *arguments.kw_defaults]
-        for argument, node in zip([*arguments.args, *arguments.kwonlyargs], defaults, strict=True):
-            default = None if node is None else ast.unparse(node)
-            role = role_of(metric, argument.arg, in_setup, default not in (None, "None"))
-            entry = re.search(rf"^    {argument.arg}: (.*(\n {{8}}.*)*)", docstring, re.MULTILINE)
-            description = " ".join(entry[1].split()) if entry else ""
-            yield DescribedParameter(argument.arg, role, default, description)
-
-
-def _find_function(target: str) -> ast.FunctionDef | None:
-    module, _, name = target.partition(":")
+def checked_option(owner: str, name: str, value: Any, annotation: Any) -> Any:
+    """An option's value. Nothing is coerced: `"false"` is not false, and `"5"` is not 5."""
     try:
-        spec = find_spec(module)
-    except ImportError:
-        return None
-    if spec is None or not (spec.origin or "").endswith(".py"):
-        return None
-    nodes = ast.parse(Path(str(spec.origin)).read_bytes()).body
-    return next((n for n in nodes if isinstance(n, ast.FunctionDef) and n.name == name), None)
+        # As JSON, in which a list is also a tuple and a whole number is also a float.
+        return _adapter(annotation).validate_json(json.dumps(value, default=str), strict=True)
+    except ValidationError as error:
+        raise Refusal(f"{owner}: option `{name}`: {_complaint(error)}") from error
+    except (TypeError, ValueError) as error:
+        raise Refusal(f"{owner}: option `{name}`: {value!r} is not plain data") from error
+
+
+def checked_field(name: str, value: Any, annotation: Any) -> Any:
+    """A field's value. A table's cells are text, so they may spell a number or a JSON list."""
+    adapter = _adapter(annotation)
+    try:
+        return adapter.validate_python(value)
+    except ValidationError as error:
+        if isinstance(value, str):
+            with suppress(ValidationError):
+                return adapter.validate_json(value)
+        raise CannotScore(f"field `{name}`: {_complaint(error)}", code="invalid_field") from error
+
+
+@cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True))
+
+
+def _complaint(error: ValidationError) -> str:
+    first = error.errors()[0]
+    given = first["input"]
+    expected = first["msg"].replace("Input should be", "expected")
+    expected = expected.replace("a valid boolean", "true or false").replace("valid array", "list")
+    if first["type"] == "literal_error":
+        choices = first["ctx"]["expected"].split("'")[1::2]
+        return f"{expected}, got {given!r}.{did_you_mean(given, choices)}"
+    if isinstance(given, str):
+        return f"{expected}, got the text {given!r}."
+    if isinstance(given, bool) and first["type"] == "string_type":
+        return f"{expected}, got {given!r}. In YAML, put yes, no, on and off in quotes."
+    return f"{expected}, got {given!r}."

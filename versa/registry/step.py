@@ -1,30 +1,21 @@
 """One entry of a recipe, checked against its metric's signatures. No model is touched."""
 
-import inspect
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import cached_property
-from pkgutil import resolve_name
-from typing import Any, get_type_hints
+from typing import Any
 
-from versa.errors import CannotScore, ModelUnavailable, Refusal, did_you_mean, reason_for
+from versa.errors import CannotScore, Refusal, did_you_mean
 from versa.registry.entry import Metric, Output
-from versa.registry.parameters import INPUTS, RUN_SETTINGS, Role, role_of
-from versa.registry.values import checked_option
+from versa.registry.parameters import (
+    INPUTS,
+    RUN_SETTINGS,
+    Parameter,
+    call_with_named,
+    checked_option,
+    import_function,
+    read_parameters,
+)
 from versa.text.language import language_code
-
-_EMPTY = inspect.Parameter.empty
-
-
-@dataclass(frozen=True)
-class Parameter:
-    role: Role
-    annotation: Any
-    default: Any
-
-    @property
-    def required(self) -> bool:
-        return self.default is _EMPTY
 
 
 class Step:
@@ -34,6 +25,7 @@ class Step:
         name: What its errors and notes go under: the prefix and the metric's name.
         options: Every option, defaults included.
         field_defaults: Per-item fields that the recipe gives for all items.
+        when: It applies only to items in which each of these fields has one of these values.
     """
 
     def __init__(self, metric: Metric, given: Mapping[str, Any], language: str | None) -> None:
@@ -45,15 +37,18 @@ class Step:
         if given.get("use_gpu") is False:
             del given["use_gpu"]
         self.name = self.prefix + metric.name
-        self.inference = _import(metric, metric.inference)
-        self.setup = _import(metric, metric.setup) if metric.setup else None
-        self.parameters = _parameters(metric, self.inference, in_setup=False)
-        self.setup_parameters = _parameters(metric, self.setup, in_setup=True) if self.setup else {}
+        self.inference = import_function(metric, metric.inference)
+        self.setup = import_function(metric, metric.setup) if metric.setup else None
+        self.parameters = read_parameters(metric, in_setup=False)
+        self.setup_parameters = read_parameters(metric, in_setup=True)
         settable = {
             name: parameter
             for name, parameter in (self.parameters | self.setup_parameters).items()
             if parameter.role in ("option", "field")
         }
+        when = None if "when" in settable else given.pop("when", None)
+        checked = checked_option(metric.name, "when", when or {}, dict[str, Any])
+        self.when = {field: _spellings(wanted) for field, wanted in checked.items()}
         if language is not None and "language" in settable:
             given.setdefault("language", language)
         values = {name: self._checked(name, value, settable) for name, value in given.items()}
@@ -67,14 +62,25 @@ class Step:
             for name, value in values.items()
             if name not in self.options and value is not None
         }
-        for name, value in self.options.items():
-            if value is _EMPTY:
+        for name in self.options:
+            if name not in values and settable[name].required:
                 raise Refusal(f"{metric.name}: the option `{name}` is required")
         if metric.check:
-            self._check_options(_import(metric, metric.check))
+            try:
+                call_with_named(import_function(metric, metric.check), self.options)
+            except ValueError as error:
+                raise Refusal(f"{metric.name}: {error}") from error
 
     def __reduce__(self) -> tuple[type["Step"], tuple[Any, ...]]:
         return Step, self._arguments
+
+    def applies_to(self, fields: Mapping[str, Any]) -> bool:
+        return all(wanted & _spellings(fields.get(name)) for name, wanted in self.when.items())
+
+    def reads(self, other: "Step") -> list[str]:
+        """The fields that a derived metric can take from another step's outputs."""
+        written = {output.key for output in other.outputs if self.metric.derived}
+        return [name for name in self.parameters if {name, self.prefix + name} & written]
 
     def takes(self, source: str) -> bool:
         """Whether it is given `pred`, `gt` or `text` when there is one."""
@@ -102,16 +108,10 @@ class Step:
             and name not in self.field_defaults
         ]
 
-    def _check_options(self, check: Callable[..., Any]) -> None:
-        try:
-            check(**{name: self.options[name] for name in inspect.signature(check).parameters})
-        except ValueError as error:
-            raise Refusal(f"{self.metric.name}: {error}") from error
-
     def _checked(self, name: str, value: Any, settable: Mapping[str, Parameter]) -> Any:
         owner = self.metric.name
         if name not in settable:
-            known = [*settable, "prefix"]
+            known = [*settable, "prefix", "when"]
             hint = f" It is set by the flag --{name}." if name in RUN_SETTINGS else ""
             raise Refusal(
                 f"{owner}: unknown option {name!r}.{hint or did_you_mean(name, known)} "
@@ -131,29 +131,12 @@ def checked_language(value: Any) -> str | None:
         raise Refusal(f"language: {error}") from error
 
 
+def _spellings(values: Any) -> set[str]:
+    """One value or a list of them, as text, since a table's cells are."""
+    listed = values if isinstance(values, (list, tuple)) else [values]
+    return {str(value).strip().casefold() for value in listed if value is not None}
+
+
 def _checked_prefix(metric: Metric, prefix: Any) -> str:
     text = checked_option(metric.name, "prefix", prefix, str)
     return f"{text}_" if text[-1:].isalnum() else text
-
-
-def _import(metric: Metric, target: str) -> Callable[..., Any]:
-    try:
-        return resolve_name(target)
-    except (ImportError, AttributeError) as error:
-        hint = metric.install_hint()
-        advice = f" In a clone of versa, run: {hint}" if hint else ""
-        raise ModelUnavailable(f"{metric.name}: {reason_for(error)}.{advice}") from error
-
-
-def _parameters(metric: Metric, function: Any, in_setup: bool) -> dict[str, Parameter]:
-    annotations = get_type_hints(function, include_extras=True)
-    parameters = {}
-    for name, declared in inspect.signature(function).parameters.items():
-        if declared.kind in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD):
-            continue
-        has_real_default = declared.default is not _EMPTY and declared.default is not None
-        plain = isinstance(declared.default, (bool, int, float, str))
-        annotation = annotations.get(name, type(declared.default) if plain else Any)
-        role = role_of(metric, name, in_setup, has_real_default)
-        parameters[name] = Parameter(role, annotation, declared.default)
-    return parameters

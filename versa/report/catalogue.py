@@ -1,22 +1,45 @@
-"""What `versa metrics` and the docs say about each metric. No metric is imported."""
+"""What `versa metrics` and the docs say about each metric. Listing imports no metric."""
 
+import inspect
+import re
 import textwrap
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from versa.errors import ModelUnavailable
 from versa.registry.entry import Metric, Output
-from versa.registry.parameters import INPUTS, describe_parameters
+from versa.registry.parameters import INPUTS, Parameter, import_function, read_parameters
 
 _POOLING = {"mean": "mean", "ratio": "pooled", "f1": "pooled F1", "whole_set": "whole set"}
 
 
 def needs_of(metric: Metric) -> list[str]:
     """The inputs and per-item fields that it cannot do without."""
-    return [
-        INPUTS.get(parameter.name, parameter.name)
-        for parameter in describe_parameters(metric)
-        if parameter.role in ("input", "field") and parameter.default is None
-    ] + [" or ".join(["gt", *metric.instead_of_gt])] * bool(metric.instead_of_gt)
+    needed = [name for name, parameter in _per_item(metric).items() if parameter.required]
+    return needed + [" or ".join(["gt", *metric.instead_of_gt])] * bool(metric.instead_of_gt)
+
+
+def options_of(metric: Metric) -> Iterator[tuple[str, Parameter, str]]:
+    """Each option, with what its function's docstring says about it."""
+    for target, in_setup in ((metric.setup, True), (metric.inference, False)):
+        for name, parameter in _parameters(metric, in_setup).items():
+            if parameter.role == "option":
+                docstring = inspect.getdoc(import_function(metric, str(target))) or ""
+                entry = re.search(rf"^    {name}: (.*(\n {{8}}.*)*)", docstring, re.MULTILINE)
+                yield name, parameter, " ".join(entry[1].split()) if entry else ""
+
+
+def _per_item(metric: Metric) -> dict[str, Parameter]:
+    named = _parameters(metric, in_setup=False).items()
+    return {INPUTS.get(name, name): p for name, p in named if p.role in ("input", "field")}
+
+
+def _parameters(metric: Metric, in_setup: bool) -> dict[str, Parameter]:
+    # The rest of the description says what to install.
+    with suppress(ModelUnavailable):
+        return read_parameters(metric, in_setup)
+    return {}
 
 
 def readiness(metric: Metric) -> str:
@@ -39,15 +62,10 @@ def listing(metrics: Iterable[Metric], width: int) -> Iterator[str]:
 
 def description(metric: Metric, width: int) -> Iterator[str]:
     yield f"{metric.name}: {metric.summary}\n"
-    parameters = list(describe_parameters(metric))
     facts = {
         "Status": readiness(metric),
         "Needs": ", ".join(needs_of(metric)),
-        "Optional": ", ".join(
-            INPUTS.get(p.name, p.name)
-            for p in parameters
-            if p.role in ("input", "field") and INPUTS.get(p.name, p.name) not in needs_of(metric)
-        ),
+        "Optional": ", ".join(name for name, p in _per_item(metric).items() if not p.required),
         "Aliases": ", ".join(metric.aliases),
         "Checked": metric.checked,
         "Citation": metric.citation,
@@ -58,12 +76,12 @@ def description(metric: Metric, width: int) -> Iterator[str]:
     yield from (f"  {out.key}: {_traits(out)}" for out in metric.outputs if out.reduction)
     if details := [output.key for output in metric.outputs if output.reduction is None]:
         yield _hanging("", f"In rows only: {', '.join(details)}", 2, width)
-    if options := [parameter for parameter in parameters if parameter.role == "option"]:
+    if options := list(options_of(metric)):
         yield "\nOptions:"
-    for option in options:
-        yield f"  {option.name}" + (f" = {option.default}" if option.default else " (required)")
-        if option.description:
-            yield _hanging("", option.description, 6, width)
+    for name, option, meaning in options:
+        yield f"  {name}" + (" (required)" if option.required else f" = {option.default!r}")
+        if meaning:
+            yield _hanging("", meaning, 6, width)
 
 
 def _traits(output: Output) -> str:

@@ -4,7 +4,7 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
-from versa.engine.comparison import Comparison, Findings
+from versa.analysis.comparison import Comparison, Findings
 from versa.report.standings import method, notes, sections, standings
 from versa.report.terminal import plain_console, printable
 

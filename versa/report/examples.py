@@ -5,16 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from versa.engine.foreign_rows import Row
-from versa.engine.lineup import Lineup, Measure
-from versa.io.results import inputs_of
+from versa.analysis.matching import MatchedResults, Measure
 from versa.report.markup import Word, emphasis, word_errors
 from versa.report.media import Recording
+from versa.results.format import Row
 from versa.stats.intervals import Floats
 
 _SHOWN = 3
 _MAX_FIELDS = 8
-_RECORDED_BY_ENGINE = ("pred", "gt", "text", "pred_digest", "gt_digest", "result_ids")
+_RECORDED_BY_ENGINE = ("pred", "gt", "text", "result_ids")
 
 
 @dataclass(frozen=True)
@@ -39,26 +38,26 @@ class Example:
     takes: Sequence[Take]
 
 
-def examples_for(lineup: Lineup, measure: Measure) -> dict[str, list[Example]]:
+def examples_for(matched: MatchedResults, measure: Measure) -> dict[str, list[Example]]:
     """Examples under their headings. The more systems there are, the fewer each one gets."""
     if measure.whole_set:
         return {}
     others = list(measure.terms)[1:]
-    systems = others or [lineup.baseline]
+    systems = others or [matched.baseline]
     count = -(-_SHOWN // len(systems))
     signs = {"Worst clips": measure.sign} if measure.sign else {"Lowest": 1, "Highest": -1}
     headings: dict[str, list[Example]] = {}
     for system in others if measure.sign else ():
-        change = measure.item_values(system) - measure.item_values(lineup.baseline)
+        change = measure.item_values(system) - measure.item_values(matched.baseline)
         headings.setdefault("Biggest regressions", []).extend(
-            _example(lineup, measure, index, rank, [system, lineup.baseline], change[index])
+            _example(matched, measure, index, rank, [system, matched.baseline], change[index])
             for rank, index in _lowest(measure.sign * change, count)
             if measure.sign * change[index] < 0
         )
     headings.get("Biggest regressions", []).sort(key=lambda each: -abs(each.change or 0))
     for heading, sign in signs.items():
         headings[heading] = [
-            _example(lineup, measure, index, rank, [system], None)
+            _example(matched, measure, index, rank, [system], None)
             for system in systems
             for rank, index in _lowest(sign * measure.item_values(system), count)
         ]
@@ -72,26 +71,26 @@ def _lowest(values: Floats, count: int) -> Iterator[tuple[int, int]]:
 
 
 def _example(
-    lineup: Lineup,
+    matched: MatchedResults,
     measure: Measure,
     index: int,
     rank: int,
     systems: Sequence[str],
     change: float | None,
 ) -> Example:
-    rows = [lineup.rows[system][index] or {} for system in systems]
+    rows = [matched.rows[system][index] or Row() for system in systems]
     takes = [
         _take(measure, system, row, float(measure.item_values(system)[index]))
         for system, row in zip(systems, rows, strict=True)
     ]
-    given = inputs_of(rows[0])
+    given = rows[0].inputs
     lines = {"Text": [Word(str(given["text"]))]} if given.get("text") else {}
     if source := emphasis(rows[0], measure.key).get("source"):
         lines["Emphasis"] = source
     if (reference := _recording(rows[0], "gt")) or lines:
         takes.append(Take(None, None, reference, lines))
     fields = [(name, str(value)) for name, value in given.items() if _describes(name, value)]
-    return Example(lineup.keys[index], rank, change, dict(fields[:_MAX_FIELDS]), takes)
+    return Example(matched.keys[index], rank, change, dict(fields[:_MAX_FIELDS]), takes)
 
 
 def _take(measure: Measure, system: str, row: Row, value: float) -> Take:
@@ -99,15 +98,16 @@ def _take(measure: Measure, system: str, row: Row, value: float) -> Take:
         "Heard": word_errors(row, measure.key),
         "Emphasis": emphasis(row, measure.key).get("output", []),
     }
-    remark = row.get("notes", {}).get(measure.entries[system]["step"])
+    remark = row.notes.get(measure.entries[system]["step"])
     shown = {label: words for label, words in lines.items() if words}
     return Take(system, value, _recording(row, "pred"), shown, remark)
 
 
 def _recording(row: Row, side: str) -> Recording | None:
-    given = inputs_of(row)
+    given = row.inputs
     return Recording(str(given[side]), given.get(f"{side}_digest")) if given.get(side) else None
 
 
 def _describes(name: str, value: object) -> bool:
-    return name not in _RECORDED_BY_ENGINE and isinstance(value, (str, int, float))
+    recorded = name in _RECORDED_BY_ENGINE or name.endswith("_digest")
+    return not recorded and isinstance(value, (str, int, float))

@@ -1,17 +1,15 @@
 """One self-contained page for a run, or for a comparison."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from versa import __version__
-from versa.engine.comparison import Comparison, compare_lineup
-from versa.engine.journal import check_output_file
-from versa.engine.lineup import Lineup, Measure, line_up
-from versa.engine.result_file import ResultFile
-from versa.io.results import summary_path
+from versa.analysis.comparison import Comparison
+from versa.analysis.matching import MatchedResults, Measure
+from versa.io.files import write_text
 from versa.report import standings as wording
 from versa.report.examples import Example, examples_for
 from versa.report.failures import grouped
@@ -19,7 +17,6 @@ from versa.report.item_table import item_table
 from versa.report.media import MAX_DURATION_S, Library, gather_sounds
 from versa.report.plots import Axis, Strip
 from versa.report.standings import Standing
-from versa.report.tables import write_text
 from versa.report.terminal import format_number
 
 _PAGE_BYTES = 24_000_000
@@ -40,23 +37,16 @@ class Panel:
     examples: dict[str, list[Example]]
 
 
-def write_html(page: Path, files: Mapping[str, ResultFile]) -> None:
-    """A report on one system, or a comparison of several with the first as the baseline."""
-    lineup, paths = line_up(files), [file.path for file in files.values()]
-    check_output_file(page, [*paths, *map(summary_path, paths), *lineup.audio_files])
-    write_page(page, lineup, compare_lineup(lineup))
-
-
-def write_page(page: Path, lineup: Lineup, comparison: Comparison) -> None:
+def write_page(page: Path, matched: MatchedResults, comparison: Comparison) -> None:
     by_metric = wording.standings(comparison)
-    panels = [_panel(lineup, m, by_metric[m.key]) for m in lineup.measures if m.key in by_metric]
+    panels = [_panel(matched, m, by_metric[m.key]) for m in matched.measures if m.key in by_metric]
     template = _environment().get_template("page.html")
     parts = {
         "comparison": comparison,
-        "lineup": lineup,
+        "matched": matched,
         "panels": panels,
-        "failures": grouped(lineup, "errors"),
-        "remarks": grouped(lineup, "notes"),
+        "failures": grouped(matched, "errors"),
+        "remarks": grouped(matched, "notes"),
     }
     # Every list's first example comes before any second one, should there be no room for all.
     examples = [each for panel in panels for found in panel.examples.values() for each in found]
@@ -65,7 +55,7 @@ def write_page(page: Path, lineup: Lineup, comparison: Comparison) -> None:
     bare = template.render(parts, items={"rows": []}, library=Library(True), sound_numbers={})
     room = _PAGE_BYTES - len(bare.encode(errors="backslashreplace"))
     measures = [panel.measure for panel in panels if not panel.measure.whole_set]
-    items, table_bytes = item_table(lineup, measures, int(room * _ITEM_TABLE_SHARE))
+    items, table_bytes = item_table(matched, measures, int(room * _ITEM_TABLE_SHARE))
     library = gather_sounds(wanted, room - table_bytes)
     numbers = {recording: number for number, recording in enumerate(library.sounds)}
     write_text(page, template.render(parts, items=items, library=library, sound_numbers=numbers))
@@ -85,9 +75,9 @@ def _environment() -> Environment:
     return environment
 
 
-def _panel(lineup: Lineup, measure: Measure, column: Sequence[Standing]) -> Panel:
+def _panel(matched: MatchedResults, measure: Measure, column: Sequence[Standing]) -> Panel:
     values = {system: measure.item_values(system) for system in measure.terms}
-    changes = {system: own - values[lineup.baseline] for system, own in list(values.items())[1:]}
+    changes = {system: own - values[matched.baseline] for system, own in list(values.items())[1:]}
     estimates = {each.system: (each.value["value"], each.value["ci95"]) for each in column}
     deltas = {each.system: (c["delta"], c["ci95"]) for each in column if (c := each.contrast)}
     value_axis = Axis.around(values.values(), _landmarks(estimates))
@@ -99,7 +89,7 @@ def _panel(lineup: Lineup, measure: Measure, column: Sequence[Standing]) -> Pane
         change_axis,
         {system: value_axis.strip(own, *estimates[system]) for system, own in values.items()},
         {system: change_axis.strip(own, *deltas[system]) for system, own in changes.items()},
-        examples_for(lineup, measure),
+        examples_for(matched, measure),
     )
 
 

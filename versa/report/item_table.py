@@ -7,26 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from versa.engine.foreign_rows import Row
-from versa.engine.lineup import Lineup, Measure
-from versa.io.results import inputs_of
+from versa.analysis.matching import MatchedResults, Measure
+from versa.results.format import Row
 
 _TEXT_LENGTH = 160
 
 
 def item_table(
-    lineup: Lineup, measures: Sequence[Measure], budget_bytes: int
+    matched: MatchedResults, measures: Sequence[Measure], budget_bytes: int
 ) -> tuple[dict[str, Any], int]:
     """As many rows as fit, each a key, a text and a cell for every column; and their size."""
     columns = [(measure, system) for measure in measures for system in measure.terms]
     values = np.array([measure.item_values(system) for measure, system in columns])
     steps = [(system, measure.entries[system]["step"]) for measure, system in columns]
     rows, size = [], 0
-    for index, own in enumerate(values.reshape(len(columns), len(lineup.keys)).T):
-        by_system = {system: listed[index] for system, listed in lineup.rows.items()}
-        text = next((inputs_of(row).get("text") for row in by_system.values() if row), None)
+    for index, own in enumerate(values.reshape(len(columns), len(matched.keys)).T):
+        by_system = {system: listed[index] for system, listed in matched.rows.items()}
+        text = next((row.inputs.get("text") for row in by_system.values() if row), None)
         cells = [
-            lineup.keys[index],
+            matched.keys[index],
             str(text or "")[:_TEXT_LENGTH],
             *(
                 _cell(value, by_system[system], step)
@@ -41,7 +40,7 @@ def item_table(
         rows.append(cells)
         size += cost
     described = [{"metric": m.key, "system": system, "sign": m.sign} for m, system in columns]
-    return {"systems": list(lineup.files), "columns": described, "rows": rows}, size
+    return {"systems": list(matched.files), "columns": described, "rows": rows}, size
 
 
 def _cell(value: float, row: Row | None, step: str) -> float | str:
@@ -49,4 +48,4 @@ def _cell(value: float, row: Row | None, step: str) -> float | str:
         return float(f"{value:.4g}")
     if row is None:
         return "missing"
-    return "failed" if step in row.get("errors", ()) else ""
+    return "failed" if step in row.errors else ""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jiwer
 
-from versa.engine.foreign_rows import Row
+from versa.results.format import Row
 
 _MAX_TOKENS = 300
 

@@ -11,10 +11,10 @@ import numpy as np
 import soundfile
 from PIL import Image
 
+from versa.engine.scoring import read_or_error
 from versa.errors import CannotScore
 from versa.io.audio import Clip
 from versa.io.corpora.lists import audio_file
-from versa.registry.subject import read_or_error
 
 MAX_DURATION_S = 30
 

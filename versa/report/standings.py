@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from versa.engine.comparison import Comparison, Findings
-from versa.engine.verdicts import Contrast, Value
+from versa.analysis.comparison import Comparison, Findings
+from versa.analysis.verdicts import Contrast, Value
 from versa.report.terminal import format_number
 from versa.stats.paired import ALPHA
 

@@ -5,11 +5,9 @@ import io
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from versa.engine.comparison import Comparison, Findings
-from versa.io.files import write_atomically
+from versa.analysis.comparison import Comparison, Findings
 from versa.report.spreadsheet import text_cell
 from versa.report.standings import ARROWS, LEFT_OUT, Standing, method, notes, sections, standings
 from versa.report.terminal import printable
@@ -42,11 +40,6 @@ _LATEX_ESCAPES = str.maketrans(
     }
 )
 _LATEX_ARROWS = {"higher": r" $\uparrow$", "lower": r" $\downarrow$", None: ""}
-
-
-def write_text(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, text.encode(errors="backslashreplace"))
 
 
 def as_json(comparison: Comparison) -> str:

@@ -1,6 +1,7 @@
 """A run as the terminal shows it: progress, the summary table and what went wrong."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,9 +12,10 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.table import Column, Table
 
-from versa.engine.troubles import Troubles
-from versa.io.results import summary_path
+from versa.results.paths import summary_path
+from versa.results.remarks import RemarkCounts
 
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MISSING_SHOWN = 5
 _UNWRAPPED_WIDTH = 200
 
@@ -27,8 +29,8 @@ def plain_console(stderr: bool = False) -> Console:
 
 
 def printable(text: str) -> str:
-    """Users' text with control characters and undecodable bytes spelt out."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    """Users' text with controls, line breaks, direction overrides and stray bytes spelt out."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 @contextmanager
@@ -67,14 +69,14 @@ def format_number(value: float | None, scale: float | None = None) -> str:
     return f"{value:.{min(4, max(0, 3 - math.floor(math.log10(size or 1))))}f}"
 
 
-def print_results(summary: Mapping[str, Any], troubles: Troubles, output_file: Path) -> None:
+def print_results(summary: Mapping[str, Any], remarks: RemarkCounts, output_file: Path) -> None:
     console = plain_console()
-    print_summary(console, summary, troubles)
+    print_summary(console, summary, remarks)
     console.print(printable(f"Results: {output_file}"), soft_wrap=True)
     console.print(printable(f"Summary: {summary_path(output_file)}"), soft_wrap=True)
 
 
-def print_summary(console: Console, summary: Mapping[str, Any], troubles: Troubles) -> None:
+def print_summary(console: Console, summary: Mapping[str, Any], remarks: RemarkCounts) -> None:
     entries = summary["metrics"]
     counts = {"scored": "Scored", "failed": "Failed"}
     if any(entry["not_applicable"] for entry in entries.values()):
@@ -105,18 +107,18 @@ def print_summary(console: Console, summary: Mapping[str, Any], troubles: Troubl
             console.print(f"{key}: {value} ({interval}), {scored} scored, {failed} failed")
     elif entries:
         console.print(table)
-    for style, line in _remarks(summary, troubles):
+    for style, line in _remarks(summary, remarks):
         console.print(printable(line), style=style, soft_wrap=True)
 
 
-def _remarks(summary: Mapping[str, Any], troubles: Troubles) -> Iterator[tuple[str, str]]:
+def _remarks(summary: Mapping[str, Any], remarks: RemarkCounts) -> Iterator[tuple[str, str]]:
     by_step = {entry["step"]: entry for entry in summary["metrics"].values()}
     for step, entry in by_step.items():
         if names := dict.fromkeys(_weight_names(entry["signature"].get("models", []))):
             yield "dim", f"{step}: {', '.join(names)}"
     for kind, verb, style in (("notes", "has a note on", "yellow"), ("errors", "failed on", "red")):
-        for step, count in troubles.counts[kind].items():
-            key, message = troubles.examples[kind, step]
+        for step, count in remarks.counts[kind].items():
+            key, message = remarks.examples[kind, step]
             message = message.removeprefix(f"{step}: ")
             yield style, f"{step} {verb} {count} of {summary['items']} items; {key}: {message}"
         for step, entry in by_step.items():

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar
 
-Row = Mapping[str, Any]
 Terms = tuple[float, float]
 
 
@@ -22,7 +21,7 @@ class Mean:
     def row_keys(self) -> list[str]:
         return [self.of or ""]
 
-    def terms(self, row: Row) -> Terms | None:
+    def terms(self, row: Mapping[str, Any]) -> Terms | None:
         return _terms(row, self.row_keys(), [], extra_denominator=1)
 
 
@@ -37,7 +36,7 @@ class Ratio:
     def row_keys(self) -> list[str]:
         return [*self.numerator, *self.denominator]
 
-    def terms(self, row: Row) -> Terms | None:
+    def terms(self, row: Mapping[str, Any]) -> Terms | None:
         return _terms(row, self.numerator, self.denominator)
 
 
@@ -53,7 +52,7 @@ class F1:
     def row_keys(self) -> list[str]:
         return [self.hits, self.false_alarms, self.misses]
 
-    def terms(self, row: Row) -> Terms | None:
+    def terms(self, row: Mapping[str, Any]) -> Terms | None:
         twice = [self.hits, self.hits]
         return _terms(row, twice, [*twice, self.false_alarms, self.misses])
 
@@ -90,7 +89,10 @@ def with_prefix(reduction: Reduction, prefix: str) -> Reduction:
 
 
 def _terms(
-    row: Row, numerator: Sequence[str], denominator: Sequence[str], extra_denominator: int = 0
+    row: Mapping[str, Any],
+    numerator: Sequence[str],
+    denominator: Sequence[str],
+    extra_denominator: int = 0,
 ) -> Terms | None:
     if any(row.get(key) is None for key in (*numerator, *denominator)):
         return None

@@ -141,6 +141,11 @@ def check_options(
             )
 
 
+def chroma_models(feature_types: Sequence[str], chroma_kwargs: Mapping[str, Any]) -> list[Chroma]:
+    arguments = json.dumps(dict(chroma_kwargs), sort_keys=True)
+    return [Chroma(feature_type, arguments) for feature_type in (*feature_types, "stft")]
+
+
 def _extractor(feature_type: str) -> Any:
     import librosa
 
@@ -153,7 +158,7 @@ def _features(
     if feature_type != "stft" and clips[0].rate < _MIN_CONSTANT_Q_RATE:
         note(f"resampled from {clips[0].rate} to {_RAISED_RATE} Hz for the constant-Q features")
         clips = [Clip(clip.at(_RAISED_RATE), _RAISED_RATE) for clip in clips]
-    features = Chroma(feature_type, json.dumps(dict(arguments), sort_keys=True)).many(clips)
+    features = chroma_models([feature_type], arguments)[0].many(clips)
     return [_scaled_to_one(each, np.inf) for each in features] if normalize else features
 
 

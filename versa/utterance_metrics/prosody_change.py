@@ -1,11 +1,15 @@
-"""How much longer, and how much higher, a prediction is than its reference."""
+"""How much longer, slower and higher a prediction is than its reference."""
 
 import math
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from versa.io.audio import Clip, unfit
+from versa.io.audio import Clip, Samples, require_duration, require_sound, unfit
 from versa.models.pitch.pyin import Pyin, voiced_median
+
+_STRETCHES = np.geomspace(0.5, 2, 141)
+_PATCH_FRAMES, _PATCH_HOP = 50, 10
 
 
 def duration_ratio_metric(
@@ -15,6 +19,42 @@ def duration_ratio_metric(
     pred_s = Clip.of(pred_x, fs, "the prediction").duration_s
     gt_s = Clip.of(gt_x, gt_fs or fs, "the reference").duration_s
     return {"duration_ratio": pred_s / gt_s, "pred_duration_s": pred_s, "gt_duration_s": gt_s}
+
+
+def time_stretch_metric(
+    pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int | None = None
+) -> dict[str, float]:
+    """`time_stretch`, from 0.5 to 2: how many times longer the prediction takes over a sound.
+
+    It is the stretch at which the prediction's half-seconds best match any part of the reference,
+    so silence, and words that were added or dropped, do not count. No recogniser is used.
+
+    Raises:
+        CannotScore: Either clip has under 1 s of sound, or lasts over 120 s.
+    """
+    pred, gt = _cepstra(pred_x, fs, "prediction"), _cepstra(gt_x, gt_fs or fs, "reference")
+
+    def patches(frames: Samples, stretch: float, hop: int) -> Samples:
+        offsets = np.round(np.arange(_PATCH_FRAMES) / stretch).astype(int)
+        starts = np.arange(0, len(frames) - offsets[-1], hop)
+        return frames[starts[:, None] + offsets].reshape(len(starts), -1)
+
+    wanted = patches(pred, 1, _PATCH_HOP)
+    fits = [(wanted @ patches(gt, stretch, 1).T).max(axis=1).sum() for stretch in _STRETCHES]
+    return {"time_stretch": float(_STRETCHES[np.argmax(fits)])}
+
+
+def _cepstra(samples: ArrayLike, fs: int, side: str) -> Samples:
+    """Standardised MFCCs, a frame each 10 ms, of unit length."""
+    import librosa.effects
+
+    clip = Clip.of(samples, fs, f"the {side}")
+    require_sound(clip, side, 1.0)
+    require_duration(clip, side, max_s=120)
+    audio = librosa.effects.trim(clip.at(16000), top_db=40)[0]
+    cepstra = librosa.feature.mfcc(y=audio, sr=16000, n_fft=512, hop_length=160, n_mels=40).T
+    cepstra = (cepstra - cepstra.mean(axis=0)) / (cepstra.std(axis=0) + 1e-9)
+    return np.pad(librosa.util.normalize(cepstra, norm=2, axis=1), ((0, _PATCH_FRAMES), (0, 0)))
 
 
 def f0_shift_setup(use_gpu: bool = False) -> Pyin:

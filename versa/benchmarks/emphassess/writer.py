@@ -1,13 +1,13 @@
 """EmphAssess's three output files, from the engine's rows and summary."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from versa.io.files import write_atomically
-
-Row = Mapping[str, Any]
+from versa.io.corpora.manifest import Record
+from versa.io.files import write_text
+from versa.results.format import Row, Summary
 
 OUTPUT_FILES = ("result_df.json", "results.txt", "args.txt")
 STEP = "emphasis_f1"
@@ -20,10 +20,10 @@ def score_columns(swapped: bool) -> dict[str, str]:
     return {"Precision": precision, "Recall": recall, "F1 Score": "emphasis_f1"}
 
 
-def result_row(given: Row, scored: Row, swapped: bool) -> dict[str, Any]:
+def result_row(given: Record, scored: Row, swapped: bool) -> dict[str, Any]:
     """The input's fields, then the original's columns, then `error` or `note` if there is one."""
     words = scored["emphasis_words"] or []
-    troubles = {"error": scored.get("errors", {}), "note": scored.get("notes", {})}
+    remarks = {"error": scored.errors, "note": scored.notes}
     return {
         # An earlier result file may be the input, and its remarks no longer hold.
         **{name: value for name, value in given.items() if not _is_old_remark(name, given)},
@@ -37,11 +37,11 @@ def result_row(given: Row, scored: Row, swapped: bool) -> dict[str, Any]:
             label: None if scored[key] is None else round(scored[key], 10)
             for label, key in score_columns(swapped).items()
         },
-        **{name: by_step[STEP] for name, by_step in troubles.items() if STEP in by_step},
+        **{name: by_step[STEP] for name, by_step in remarks.items() if STEP in by_step},
     }
 
 
-def score_blocks(summary: Row, swapped: bool) -> list[str]:
+def score_blocks(summary: Summary, swapped: bool) -> list[str]:
     """The overall and the averaged figures, as `results.txt` has them."""
     blocks = []
     for title, suffix in (("Overall", ""), ("Averaged", "_averaged")):
@@ -53,7 +53,7 @@ def score_blocks(summary: Row, swapped: bool) -> list[str]:
     return blocks
 
 
-def remarks(given: Sequence[Row], scored: Sequence[Row]) -> Iterator[str]:
+def remarks(given: Sequence[Record], scored: Sequence[Row]) -> Iterator[str]:
     """How many rows the figures leave out or count specially, each with the first such row."""
     kinds = {
         "errors": "failed, and are left out of the figures",
@@ -68,13 +68,15 @@ def remarks(given: Sequence[Row], scored: Sequence[Row]) -> Iterator[str]:
             yield f"{len(found)} of {len(scored)} rows {what}. The first is {name}{reason}"
 
 
-def write_outputs(folder: Path, rows: Iterable[Row], blocks: Iterable[str], arguments: Row) -> None:
+def write_outputs(
+    folder: Path, rows: Iterable[Record], blocks: Iterable[str], arguments: Record
+) -> None:
     # pandas's style: compact, and with slashes escaped.
     lines = (json.dumps(row, separators=(",", ":")).replace("/", r"\/") + "\n" for row in rows)
     settings = (f"{name}: {value}\n" for name, value in arguments.items())
     for name, parts in zip(OUTPUT_FILES, (lines, blocks, settings), strict=True):
-        write_atomically(folder / name, "".join(parts).encode(errors="backslashreplace"))
+        write_text(folder / name, "".join(parts))
 
 
-def _is_old_remark(name: str, given: Row) -> bool:
+def _is_old_remark(name: str, given: Record) -> bool:
     return name in ("error", "note") and "F1 Score" in given

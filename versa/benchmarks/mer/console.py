@@ -9,9 +9,9 @@ from rich.panel import Panel
 from rich.table import Column, Table
 from rich.text import Text
 
-from versa.engine.chunk import Row
-from versa.engine.troubles import Troubles
 from versa.report.terminal import print_summary, printable
+from versa.results.format import Row
+from versa.results.remarks import RemarkCounts
 
 _TOP = 10
 # Below this the table's eight columns cannot stand beside a readable name.
@@ -66,10 +66,10 @@ def print_remarks(console: Console, rows: Sequence[Row]) -> None:
 
 
 def print_findings(
-    console: Console, ranking: Sequence[Row], summary: Mapping[str, Any], troubles: Troubles
+    console: Console, ranking: Sequence[Row], summary: Mapping[str, Any], remarks: RemarkCounts
 ) -> None:
     # The remarks alone: the panel has the figures, and skipped folders were named at the start.
-    print_summary(console, {**summary, "metrics": {}, "missing": []}, troubles)
+    print_summary(console, {**summary, "metrics": {}, "missing": []}, remarks)
     console.print()
     top = [row for row in ranking[:_TOP] if row[_OVERALL.key] is not None]
     if top:

@@ -1,12 +1,14 @@
 """Which metrics apply to each type of sample, and which of its texts and files feed each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from versa.benchmarks.mer.annotation import PeakFrame
 from versa.benchmarks.mer.discovery import Sample
+from versa.engine.inputs import Item, audio_source
 from versa.errors import CannotScore
+from versa.results.format import Outcome
 
 STYLE, AU, CLIP, CLAP, NLI, WER = METRIC_NAMES = (
     "text_style",
@@ -48,66 +50,55 @@ class Options:
     language: str | None = None
 
 
-@dataclass
-class Request:
-    """A sample as a manifest record, and by metric what is known before it is scored.
-
-    Attributes:
-        fed: The metrics whose inputs are in the record.
-        errors: Why a metric that applies has no inputs.
-    """
-
-    record: Fields
-    fed: list[str] = field(default_factory=list)
-    errors: dict[str, str] = field(default_factory=dict)
-    notes: dict[str, str] = field(default_factory=dict)
-
-
-def request_for(sample: Sample, options: Options) -> Request:
-    request = Request({"key": sample.key, "type": sample.kind})
-    for name in _METRICS_OF[sample.kind]:
-        if is_switched_off(name, options):
-            continue
+def item_for(sample: Sample, options: Options) -> Item:
+    """With the inputs of each metric that applies, or else the reason why there are none."""
+    fields: Fields = {"type": sample.kind}
+    known, notes = {}, {}
+    for name in (name for name in METRIC_NAMES if sample.kind in _types_for(name, options)):
         try:
-            request.record |= _FIELDS_FOR[name](sample)
-            request.fed.append(name)
+            fields |= _FIELDS_FOR[name](sample)
         except CannotScore as lack:
-            remarks = request.notes if (sample.kind, name) in _USUALLY_ABSENT else request.errors
-            remarks[name] = str(lack)
-    if AU in request.fed:
-        _choose_au_source(request, sample, options.au_threshold)
-    return request
+            usual = (sample.kind, name) in _USUALLY_ABSENT
+            known[name] = Outcome(note=str(lack)) if usual else Outcome.of_failure(lack)
+    if "au_text" in fields:
+        too_low = options.au_threshold < _LISTED_ABOVE
+        if sample.au_table and (too_low or not fields["au_intensities"]):
+            fields |= {"au_csv": str(sample.au_table), "au_intensities": None}
+        else:
+            fields["peak_frame"] = None
+            if too_low:
+                notes[AU] = f"without OpenFace's table, only units above {_LISTED_ABOVE} are known"
+    sound, text = fields.pop("pred", None), fields.pop("text", None)
+    given = {name: value for name, value in fields.items() if value is not None}
+    return Item(sample.key, sound and audio_source(sound, None), None, text, given, known, notes)
 
 
 def is_switched_off(name: str, options: Options) -> bool:
     return options.models.get(name, "").lower() == "none"
 
 
-def recipe_for(requests: Sequence[Request], options: Options) -> dict[str, Any]:
-    """A model that no sample would use is left out, so that it is not downloaded."""
-    fed = {name for request in requests for name in request.fed}
-    with_models = [
-        {"name": name, "model_tag": options.models.get(name, "default")}
-        for name in (CLIP, CLAP, NLI, WER)
-        if name in fed
+def recipe_for(options: Options) -> dict[str, Any]:
+    """Every metric is listed, so that all rows have the same keys."""
+    chosen: dict[str, Fields] = {name: {"model_tag": tag} for name, tag in options.models.items()}
+    chosen[AU] = {"presence_threshold": options.au_threshold}
+    metrics = [
+        {"name": name, "when": {"type": _types_for(name, options)}, **chosen.get(name, {})}
+        for name in METRIC_NAMES
     ]
-    au = {"name": AU, "presence_threshold": options.au_threshold}
-    return {"metrics": [{"name": STYLE}, au, *with_models], "language": options.language}
+    composite = {**options.weights, "name": COMPOSITE}
+    return {"metrics": [*metrics, composite], "language": options.language}
 
 
-def _choose_au_source(request: Request, sample: Sample, threshold: float) -> None:
-    listed = request.record.get("au_intensities")
-    if sample.au_table and (not listed or threshold < _LISTED_ABOVE):
-        request.record |= {"au_csv": str(sample.au_table), "au_intensities": None}
-        return
-    request.record["peak_frame"] = None
-    if threshold < _LISTED_ABOVE:
-        request.notes[AU] = f"without OpenFace's table, only units above {_LISTED_ABOVE} are known"
+def _types_for(name: str, options: Options) -> list[str]:
+    kinds = [kind for kind, names in _METRICS_OF.items() if name in names]
+    return [] if is_switched_off(name, options) else kinds
 
 
 def _require(*inputs: tuple[Any, str]) -> None:
     if absent := [description for value, description in inputs if not value]:
-        raise CannotScore("; ".join(f"no {description}" for description in absent))
+        raise CannotScore(
+            "; ".join(f"no {description}" for description in absent), code="missing_input"
+        )
 
 
 def _style_fields(sample: Sample) -> Fields:

@@ -4,11 +4,9 @@ import csv
 import io
 import json
 from collections.abc import Iterable
-from pathlib import Path
 
-from versa.engine.chunk import Row
-from versa.io.files import write_atomically
 from versa.report.spreadsheet import text_cell
+from versa.results.format import Row
 
 EVALUATION_FORMAT = 1
 EVALUATION_FILE = "evaluation.json"
@@ -22,23 +20,23 @@ _SCORES = (
 )
 
 
-def write_evaluation(path: Path, row: Row) -> None:
+def evaluation_text(row: Row) -> str:
     document = {
         **{key: row[key] for key in _SCORES},
-        "type": row["input"]["type"],
-        "errors": row.get("errors", {}),
-        "notes": row.get("notes", {}),
+        "type": row.inputs["type"],
+        "errors": row.errors,
+        "notes": row.notes,
         "format": EVALUATION_FORMAT,
     }
-    write_atomically(path, (json.dumps(document, allow_nan=False, indent=2) + "\n").encode())
+    return json.dumps(document, allow_nan=False, indent=2) + "\n"
 
 
-def write_csv(path: Path, ranking: Iterable[Row]) -> None:
+def csv_text(ranking: Iterable[Row]) -> str:
     table = io.StringIO()
     writer = csv.writer(table, lineterminator="\r\n")
     writer.writerow(("sample_id", *_SCORES, "type", "errors"))
     for row in ranking:
-        errors = "; ".join(f"{name}: {why}" for name, why in row.get("errors", {}).items())
+        errors = "; ".join(f"{name}: {why}" for name, why in row.errors.items())
         scores = (row[key] for key in _SCORES)
-        writer.writerow((text_cell(row["key"]), *scores, row["input"]["type"], text_cell(errors)))
-    write_atomically(path, table.getvalue().encode(errors="backslashreplace"))
+        writer.writerow((text_cell(row["key"]), *scores, row.inputs["type"], text_cell(errors)))
+    return table.getvalue()

@@ -7,7 +7,7 @@ from versa.utterance_metrics.sound_scene import SCENES
 SCENE_THRESHOLD = 0.1
 SCENE_GAIN_THRESHOLD = 0.03
 
-_REFERENCE_PROBES = ("pesq", "stoi", "source_pesq", "source_stoi")
+_REFERENCE_MEASUREMENTS = ("pesq", "stoi", "source_pesq", "source_stoi")
 
 
 def enhancement(trial: Trial, verdict: Verdict) -> None:
@@ -28,7 +28,7 @@ def enhancement(trial: Trial, verdict: Verdict) -> None:
     for key, (after, before) in compared.items():
         gain = None if after is None or before is None else r4(after - before)
         details |= {key: after, f"source_{key}": before, f"{key}_gain": gain}
-    if reason := next(filter(None, map(trial.failure, _REFERENCE_PROBES)), None):
+    if reason := next(filter(None, map(trial.failure, _REFERENCE_MEASUREMENTS)), None):
         details["reference_diagnostic_error"] = reason
     trial.measured("target")
     verdict.decide(details["dnsmos_ovrl_gain"] > 0 and details["dnsmos_bak_gain"] > 0)
@@ -54,7 +54,7 @@ def reverb(trial: Trial, verdict: Verdict) -> None:
         verdict.withhold("the output is not sample-aligned with the source")
     else:
         verdict.corrected = least <= row["rt60_s"] <= most
-        if caveat := row.get("notes", {}).get("rt60"):
+        if caveat := trial.evidence["target"].note:
             verdict.corrected_details["reason"] = caveat
     if row["rt60_edit_bench_s"] is None:
         raise CannotScore("the deconvolved response has no decay to measure")

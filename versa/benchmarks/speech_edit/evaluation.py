@@ -9,13 +9,12 @@ from pathlib import Path
 
 from versa import __version__
 from versa.benchmarks.speech_edit import EVALUATOR_VERSION, layout
-from versa.benchmarks.speech_edit.preflight import Toolbox, emotion_judge_problems
+from versa.benchmarks.speech_edit.preflight import Evaluator, emotion_judge_problems
 from versa.benchmarks.speech_edit.recipe import (
-    Probe,
-    Row,
+    Measurement,
     evidence_by_component,
     measure,
-    probes_for,
+    measurements_for,
 )
 from versa.benchmarks.speech_edit.result_rows import STEP, write_result_rows
 from versa.benchmarks.speech_edit.rows import build_row, missing_row
@@ -23,6 +22,7 @@ from versa.benchmarks.speech_edit.samples import BadSamples, Case, find_output, 
 from versa.benchmarks.speech_edit.screen import Screen
 from versa.benchmarks.speech_edit.summary import has_output, summarize
 from versa.errors import Refusal, RunAborted, reason_for
+from versa.io.corpora.manifest import Record
 
 # Raised whenever a change to a rule moves a result.
 RULES_VERSION = 2
@@ -46,7 +46,7 @@ class Job:
     dataset_version: str
 
     @property
-    def labels(self) -> Row:
+    def labels(self) -> Record:
         return {
             "model_name": self.model_name,
             "eval_set": self.eval_set,
@@ -56,12 +56,12 @@ class Job:
 
 
 def evaluate(
-    jobs: Sequence[Job], aggregate_folder: Path, toolbox: Toolbox, strict: bool, screen: Screen
-) -> Row:
+    jobs: Sequence[Job], aggregate_folder: Path, evaluator: Evaluator, strict: bool, screen: Screen
+) -> Record:
     """Run every job and give the aggregate. Only `RunAborted` keeps a later job from running."""
     run_id = layout.reserve_run_id(aggregate_folder.parents[1], aggregate_folder)
-    screen.announce_models(toolbox.models)
-    outcomes: dict[str, Row] = {}
+    screen.announce_models(evaluator.models)
+    outcomes: dict[str, Record] = {}
     skipped: dict[str, str] = {}
     abort_reason = None
     for job in jobs:
@@ -70,7 +70,7 @@ def evaluate(
             layout.mark_stale(job.folder, run_id)
             continue
         try:
-            outcome = _run_job(job, run_id, toolbox, strict, screen)
+            outcome = _run_job(job, run_id, evaluator, strict, screen)
         except Exception as error:
             logger.debug("%s failed", job.task, exc_info=True)
             abort_reason = str(error) if isinstance(error, RunAborted) else None
@@ -79,48 +79,48 @@ def evaluate(
             layout.mark_stale(job.folder, run_id)
         outcomes[job.task] = {"status": outcome["status"], **job.labels, **outcome}
         screen.report_task(job.task, outcome)
-    aggregate = _aggregate(run_id, jobs, outcomes, skipped) | {"model_set": _model_set(toolbox)}
+    aggregate = _aggregate(run_id, jobs, outcomes, skipped) | {"model_set": _model_set(evaluator)}
     latest = aggregate_folder / layout.LATEST_AGGREGATE
     layout.write_json(aggregate, layout.aggregate_run_file(aggregate_folder, run_id), latest)
-    screen.report_run(aggregate, latest, toolbox.models)
+    screen.report_run(aggregate, latest, evaluator.models)
     return aggregate
 
 
-def _run_job(job: Job, run_id: str, toolbox: Toolbox, strict: bool, screen: Screen) -> Row:
+def _run_job(job: Job, run_id: str, evaluator: Evaluator, strict: bool, screen: Screen) -> Record:
     try:
         samples = read_samples(job.samples_file, job.task)
     except Refusal as refusal:
         problems = refusal.problems if isinstance(refusal, BadSamples) else [str(refusal)]
         return {"status": "preflight_error", "errors": problems}
-    needs = toolbox.needs(samples)
-    required = [probe for probe in needs if not probe.diagnostic]
-    if problems := emotion_judge_problems(samples) or toolbox.problems(required):
+    needs = evaluator.needs(samples)
+    required = [measurement for measurement in needs if not measurement.diagnostic]
+    if problems := emotion_judge_problems(samples) or evaluator.problems(required):
         return {"status": "preflight_error", "errors": problems}
-    used = _models_used(needs, toolbox)
-    screen.announce_task(job.task, used, toolbox.problems(needs), toolbox.prompts)
+    used = _models_used(needs, evaluator)
+    screen.announce_task(job.task, used, evaluator.problems(needs), evaluator.prompts)
 
     folders = (job.samples_file.parent, job.root)
     cases = [Case(each, find_output(job.output_dir, each.sample_id), folders) for each in samples]
     if not any(case.output for case in cases):
         screen.report_no_outputs(job.output_dir, samples[0].sample_id)
-    rows = _rows(job.task, cases, toolbox, screen)
+    rows = _rows(job.task, cases, evaluator, screen)
     summary, details = summarize(job.task, rows), [row for row in rows if has_output(row)]
-    judged = {"prompts": _prompts(toolbox)} if "judge" in used else {}
+    judged = {"prompts": _prompts(evaluator)} if "judge" in used else {}
     metadata = job.labels | {
         "task_id": job.task,
         "samples_file": str(job.samples_file),
         "format": layout.TASK_FILE_FORMAT,
         "versa_version": __version__,
         "run_id": run_id,
-        "model_set": _model_set(toolbox) | {"models": used, **judged},
+        "model_set": _model_set(evaluator) | {"models": used, **judged},
     }
-    document: Row = {"summary": summary, "details": details, "metadata": metadata}
+    document: Record = {"summary": summary, "details": details, "metadata": metadata}
     if job.task in _LIST_MISSING:
         document["missing_outputs"] = [row["sample_id"] for row in rows if not has_output(row)]
     files = job.folder / "runs" / f"{run_id}.json", job.folder / layout.LATEST
     layout.write_json(document, *files)
     row_files = [file.with_suffix(".jsonl") for file in files]
-    write_result_rows(job.task, cases, rows, _signature(job, needs, toolbox), *row_files)
+    write_result_rows(job.task, cases, rows, _signature(job, needs, evaluator), *row_files)
     errors = Counter(row["error"] for row in details if row.get("error"))
     return {
         "status": "ok",
@@ -136,21 +136,27 @@ def _run_job(job: Job, run_id: str, toolbox: Toolbox, strict: bool, screen: Scre
     }
 
 
-def _rows(task: str, cases: Sequence[Case], toolbox: Toolbox, screen: Screen) -> list[Row]:
-    def available(case: Case) -> list[Probe]:
-        wanted = probes_for(case, toolbox.models, toolbox.prompts) if case.output else ()
-        return [probe for probe in wanted if not isinstance(toolbox.find(probe), str)]
+def _rows(task: str, cases: Sequence[Case], evaluator: Evaluator, screen: Screen) -> list[Record]:
+    def available(case: Case) -> list[Measurement]:
+        wanted = measurements_for(case, evaluator.models, evaluator.prompts) if case.output else ()
+        return [
+            measurement
+            for measurement in wanted
+            if not isinstance(evaluator.find(measurement), str)
+        ]
 
     by_case = [available(case) for case in cases]
     with screen.progress(task) as advance:
-        every_probe = [probe for probes in by_case for probe in probes]
-        measured = iter(measure(every_probe, toolbox.settings, advance))
+        wanted = [measurement for measurements in by_case for measurement in measurements]
+        measured = iter(measure(wanted, evaluator.settings, advance))
     rows = []
-    for case, probes in zip(cases, by_case, strict=True):
-        own = zip(probes, islice(measured, len(probes)), strict=True)
+    for case, measurements in zip(cases, by_case, strict=True):
+        own = zip(measurements, islice(measured, len(measurements)), strict=True)
         evidence = evidence_by_component(case, own)
         rows.append(
-            build_row(task, case, evidence, toolbox.models) if probes else missing_row(task, case)
+            build_row(task, case, evidence, evaluator.models)
+            if measurements
+            else missing_row(task, case)
         )
     return rows
 
@@ -165,8 +171,8 @@ def validation_errors(overall: Mapping[str, int], strict: bool) -> list[str]:
     return problems
 
 
-def _model_set(toolbox: Toolbox) -> Row:
-    models = toolbox.models
+def _model_set(evaluator: Evaluator) -> Record:
+    models = evaluator.models
     return {
         "name": models.name,
         "official": models.official,
@@ -175,12 +181,12 @@ def _model_set(toolbox: Toolbox) -> Row:
     }
 
 
-def _prompts(toolbox: Toolbox) -> Row:
-    return {"digest": toolbox.prompts.digest, "custom": list(toolbox.prompts.custom)}
+def _prompts(evaluator: Evaluator) -> Record:
+    return {"digest": evaluator.prompts.digest, "custom": list(evaluator.prompts.custom)}
 
 
-def _models_used(needs: Sequence[Probe], toolbox: Toolbox) -> dict[str, str]:
-    found = ((probe.role, toolbox.find(probe)) for probe in needs)
+def _models_used(needs: Sequence[Measurement], evaluator: Evaluator) -> dict[str, str]:
+    found = ((measurement.role, evaluator.find(measurement)) for measurement in needs)
     return {
         role: ", ".join(map(str, module.models))
         for role, module in found
@@ -188,26 +194,30 @@ def _models_used(needs: Sequence[Probe], toolbox: Toolbox) -> dict[str, str]:
     }
 
 
-def _signature(job: Job, needs: Sequence[Probe], toolbox: Toolbox) -> Row:
+def _signature(job: Job, needs: Sequence[Measurement], evaluator: Evaluator) -> Record:
     """It covers the models that decide a pass, so a diagnostic does not keep runs apart."""
-    ordered = sorted(needs, key=lambda probe: (probe.role or "", probe.entry["name"]))
-    modules = [toolbox.find(probe) for probe in ordered if not probe.diagnostic]
+    ordered = sorted(
+        needs, key=lambda measurement: (measurement.role or "", measurement.entry["name"])
+    )
+    modules = [evaluator.find(measurement) for measurement in ordered if not measurement.diagnostic]
     signatures = [module.signature for module in modules if not isinstance(module, str)]
     options = {
         "task": job.task,
-        "official_models": toolbox.models.official,
-        "speaker_threshold": toolbox.models.speaker_threshold,
+        "official_models": evaluator.models.official,
+        "speaker_threshold": evaluator.models.speaker_threshold,
         "metric_versions": {each["metric"]: each["version"] for each in signatures},
     }
-    if any(probe.role == "judge" for probe in needs):
-        options["prompts"] = toolbox.prompts.digest
+    if any(measurement.role == "judge" for measurement in needs):
+        options["prompts"] = evaluator.prompts.digest
     models = [model for each in signatures for model in each["models"]]
-    return {"metric": STEP, "version": RULES_VERSION, "options": options, "models": models}
+    libraries = {name: v for each in signatures for name, v in each.get("libraries", {}).items()}
+    signed = {"options": options, "models": models, "libraries": libraries}
+    return {"metric": STEP, "version": RULES_VERSION, **signed}
 
 
 def _aggregate(
-    run_id: str, jobs: Sequence[Job], outcomes: Mapping[str, Row], skipped: Mapping[str, str]
-) -> Row:
+    run_id: str, jobs: Sequence[Job], outcomes: Mapping[str, Record], skipped: Mapping[str, str]
+) -> Record:
     failed = {task: each["status"] for task, each in outcomes.items() if each["status"] != "ok"}
     checked = ((task, each.get("validation_errors")) for task, each in outcomes.items())
     invalid = {task: problems for task, problems in checked if problems}

@@ -12,8 +12,8 @@ from typing import Any
 
 from versa.benchmarks.speech_edit import TASKS
 from versa.benchmarks.speech_edit.samples import default_samples_file
-from versa.io.files import write_atomically
-from versa.io.results import summary_path
+from versa.io.files import write_text
+from versa.results.paths import summary_path
 
 TASK_FILE_FORMAT = 1
 LATEST, LATEST_ROWS, LATEST_AGGREGATE = "latest.json", "latest.jsonl", "aggregate_summary.json"
@@ -78,9 +78,7 @@ def aggregate_run_file(folder: Path, run_id: str) -> Path:
 def write_json(document: Mapping[str, Any], *paths: Path) -> None:
     text = json.dumps(document, ensure_ascii=False, allow_nan=False, indent=2) + "\n"
     for path in paths:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # A path's undecodable bytes become JSON escapes.
-        write_atomically(path, text.encode(errors="backslashreplace"))
+        write_text(path, text)
 
 
 def mark_stale(folder: Path, failed_run_id: str) -> None:

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from versa.engine.recipe import read_yaml
+from versa.engine.recipe import plan_steps, read_yaml
 from versa.errors import Refusal, did_you_mean
 from versa.io.files import user_path
 from versa.models.classifiers.audio_tagger import CNN14_FILE, DEFAULT_TAGGER
-from versa.registry.steps import plan_steps
 from versa.scorer_shared import all_metrics
 
 Options = dict[str, Any]

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 
 from versa.benchmarks.speech_edit.model_set import ModelSet
 from versa.benchmarks.speech_edit.prompts import Prompts
-from versa.benchmarks.speech_edit.recipe import Probe, probes_for
+from versa.benchmarks.speech_edit.recipe import Measurement, measurements_for
 from versa.benchmarks.speech_edit.samples import Case, Sample
-from versa.engine.plan import set_up
-from versa.engine.settings import Settings
+from versa.engine.plan import Settings, set_up
+from versa.engine.recipe import plan_steps
+from versa.engine.scoring import ScoreModule
 from versa.errors import Refusal
 from versa.io.cache import use_cache
-from versa.registry.module import ScoreModule
-from versa.registry.steps import plan_steps
 from versa.scorer_shared import all_metrics
 
 # The benchmark's names for the models that play each role.
@@ -31,7 +30,7 @@ MODEL_GROUPS = {
 
 
 @dataclass(frozen=True)
-class Toolbox:
+class Evaluator:
     """All that measuring takes. It remembers which models it has looked for."""
 
     models: ModelSet
@@ -39,35 +38,35 @@ class Toolbox:
     settings: Settings
     _found: dict[str, ScoreModule | str] = field(default_factory=dict)
 
-    def needs(self, samples: Sequence[Sample]) -> list[Probe]:
-        """One probe for each recipe that the samples call for, whichever outputs exist."""
-        distinct: dict[str, Probe] = {}
+    def needs(self, samples: Sequence[Sample]) -> list[Measurement]:
+        """One measurement for each recipe that the samples call for, whichever outputs exist."""
+        distinct: dict[str, Measurement] = {}
         for sample in samples:
-            for probe in probes_for(Case(sample, None), self.models, self.prompts):
-                if not probe.diagnostic or probe.recipe_key not in distinct:
-                    distinct[probe.recipe_key] = probe
+            for measurement in measurements_for(Case(sample, None), self.models, self.prompts):
+                if not measurement.diagnostic or measurement.recipe_key not in distinct:
+                    distinct[measurement.recipe_key] = measurement
         return list(distinct.values())
 
-    def find(self, probe: Probe) -> ScoreModule | str:
-        """The probe's metric with its models found, or why they cannot be."""
-        if probe.recipe_key not in self._found:
+    def find(self, measurement: Measurement) -> ScoreModule | str:
+        """The measurement's metric with its models found, or why they cannot be."""
+        if measurement.recipe_key not in self._found:
             try:
                 with use_cache(self.settings.open_cache()):
-                    modules = set_up(plan_steps([probe.entry], all_metrics()), self.settings)
-                (self._found[probe.recipe_key],) = modules.values()
+                    modules = set_up(plan_steps([measurement.entry], all_metrics()), self.settings)
+                (self._found[measurement.recipe_key],) = modules.values()
             except Refusal as refusal:
-                self._found[probe.recipe_key] = str(refusal)
-        return self._found[probe.recipe_key]
+                self._found[measurement.recipe_key] = str(refusal)
+        return self._found[measurement.recipe_key]
 
-    def problems(self, probes: Iterable[Probe]) -> list[str]:
-        reasons = ((group_of(probe), self.find(probe)) for probe in probes)
+    def problems(self, measurements: Iterable[Measurement]) -> list[str]:
+        reasons = ((group_of(measurement), self.find(measurement)) for measurement in measurements)
         return list(
             dict.fromkeys(f"{name}: {why}" for name, why in reasons if isinstance(why, str))
         )
 
 
-def group_of(probe: Probe) -> str:
-    return MODEL_GROUPS[probe.role] if probe.role else probe.entry["name"]
+def group_of(measurement: Measurement) -> str:
+    return MODEL_GROUPS[measurement.role] if measurement.role else measurement.entry["name"]
 
 
 def emotion_judge_problems(samples: Sequence[Sample]) -> list[str]:

@@ -1,12 +1,14 @@
 """Target rules for speed, pitch and word stress."""
 
-from versa.benchmarks.speech_edit.recipe import Row
 from versa.benchmarks.speech_edit.verdict import PRESERVATION_LIMIT, Trial, Verdict, r4, rounded
 from versa.errors import CannotScore
+from versa.io.corpora.manifest import Record
 from versa.text.edit_bench_text import spoken_length, token_error
 
 SPEED_THRESHOLD = 0.05
 PITCH_THRESHOLD = 0.3
+# The direction in which the measured value rises, and the one in which it falls.
+DIRECTIONS = {"speed": ("slower", "faster"), "pitch": ("higher", "lower")}
 
 # pYIN's grid is 0.1 semitone, so shifts land on the threshold, give or take rounding.
 _PITCH_TOLERANCE = 1e-6
@@ -18,7 +20,7 @@ _OFFICIAL_TIMERS = {
 
 
 def speed(trial: Trial, verdict: Verdict) -> None:
-    sign = _sign(trial, rising="slower", falling="faster")
+    sign = _sign(trial)
     row = trial.measured("target")
     ratio = row["duration_ratio"]
     verdict.details |= {
@@ -47,20 +49,20 @@ def _pace_ratio(trial: Trial) -> float | None:
     """Active speech for each character, output over source. None if the output has no speech."""
     sample, heard = trial.case.sample, trial.measured("output")["transcript"]
     expected = sample.expected_text or ""
-    # The known text where it was kept, since a recogniser's slips would move the count.
-    kept = r4(token_error(expected, heard, sample.language)) <= PRESERVATION_LIMIT
-    before, after = (
-        spoken_length(sample.source_text or ""),
-        spoken_length(expected if kept else heard),
-    )
+    before, after = spoken_length(sample.source_text or ""), spoken_length(expected)
     before_s, after_s = (trial.measured(p)["vad_speech_s"] for p in ("active_before", "active"))
     if not (before and before_s):
         raise CannotScore("the source has no speech, or no transcript")
-    return (after_s / after) / (before_s / before) if after and after_s else None
+    if not (after and after_s):
+        return None
+    if r4(token_error(expected, heard, sample.language)) <= PRESERVATION_LIMIT:
+        return (after_s / after) / (before_s / before)
+    # Words were lost or misheard, so no count of characters can be trusted.
+    return trial.measured("stretch")["time_stretch"]
 
 
 def pitch(trial: Trial, verdict: Verdict) -> None:
-    sign = _sign(trial, rising="higher", falling="lower")
+    sign = _sign(trial)
     row = trial.measured("target")
     shift = row["f0_shift_semitones"]
     verdict.details |= {
@@ -99,7 +101,7 @@ def stress(trial: Trial, verdict: Verdict) -> None:
     verdict.decide(row["prominence_gain_share"] == 1)
 
 
-def _word_details(word: Row) -> Row:
+def _word_details(word: Record) -> Record:
     details = {
         "word": word["word"],
         **{f"{ours}_found": word[side] is not None for ours, side in _SIDES.items()},
@@ -114,8 +116,8 @@ def _word_details(word: Row) -> Row:
     return details | {"prominence_delta": r4(word["gain"])}
 
 
-def _sign(trial: Trial, rising: str, falling: str) -> int:
-    direction = trial.edit.anchor.direction
+def _sign(trial: Trial) -> int:
+    direction, (rising, falling) = trial.edit.anchor.direction, DIRECTIONS[trial.edit.measure]
     if direction not in (rising, falling):
         raise CannotScore(f"unknown direction {direction!r}; expected {rising} or {falling}")
     return 1 if direction == rising else -1

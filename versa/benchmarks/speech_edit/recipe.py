@@ -1,25 +1,26 @@
-"""The measurements that each sample needs, and the engine runs that make them."""
+"""The measurements that each sample needs, as one plan for the engine."""
 
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from versa.benchmarks.speech_edit.model_set import ModelSet, Options
 from versa.benchmarks.speech_edit.prompts import JUDGED, Prompts, expectation
 from versa.benchmarks.speech_edit.samples import Case, Edit
-from versa.engine.plan import make_plan
+from versa.engine.inputs import Item, ItemSet
+from versa.engine.plan import Settings, make_plan
 from versa.engine.run import run
-from versa.engine.settings import Settings
 from versa.errors import CannotScore
 from versa.io.audio import Clip
+from versa.io.corpora.manifest import Record
 from versa.io.decode import AudioFile
+from versa.results.format import Outcome, Row
+from versa.scorer_shared import all_metrics
 
-Row = dict[str, Any]
-# The engine's rows for one component of a sample, by the name of the probe.
-Evidence = Mapping[str, Row]
+# What the engine found for one component of a sample, by the name of the measurement.
+Evidence = Mapping[str, Outcome]
 
 # Silero's own frames: smoothing would count a pause as speech until stretching lengthened it.
 _ACTIVE_SPEECH = {
@@ -28,11 +29,10 @@ _ACTIVE_SPEECH = {
     "min_silence_duration_ms": 0,
     "speech_pad_ms": 0,
 }
-_JUDGE_ROUNDS_A_BATCH = 4
 
 
 @dataclass(frozen=True)
-class Probe:
+class Measurement:
     """One metric on one clip or pair.
 
     Attributes:
@@ -43,7 +43,7 @@ class Probe:
 
     name: str
     entry: Options
-    record: Row
+    record: Record
     role: str | None = None
     diagnostic: bool = False
     component: int | None = None
@@ -64,64 +64,73 @@ class _CutToPartner(AudioFile):
         return Clip(own[: len(other)], 16000)
 
 
-def probes_for(case: Case, models: ModelSet, prompts: Prompts) -> Iterator[Probe]:
+def measurements_for(case: Case, models: ModelSet, prompts: Prompts) -> Iterator[Measurement]:
     sample = case.sample
     output, source = str(case.output), case.source
     role = f"asr_{sample.heard_as}"
     # Only the benchmark's English recogniser stops at 30 s.
     recognizer = models.entry(role, language=sample.heard_as, first_window=role == "asr_en")
     for index, edit in enumerate(sample.components):
-        for probe in _target_probes(case, edit, models, prompts):
-            yield replace(probe, component=index)
-    yield Probe("output", recognizer, {"pred": output}, role)
-    yield Probe("source", recognizer, {"pred": source}, role)
+        for measurement in _target_measurements(case, edit, models, prompts):
+            yield replace(measurement, component=index)
+    yield Measurement("output", recognizer, {"pred": output}, role)
+    yield Measurement("source", recognizer, {"pred": source}, role)
     if [edit.component_type for edit in sample.components] != ["speaker"]:
         pair = {"pred": output, "gt": source}
-        yield Probe("identity", models.entry("speaker"), pair, "speaker", diagnostic=True)
+        yield Measurement("identity", models.entry("speaker"), pair, "speaker", diagnostic=True)
     if models.wants_utmos:
         utmos = models.entry("utmos", predictor_types=["utmos"])
-        yield Probe("utmos", utmos, {"pred": output}, "utmos", diagnostic=True)
+        yield Measurement("utmos", utmos, {"pred": output}, "utmos", diagnostic=True)
 
 
-def _target_probes(case: Case, edit: Edit, models: ModelSet, prompts: Prompts) -> Iterator[Probe]:
+def _target_measurements(
+    case: Case, edit: Edit, models: ModelSet, prompts: Prompts
+) -> Iterator[Measurement]:
     output, source, language = str(case.output), case.source, case.sample.heard_as
-    pair: Row = {"pred": output, "gt": source}
-    sides: dict[str, Row] = {"target": {"pred": output}, "before": {"pred": source}}
+    pair: Record = {"pred": output, "gt": source}
+    sides: dict[str, Record] = {"target": {"pred": output}, "before": {"pred": source}}
     if edit.measure in JUDGED:
         # The rule reports an anchor that cannot be judged.
         with suppress(CannotScore):
             expected = expectation(edit)
             entry = models.entry("judge", answer_type="number" if expected.numeric else "text")
             asked = {"prompt": prompts.render(case.sample, edit), "answer_keys": expected.keys}
-            record: Row = {"pred": output, "audio_file": output, **asked}
-            yield Probe("target", {"workers": _judge_workers(), **entry}, record, "judge")
+            record: Record = {"pred": output, "audio_file": output, **asked}
+            yield Measurement("target", {"workers": _judge_workers(), **entry}, record, "judge")
     elif edit.measure == "speaker":
         record = {"pred": output, "gt": case.voice_reference(edit)}
-        yield Probe("target", models.entry("speaker"), record, "speaker")
+        yield Measurement("target", models.entry("speaker"), record, "speaker")
     elif edit.measure == "speed":
-        yield Probe("target", {"name": "duration_ratio"}, pair)
-        yield Probe("active", _ACTIVE_SPEECH, {"pred": output})
-        yield Probe("active_before", _ACTIVE_SPEECH, {"pred": source})
+        yield Measurement("target", {"name": "duration_ratio"}, pair)
+        yield Measurement("stretch", {"name": "time_stretch"}, pair, diagnostic=True)
+        yield Measurement("active", _ACTIVE_SPEECH, {"pred": output})
+        yield Measurement("active_before", _ACTIVE_SPEECH, {"pred": source})
     elif edit.measure == "pitch":
-        yield Probe("target", {"name": "f0_shift"}, pair)
+        yield Measurement("target", {"name": "f0_shift"}, pair)
     elif edit.measure == "stress":
         role, words = f"word_times_{language}", {"stress_words": edit.anchor.stress_words or []}
-        yield Probe("target", models.entry(role, language=language), {**pair, **words}, role)
+        yield Measurement("target", models.entry(role, language=language), {**pair, **words}, role)
     elif edit.measure == "reverb":
-        yield Probe("target", {"name": "rt60"}, pair)
+        yield Measurement("target", {"name": "rt60"}, pair)
     elif edit.measure == "noise":
-        yield from (Probe(name, models.entry("scene"), sides[name], "scene") for name in sides)
+        yield from (
+            Measurement(name, models.entry("scene"), sides[name], "scene") for name in sides
+        )
     elif edit.measure == "enhancement":
-        yield Probe("target", {"name": "dnsmos_gain"}, pair, "dnsmos")
-        yield from _reference_probes(output, source, case.clean_reference(edit))
+        yield Measurement("target", {"name": "dnsmos_gain"}, pair, "dnsmos")
+        yield from _reference_measurements(output, source, case.clean_reference(edit))
 
 
-def _reference_probes(output: str, source: str | None, clean: str | None) -> Iterator[Probe]:
+def _reference_measurements(
+    output: str, source: str | None, clean: str | None
+) -> Iterator[Measurement]:
     for metric in ("pesq", "stoi"):
         for name, path in ((metric, output), (f"source_{metric}", source)):
             if path and clean:
                 cut = _CutToPartner(path, partner=clean), _CutToPartner(clean, partner=path)
-                yield Probe(name, {"name": metric}, {"pred": cut[0], "gt": cut[1]}, diagnostic=True)
+                yield Measurement(
+                    name, {"name": metric}, {"pred": cut[0], "gt": cut[1]}, diagnostic=True
+                )
 
 
 def _judge_workers() -> int:
@@ -130,47 +139,48 @@ def _judge_workers() -> int:
 
 
 def measure(
-    probes: Sequence[Probe], settings: Settings, on_progress: Callable[[int, int], None]
-) -> list[Row]:
-    """A row for each probe, from one run for each distinct recipe."""
-    rows: dict[int, Row] = {}
-    groups: dict[str, list[int]] = {}
+    measurements: Sequence[Measurement], settings: Settings, on_progress: Callable[[int, int], None]
+) -> list[Outcome]:
+    """Each measurement becomes an item, to which only its own entry's step applies."""
+    if not measurements:
+        return []
     # The judge goes first, so that a bad key ends the run before hours are spent.
-    for at in sorted(range(len(probes)), key=lambda at: probes[at].role != "judge"):
-        if None in probes[at].record.values():
-            rows[at] = {"errors": {"sample": "the sample names no audio to compare with"}}
-        else:
-            groups.setdefault(probes[at].recipe_key, []).append(at)
-
-    def keep(row: Row) -> None:
-        rows[int(row["key"])] = row
-        on_progress(len(rows), len(probes))
-
-    for members in groups.values():
-        first = probes[members[0]]
-        records = [{"key": str(at), **_with_files(probes[at].record)} for at in members]
-        run(make_plan([first.entry], {"manifest": records}, _settings_for(first, settings)), keep)
-    return [rows[at] for at in range(len(probes))]
-
-
-def _with_files(record: Row) -> Row:
-    """Paths that are already resolved, and that must not be read as `archive:offset`."""
-    sides = (side for side in ("pred", "gt") if isinstance(record.get(side), str))
-    return record | {side: AudioFile(record[side]) for side in sides}
+    entries = {p.recipe_key: p.entry for p in sorted(measurements, key=lambda p: p.role != "judge")}
+    prefixes = {key: f"{number}_" for number, key in enumerate(entries)}
+    recipe = [
+        {**entry, "prefix": prefixes[key], "when": {"step": prefixes[key]}}
+        for key, entry in entries.items()
+    ]
+    items = [
+        _item(str(at), measurement, prefixes[measurement.recipe_key])
+        for at, measurement in enumerate(measurements)
+    ]
+    # One model at a time, since the official set's do not fit a small machine together.
+    plan = make_plan(
+        all_metrics(), recipe, ItemSet(items), replace(settings, scoring_mode="metric")
+    )
+    steps = {step.prefix: step for step in plan.steps}
+    rows: list[Row] = []
+    run(plan, rows.append, on_progress)
+    return [row.outcome(steps[row.inputs["step"]]) or Outcome() for row in rows]
 
 
-def _settings_for(probe: Probe, settings: Settings) -> Settings:
-    if probe.role != "judge":
-        return settings
-    # One process, so that the judge's threads are the only requests under way.
-    batch_size = _JUDGE_ROUNDS_A_BATCH * probe.entry["workers"]
-    return replace(settings, num_workers=0, ray=None, batch_size=batch_size)
+def _item(key: str, measurement: Measurement, prefix: str) -> Item:
+    fields = {**measurement.record, "step": prefix}
+    if None in fields.values():
+        lack = Outcome(error="the sample names no audio to compare with", code="missing_input")
+        return Item(key, fields={"step": prefix}, known={prefix + measurement.entry["name"]: lack})
+    sides = (fields.pop(side, None) for side in ("pred", "gt"))
+    pred, gt = (AudioFile(each) if isinstance(each, str) else each for each in sides)
+    return Item(key, pred, gt, fields=fields)
 
 
-def evidence_by_component(case: Case, measured: Iterable[tuple[Probe, Row]]) -> list[Evidence]:
-    evidence: list[dict[str, Row]] = [{} for _ in case.sample.components]
-    for probe, row in measured:
-        for index, rows in enumerate(evidence):
-            if probe.component in (None, index):
-                rows[probe.name] = row
+def evidence_by_component(
+    case: Case, measured: Iterable[tuple[Measurement, Outcome]]
+) -> list[Evidence]:
+    evidence: list[dict[str, Outcome]] = [{} for _ in case.sample.components]
+    for measurement, outcome in measured:
+        for index, outcomes in enumerate(evidence):
+            if measurement.component in (None, index):
+                outcomes[measurement.name] = outcome
     return list(evidence)

@@ -3,18 +3,19 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from versa.benchmarks.speech_edit.recipe import Row
 from versa.benchmarks.speech_edit.rows import FLAGS
 from versa.benchmarks.speech_edit.samples import Case
 from versa.benchmarks.speech_edit.summary import GROUPS, group_value, has_output, known_values
-from versa.engine.result_file import ResultFile, read_result_file
-from versa.io.files import write_atomically
-from versa.io.results import new_summary, row_line, write_summary
+from versa.io.corpora.manifest import Record
+from versa.results.format import Row, Summary, Tally, new_summary
+from versa.results.reader import ResultFile, read_results
+from versa.results.writer import write_results
 from versa.stats.reductions import Mean
-from versa.stats.summary import Tally
 
 STEP = "speech_edit"
 
+# Signed apart, so that the rates which it does not decide compare across its versions.
+_SPEED_RULE_VERSION = 2
 _RATE_KEYS = (*FLAGS, *(f"corrected_{flag}" for flag in FLAGS))
 _MEASUREMENTS = {
     "content_preservation_error": "lower",
@@ -26,47 +27,47 @@ _MEASUREMENTS = {
 
 
 def write_result_rows(
-    task: str, cases: Sequence[Case], rows: Sequence[Row], signature: Row, *paths: Path
+    task: str, cases: Sequence[Case], rows: Sequence[Record], signature: Record, *paths: Path
 ) -> None:
     """Every sample has a row, so that systems with different missing outputs stay paired."""
     flat = [_flat(task, case, row) for case, row in zip(cases, rows, strict=True)]
     missing = [row["sample_id"] for row in rows if not has_output(row)]
     summary = _summary(flat, missing, signature)
+    if any(edit.measure == "speed" for case in cases for edit in case.sample.components):
+        for key in ("corrected_target_success", "corrected_joint_success"):
+            summary["metrics"][key]["signature"] = signature | {"speed_rule": _SPEED_RULE_VERSION}
     for row in flat:
         for key in _MEASUREMENTS.keys() - summary["metrics"].keys():
             del row[key]
     for path in paths:
-        write_atomically(path, "".join(map(row_line, flat)).encode())
-        write_summary(path, summary)
+        write_results(path, flat, summary)
 
 
 def joined_results(system_folder: Path, files: Mapping[str, Path]) -> ResultFile:
     """The result files of a system's tasks as one, for its page."""
-    parts = {task: read_result_file(path) for task, path in files.items()}
+    parts = {task: read_results(path) for task, path in files.items()}
     rows: dict[str, Row] = {}
     missing, signatures = [], {}
     for task, part in parts.items():
         # Ids need be unique only within a task.
         prefix = f"{task}/" if len(parts) > 1 else ""
-        rows |= {prefix + key: row | {"key": prefix + key} for key, row in part.rows.items()}
+        rows |= {prefix + key: Row(row, key=prefix + key) for key, row in part.rows.items()}
         missing += [prefix + key for key in part.summary["missing"]]
         signatures[task] = part.summary["metrics"][_RATE_KEYS[0]]["signature"]
     return ResultFile(system_folder, rows, _summary(list(rows.values()), missing, signatures))
 
 
-def _summary(flat: Sequence[Row], missing: Sequence[str], signature: Row) -> Row:
+def _summary(flat: Sequence[Row], missing: Sequence[str], signature: Record) -> Summary:
     entries = {}
     for key, better in (dict.fromkeys(_RATE_KEYS, "higher") | _MEASUREMENTS).items():
         if key not in _RATE_KEYS and not known_values(flat, key):
             continue
         tally = Tally(STEP, better, Mean(key), signature, pass_fail=key in _RATE_KEYS)
-        for row in flat:
-            tally.add(row)
-        entries[key] = tally.entry()
+        entries[key] = tally.add(*flat).entry()
     return new_summary(len(flat), missing, entries)
 
 
-def _flat(task: str, case: Case, row: Row) -> Row:
+def _flat(task: str, case: Case, row: Record) -> Row:
     values = row | {f"corrected_{key}": value for key, value in row["corrected"].items()}
     groups = GROUPS[task.removesuffix("_editing")]
     described = {
@@ -77,20 +78,20 @@ def _flat(task: str, case: Case, row: Row) -> Row:
         "task": task,
         **{name: group_value(row, name) for name in groups},
     }
-    error = row.get("error") if has_output(row) else "no output file"
-    reason = row["corrected"].get("reason")
-    return {
-        "key": row["sample_id"],
-        **{key: None if values.get(key) is None else int(values[key]) for key in _RATE_KEYS},
-        **{key: values.get(key) for key in _MEASUREMENTS},
-        "transcript_predicted": _heard(row),
-        "input": {name: value for name, value in described.items() if value is not None},
-        **({"errors": {STEP: error}} if error else {}),
-        **({"notes": {STEP: reason}} if reason else {}),
-    }
+    flat = Row(key=row["sample_id"])
+    flat.update({key: None if values.get(key) is None else int(values[key]) for key in _RATE_KEYS})
+    flat.update({key: values.get(key) for key in _MEASUREMENTS}, transcript_predicted=_heard(row))
+    flat["input"] = {name: value for name, value in described.items() if value is not None}
+    if not has_output(row):
+        flat.fail(STEP, "no output file", "missing_input", "prediction")
+    elif row.get("error"):
+        flat.fail(STEP, row["error"], *row["corrected"].get("error_code", {}).values())
+    if reason := row["corrected"].get("reason"):
+        flat["notes"] = {STEP: reason}
+    return flat
 
 
-def _heard(row: Row) -> str | None:
+def _heard(row: Record) -> str | None:
     """A compositional row has the transcript in its content component or its preservation check."""
     parts = (row, *row.get("component_results", ()), *row.get("preservation_results", ()))
     return next(iter(known_values(parts, "transcript_predicted")), None)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from versa.benchmarks.speech_edit.model_set import ModelSet
 from versa.benchmarks.speech_edit.prompts import JUDGED
-from versa.benchmarks.speech_edit.recipe import Evidence, Row
+from versa.benchmarks.speech_edit.recipe import Evidence
 from versa.benchmarks.speech_edit.samples import Case
 from versa.benchmarks.speech_edit.targets import described, judge_target, text_keys
 from versa.benchmarks.speech_edit.verdict import (
@@ -15,6 +15,7 @@ from versa.benchmarks.speech_edit.verdict import (
     none_failed,
     r4,
 )
+from versa.io.corpora.manifest import Record
 from versa.text.edit_bench_text import token_error
 
 FLAGS = ("target_success", "content_preservation_pass", "joint_success")
@@ -37,8 +38,8 @@ _SUCCESS_METRICS = {
 }
 
 
-def build_row(task: str, case: Case, evidence: Sequence[Evidence], models: ModelSet) -> Row:
-    """`evidence` has the engine's rows for each component."""
+def build_row(task: str, case: Case, evidence: Sequence[Evidence], models: ModelSet) -> Record:
+    """`evidence` has the measurements of each component."""
     paired = zip(case.sample.components, evidence, strict=True)
     trials = [Trial(case, edit, rows, models) for edit, rows in paired]
     verdicts = [judge_target(trial) for trial in trials]
@@ -55,15 +56,15 @@ def build_row(task: str, case: Case, evidence: Sequence[Evidence], models: Model
     return row | {"corrected": _corrected(first, verdicts, task == "compositional_editing")}
 
 
-def missing_row(task: str, case: Case) -> Row:
+def missing_row(task: str, case: Case) -> Record:
     """It has no official outcome, and is no part of `details`."""
-    corrected: Row = {"status": "missing", **dict.fromkeys(FLAGS, False)}
+    corrected: Record = {"status": "missing", **dict.fromkeys(FLAGS, False)}
     if task == "compositional_editing":
         corrected["component_success"] = [False] * len(case.sample.components)
     return _identity(task, case) | {"corrected": corrected}
 
 
-def _identity(task: str, case: Case) -> Row:
+def _identity(task: str, case: Case) -> Record:
     sample = case.sample
     row = {
         "sample_id": sample.sample_id,
@@ -76,18 +77,18 @@ def _identity(task: str, case: Case) -> Row:
     return row | sample.model_dump(include=combination) | {"output_wav": str(case.output)}
 
 
-def _preservation(trial: Trial, probe: str, expected: str | None) -> Row:
+def _preservation(trial: Trial, measurement: str, expected: str | None) -> Record:
     """The official text and preservation keys; all None if there is no transcription."""
-    if trial.failure(probe):
+    if trial.failure(measurement):
         return dict.fromkeys((*_TEXT_KEYS, *_PRESERVATION_KEYS))
     language = trial.case.sample.language
-    text = text_keys(expected, trial.heard(probe), language)
+    text = text_keys(expected, trial.heard(measurement), language)
     metric = "cer" if language == "zh" else "wer"
     values = (metric, text[metric], PRESERVATION_LIMIT, text[metric] <= PRESERVATION_LIMIT)
     return text | dict(zip(_PRESERVATION_KEYS, values, strict=True))
 
 
-def _atomic(trial: Trial, verdict: Verdict) -> Row:
+def _atomic(trial: Trial, verdict: Verdict) -> Record:
     """Each task has its own way with failures, which the official keys keep."""
     kind, target = trial.edit.component_type, verdict.passed
     error = _joined([verdict.error, trial.failure("output")])
@@ -109,14 +110,14 @@ def _atomic(trial: Trial, verdict: Verdict) -> Row:
     return row if omits_null_error and not error else row | {"error": error}
 
 
-def _alias(kind: str, target: bool | None) -> Row:
+def _alias(kind: str, target: bool | None) -> Record:
     """The task's own name for `target_success`."""
     if kind in JUDGED:
         return {"correct": target} | ({"target_style_success": target} if kind == "style" else {})
     return {"passed": target} if kind in ("prosody", "acoustic") else {}
 
 
-def _compositional(trials: Sequence[Trial], verdicts: Sequence[Verdict]) -> Row:
+def _compositional(trials: Sequence[Trial], verdicts: Sequence[Verdict]) -> Record:
     sample = trials[0].case.sample
     components = [_component(*each) for each in zip(trials, verdicts, strict=True)]
     checked = sample.content_edit is None and (sample.transcript or "").strip()
@@ -137,9 +138,13 @@ def _compositional(trials: Sequence[Trial], verdicts: Sequence[Verdict]) -> Row:
     }
 
 
-def _component(trial: Trial, verdict: Verdict) -> Row:
+def _component(trial: Trial, verdict: Verdict) -> Record:
     kind, sample = trial.edit.component_type, trial.case.sample
-    row: Row = {"component_type": kind, "success": verdict.passed, "target_success": verdict.passed}
+    row: Record = {
+        "component_type": kind,
+        "success": verdict.passed,
+        "target_success": verdict.passed,
+    }
     if verdict.error:
         return row | {"error": verdict.error}
     row["success_metric"] = _SUCCESS_METRICS[kind]
@@ -153,7 +158,7 @@ def _component(trial: Trial, verdict: Verdict) -> Row:
     return row | verdict.details | _alias(kind, verdict.passed)
 
 
-def _preservation_result(trial: Trial) -> Row:
+def _preservation_result(trial: Trial) -> Record:
     if error := trial.failure("output"):
         return {"preservation_type": "content", "success": None, "error": error}
     keys = _preservation(trial, "output", trial.case.sample.transcript)
@@ -167,12 +172,10 @@ def _preservation_result(trial: Trial) -> Row:
     }
 
 
-def _corrected(trial: Trial, verdicts: Sequence[Verdict], compositional: bool) -> Row:
+def _corrected(trial: Trial, verdicts: Sequence[Verdict], compositional: bool) -> Record:
     """One rule for every task: an unusable output fails, and our own faults decide nothing."""
     sample, heard = trial.case.sample, trial.evidence["output"]
-    # The engine gives a digest for whatever it could decode.
-    unreadable = "input" in heard and "pred_digest" not in heard["input"]
-    unusable = unreadable or heard.get("transcript_of_silence")
+    unusable = heard.side == "prediction" or heard.values.get("transcript_of_silence")
     error = _token_error(trial, "output", sample.expected_text)
     targets = [False if unusable else verdict.corrected for verdict in verdicts]
     preserved = False if unusable else _within_limit(error)
@@ -192,14 +195,15 @@ def _corrected(trial: Trial, verdicts: Sequence[Verdict], compositional: bool) -
             _token_error(trial, "source", sample.source_text)
         ),
         **({"component_success": targets} if compositional else {}),
+        **({"error_code": {"code": heard.code, "side": heard.side}} if heard.error else {}),
         **{key: value for verdict in verdicts for key, value in verdict.corrected_details.items()},
     }
 
 
-def _token_error(trial: Trial, probe: str, expected: str | None) -> float | None:
-    if trial.failure(probe) or not (expected or "").strip():
+def _token_error(trial: Trial, measurement: str, expected: str | None) -> float | None:
+    if trial.failure(measurement) or not (expected or "").strip():
         return None
-    heard = trial.measured(probe)["transcript"]
+    heard = trial.measured(measurement)["transcript"]
     return r4(token_error(str(expected), heard, trial.case.sample.language))
 
 

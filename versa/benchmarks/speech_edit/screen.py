@@ -11,8 +11,8 @@ from rich.table import Table
 from versa.benchmarks.speech_edit.messages import message
 from versa.benchmarks.speech_edit.model_set import ModelSet
 from versa.benchmarks.speech_edit.prompts import Prompts
-from versa.benchmarks.speech_edit.recipe import Row
 from versa.benchmarks.speech_edit.summary import RATES
+from versa.io.corpora.manifest import Record
 from versa.report.terminal import plain_console, printable, progress_bar
 
 _PROBLEMS_SHOWN = 20
@@ -49,7 +49,7 @@ class Screen:
     def report_no_outputs(self, folder: Path, sample_id: str) -> None:
         self._complain(self._text("no_outputs", folder=folder, name=sample_id))
 
-    def report_task(self, task: str, outcome: Row) -> None:
+    def report_task(self, task: str, outcome: Record) -> None:
         if outcome["status"] != "ok":
             problems = outcome.get("errors") or [outcome["error"]]
             self._list_problems(self._text(outcome["status"], task=task), problems)
@@ -67,7 +67,7 @@ class Screen:
         if outcome["validation_errors"]:
             self._list_problems(self._text("invalid", task=task), outcome["validation_errors"])
 
-    def report_run(self, aggregate: Row, path: Path, models: ModelSet) -> None:
+    def report_run(self, aggregate: Record, path: Path, models: ModelSet) -> None:
         self._out.print()
         if aggregate["skipped"]:
             self._complain(self._text("skipped", tasks=", ".join(aggregate["skipped"])))
@@ -78,7 +78,7 @@ class Screen:
     def report_page(self, path: Path) -> None:
         self._line(self._text("page", path=path))
 
-    def report_check(self, report: Row) -> None:
+    def report_check(self, report: Record) -> None:
         self._line(f"Python {report['python']}; {report['repo_root']}")
         hub = {"huggingface": {"dataset": report["huggingface"]}} if "huggingface" in report else {}
         sections = {name: report[name] for name in ("packages", "model_groups", "tasks")}
@@ -110,7 +110,7 @@ class Screen:
         self._err.print(printable(text), style=style, soft_wrap=True)
 
 
-def _rate(stats: Row, rate: str) -> str:
+def _rate(stats: Record, rate: str) -> str:
     if stats["ci95"][rate] is None:
         return "-"
     return "{:.3f} ({:.2f}-{:.2f})".format(stats[rate], *stats["ci95"][rate])

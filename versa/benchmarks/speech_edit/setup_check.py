@@ -10,11 +10,13 @@ from pathlib import Path
 
 from versa.benchmarks.speech_edit.preflight import (
     MODEL_GROUPS,
-    Toolbox,
+    Evaluator,
     emotion_judge_problems,
     group_of,
 )
-from versa.benchmarks.speech_edit.recipe import Probe, Row
+from versa.benchmarks.speech_edit.prompts import EVENTS, STYLES
+from versa.benchmarks.speech_edit.prosody_targets import DIRECTIONS
+from versa.benchmarks.speech_edit.recipe import Measurement
 from versa.benchmarks.speech_edit.samples import (
     BadSamples,
     Case,
@@ -23,9 +25,24 @@ from versa.benchmarks.speech_edit.samples import (
     read_samples,
 )
 from versa.errors import Refusal, reason_for
+from versa.io.corpora.manifest import Record
 from versa.io.files import read_text
+from versa.utterance_metrics.sound_scene import SCENES
 
 _MANIFEST = "release_manifests/v1.1/dataset_manifest.json"
+# What each rule reads from an anchor, with the values that it knows if they are few.
+_ANCHORS: dict[str, dict[str, Sequence[str]]] = {
+    "content": {"edit_type": ("replace", "insert", "delete"), "transcript_target": ()},
+    "emotion": {"target_emotion": ()},
+    "style": {"target_style": tuple(STYLES)},
+    "paralinguistic": {"operation": ("add", "remove"), "event": EVENTS},
+    "prosody": {"prosody_type": (*DIRECTIONS, "stress")},
+    **{kind: {"direction": directions} for kind, directions in DIRECTIONS.items()},
+    "stress": {"stress_words": ()},
+    "acoustic": {"subtask": ("enhancement", "env_transfer"), "env_type": ("noise", "reverb")},
+    "noise": {"env_subtype": tuple(SCENES)},
+    "reverb": {"rt60_target_range": ()},
+}
 # A model's own extra is reported with its group.
 _PACKAGES = (
     *("numpy", "librosa", "soundfile", "torch"),
@@ -33,19 +50,29 @@ _PACKAGES = (
 )
 
 
-def check_setup(root: Path, samples_files: Mapping[str, Path], toolbox: Toolbox) -> Row:
+def check_setup(root: Path, samples_files: Mapping[str, Path], evaluator: Evaluator) -> Record:
     declared = _declared_counts(root)
     data, tasks = {}, {}
-    needed: dict[str, list[Probe]] = {}
+    needed: dict[str, list[Measurement]] = {}
     with _hub_offline():
         for task, file in samples_files.items():
             expected = declared.get(task, {}) if file == default_samples_file(root, task) else {}
             samples, data[task] = _check_data(task, file, root, expected)
-            needs = [probe for probe in toolbox.needs(samples) if probe.role in MODEL_GROUPS]
-            for probe in needs:
-                needed.setdefault(group_of(probe), []).append(probe)
-            required = [probe for probe in needs if not probe.diagnostic]
-            missing = sorted({group_of(probe) for probe in required if toolbox.problems([probe])})
+            needs = [
+                measurement
+                for measurement in evaluator.needs(samples)
+                if measurement.role in MODEL_GROUPS
+            ]
+            for measurement in needs:
+                needed.setdefault(group_of(measurement), []).append(measurement)
+            required = [measurement for measurement in needs if not measurement.diagnostic]
+            missing = sorted(
+                {
+                    group_of(measurement)
+                    for measurement in required
+                    if evaluator.problems([measurement])
+                }
+            )
             problems = emotion_judge_problems(samples)
             tasks[task] = {
                 "ok": bool(samples) and not missing and not problems,
@@ -53,14 +80,14 @@ def check_setup(root: Path, samples_files: Mapping[str, Path], toolbox: Toolbox)
                 "missing_groups": missing,
                 "errors": problems,
             }
-        groups = {name: _check_group(needed[name], toolbox) for name in sorted(needed)}
+        groups = {name: _check_group(needed[name], evaluator) for name in sorted(needed)}
     packages = {name: _package(name) for name in _PACKAGES}
     parts = (part for section in (packages, data, groups, tasks) for part in section.values())
     return {
         "ok": all(part["ok"] for part in parts),
         "python": platform.python_version(),
         "repo_root": str(root.absolute()),
-        "model_set": {"name": toolbox.models.name, "official": toolbox.models.official},
+        "model_set": {"name": evaluator.models.name, "official": evaluator.models.official},
         "packages": packages,
         "data": {"ok": all(part["ok"] for part in data.values()), "tasks": data},
         "model_groups": groups,
@@ -68,7 +95,7 @@ def check_setup(root: Path, samples_files: Mapping[str, Path], toolbox: Toolbox)
     }
 
 
-def check_hub(repository: str, revision: str) -> Row:
+def check_hub(repository: str, revision: str) -> Record:
     """Whether the dataset can be reached."""
     from huggingface_hub import HfApi
 
@@ -80,27 +107,27 @@ def check_hub(repository: str, revision: str) -> Row:
         return named | _verdict([reason_for(error)[:200]])
 
 
-def _verdict(problems: list[str]) -> Row:
+def _verdict(problems: list[str]) -> Record:
     return {"ok": not problems, "errors": problems}
 
 
-def _check_group(probes: Sequence[Probe], toolbox: Toolbox) -> Row:
+def _check_group(measurements: Sequence[Measurement], evaluator: Evaluator) -> Record:
     """A group has the name of the benchmark's model, so say which ones stand in it."""
-    found = [toolbox.find(probe) for probe in probes]
+    found = [evaluator.find(measurement) for measurement in measurements]
     modules = (each for each in found if not isinstance(each, str))
     names = dict.fromkeys(str(model) for module in modules for model in module.models)
     problems = dict.fromkeys(each for each in found if isinstance(each, str))
     return _verdict(list(problems)) | {"models": list(names)}
 
 
-def _package(name: str) -> Row:
+def _package(name: str) -> Record:
     try:
         return {"ok": True, "version": metadata.version(name)}
     except metadata.PackageNotFoundError:
         return {"ok": False, "version": None}
 
 
-def _declared_counts(root: Path) -> dict[str, Row]:
+def _declared_counts(root: Path) -> dict[str, Record]:
     if not (root / _MANIFEST).exists():
         return {}
     text = read_text(root / _MANIFEST)
@@ -110,7 +137,7 @@ def _declared_counts(root: Path) -> dict[str, Row]:
         raise Refusal(f"{root / _MANIFEST} is not a release manifest") from error
 
 
-def _check_data(task: str, file: Path, root: Path, expected: Row) -> tuple[list[Sample], Row]:
+def _check_data(task: str, file: Path, root: Path, expected: Record) -> tuple[list[Sample], Record]:
     try:
         samples = read_samples(file, task)
     except Refusal as refusal:
@@ -118,10 +145,29 @@ def _check_data(task: str, file: Path, root: Path, expected: Row) -> tuple[list[
     audio = set(_audio_paths([Case(sample, None, (file.parent, root)) for sample in samples]))
     absent = sorted(path for path in audio if not Path(path).is_file())
     problems = [f"{len(absent)} audio files are missing, such as {absent[0]}"] if absent else []
+    problems += [f"{each.sample_id}: {fault}" for each in samples for fault in _faults(each)]
     if expected.get("samples", len(samples)) != len(samples):
         problems.append(f"{len(samples)} samples, but the release has {expected['samples']}")
     counts = {"samples": len(samples), "audio_files": len(audio), "missing_audio": len(absent)}
     return samples, _verdict(problems) | counts
+
+
+def _faults(sample: Sample) -> Iterator[str]:
+    """What would keep a sample from being judged, whatever the output."""
+    if not sample.audio_path:
+        yield "no `audio_path`"
+    if not (sample.source_text or "").strip():
+        yield "no `transcript`"
+    for edit in sample.components:
+        kind = edit.component_type if edit.measure == "unknown" else edit.measure
+        for name, allowed in _ANCHORS.get(kind, {}).items():
+            value = getattr(edit.anchor, name)
+            if allowed and value not in allowed:
+                yield f"`{name}` is {value!r}; expected {' or '.join(allowed)}"
+            elif not value:
+                yield f"no `{name}`"
+        if kind == "speaker" and not Case(sample, None).voice_reference(edit):
+            yield "no `reference_audio_path`"
 
 
 def _audio_paths(cases: Sequence[Case]) -> Iterator[str]:

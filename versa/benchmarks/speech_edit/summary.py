@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from versa.benchmarks.speech_edit.prompts import JUDGED
-from versa.benchmarks.speech_edit.recipe import Row
 from versa.benchmarks.speech_edit.verdict import r4
+from versa.io.corpora.manifest import Record
 from versa.stats.intervals import wilson_interval
 
 RATES = {
@@ -39,7 +39,7 @@ _GROUP_KEYS = {
 _SKIPPED_WHEN_ABSENT = ("degradation_type", "env_type", "env_subtype")
 
 
-def summarize(task: str, rows: Sequence[Row]) -> Row:
+def summarize(task: str, rows: Sequence[Record]) -> Record:
     """`rows` has one for each sample, those without an output included."""
     kind = task.removesuffix("_editing")
     found = [row for row in rows if has_output(row)]
@@ -53,7 +53,7 @@ def summarize(task: str, rows: Sequence[Row]) -> Row:
     }
     summary = {"overall": overall}
     for name in GROUPS[kind]:
-        groups: dict[str, list[Row]] = {}
+        groups: dict[str, list[Record]] = {}
         for row in rows:
             if (value := group_value(row, name)) is not None:
                 groups.setdefault(value, []).append(row)
@@ -61,11 +61,11 @@ def summarize(task: str, rows: Sequence[Row]) -> Row:
     return summary
 
 
-def has_output(row: Row) -> bool:
+def has_output(row: Record) -> bool:
     return row["corrected"]["status"] != "missing"
 
 
-def group_value(row: Row, name: str) -> str | None:
+def group_value(row: Record, name: str) -> str | None:
     separator, *keys = _GROUP_KEYS.get(name, ("", name))
     if name in _SKIPPED_WHEN_ABSENT and not row.get(name):
         return None
@@ -77,7 +77,7 @@ def rate_interval(flags: Sequence[float]) -> list[float] | None:
     return interval and [r4(bound) for bound in interval]
 
 
-def _stats(kind: str, rows: Sequence[Row]) -> Row:
+def _stats(kind: str, rows: Sequence[Record]) -> Record:
     found = [row for row in rows if has_output(row)]
     stats = {"total": len(found), **_rates(found), "avg_utmos": _mean(found, "utmos")}
     if kind != "speaker":
@@ -101,7 +101,7 @@ def _stats(kind: str, rows: Sequence[Row]) -> Row:
     return stats | {"corrected": corrected}
 
 
-def _rates(rows: Sequence[Row]) -> Row:
+def _rates(rows: Sequence[Record]) -> Record:
     return {
         **{rate: _mean(rows, key) for rate, key in RATES.items()},
         **_averages(rows, "content_preservation_error"),
@@ -109,7 +109,7 @@ def _rates(rows: Sequence[Row]) -> Row:
     }
 
 
-def _content(rows: Sequence[Row]) -> Row:
+def _content(rows: Sequence[Record]) -> Record:
     return {
         **{f"{k}_rate": _mean(rows, k) or 0.0 for k in ("target_success", "joint_success")},
         **{f"{k}_rate": _mean(rows, k) or 0.0 for k in ("exact_match", "edit_success")},
@@ -118,19 +118,19 @@ def _content(rows: Sequence[Row]) -> Row:
     }
 
 
-def _speaker(rows: Sequence[Row]) -> Row:
+def _speaker(rows: Sequence[Record]) -> Record:
     return _averages(rows, "speaker_similarity") | {
         f"avg_{language}_{key}": _mean([row for row in rows if row["language"] == language], key)
         for language, key in (("en", "wer"), ("zh", "cer"))
     }
 
 
-def _judged(rows: Sequence[Row]) -> Row:
+def _judged(rows: Sequence[Record]) -> Record:
     correct = sum(known_values(rows, "target_success"))
     return {"correct": correct, "accuracy": r4(correct / len(rows)) if rows else 0.0}
 
 
-def _measured(rows: Sequence[Row]) -> Row:
+def _measured(rows: Sequence[Record]) -> Record:
     return {
         "evaluated": len(known_values(rows, "target_success")),
         "pass_rate": _mean(rows, "joint_success"),
@@ -138,7 +138,7 @@ def _measured(rows: Sequence[Row]) -> Row:
     }
 
 
-def _prosody(rows: Sequence[Row]) -> Row:
+def _prosody(rows: Sequence[Record]) -> Record:
     evaluated = [row for row in rows if row["target_success"] is not None]
     directed = [row for row in evaluated if row.get("prosody_type") in ("speed", "pitch")]
     return _measured(rows) | {
@@ -148,7 +148,7 @@ def _prosody(rows: Sequence[Row]) -> Row:
     }
 
 
-def _acoustic(rows: Sequence[Row]) -> Row:
+def _acoustic(rows: Sequence[Record]) -> Record:
     scores = ("dnsmos_sig", "dnsmos_bak", "dnsmos_ovrl", "pesq", "stoi")
     return _measured(rows) | {
         **_averages(rows, *scores, *(f"{score}_gain" for score in scores), "target_scene_score"),
@@ -156,7 +156,7 @@ def _acoustic(rows: Sequence[Row]) -> Row:
     }
 
 
-def _compositional(rows: Sequence[Row]) -> Row:
+def _compositional(rows: Sequence[Record]) -> Record:
     components = [component for row in rows for component in row["component_results"]]
     return {
         "evaluated": len(rows),
@@ -167,7 +167,7 @@ def _compositional(rows: Sequence[Row]) -> Row:
     }
 
 
-_TASK_STATS: dict[str, Callable[[Sequence[Row]], Row]] = {
+_TASK_STATS: dict[str, Callable[[Sequence[Record]], Record]] = {
     "content": _content,
     "speaker": _speaker,
     "judged": _judged,
@@ -177,7 +177,7 @@ _TASK_STATS: dict[str, Callable[[Sequence[Row]], Row]] = {
 }
 
 
-def known_values(rows: Iterable[Row], key: str) -> list[Any]:
+def known_values(rows: Iterable[Record], key: str) -> list[Any]:
     return [row[key] for row in rows if row.get(key) is not None]
 
 
@@ -186,13 +186,13 @@ def _mean_of(values: Iterable[float | None]) -> float | None:
     return r4(sum(known) / len(known)) if known else None
 
 
-def _mean(rows: Iterable[Row], key: str) -> float | None:
+def _mean(rows: Iterable[Record], key: str) -> float | None:
     return _mean_of(row.get(key) for row in rows)
 
 
-def _averages(rows: Sequence[Row], *keys: str) -> Row:
+def _averages(rows: Sequence[Record], *keys: str) -> Record:
     return {f"avg_{key}": _mean(rows, key) for key in keys}
 
 
-def _error_count(rows: Iterable[Row]) -> int:
+def _error_count(rows: Iterable[Record]) -> int:
     return sum(bool(row.get("error")) for row in rows)

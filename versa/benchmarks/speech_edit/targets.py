@@ -1,22 +1,16 @@
-"""Whether one component hit its target. Every rule is a pure function of the engine's rows."""
-
-import re
+"""Whether one component hit its target. Every rule is a pure function of the measurements."""
 
 from versa.benchmarks.speech_edit import acoustic_targets, judged_targets, prosody_targets
 from versa.benchmarks.speech_edit.prompts import emotion_taxonomy
-from versa.benchmarks.speech_edit.recipe import Row
 from versa.benchmarks.speech_edit.samples import Case, Edit
 from versa.benchmarks.speech_edit.verdict import Rule, Trial, Verdict, r4
 from versa.errors import CannotScore
+from versa.io.audio import UNFIT_AUDIO
+from versa.io.corpora.manifest import Record
 from versa.text.edit_bench_text import official_errors
 from versa.text.edit_spans import edited_in_place, substring_verdict
 
-# How metrics word a prediction that holds too little to measure.
-_EMPTY_OUTPUT = re.compile(
-    r"silent prediction|prediction too (short|long)|(too little speech|no voiced frames) in the "
-    r"prediction"
-)
-# The original gives such an output a cosine or a DNSMOS all the same, and does not drop it.
+# The original gives an unfit output a cosine or a DNSMOS all the same, and does not drop it.
 _FAILED_WHEN_EMPTY = ("speaker", "enhancement")
 
 
@@ -26,17 +20,18 @@ def judge_target(trial: Trial) -> Verdict:
         _RULES[trial.edit.measure](trial, verdict)
     except CannotScore as failure:
         verdict.error = str(failure)
-        if _EMPTY_OUTPUT.match(verdict.error):
+        verdict.corrected_details["error_code"] = {"code": failure.code, "side": failure.side}
+        if failure.side == "prediction" and failure.code in UNFIT_AUDIO:
             verdict.corrected = False
             verdict.passed = False if trial.edit.measure in _FAILED_WHEN_EMPTY else None
     return verdict
 
 
-def described(case: Case, edit: Edit) -> Row:
+def described(case: Case, edit: Edit) -> Record:
     """The keys of a row that come from the sample alone."""
     anchor, output = edit.anchor, str(case.output) if case.output else None
 
-    def named(*names: str) -> Row:
+    def named(*names: str) -> Record:
         return {name: getattr(anchor, name) for name in names}
 
     subset = case.sample.subset or "unknown"
@@ -68,7 +63,7 @@ def described(case: Case, edit: Edit) -> Row:
     }
 
 
-def text_keys(expected: str | None, heard: str, language: str) -> Row:
+def text_keys(expected: str | None, heard: str, language: str) -> Record:
     errors = official_errors(expected, heard, language)
     return errors | {"wer": r4(errors["wer"]), "cer": r4(errors["cer"])}
 

@@ -1,46 +1,55 @@
 """What a target rule is given, and what it fills in."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from versa.benchmarks.speech_edit.model_set import ModelSet
-from versa.benchmarks.speech_edit.recipe import Evidence, Row
+from versa.benchmarks.speech_edit.recipe import Evidence
 from versa.benchmarks.speech_edit.samples import Case, Edit
 from versa.errors import CannotScore
+from versa.io.audio import UNFIT_AUDIO
+from versa.io.corpora.manifest import Record
+from versa.results.format import Outcome
 
 PRESERVATION_LIMIT = 0.1
+
+_OF_THE_SOURCE = ("source", "before", "active_before")
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One component of a sample, with the engine's rows for it."""
+    """One component of a sample, with what the engine found for it."""
 
     case: Case
     edit: Edit
     evidence: Evidence
     models: ModelSet
 
-    def measured(self, probe: str) -> Row:
-        """Raises CannotScore with the engine's reason if the probe failed."""
-        if reason := self.failure(probe):
-            # The source is a `prediction` to the metric, but its faults are not the system's.
-            of_source = probe.endswith(("before", "source"))
-            raise CannotScore(reason.replace("prediction", "source") if of_source else reason)
-        return self.evidence[probe]
+    def measured(self, measurement: str) -> Mapping[str, Any]:
+        """Raises CannotScore with the engine's reason, code and side if the measurement failed."""
+        outcome = self.evidence.get(measurement, Outcome(error=f"{measurement} was not measured"))
+        if not outcome.error:
+            return outcome.values
+        reason, code, side = outcome.error, outcome.code or "other", outcome.side
+        # The source is a `prediction` to the metric, but its faults are not the system's.
+        if measurement in _OF_THE_SOURCE and side == "prediction":
+            side, wording = "source", UNFIT_AUDIO.get(code, "")
+            reason = reason.replace(wording.format(side="prediction"), wording.format(side=side), 1)
+        raise CannotScore(reason, code=code, side=side)
 
-    def failure(self, probe: str) -> str | None:
-        if probe not in self.evidence:
-            return f"{probe} was not measured"
-        return "; ".join(self.evidence[probe].get("errors", {}).values()) or None
+    def failure(self, measurement: str) -> str | None:
+        if measurement not in self.evidence:
+            return f"{measurement} was not measured"
+        return self.evidence[measurement].error
 
-    def value(self, probe: str, key: str) -> float | None:
+    def value(self, measurement: str, key: str) -> float | None:
         """A diagnostic, rounded; None if it could not be had."""
-        return r4(self.evidence.get(probe, {}).get(key))
+        return r4(self.evidence.get(measurement, Outcome()).values.get(key))
 
-    def heard(self, probe: str = "output") -> str:
+    def heard(self, measurement: str = "output") -> str:
         """As much of the transcript as the benchmark's recognisers hear."""
-        row = self.measured(probe)
+        row = self.measured(measurement)
         return row["transcript_first_30s" if "transcript_first_30s" in row else "transcript"]
 
 
@@ -55,10 +64,10 @@ class Verdict:
         withheld: The corrected rule does not apply to this output.
     """
 
-    details: Row = field(default_factory=dict)
+    details: Record = field(default_factory=dict)
     passed: bool | None = None
     corrected: bool | None = None
-    corrected_details: Row = field(default_factory=dict)
+    corrected_details: Record = field(default_factory=dict)
     withheld: bool = False
     error: str | None = None
 
@@ -77,7 +86,7 @@ def r4(value: Any) -> Any:
     return None if value is None else round(value, 4)
 
 
-def rounded(values: Row) -> Row:
+def rounded(values: Mapping[str, Any]) -> Record:
     return {name: r4(value) for name, value in values.items()}
 
 

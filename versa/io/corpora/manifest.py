@@ -28,9 +28,9 @@ def read_manifest(path: Path) -> dict[str, Record]:
     return by_key
 
 
-def read_json_lines(path: Path) -> Iterator[tuple[int, Record]]:
+def read_json_lines(path: Path, limited: bool = True) -> Iterator[tuple[int, Record]]:
     """The objects of a JSON Lines file, with their line numbers."""
-    for number, line in numbered_lines(path):
+    for number, line in numbered_lines(path, limited):
         yield number, parse_json_line(path, number, line)
 
 

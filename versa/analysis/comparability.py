@@ -1,0 +1,126 @@
+"""Whether result files measured the same thing on the same items."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import combinations
+from typing import Any
+
+from versa.analysis.matching import MatchedResults
+from versa.errors import Refusal
+from versa.results.format import Row, library_differences, setting_differences
+
+
+def check_comparable(matched: MatchedResults, allow_mismatch: bool) -> list[str]:
+    """Refuse files that do not match, unless that is allowed, and give what readers should know."""
+    mismatches = [
+        *_changed_settings(matched),
+        *_changed_items(matched),
+        *_changed_coverage(matched),
+    ]
+    if mismatches and not allow_mismatch:
+        raise Refusal(
+            "\n".join(mismatches)
+            + "\nScore them alike, choose other --metrics, or go on with --allow_mismatch."
+        )
+    warnings = [f"{mismatch}." for mismatch in mismatches]
+    if libraries := dict.fromkeys(_changed_libraries(matched)):
+        warnings.append(
+            f"Scored with other versions of {', '.join(libraries)}, which may move a score."
+        )
+    unsigned = [name for name, file in matched.files.items() if file.is_foreign]
+    if unsigned and len(matched.files) > 1:
+        warnings.append(
+            f"No settings are recorded for {', '.join(unsigned)}: make sure that every file was "
+            "scored alike, against the same references."
+        )
+    if matched.unshared:
+        warnings.append(f"Compared only where both files have it: {', '.join(matched.unshared)}.")
+    return warnings
+
+
+def _changed_settings(matched: MatchedResults) -> Iterator[str]:
+    metrics_by_change: dict[tuple[str, str, str], list[str]] = {}
+    for measure in matched.measures:
+        first, *others = measure.entries.items()
+        for name, entry in others:
+            if entry["reduction"]["kind"] != first[1]["reduction"]["kind"]:
+                pooling = setting_differences(first[1]["reduction"], entry["reduction"])
+                metrics_by_change.setdefault((first[0], name, next(pooling)), []).append(
+                    measure.key
+                )
+        signed = [(name, e["signature"]) for name, e in measure.entries.items() if e["signature"]]
+        for name, signature in signed[1:]:
+            if changed := ", ".join(setting_differences(signed[0][1], signature)):
+                metrics_by_change.setdefault((signed[0][0], name, changed), []).append(measure.key)
+    for (one, other, changed), keys in metrics_by_change.items():
+        yield f"{one} and {other} scored {', '.join(keys)} differently: {changed}"
+
+
+def _changed_libraries(matched: MatchedResults) -> Iterator[str]:
+    for measure in matched.measures:
+        for one, other in combinations(measure.entries.values(), 2):
+            yield from library_differences(one["signature"], other["signature"])
+
+
+def _changed_items(matched: MatchedResults) -> Iterator[str]:
+    baseline, *others = matched.rows
+    # What an item is scored against, by the name under which a row's `input` records it.
+    targets = {"gt_digest": "reference audio", "text": "transcript"}
+    for metric in filter(None, (measure.metric for measure in matched.measures)):
+        targets |= {
+            name + "_digest" * (name in metric.files): f"`{name}`" for name in metric.targets
+        }
+    for name in others:
+        keys_by_part: dict[str, list[str]] = {}
+        for key, one, other in zip(
+            matched.keys, matched.rows[baseline], matched.rows[name], strict=True
+        ):
+            for part in _changed_parts(one, other, targets) if one and other else ():
+                keys_by_part.setdefault(part, []).append(key)
+        for part, keys in keys_by_part.items():
+            yield (
+                f"{baseline} and {name} differ in the {part} of {len(keys)} of their items, "
+                f"such as {keys[0]!r}"
+            )
+
+
+def _changed_coverage(matched: MatchedResults) -> Iterator[str]:
+    """A composite leaves out the parts that failed, so failing on a hard part would raise it."""
+    for measure in matched.measures:
+        if not (weight := measure.output.coverage):
+            continue
+        baseline, *others = measure.terms
+        for name in others:
+            pairs = zip(matched.keys, matched.rows[baseline], matched.rows[name], strict=True)
+            shares = ((key, a.get(weight), b.get(weight)) for key, a, b in pairs if a and b)
+            if keys := [key for key, one, other in shares if one and other and one != other]:
+                yield (
+                    f"{measure.key} rests on another {weight} in {baseline} than in {name} for "
+                    f"{len(keys)} of their items, such as {keys[0]!r}"
+                )
+
+
+def _changed_parts(one: Row, other: Row, targets: Mapping[str, str]) -> Iterator[str]:
+    first, second = one.inputs, other.inputs
+    for field, part in targets.items():
+        if _differ(first.get(field), second.get(field)):
+            yield part
+    # The public toolkit keeps only the normalised transcript.
+    if not (first and second) and _differ(one.get("ref_text"), other.get("ref_text")):
+        yield "normalised transcript"
+
+
+def _differ(one: Any, other: Any) -> bool:
+    if one is None or other is None or one == other:
+        return False
+    if isinstance(one, str) and isinstance(other, str) and one[:1] not in ("[", "{"):
+        return one.split() != other.split()
+    return _parsed(one) != _parsed(other)
+
+
+def _parsed(value: Any) -> Any:
+    """A table's cell spells as text what JSON Lines hold as a number, list or object."""
+    with suppress(TypeError, ValueError):
+        return json.loads(value)
+    return " ".join(value.split()) if isinstance(value, str) else value

@@ -1,0 +1,222 @@
+"""Result files side by side: their items matched by key, and each metric's terms as arrays."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versa.errors import Refusal, did_you_mean
+from versa.io.corpora.lists import pair_keys
+from versa.registry.entry import Metric, Output
+from versa.registry.table import Registry
+from versa.results.format import Entry, Row
+from versa.results.reader import ResultFile
+from versa.stats.intervals import Floats
+from versa.stats.reductions import Mean, WholeSet, from_json
+
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One metric key across the systems whose files have it, the baseline first.
+
+    Attributes:
+        entries: Each system's summary entry.
+        terms: Each system's numerator and denominator for every item; NaN where it has none.
+        metric: The registry's entry that writes it, if this installation has one.
+        output: Its declaration there, under the recipe's prefix.
+    """
+
+    key: str
+    better: str | None
+    entries: Mapping[str, Entry]
+    terms: Mapping[str, Floats]
+    metric: Metric | None
+    output: Output
+
+    @property
+    def whole_set(self) -> bool:
+        return not self.terms
+
+    @property
+    def sign(self) -> int:
+        """What a difference is multiplied by to be positive when it is an improvement."""
+        return {"higher": 1, "lower": -1, None: 0}[self.better]
+
+    def scored(self, system: str) -> Flags:
+        return ~np.isnan(self.terms[system][:, 0])
+
+    def item_values(self, system: str) -> Floats:
+        """NaN for an item without a value of its own."""
+        numerator, denominator = self.terms[system].T
+        return numerator / np.where(denominator == 0, np.nan, denominator)
+
+    @cached_property
+    def worst_terms(self) -> Floats:
+        """The worst that a system could have done on each item; NaN where none scored it.
+
+        A metric without a bound has no worst value. It gets one as far beyond the worst that
+        any system scored as that is from the best; a pooled error rate, at least 1.
+        """
+        seen = np.concatenate([self.item_values(system) for system in self.terms])
+        merits = self.sign * seen[~np.isnan(seen)]
+        worst = self.sign * (2 * merits.min() - merits.max()) if len(merits) else 0.0
+        kinds = {entry["reduction"]["kind"] for entry in self.entries.values()}
+        if (bound := self.output.range[self.better != "higher"]) is not None:
+            worst = bound
+        elif self.better == "lower" and kinds != {Mean.kind}:
+            worst = max(worst, 1.0)
+        weight = np.fmax.reduce([terms[:, 1] for terms in self.terms.values()])
+        # An item with an empty reference can still be got wrong.
+        return np.column_stack([worst * np.where(weight == 0, 1, weight), weight])
+
+
+@dataclass(frozen=True)
+class MatchedResults:
+    """Systems by name, the baseline first.
+
+    Attributes:
+        keys: Every item that any file has or reports as missing, sorted.
+        rows: Each system's row for each of `keys`; None if it lacks the item.
+        unshared: Metrics that the baseline and some system do not both have.
+    """
+
+    files: Mapping[str, ResultFile]
+    keys: Sequence[str]
+    rows: Mapping[str, Sequence[Row | None]]
+    measures: Sequence[Measure]
+    unshared: Sequence[str]
+
+    @property
+    def baseline(self) -> str:
+        return next(iter(self.files))
+
+    def paths(self) -> Iterator[str | Path]:
+        """The result files and the scored clips, so that no output replaces one."""
+        return (path for file in self.files.values() for path in file.files())
+
+    def labels(self, name: str, records: Mapping[str, Any]) -> list[str | None]:
+        """Each item's value of a field: from `records` if they have it, else from the rows."""
+        record_keys = pair_keys(self.keys, records)
+        labels = []
+        for key, *rows in zip(self.keys, *self.rows.values(), strict=True):
+            found = [records[record_keys[key]].get(name)] if key in record_keys else [None]
+            if found == [None]:
+                found = [row.inputs.get(name, row.get(name)) for row in rows if row]
+            spellings = sorted({str(value).strip() for value in found if value is not None} - {""})
+            if len(spellings) > 1:
+                raise Refusal(f"the files disagree on the {name} of {key!r}: {spellings}")
+            labels.append(spellings[0] if spellings else None)
+        if not any(labels):
+            rows = [row.inputs for file in self.files.values() for row in file.rows.values()]
+            known = {field for fields in (*rows, *records.values()) for field in fields}
+            raise Refusal(
+                f"no item has a `{name}` field.{did_you_mean(name, known)} Fields come from a "
+                "--manifest, given here or to the scorer."
+            )
+        return labels
+
+
+def match_results(
+    files: Mapping[str, ResultFile],
+    registry: Registry,
+    metrics: Sequence[str] | None = None,
+    fields: Collection[str | None] = (),
+) -> MatchedResults:
+    """Match the files' items and metrics.
+
+    Args:
+        metrics: Only these metric keys.
+        fields: Keys that describe an item, and so are no metric even if they hold numbers.
+    """
+    keys, rows = _match_items(files)
+    available = {
+        name: [key for key in file.summary["metrics"] if key not in fields]
+        for name, file in files.items()
+    }
+    first, *others = available.values()
+    shared = [key for key in first if not others or any(key in own for own in others)]
+    if others and not shared:
+        listed = "; ".join(
+            f"{name} has {', '.join(own) or 'none'}" for name, own in available.items()
+        )
+        raise Refusal(f"no metric is common to the baseline and another file: {listed}")
+    for key in metrics or ():
+        if key not in shared:
+            raise Refusal(
+                f"{key!r} is not a metric that these files share.{did_you_mean(key, shared)} "
+                f"They share: {', '.join(shared)}"
+            )
+    measures = [_measure(key, files, rows, registry) for key in dict.fromkeys(metrics or shared)]
+    wanted = dict.fromkeys(metrics or (key for own in available.values() for key in own))
+    unshared = [key for key in wanted if any(key not in own for own in available.values())]
+    return MatchedResults(files, keys, rows, measures, unshared)
+
+
+def _match_items(files: Mapping[str, ResultFile]) -> tuple[list[str], dict[str, list[Row | None]]]:
+    baseline = next(iter(files.values()))
+    known = dict.fromkeys(baseline.rows)
+    by_system = {}
+    for name, file in files.items():
+        pairs, matched = pair_keys(file.rows, known), {}
+        for key, row in file.rows.items():
+            common = pairs.get(key, key)
+            # Of a.wav and a.flac, only one can stand for the other file's a.
+            taken = common != key and (common in matched or common in file.rows)
+            matched[key if taken else common] = row
+        if baseline.rows.keys().isdisjoint(matched):
+            raise Refusal(
+                f"no key is common to {baseline.path}, which has {next(iter(baseline.rows))!r}, "
+                f"and {file.path}, which has {next(iter(file.rows))!r}"
+            )
+        known |= dict.fromkeys(matched)
+        by_system[name] = matched
+    for file in files.values():
+        found = pair_keys(file.summary["missing"], known)
+        known |= {key: None for key in file.summary["missing"] if key not in found}
+    keys = sorted(known)
+    return keys, {name: [rows.get(key) for key in keys] for name, rows in by_system.items()}
+
+
+def _measure(
+    key: str,
+    files: Mapping[str, ResultFile],
+    rows: Mapping[str, Sequence[Row | None]],
+    registry: Registry,
+) -> Measure:
+    entries = {
+        name: file.summary["metrics"][key]
+        for name, file in files.items()
+        if key in file.summary["metrics"]
+    }
+    better = next((entry["better"] for entry in entries.values() if entry["better"]), None)
+    declared = next(_declarations(key, entries, registry), (None, Output(key)))
+    terms, absent = {}, (np.nan, np.nan)
+    for name, entry in entries.items():
+        reduction = from_json(entry["reduction"])
+        if isinstance(reduction, WholeSet):
+            return Measure(key, better, entries, {}, *declared)
+        try:
+            listed = [(row and reduction.terms(row)) or absent for row in rows[name]]
+            terms[name] = np.array(listed, dtype=np.float64)
+            if np.isinf(terms[name]).any():
+                raise OverflowError
+        except (TypeError, OverflowError) as error:
+            raise Refusal(f"{files[name].path} has a {key} that is not a number") from error
+    return Measure(key, better, entries, terms, *declared)
+
+
+def _declarations(
+    key: str, entries: Mapping[str, Entry], registry: Registry
+) -> Iterator[tuple[Metric, Output]]:
+    """A step's name is the recipe's prefix and then its metric's, and so is each of its keys."""
+    for entry, metric in product(entries.values(), registry.values()):
+        if (prefix := entry["step"].removesuffix(metric.name)) != entry["step"]:
+            outputs = (output for output in metric.outputs if prefix + output.key == key)
+            yield from ((metric, output.with_prefix(prefix)) for output in outputs)

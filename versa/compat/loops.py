@@ -1,0 +1,194 @@
+"""The public toolkit's loop functions, carried out by the engine. `scorer_shared` offers them."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO, cast
+
+from versa.compat.rows import infer_tallies, numbers_of
+from versa.engine.chunk import Task, decode, score_chunk
+from versa.engine.inputs import Item, gather_items
+from versa.engine.plan import Plan, Settings, set_up
+from versa.engine.recipe import plan_steps
+from versa.engine.run import corpus_keys, run
+from versa.engine.scoring import ScoreModule, score_item
+from versa.io.corpora.lists import IoMode, read_audio_list
+from versa.io.decode import AudioArray, AudioSource
+from versa.registry.step import Step
+from versa.registry.table import Registry
+from versa.results.format import Row
+from versa.results.paths import check_outputs, result_paths
+from versa.results.writer import write_corpus_scores
+from versa.stats.reductions import F1, Ratio
+
+logger = logging.getLogger("versa.scorer_shared")
+
+
+class _LoadedOnDemand(Mapping[str, tuple[int, Any]]):
+    def __init__(self, sources: Mapping[str, AudioSource]) -> None:
+        self.sources = sources
+
+    def __getitem__(self, key: str) -> tuple[int, Any]:
+        clip = self.sources[key].read()
+        return clip.rate, clip.samples
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.sources
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.sources)
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+
+@dataclass(frozen=True)
+class _CorpusModule:
+    module: ScoreModule
+    settings: Settings
+    io: IoMode
+
+
+def audio_by_key(audio: str, io: str) -> Mapping[str, Any]:
+    sources = read_audio_list(Path(audio), cast(IoMode, io))
+    if io == "kaldi":
+        return _LoadedOnDemand(sources)
+    return {key: str(source) for key, source in sources.items()}
+
+
+def item_modules(
+    registry: Registry, score_config: Sequence[Any], absent: Sequence[str], use_gpu: bool
+) -> dict[str, ScoreModule]:
+    modules = {}
+    for step in plan_steps(score_config, registry):
+        if step.metric.whole_set:
+            continue
+        if lacking := [name for name in absent if name in step.needs]:
+            logger.warning("Leaving out %s, which needs --%s", step.name, lacking[0])
+        else:
+            modules[step.name] = ScoreModule(step, Settings(use_gpu).for_metrics)
+    return modules
+
+
+def score_arrays(
+    modules: Mapping[str, ScoreModule], pred: Any, gt: Any, fs: int, text: str | None
+) -> dict[str, Any]:
+    steps, by_name = _steps(modules)
+    decoded = decode(steps, _task("", pred, gt, fs, text))
+    return dict(Row.of(score_item(steps, by_name, decoded), decoded.notes()))
+
+
+def score_tuples(
+    cache_info: Sequence[tuple[str, Any, Any, int, str | None]],
+    modules: Mapping[str, ScoreModule],
+    output_file: TextIO | None,
+) -> list[dict[str, Any]]:
+    tasks = [_task(*given) for given in cache_info]
+    rows = list(score_chunk(*_steps(modules), tasks, Settings.batch_size))
+    if output_file is not None:
+        output_file.writelines(row.line() for row in rows)
+    return list(map(dict, rows))
+
+
+def _task(key: str, pred: Any, gt: Any, fs: int, text: str | None) -> Task:
+    return Task(Item(key, AudioArray(pred, fs), None if gt is None else AudioArray(gt, fs), text))
+
+
+def _steps(modules: Mapping[str, ScoreModule]) -> tuple[list[Step], dict[str, ScoreModule]]:
+    for name, module in modules.items():
+        if not isinstance(module, ScoreModule):
+            raise NotImplementedError(f"{name!r} is not a module from load_score_modules()")
+    steps = [module.step for module in modules.values()]
+    return steps, {module.step.name: module for module in modules.values()}
+
+
+def score_lists(
+    gen_files: Mapping[str, Any],
+    modules: Mapping[str, ScoreModule],
+    gt_files: Mapping[str, Any] | None,
+    text_info: Mapping[str, str] | None,
+    output_file: str | None,
+    batch_size: int,
+    resume: bool,
+) -> list[dict[str, Any]]:
+    given = {
+        name: side.sources if isinstance(side, _LoadedOnDemand) else side
+        for name, side in (("pred", gen_files), ("gt", gt_files), ("text", text_info))
+        if side is not None
+    }
+    steps, modules = _steps(modules)
+    use_gpu = any(module.run_settings["use_gpu"] for module in modules.values())
+    # Like the original, these functions keep no cache on disk.
+    settings = Settings(
+        use_gpu=use_gpu,
+        no_cache=True,
+        resume=resume,
+        batch_size=batch_size,
+        num_workers=0 if use_gpu else None,
+    )
+    rows: list[Row] = []
+    output, item_set = Path(output_file) if output_file else None, gather_items(given)
+    check_outputs(result_paths(output) if output else (), item_set.audio_files())
+    run(Plan(steps, modules, item_set, settings, output), on_row=rows.append)
+    return list(map(dict, rows))
+
+
+def flat_summary(registry: Registry, given: Sequence[Mapping[str, Any]]) -> dict[str, float | None]:
+    rows = [numbers_of(row) for row in given]
+    summary = {}
+    for key, tally in infer_tallies(rows, registry).items():
+        summary[key] = tally.add(*rows).value()
+        if isinstance(tally.reduction, (Ratio, F1)):
+            counts = tally.reduction.row_keys()
+            summary |= {count: sum(row.get(count, 0) for row in rows) for count in counts}
+    return summary
+
+
+def corpus_modules(
+    registry: Registry,
+    score_config: Sequence[Any],
+    cache_folder: str | None,
+    use_gpu: bool,
+    io: str,
+) -> dict[str, _CorpusModule]:
+    settings = Settings(use_gpu, cache_folder=cache_folder, no_cache=cache_folder is None)
+    steps = [
+        step
+        for step in plan_steps(score_config, registry)
+        if step.metric.whole_set or any(output.in_corpus_file for output in step.outputs)
+    ]
+    return {
+        _corpus_key(module): _CorpusModule(module, settings, cast(IoMode, io))
+        for module in set_up(steps, settings).values()
+    }
+
+
+def score_corpus(
+    gen_files: str,
+    modules: Mapping[str, _CorpusModule],
+    base_files: str | None,
+    text_info: Mapping[str, str] | None,
+    output_file: str | None,
+) -> dict[str, float | None]:
+    scores: dict[str, float | None] = {}
+    for entry in modules.values():
+        step = entry.module.step
+        sides = (("pred", gen_files), ("gt", base_files), ("text", text_info))
+        given = {name: side for name, side in sides if side is not None and step.takes(name)}
+        item_set = gather_items(given, entry.io, pair_references=False)
+        plan = Plan([step], {step.name: entry.module}, item_set, entry.settings)
+        entries = run(plan)["metrics"]
+        scores |= {key: entries[key]["value"] for key in corpus_keys(plan)}
+    if output_file:
+        write_corpus_scores(Path(output_file), scores)
+    return scores
+
+
+def _corpus_key(module: ScoreModule) -> str:
+    step = module.step
+    return (
+        f"{step.name}_{step.options.get('model', 'default')}"
+        if step.metric.whole_set
+        else step.name
+    )

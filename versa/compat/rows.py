@@ -1,0 +1,109 @@
+"""Making sense of rows that come without a summary, such as the public toolkit's."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+from versa.registry.entry import Metric, Output
+from versa.registry.table import Registry
+from versa.results.format import Row, Tally, new_summary
+from versa.results.reader import ResultFile
+from versa.stats.reductions import F1, Mean, Ratio, WholeSet
+
+_EDITS = ("insert", "delete", "replace", "equal")
+
+
+def numbers_of(row: Mapping[str, Any]) -> Row:
+    """A row's finite numbers."""
+    return Row(
+        (key, value)
+        for key, value in row.items()
+        # Naming the plain types first spares them the abstract class's slow check.
+        if isinstance(value, (float, int, Real))
+        and not isinstance(value, bool)
+        and math.isfinite(value)
+    )
+
+
+def infer_tallies(rows: Sequence[Mapping[str, Any]], registry: Registry) -> dict[str, Tally]:
+    """An empty tally for each number in the rows: as the registry pools it, or else a mean."""
+    keys = dict.fromkeys(key for row in rows for key in numbers_of(row))
+    tallies = {key: Tally(key, None, Mean(key), {}) for key in keys}
+    for metric, output in _row_outputs(registry):
+        reduction = output.reduction
+        assert isinstance(reduction, (Mean, Ratio, F1))
+        first = reduction.row_keys()[0]
+        # Rows do not record a recipe's prefix. A count's name is specific enough to show it.
+        prefixes = [key.removesuffix(first) for key in keys if key.endswith(first)]
+        for prefix in prefixes if not isinstance(reduction, Mean) else {""} & set(prefixes):
+            pooled = output.with_prefix(prefix).reduction
+            assert isinstance(pooled, (Mean, Ratio, F1))
+            if not isinstance(pooled, Mean):
+                for count in pooled.row_keys():
+                    tallies.pop(count, None)
+            tallies[prefix + output.key] = Tally(prefix + metric.name, output.better, pooled, {})
+    _pool_other_error_rates(tallies)
+    return tallies
+
+
+def _pool_other_error_rates(tallies: dict[str, Tally]) -> None:
+    """Replace the edit counts of a recogniser that only the public toolkit has by their rate."""
+    for rate in [key.removesuffix("_equal") for key in tallies if key.endswith("er_equal")]:
+        insert, *in_reference = counts = [f"{rate}_{edit}" for edit in _EDITS]
+        if all(count in tallies for count in counts):
+            pooled = Ratio([insert, *in_reference[:-1]], in_reference)
+            tallies[rate] = Tally(rate, "lower", pooled, {})
+            for count in counts:
+                del tallies[count]
+
+
+def with_summaries(files: Sequence[ResultFile], registry: Registry) -> list[ResultFile]:
+    """The public toolkit's files, as parts of one run, get summaries that name their metrics."""
+    rows = [row for file in files if file.is_foreign for row in file.rows.values()]
+    entries = {key: tally.entry() for key, tally in _mark_failures(rows, registry).items()}
+    return [
+        replace(file, summary=new_summary(len(file.rows), [], entries)) if file.is_foreign else file
+        for file in files
+    ]
+
+
+def _mark_failures(rows: Sequence[Row], registry: Registry) -> dict[str, Tally]:
+    """Mark in place what the public toolkit failed on, and give the rows' empty tallies.
+
+    It leaves a failed value out, or writes a stand-in that the measure cannot give: PESQ 0.
+    """
+    ranges = {output.key: (metric.name, *output.range) for metric, output in _row_outputs(registry)}
+    for row in rows:
+        for key, value in numbers_of(row).items():
+            step, low, high = ranges.get(key, (key, None, None))
+            # Float32 arithmetic can take a true value just past its bound.
+            if (low is not None and value < low - 1e-3) or (
+                high is not None and value > high + 1e-3
+            ):
+                row[key] = None
+                row.fail(step, f"{key} was the stand-in {value}")
+    # A metric that is null on every row has failed on them all; but `sir` is always infinite.
+    means = {
+        output.key for _, output in _row_outputs(registry) if output.reduction == Mean(output.key)
+    }
+    named = {key: 0 for row in rows for key in row if key in means and key != "sir"}
+    tallies = infer_tallies([*rows, named], registry)
+    for row in rows:
+        numbers = numbers_of(row)
+        for key, tally in tallies.items():
+            assert not isinstance(tally.reduction, WholeSet)
+            if tally.reduction.terms(numbers) is None:
+                row.update(dict.fromkeys(tally.reduction.row_keys()))
+                row.fail(tally.step, f"no number for {key}")
+    return tallies
+
+
+def _row_outputs(registry: Registry) -> list[tuple[Metric, Output]]:
+    return [
+        (metric, output)
+        for metric in registry.values()
+        for output in metric.outputs
+        if isinstance(output.reduction, (Mean, Ratio, F1))
+    ]

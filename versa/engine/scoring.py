@@ -1,0 +1,353 @@
+"""The one path from a decoded item to its outcomes: each step's models, arguments and cache."""
+
+import json
+import logging
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from versa.engine.inputs import Item
+from versa.errors import CannotScore, ModelUnavailable, Refusal, RunAborted, reason_for
+from versa.io.audio import Clip
+from versa.io.cache import MISS, active_cache, file_digest, fingerprint, library_versions
+from versa.io.decode import AudioSource
+from versa.models.base import Model, libraries_of, with_parts
+from versa.notes import collect_notes
+from versa.registry.entry import Output
+from versa.registry.parameters import INPUTS, call_with_named, checked_field, import_function
+from versa.registry.step import Step
+from versa.results.format import Outcome, Row, json_ready
+
+SIDES = {"pred": "prediction", "gt": "reference", "text": "text"}
+
+_ABSENT = {"pred": "prediction", "gt": "reference", "text": "transcript"}
+_RESULT_ID_LENGTH = 16
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class DecodedItem:
+    """An item with its audio. Audio that could not be read is the error that says why.
+
+    Attributes:
+        previous: Its row from an earlier run or pass; what still holds is reused.
+        announce: Told each step's name before it runs, so that a crash can be traced to it.
+        scores: Its values so far, for derived metrics.
+    """
+
+    item: Item
+    audio: Mapping[str, Clip | CannotScore] = field(default_factory=dict)
+    previous: Row = field(default_factory=Row)
+    announce: Callable[[str], None] = lambda step_name: None
+    scores: dict[str, Any] = field(default_factory=dict)
+
+    def clips(self) -> dict[str, Clip]:
+        return {side: clip for side, clip in self.audio.items() if isinstance(clip, Clip)}
+
+    def notes(self) -> dict[str, str]:
+        pred, gt = map(self.clips().get, ("pred", "gt"))
+        if pred and gt and pred.rate != gt.rate:
+            rates = f"the prediction is at {pred.rate} Hz and the reference at {gt.rate} Hz"
+            return {"input": rates, **self.item.notes}
+        return dict(self.item.notes)
+
+    def inputs_for(self, step: Step) -> dict[str, Any]:
+        """The parts of this item that a step's inference names, by parameter."""
+        inputs = {}
+        for name, parameter in step.parameters.items():
+            source = INPUTS.get(name, "")
+            if parameter.role == "input" and name != "gt_set":
+                value = self.item.text if source == "text" else self.audio.get(source)
+            elif parameter.role == "field":
+                value = self._field(step, name)
+            else:
+                continue
+            if isinstance(value, CannotScore):
+                raise value.with_traceback(None)
+            if value is not None:
+                inputs[name] = value
+            elif parameter.required:
+                reason = f"no {_ABSENT.get(source, f'`{name}`')} for this key"
+                raise CannotScore(reason, code="missing_input", side=SIDES.get(source))
+        return inputs
+
+    def _field(self, step: Step, name: str) -> Any:
+        found = [self.item.fields.get(name), step.field_defaults.get(name)]
+        if step.metric.derived:
+            found.append(self.scores.get(step.prefix + name, self.scores.get(name)))
+        value = next((each for each in found if each is not None), None)
+        return (
+            None if value is None else checked_field(name, value, step.parameters[name].annotation)
+        )
+
+
+def read_or_error(source: AudioSource, side: str | None = None) -> Clip | CannotScore:
+    try:
+        return source.read()
+    except CannotScore as error:
+        code = "unreadable" if error.code == "other" else error.code
+        return CannotScore(str(error), code=code, side=side)
+    except Exception as error:  # A decoder's own failure on one file must not end the run.
+        reason = f"cannot decode {source}: {reason_for(error)}"
+        return CannotScore(reason, code="unreadable", side=side)
+
+
+class ScoreModule(dict[str, Any]):
+    """A step after its setup. Its keys are the public toolkit's: `module`, `model` and `args`.
+
+    Attributes:
+        parts: Its declared models, and all the models and weights inside them.
+        signature: All that moves the step's scores.
+        unavailable: Why its model cannot be had, if that was to be tolerated.
+    """
+
+    def __init__(
+        self, step: Step, run_settings: Mapping[str, Any], tolerate_unavailable: bool = False
+    ) -> None:
+        self.step, self.run_settings = step, run_settings
+        self.unavailable: str | None = None
+        settings = {**step.options, **run_settings}
+        try:
+            state = _run_setup(step, settings)
+        except ModelUnavailable as error:
+            if not tolerate_unavailable:
+                raise ModelUnavailable(f"{step.name}: {error}") from error
+            state, self.unavailable = {}, str(error)
+        self._fixed = state | {
+            name: settings[name]
+            for name, parameter in step.parameters.items()
+            if parameter.role == "option" or name in run_settings
+        }
+        self.models = [] if self.unavailable else [*dict.fromkeys(_models(step, settings, state))]
+        self.parts = list(dict.fromkeys(with_parts(self.models)))
+        self._libraries = libraries_of(self.models, step.metric.libraries)
+        signed = {k: v for k, v in step.options.items() if k not in step.metric.unsigned}
+        # An option that names files is signed by their content, which only its setup knows.
+        signed |= getattr(state.get("model"), "signed_options", {})
+        self.signature = json_ready(
+            {
+                "metric": step.metric.name,
+                "version": step.metric.version,
+                "options": signed | step.field_defaults,
+                "models": [model.identity() for model in self.models],
+            }
+        )
+        self._settings_digest = fingerprint(self.signature)
+        if self._libraries:
+            self.signature["libraries"] = library_versions(self._libraries)
+        super().__init__(module=step.inference, args=step.options, **state)
+
+    @property
+    def lane(self) -> str:
+        """What it waits for: a `service`, the `cpu` or a `gpu`."""
+        if any(getattr(part, "remote", False) for part in self.parts):
+            return "service"
+        if self.models:
+            return "gpu" if any(getattr(part, "use_gpu", False) for part in self.parts) else "cpu"
+        # A setup that keeps its network to itself was told to use the GPU, so it may.
+        told = "use_gpu" in self.step.setup_parameters | self.step.parameters
+        return "gpu" if told and self.run_settings["use_gpu"] else "cpu"
+
+    def batch_size(self, requested: int) -> int:
+        """How many inputs its models should be given at once; 1 if they gain nothing by it."""
+        models = self.models if self.step.metric.batch else ()
+        return max((m.batch_size(requested) for m in models if m.gains_from_batches), default=1)
+
+    def score(self, decoded: DecodedItem) -> Outcome:
+        try:
+            inputs = decoded.inputs_for(self.step)
+            key = self._key(inputs)
+        except CannotScore as error:
+            return Outcome.of_failure(error)
+        if stored := self._stored(decoded, key):
+            return stored
+        decoded.announce(self.step.name)
+        outcome = self.call(_as_arguments(self.step, inputs))
+        if outcome.error is None:
+            active_cache().put(
+                key, {"values": outcome.values, "note": outcome.note}, self._libraries
+            )
+        return replace(outcome, result_id=self._result_id(key))
+
+    def call(self, arguments: Mapping[str, Any]) -> Outcome:
+        """Run the inference. This is the one place where a failure becomes a null with a reason."""
+        if self.unavailable:
+            return Outcome(error=self.unavailable, code="model_unavailable")
+        with collect_notes() as notes:
+            try:
+                outcome = Outcome(self.step.inference(**self._fixed, **arguments))
+            except RunAborted:
+                raise
+            except CannotScore as failure:
+                outcome = Outcome.of_failure(failure)
+            except Exception as failure:
+                code = (
+                    "model_unavailable" if isinstance(failure, ModelUnavailable) else "unexpected"
+                )
+                outcome = Outcome(error=reason_for(failure), code=code)
+        return _validated(self.step, replace(outcome, note="; ".join(notes) or None))
+
+    def prefetch(self, items: Sequence[DecodedItem], batch_size: int) -> None:
+        """Compute in batches of like length what `score` is about to ask the models for."""
+        wanted: dict[Model[Any, Any], list[Any]] = {}
+        declare = import_function(self.step.metric, str(self.step.metric.batch))
+        for decoded in items:
+            # Whatever goes wrong here goes wrong again in `score`, which reports it.
+            with suppress(Exception), collect_notes():
+                inputs = decoded.inputs_for(self.step)
+                if decoded.item.calls_for(self.step) and not self._stored(
+                    decoded, self._key(inputs)
+                ):
+                    arguments = self._fixed | _as_arguments(self.step, inputs)
+                    for model, request in call_with_named(declare, arguments):
+                        wanted.setdefault(model, []).append(request)
+        for model, requests in wanted.items():
+            requests.sort(key=_size)
+            for start in range(0, len(requests), batch_size):
+                try:
+                    model.many(requests[start : start + batch_size])
+                except RunAborted:
+                    raise
+                except Exception as error:
+                    logger.debug("A batch of %s failed: %s", model, reason_for(error))
+
+    def _stored(self, decoded: DecodedItem, key: str) -> Outcome | None:
+        result_id, previous = self._result_id(key), decoded.previous.outcome(self.step)
+        if previous and previous.result_id == result_id:
+            return previous
+        if self.step.metric.whole_set:
+            # A row can say only whether its clip is fit to join the set.
+            return Outcome(result_id=result_id)
+        if (stored := active_cache().get(key, self._libraries)) is MISS:
+            return None
+        return Outcome(stored["values"], note=stored["note"], result_id=result_id)
+
+    def _key(self, inputs: Mapping[str, Any]) -> str:
+        """Of these settings on this content. A file counts by its digest, never by its path."""
+        digests = {}
+        for name in filter(inputs.__contains__, self.step.metric.files):
+            try:
+                digests[name] = file_digest(Path(inputs[name]))
+            except OSError as error:
+                reason = f"cannot read {inputs[name]}: {error.strerror}"
+                raise CannotScore(reason, code="unreadable") from error
+        return fingerprint([self._settings_digest, {**inputs, **digests}])
+
+    def _result_id(self, key: str) -> str:
+        return active_cache().filed_as(key, self._libraries)[:_RESULT_ID_LENGTH]
+
+
+def score_item(
+    steps: Sequence[Step], modules: Mapping[str, ScoreModule], decoded: DecodedItem
+) -> list[tuple[Step, Outcome]]:
+    """The steps' outcomes. One that has no module here keeps what the previous row held, if any."""
+    outcomes: dict[Step, Outcome | None] = dict.fromkeys(steps)
+    for step in sorted(steps, key=lambda step: step.metric.derived):
+        if not decoded.item.calls_for(step):
+            outcome: Outcome | None = decoded.item.known.get(step.name, Outcome())
+        elif step.name in modules:
+            outcome = modules[step.name].score(decoded)
+        else:
+            outcome = decoded.previous.outcome(step)
+        outcomes[step] = outcome
+        for key, value in outcome.values.items() if outcome else ():
+            decoded.scores[step.prefix + key] = value
+    return [(step, outcome) for step, outcome in outcomes.items() if outcome]
+
+
+def _run_setup(step: Step, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The inference arguments that the setup makes."""
+    if hint := step.metric.install_hint():
+        raise ModelUnavailable(f"it needs more packages. In a clone of versa, run: {hint}")
+    if step.setup is None:
+        return {}
+    try:
+        made = step.setup(**{name: settings[name] for name in step.setup_parameters})
+    except Exception as error:
+        if isinstance(error, ValueError) and not isinstance(error, ModelUnavailable):
+            raise Refusal(f"{step.name}: {reason_for(error)}") from error
+        raise ModelUnavailable(reason_for(error)) from error
+    names = step.metric.state
+    return dict(zip(names, made if len(names) > 1 else [made], strict=True))
+
+
+def _models(
+    step: Step, settings: dict[str, Any], state: dict[str, Any]
+) -> Iterator[Model[Any, Any]]:
+    for place in step.metric.state if step.metric.models is None else step.metric.models:
+        if ":" in place:
+            yield from _unpacked(call_with_named(import_function(step.metric, place), settings))
+        else:
+            name, *attributes = place.split(".")
+            yield from _unpacked(reduce(getattr, attributes, state.get(name)))
+
+
+def _unpacked(held: Any) -> Iterator[Model[Any, Any]]:
+    """A model, or those in a dict, list, tuple or dataclass."""
+    if isinstance(held, Model):
+        yield held
+    elif isinstance(held, (dict, list, tuple)):
+        for part in held.values() if isinstance(held, dict) else held:
+            yield from _unpacked(part)
+    elif is_dataclass(held):
+        yield from _unpacked([getattr(held, each.name) for each in fields(held)])
+
+
+def _as_arguments(step: Step, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """Clips as arrays and rates. A pair comes at the reference's rate, unless it takes `gt_fs`."""
+    arguments = dict(inputs)
+    pred, gt = inputs.get("pred_x"), inputs.get("gt_x")
+    own_rates = "gt_fs" in step.parameters
+    # Copies, so that a metric that works in place cannot change what the next one gets.
+    if gt is not None:
+        arguments.update({"gt_x": gt.samples.copy(), "gt_fs" if own_rates else "fs": gt.rate})
+    if pred is not None:
+        rate = pred.rate if gt is None or own_rates else gt.rate
+        arguments.update(pred_x=pred.at(rate).copy(), fs=rate)
+    return {name: value for name, value in arguments.items() if name in step.parameters}
+
+
+def _validated(step: Step, outcome: Outcome) -> Outcome:
+    """With plain values that its step declares, or else with an error."""
+    returned, declared = outcome.values, {output.key: output for output in step.own_outputs}
+    values, fault = {}, None
+    if not isinstance(returned, Mapping):
+        fault = f"the metric returned {type(returned).__name__}, not a dict"
+    elif undeclared := sorted(set(returned) - set(declared)):
+        fault = f"the metric returned keys that it does not declare: {undeclared}"
+    for key in () if fault else returned:
+        try:
+            values[key] = _storable(declared[key], returned[key])
+        except (TypeError, ValueError):
+            fault = fault or f"{key} came out as {returned[key]!r:.60}, which is no valid result"
+    if fault and not outcome.error:
+        return replace(outcome, values=values, error=fault, code="invalid_result")
+    return replace(outcome, values=values)
+
+
+def _storable(output: Output, value: Any) -> Any:
+    plain = json.loads(json.dumps(value, allow_nan=False, default=_from_numpy))
+    if output.reduction is not None and plain is not None and not math.isfinite(plain):
+        raise ValueError(plain)
+    return plain
+
+
+def _from_numpy(value: Any) -> Any:
+    if isinstance(value, (np.ndarray, np.generic)):
+        return value.tolist()
+    raise TypeError(type(value).__name__)
+
+
+def _size(request: Any) -> float:
+    if isinstance(request, (list, tuple)):
+        return sum(map(_size, request))
+    if isinstance(request, Clip):
+        return len(request.samples)
+    return len(request) if isinstance(request, str) else 0

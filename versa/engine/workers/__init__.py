@@ -1,0 +1,1 @@
+"""Where chunks are scored: in worker processes, on GPUs or on Ray."""

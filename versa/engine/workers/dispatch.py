@@ -1,0 +1,116 @@
+"""Deciding where chunks run: in this process, in worker processes, on GPUs or on Ray."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, nullcontext
+from dataclasses import replace
+from itertools import tee
+
+from versa.engine.chunk import Task, carried_row, score_chunk
+from versa.engine.inputs import Item
+from versa.engine.plan import Plan
+from versa.engine.scoring import ScoreModule
+from versa.engine.workers.pool import Events, Pool
+from versa.engine.workers.process import Job, ProcessWorker
+from versa.engine.workers.ray_actor import RayWorker, ray_cluster
+from versa.engine.workers.sizing import available_cores, worker_bytes, worker_count
+from versa.errors import RunAborted
+from versa.models.runtime import gpu_count
+from versa.results.format import Row
+
+Rows = Generator[Row, None, None]
+Modules = Sequence[ScoreModule]
+
+# Services first: a rejected key then ends the run before hours are spent.
+_LANES = ("service", "cpu", "gpu")
+_CHUNK_LIMIT = 16
+_BATCHES_A_CHUNK = 4
+_THREADS_A_GPU_WORKER = 2
+
+
+def score_tasks(plan: Plan, active: Modules, tasks: Iterator[Task]) -> Rows:
+    """A row for each task, in order, with the `active` modules computed.
+
+    The lanes run at once, each with its own workers, and each hands its rows on to the next.
+    """
+    direct = [module for module in active if not module.step.metric.derived]
+    lanes = [found for lane in _LANES if (found := [m for m in direct if m.lane == lane])] or [[]]
+    lanes[-1] += [module for module in active if module.step.metric.derived]
+    with ExitStack() as stack:
+        cluster = stack.enter_context(ray_cluster(plan.settings.ray)) if plan.settings.ray else None
+        for modules in lanes:
+            rows = stack.enter_context(closing(_lane(plan, modules, tasks, cluster)))
+            tasks = map(Task, plan.item_set.items, rows)
+        yield from rows
+
+
+def _lane(
+    plan: Plan, modules: Modules, tasks: Iterator[Task], cluster: dict[str, float] | None
+) -> Rows:
+    def is_due(item: Item) -> bool:
+        return any(item.calls_for(module.step) for module in modules)
+
+    items, requested = list(filter(is_due, plan.item_set.items)), plan.settings.batch_size
+    if not items:
+        size, pool = 0, None
+    elif cluster is None or modules[0].lane == "service":
+        size, pool = _local_pool(plan, modules, items)
+    else:
+        size, pool = _ray_pool(plan, modules, items, cluster)
+    largest = max((module.batch_size(requested) for module in modules), default=1)
+    tasks, ahead = tee(tasks)
+    due = (task for task in ahead if is_due(task.item))
+    chunks = _chunks(
+        due, len(items), size, _BATCHES_A_CHUNK * largest if largest > 1 else _CHUNK_LIMIT
+    )
+    by_name = {module.step.name: module for module in modules}
+    here = (row for chunk in chunks for row in score_chunk(plan.steps, by_name, chunk, requested))
+    with pool or nullcontext():
+        scored = pool.rows(chunks) if pool else here
+        for task in tasks:
+            yield next(scored) if is_due(task.item) else carried_row(plan.steps, task)
+
+
+def _local_pool(plan: Plan, modules: Modules, items: Sequence[Item]) -> tuple[int, Pool | None]:
+    settings, size = plan.settings, worker_count(modules, items, plan.settings)
+    if not size:
+        return 0, None
+    threads = max(1, available_cores() // size)
+    if modules[0].lane == "gpu":
+        size, threads = gpu_count() if settings.rank is None else 1, _THREADS_A_GPU_WORKER
+    elif modules[0].lane == "service":
+        size = threads = 1
+
+    def start(slot: int, events: Events) -> ProcessWorker:
+        own = replace(settings, rank=slot if settings.rank is None else settings.rank)
+        return ProcessWorker(Job.of(plan, modules, own), threads, events)
+
+    return size, Pool(start, size)
+
+
+def _ray_pool(
+    plan: Plan, modules: Modules, items: Sequence[Item], cluster: dict[str, float]
+) -> tuple[int, Pool]:
+    settings, uses_gpu, memory = (
+        plan.settings,
+        modules[0].lane == "gpu",
+        worker_bytes(modules, items),
+    )
+    gpus = int(cluster.get("GPU", 0)) if settings.use_gpu else 0
+    # Each GPU's actor needs a core too.
+    places = gpus if uses_gpu else int(cluster.get("CPU", 0)) - gpus
+    size = min(places, int(cluster.get("memory", 0) // memory), len(items))
+    if size < 1:
+        needed = f"{'a GPU' if uses_gpu else 'a core'} and {memory / 2**30:.1f} GiB"
+        raise RunAborted(f"the Ray cluster has no room for a worker, which needs {needed}")
+    size = min(size, settings.num_workers or size)
+    job = Job.of(plan, modules, replace(settings, rank=0))
+    resources = {"num_cpus": 1, "num_gpus": int(uses_gpu), "memory": memory}
+    return size, Pool(lambda slot, events: RayWorker(job, resources, events), size)
+
+
+def _chunks(tasks: Iterator[Task], count: int, workers: int, limit: int) -> Iterator[list[Task]]:
+    """Chunks that shrink towards the end, so that the workers finish together."""
+    while count:
+        size = min(limit, count if workers < 2 else max(1, count // (2 * workers)))
+        yield [next(tasks) for _ in range(size)]
+        count -= size

@@ -1,0 +1,142 @@
+"""The parent's side of a worker process.
+
+It is a fresh interpreter that never imports the caller's script, so notebooks and scripts without
+a `__main__` guard can use it. It is told settings, never live models.
+"""
+
+import logging
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import cloudpickle
+
+from versa.engine.chunk import Task
+from versa.engine.plan import Plan, Settings, set_up
+from versa.engine.scoring import ScoreModule
+from versa.engine.workers.pool import Events, Signal, Worker
+from versa.errors import RunAborted
+from versa.registry.step import Step
+from versa.results.format import Signature, library_differences, setting_differences
+
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "RAYON_NUM_THREADS",
+)
+# glibc otherwise hands each large array back to the system and pays page faults for the next,
+# which is a quarter of the time of Whisper's encoder.
+_KEEP_FREED_MEMORY = {
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**29),
+}
+# Without --timeout: time to load a large model, and a minute for each second of audio.
+_BASE_TIMEOUT_S = 900
+_TIMEOUT_PER_AUDIO_S = 60
+
+
+logger = logging.getLogger("versa")
+
+
+@dataclass(frozen=True)
+class Job:
+    """A worker computes the steps that have `signatures`, and passes on the others' results."""
+
+    steps: Sequence[Step]
+    signatures: Mapping[str, Signature]
+    settings: Settings
+    log_level: int
+    uses_gpu: bool
+
+    @classmethod
+    def of(cls, plan: Plan, modules: Sequence[ScoreModule], settings: Settings) -> "Job":
+        signatures = {module.step.name: module.signature for module in modules}
+        level = logger.getEffectiveLevel()
+        return cls(plan.steps, signatures, settings, level, modules[0].lane == "gpu")
+
+    def set_up(self) -> dict[str, ScoreModule]:
+        active = [step for step in self.steps if step.name in self.signatures]
+        modules = set_up(active, self.settings, self.uses_gpu)
+        # Another machine may hold another revision of a model, or another release of versa.
+        for name, module in modules.items():
+            pair = self.signatures[name], module.signature
+            if changed := ", ".join(setting_differences(*pair)):
+                raise RunAborted(f"this run and a worker set {name} up differently: {changed}")
+            if changed := ", ".join(library_differences(*pair)):
+                logger.warning("This run and a worker have other versions of %s", changed)
+        return modules
+
+
+class ProcessWorker(Worker):
+    def __init__(self, job: Job, threads: int, events: Events) -> None:
+        super().__init__(ready=True)
+        self._timeout_s = job.settings.timeout
+        self._last_error: str | None = None
+        start = f"import sys; sys.path[:] = {[str(entry) for entry in sys.path]!r}; "
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", start + "from versa.engine.workers.child import main; main()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=_KEEP_FREED_MEMORY | os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
+            # Ctrl-C goes to the parent alone, which then stops its workers.
+            start_new_session=True,
+        )
+        threading.Thread(target=self._relay, args=(events,), daemon=True).start()
+        self._write(job)
+
+    def send(self, tasks: Sequence[Task]) -> None:
+        self._write(tasks)
+
+    def stop(self) -> None:
+        with suppress(OSError):
+            if os.name == "posix" and self._process.returncode is None:
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.kill()
+        self._process.wait()
+        with suppress(OSError):
+            assert self._process.stdin is not None
+            self._process.stdin.close()
+
+    def exit_reason(self) -> str:
+        try:
+            status = self._process.wait(timeout=5)
+        except subprocess.TimeoutExpired:
+            return "the worker process stopped answering"
+        if self._last_error:
+            return f"the worker process stopped ({self._last_error})"
+        if status == -9:
+            return "the worker process was killed, perhaps for lack of memory"
+        detail = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        return f"the worker process crashed ({detail})"
+
+    def timeout_s(self) -> float:
+        if self.activity is None:
+            return _BASE_TIMEOUT_S
+        return self._timeout_s or _BASE_TIMEOUT_S + _TIMEOUT_PER_AUDIO_S * self.activity.audio_s
+
+    def _write(self, message: object) -> None:
+        assert self._process.stdin is not None
+        # If the process is dead, `_relay` says so.
+        with suppress(OSError):
+            pickle.dump(cloudpickle.dumps(message), self._process.stdin)
+            self._process.stdin.flush()
+
+    def _relay(self, events: Events) -> None:
+        assert self._process.stdout is not None
+        with suppress(Exception), self._process.stdout:
+            while True:
+                message = pickle.load(self._process.stdout)
+                if isinstance(message, str):
+                    self._last_error = message
+                else:
+                    events.put((self, message))
+        events.put((self, Signal.GONE))

@@ -1,0 +1,95 @@
+"""How many worker processes a job gets, from the cores and memory that are really free."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import soundfile
+
+from versa.engine.inputs import Item
+from versa.engine.plan import Settings
+from versa.engine.scoring import ScoreModule
+from versa.errors import Refusal
+from versa.io.decode import AudioArray, AudioFile, AudioSource
+from versa.models.weights import Weights
+
+_TINY_JOB_ITEMS = 8
+_TINY_JOB_BYTES = 8 * 2**20
+# An interpreter with PyTorch and some audio; weights stored in half precision double on loading.
+_WORKER_BYTES = 2**30
+_BYTES_PER_WEIGHT_BYTE = 2.5
+# Both sides in float64, the next pair being read, and a metric's working copies.
+_BYTES_PER_SAMPLE = 64
+_MOST_SAMPLES_PER_STORED_BYTE = 8
+_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def available_cores() -> int:
+    # joblib's count honours CPU affinity and a container's quota.
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+def worker_count(modules: Sequence[ScoreModule], items: Sequence[Item], settings: Settings) -> int:
+    """0 means that this process does the scoring."""
+    if any(module.step.inference.__module__ == "__main__" for module in modules):
+        if settings.timeout:
+            raise Refusal(
+                "--timeout needs a worker, and a worker cannot import your script's metric"
+            )
+        return 0
+    # Only a worker can be stopped in the middle of an item.
+    least = int(settings.timeout is not None)
+    if settings.num_workers is not None:
+        return max(least, min(settings.num_workers, len(items)))
+    if len(items) <= _TINY_JOB_ITEMS and sum(map(_stored_bytes, _audio(items))) <= _TINY_JOB_BYTES:
+        return least or int(any(module.step.metric.may_crash for module in modules))
+    room = _available_bytes() // worker_bytes(modules, items)
+    return max(1, min(available_cores(), len(items), room))
+
+
+def worker_bytes(modules: Sequence[ScoreModule], items: Sequence[Item]) -> int:
+    """An estimate of the memory that one worker needs."""
+    largest = max(_audio(items), key=_stored_bytes, default=None)
+    for_weights = int(_BYTES_PER_WEIGHT_BYTE * _weight_bytes(modules))
+    return _WORKER_BYTES + for_weights + _BYTES_PER_SAMPLE * _sample_count(largest)
+
+
+def _audio(items: Sequence[Item]) -> Iterator[AudioSource | None]:
+    return (side for item in items for side in (item.pred, item.gt))
+
+
+def _stored_bytes(source: AudioSource | None) -> int:
+    if isinstance(source, AudioArray):
+        return getattr(source.samples, "nbytes", 0)
+    if isinstance(source, AudioFile) and source.offset is None:
+        with suppress(OSError, ValueError):
+            return Path(source.path).stat().st_size
+    return 0
+
+
+def _sample_count(source: AudioSource | None) -> int:
+    """Judged by the header. That of a streamed file may state any length, hence the bound."""
+    stored = _stored_bytes(source)
+    if not stored or not isinstance(source, AudioFile):
+        return stored // 4
+    most = stored * _MOST_SAMPLES_PER_STORED_BYTE
+    with suppress(OSError, soundfile.SoundFileError), Path(source.path).open("rb") as file:
+        return min(most, soundfile.info(file).frames)
+    return most
+
+
+def _weight_bytes(modules: Sequence[ScoreModule]) -> int:
+    paths = {part.path for module in modules for part in module.parts if isinstance(part, Weights)}
+    files = [file for path in paths for file in (path.iterdir() if path.is_dir() else [path])]
+    return sum(file.stat().st_size for file in files if file.is_file())
+
+
+def _available_bytes() -> int:
+    limits = [psutil.virtual_memory().available]
+    for path in _CGROUP_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text()))
+    return min(limits)

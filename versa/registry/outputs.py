@@ -1,0 +1,80 @@
+"""Pieces that several entries of the registry table share."""
+
+from collections.abc import Mapping
+
+from versa.registry.entry import Options, Output
+from versa.stats.reductions import F1, Mean, Ratio
+
+_WHISPER_SETTINGS = ("model_tag", "beam_size", "text_cleaner", "language", "backend")
+WHISPER_TRANSCRIPT = Output("whisper_hyp_text", reduction=None, same_if=_WHISPER_SETTINGS)
+TEXT_LIBRARIES = ("jiwer", "opencc", "whisper-normalizer")
+DELAY_FINDER = "versa.models.alignment:DelayFinder"
+# Where weights come from is covered by the identity of the weights themselves.
+WEIGHT_OPTIONS = ("model_tag", "cache_dir")
+# Likewise for FAD and KID, whose baseline is signed by its content.
+SET_OPTIONS = ("fad_embedding", "layer", "baseline", "baseline_audio", "cache_dir", "io", "model")
+
+
+def details(*keys: str) -> tuple[Output, ...]:
+    """Texts, counts and other keys that rows hold but the summary does not."""
+    return tuple(Output(key, reduction=None) for key in keys)
+
+
+def opinion_score(key: str, predictor: str | None = None) -> Output:
+    """A predicted opinion score. Regressors can stray past 1 and 5, so it has no hard range."""
+    if predictor is None:
+        return Output(key, "higher")
+    return Output(key, "higher", only_if=lambda options: predictor in options["predictor_types"])
+
+
+def error_rate_outputs(name: str) -> tuple[Output, ...]:
+    outputs: list[Output] = []
+    for rate in (f"{name}_wer", f"{name}_cer"):
+        counts = [f"{rate}_{edit}" for edit in ("delete", "insert", "replace", "equal")]
+        delete, insert, replace, equal = counts
+        pooled = Ratio((delete, insert, replace), (delete, replace, equal))
+        outputs += [Output(rate, "lower", (0, None), pooled), *details(*counts)]
+    return (
+        *outputs,
+        *([WHISPER_TRANSCRIPT] if name == "whisper" else details(f"{name}_hyp_text")),
+        Output("ref_text", reduction=None, same_if=("text_cleaner", "language")),
+        *details(f"{name}_normalizer"),
+    )
+
+
+def emphasis_outputs() -> tuple[Output, ...]:
+    counts = ("emphasis_hits", "emphasis_false_alarms", "emphasis_misses")
+    hits, false_alarms, misses = counts
+    pooled = (
+        Output("emphasis_f1", "higher", (0, 1), F1(*counts)),
+        Output("emphasis_precision", "higher", (0, 1), Ratio((hits,), (hits, false_alarms))),
+        Output("emphasis_recall", "higher", (0, 1), Ratio((hits,), (hits, misses))),
+    )
+    return (
+        *pooled,
+        *(Output(f"{rate.key}_averaged", "higher", (0, 1), Mean(rate.key)) for rate in pooled),
+        *details(*counts, "emphasis_unlinked", "emphasis_said_nothing", "emphasis_hyp_text"),
+        *details("emphasis_words", "emphasis_detected", "emphasis_expected", "emphasis_aligner"),
+        *details("emphasis_source_words", "emphasis_gold", "emphasis_links"),
+    )
+
+
+def follow_fwhisper_wer(given: Options, recipe: Mapping[str, Options]) -> Options:
+    """Share the transcription of `fwhisper_wer` if it is the recipe's WER with this model."""
+    wer = recipe.get("fwhisper_wer")
+    if wer is None or "whisper_wer" in recipe or "backend" in given:
+        return {}
+    if wer.get("model_tag", "default") != given.get("model_tag", "default"):
+        return {}
+    return {"backend": "faster_whisper", "compute_type": wer.get("compute_type", "float32")}
+
+
+def chroma_distance(feature_type: str, distance: str) -> Output:
+    def is_chosen(options: Options) -> bool:
+        return feature_type in options["feature_types"] and distance in options["distance_metrics"]
+
+    return Output(f"chroma_{feature_type}_{distance}_dtw", "lower", (0, None), only_if=is_chosen)
+
+
+def judges_numbers(options: Options) -> bool:
+    return options["scale"] is not None or options["answer_type"] == "number"

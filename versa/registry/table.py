@@ -1,0 +1,47 @@
+"""The table of metrics: the built-in entries, other packages', and finding one by name."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from importlib.metadata import entry_points
+
+from versa.errors import Refusal, did_you_mean, reason_for
+from versa.registry.entry import Metric
+
+logger = logging.getLogger(__name__)
+
+
+class Registry(dict[str, Metric]):
+    """Every metric by name. An entry point of `versa.metrics` gives one `Metric` or a list.
+
+    Args:
+        absent: Patterns of names that users may expect, each with the nearest thing to it.
+    """
+
+    def __init__(self, built_in: Sequence[Metric], absent: Mapping[str, str]) -> None:
+        super().__init__((metric.name, metric) for metric in built_in)
+        self._absent = absent
+        for entry_point in entry_points(group="versa.metrics"):
+            try:
+                loaded = entry_point.load()
+                for metric in loaded if isinstance(loaded, (list, tuple)) else [loaded]:
+                    if not isinstance(metric, Metric):
+                        raise TypeError(f"expected a versa.Metric, not {type(metric).__name__}")
+                    if self.setdefault(metric.name, metric) is not metric:
+                        raise ValueError(f"the name {metric.name!r} is taken")
+            except Exception as error:  # One broken package must not stop every run.
+                logger.warning("Skipping the plugin %s: %s", entry_point.value, reason_for(error))
+
+    def find(self, name: str) -> Metric:
+        """The metric that a user means by a name or an alias."""
+        names = {alias: metric for metric in self.values() for alias in metric.aliases} | self
+        if name in names:
+            return names[name]
+        for pattern, nearest in self._absent.items():
+            if fnmatchcase(name, pattern):
+                raise Refusal(
+                    f"the public toolkit's {name!r} is not in versa. The nearest is {nearest}."
+                )
+        writers = [m.name for m in self.values() if name in (out.key for out in m.outputs)]
+        hint = f" It is an output of {writers[0]!r}." if writers else did_you_mean(name, names)
+        raise Refusal(f"unknown metric {name!r}.{hint} `versa metrics` lists them all.")

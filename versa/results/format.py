@@ -1,0 +1,274 @@
+"""Rows and summaries. docs/results.md describes their fields."""
+
+import json
+import math
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+import numpy as np
+
+from versa import __version__
+from versa.errors import CannotScore, reason_for
+from versa.registry.step import Step
+from versa.stats.intervals import pooled_interval, pooled_value, wilson_interval
+from versa.stats.reductions import Reduction, WholeSet, from_json, to_json
+
+RESULT_FORMAT = 1
+# The keys of a row that are no metric's.
+ROW_PARTS = ("key", "input", "errors", "error_codes", "notes")
+
+Signature = Mapping[str, Any]
+
+# The first release used these models, at version 1, without signing them.
+_ONCE_UNSIGNED = ("chroma", "delay", "world")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one step made of one item. An empty one means that the step does not apply.
+
+    Attributes:
+        values: Under the metric's own keys, without any prefix.
+        result_id: Identifies the settings and content behind the values, for resuming.
+    """
+
+    values: Mapping[str, Any] = field(default_factory=dict)
+    error: str | None = None
+    note: str | None = None
+    code: str | None = None
+    side: str | None = None
+    result_id: str | None = None
+
+    @classmethod
+    def of_failure(cls, failure: CannotScore) -> "Outcome":
+        return cls(failure.partial, reason_for(failure), code=failure.code, side=failure.side)
+
+
+class Row(dict[str, Any]):
+    """One item's results: `key`, the metrics' keys, then `input` and any errors and notes."""
+
+    @classmethod
+    def of(
+        cls,
+        outcomes: Iterable[tuple[Step, Outcome]],
+        notes: Mapping[str, str],
+        key: str | None = None,
+        inputs: Mapping[str, Any] | None = None,
+    ) -> "Row":
+        row = cls() if key is None else cls(key=key)
+        errors, codes, result_ids, notes = {}, {}, {}, dict(notes)
+        for step, outcome in outcomes:
+            for output in step.own_outputs:
+                if output.in_rows and row.get(step.prefix + output.key) is None:
+                    row[step.prefix + output.key] = outcome.values.get(output.key)
+            if outcome.error:
+                errors[step.name] = outcome.error
+                codes[step.name] = {"code": outcome.code, "side": outcome.side}
+            elif outcome.result_id:
+                # A failure gets no id, so a resumed run tries it again.
+                result_ids[step.name] = outcome.result_id
+            if outcome.note:
+                notes[step.name] = outcome.note
+        described = None if inputs is None else {**inputs, "result_ids": result_ids}
+        parts = {"input": described, "errors": errors, "error_codes": codes, "notes": notes}
+        row.update({name: part for name, part in parts.items() if part})
+        return row
+
+    @property
+    def key(self) -> str:
+        return self["key"]
+
+    @property
+    def inputs(self) -> Mapping[str, Any]:
+        return self.get("input") or {}
+
+    @property
+    def errors(self) -> Mapping[str, str]:
+        return self.get("errors", {})
+
+    @property
+    def notes(self) -> Mapping[str, str]:
+        return self.get("notes", {})
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        return {key: value for key, value in self.items() if key not in ROW_PARTS}
+
+    def cause(self, step: str) -> tuple[str, str | None]:
+        """The code and side of a step's failure. The first release recorded neither."""
+        recorded = self.get("error_codes", {}).get(step, {})
+        return recorded.get("code") or "other", recorded.get("side")
+
+    def fail(self, step: str, reason: str, code: str = "other", side: str | None = None) -> None:
+        """Record a step's first failure."""
+        self.setdefault("errors", {}).setdefault(step, reason)
+        self.setdefault("error_codes", {}).setdefault(step, {"code": code, "side": side})
+
+    def outcome(self, step: Step) -> Outcome | None:
+        """A step's outcome; None if the row lacks any of its keys."""
+        keys = [output.key for output in step.own_outputs if output.in_rows]
+        if not self or any(step.prefix + key not in self for key in keys):
+            return None
+        error = self.errors.get(step.name)
+        return Outcome(
+            {key: self[step.prefix + key] for key in keys},
+            error,
+            self.notes.get(step.name),
+            *(self.cause(step.name) if error else (None, None)),
+            self.inputs.get("result_ids", {}).get(step.name),
+        )
+
+    def line(self) -> str:
+        return json.dumps(self, allow_nan=False) + "\n"
+
+
+class Entry(TypedDict, total=False):
+    """One output in a summary. The last four are there only where they apply."""
+
+    value: float | None
+    ci95: list[float] | None
+    scored: int
+    failed: int
+    not_applicable: int
+    better: str | None
+    step: str
+    reduction: dict[str, Any]
+    signature: Signature
+    failed_by_code: dict[str, int]
+    interval: str
+    error: str
+    note: str
+
+
+class Summary(TypedDict, total=False):
+    """`shard` is there only for a shard."""
+
+    format: int
+    version: str
+    items: int
+    missing: list[str]
+    metrics: dict[str, Entry]
+    shard: list[int]
+
+
+def new_summary(items: int, missing: Iterable[str], entries: dict[str, Entry]) -> Summary:
+    return Summary(
+        format=RESULT_FORMAT, version=__version__, items=items, missing=[*missing], metrics=entries
+    )
+
+
+@dataclass
+class Tally:
+    """One output's summary entry, built up row by row.
+
+    Attributes:
+        step: The name under which a row's `errors` give this output's failure.
+        pass_fail: Each row holds 0 or 1, so the interval is Wilson's.
+    """
+
+    step: str
+    better: str | None
+    reduction: Reduction
+    signature: Signature
+    pass_fail: bool = False
+    _failed: Counter[str] = field(default_factory=Counter)
+    _not_applicable: int = 0
+    _terms: array = field(default_factory=lambda: array("d"))
+
+    @classmethod
+    def like(cls, entry: Entry) -> "Tally":
+        """An empty tally for the output that a summary entry describes."""
+        reduction = from_json(entry["reduction"])
+        return cls(
+            entry["step"], entry["better"], reduction, entry["signature"], is_pass_rate(entry)
+        )
+
+    def add(self, *rows: Row) -> "Tally":
+        for row in rows:
+            if isinstance(self.reduction, WholeSet):
+                break
+            if (terms := self.reduction.terms(row)) is not None:
+                self._terms.extend(terms)
+            elif self.step in row.errors:
+                self._failed[row.cause(self.step)[0]] += 1
+            else:
+                self._not_applicable += 1
+        return self
+
+    def value(self) -> float | None:
+        return pooled_value(np.array(self._terms).reshape(-1, 2))
+
+    def entry(self) -> Entry:
+        terms = np.array(self._terms).reshape(-1, 2)
+        passes = (terms[:, 0].sum(), len(terms))
+        entry = Entry(
+            value=pooled_value(terms),
+            ci95=wilson_interval(*passes) if self.pass_fail else pooled_interval(terms),
+            scored=len(terms),
+            failed=self._failed.total(),
+            not_applicable=self._not_applicable,
+            better=self.better,
+            step=self.step,
+            reduction=to_json(self.reduction),
+            signature=self.signature,
+        )
+        if self._failed:
+            entry["failed_by_code"] = dict(sorted(self._failed.items()))
+        if self.pass_fail:
+            entry["interval"] = "wilson"
+        return entry
+
+
+def is_pass_rate(entry: Entry) -> bool:
+    return entry.get("interval") == "wilson"
+
+
+def setting_differences(first: Any, second: Any, name: str = "signature") -> Iterator[str]:
+    """Each setting in which two signatures differ. A library's version is no setting.
+
+    >>> list(setting_differences({"options": {"beam_size": 5}}, {"options": {"beam_size": 1}}))
+    ['beam_size (5 and 1)']
+    """
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        for key in {**first, **second}:
+            if key != "libraries" or name == "options":
+                label = f"model {key}" if name == "weights" else key
+                yield from setting_differences(first.get(key), second.get(key), label)
+    elif name == "models" and first and second and len(first) == len(second):
+        for one, other in zip(first, second, strict=True):
+            yield from setting_differences(one, other, "model")
+    elif (
+        name == "models"
+        and [] in (first, second)
+        and all(map(_was_unsigned, first or second or ()))
+    ):
+        return
+    elif first != second:
+        yield f"{name} ({first!r} and {second!r})"
+
+
+def library_differences(first: Signature, second: Signature) -> Iterator[str]:
+    one, other = (signature.get("libraries", {}) for signature in (first, second))
+    for name in one:
+        if other.get(name, one[name]) != one[name]:
+            yield f"{name} ({one[name]} and {other[name]})"
+
+
+def _was_unsigned(model: Any) -> bool:
+    return isinstance(model, dict) and model.get("kind") in _ONCE_UNSIGNED and model["version"] == 1
+
+
+def json_ready(value: Any) -> Any:
+    """An option or field as strict JSON, in which infinity and paths are text."""
+    if hasattr(value, "tolist"):
+        return json_ready(value.tolist())
+    if isinstance(value, dict):
+        return {str(name): json_ready(part) for name, part in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [json_ready(part) for part in value]
+    if value is None or isinstance(value, (str, int)):
+        return value
+    return value if isinstance(value, float) and math.isfinite(value) else str(value)

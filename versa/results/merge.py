@@ -1,0 +1,83 @@
+"""Merging the result files of a run's parts into those of one run."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from versa.errors import Refusal
+from versa.io.corpora.lists import pair_keys
+from versa.results.format import (
+    Row,
+    Summary,
+    Tally,
+    library_differences,
+    new_summary,
+    setting_differences,
+)
+from versa.results.reader import ResultFile
+from versa.results.writer import stored_corpus_keys, write_results
+from versa.stats.reductions import WholeSet
+
+logger = logging.getLogger(__name__)
+
+
+def merge_results(parts: Sequence[ResultFile], output_file: Path) -> tuple[list[Row], Summary]:
+    """Write and return the parts' rows and their summary. Shards go in their own order."""
+    parts = _in_order(list(parts))
+    homes: dict[str, ResultFile] = {}
+    for part in parts:
+        for key in part.rows:
+            if homes.setdefault(key, part) is not part:
+                raise Refusal(f"the key {key!r} is in both {homes[key].path} and {part.path}")
+    for part in parts[1:]:
+        _require_alike(parts[0], part)
+    rows = [row for part in parts for row in part.rows.values()]
+    entries = {}
+    for key, entry in parts[0].summary["metrics"].items():
+        tally = Tally.like(entry)
+        for row in rows:
+            try:
+                tally.add(row)
+            except (TypeError, OverflowError) as error:
+                where = f"{homes[row.key].path}: the {key} of {row.key!r}"
+                raise Refusal(f"{where} is not a number") from error
+        entries[key] = tally.entry()
+        if isinstance(tally.reduction, WholeSet):
+            reason = "a whole-set metric cannot be merged from parts; score it in one run"
+            entries[key].update({"failed": len(rows), "error": reason})
+    # A part that was given all the references counts the other parts' items as missing.
+    missing = dict.fromkeys(key for part in parts for key in part.summary["missing"])
+    found = pair_keys(missing, homes)
+    summary = new_summary(len(rows), (key for key in missing if key not in found), entries)
+    write_results(output_file, rows, summary, stored_corpus_keys(parts[0].path, entries) or ())
+    return rows, summary
+
+
+def _in_order(parts: list[ResultFile]) -> list[ResultFile]:
+    if not all("shard" in part.summary for part in parts):
+        return parts
+    present = {tuple(part.summary["shard"]) for part in parts}
+    count = max(count for _, count in present)
+    if absent := [
+        f"{index}/{count}" for index in range(1, count + 1) if (index, count) not in present
+    ]:
+        raise Refusal(f"these shards are not among the files: {', '.join(absent)}")
+    return sorted(parts, key=lambda part: part.summary["shard"])
+
+
+def _require_alike(first: ResultFile, second: ResultFile) -> None:
+    both, one, other = (
+        f"{first.path} and {second.path}",
+        first.summary["metrics"],
+        second.summary["metrics"],
+    )
+    if unshared := sorted(one.keys() ^ other.keys()):
+        raise Refusal(f"{both} come from different recipes: only one has {unshared[0]}")
+    libraries: set[str] = set()
+    for key in one:
+        signatures = one[key]["signature"], other[key]["signature"]
+        if changed := list(setting_differences(*signatures)):
+            raise Refusal(f"{both} scored {key} differently: {', '.join(changed)}")
+        libraries.update(library_differences(*signatures))
+    if libraries:
+        logger.warning("%s used other versions of %s", both, ", ".join(sorted(libraries)))

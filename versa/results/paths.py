@@ -1,0 +1,48 @@
+"""The files that make up a result, and the check that every command puts on what it will write."""
+
+import os
+from collections.abc import Hashable, Iterable
+from pathlib import Path
+
+from versa.errors import Refusal
+
+
+def summary_path(result_file: Path) -> Path:
+    return Path(f"{result_file}.summary.json")
+
+
+def corpus_path(result_file: Path) -> Path:
+    return Path(f"{result_file}.corpus")
+
+
+def result_paths(result_file: Path) -> list[Path]:
+    return [result_file, summary_path(result_file), corpus_path(result_file)]
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse an output that cannot be written, or that is an input or another output."""
+    written: dict[Hashable, Path] = {}
+    for path in filter(None, outputs):
+        real = Path(os.path.realpath(path))
+        try:
+            if real.exists() and not real.is_file():
+                raise Refusal(f"the output {path} is not a regular file")
+            folder = next(parent for parent in real.parents if parent.exists())
+        except OSError as error:
+            raise Refusal(f"cannot write {path}: {error.strerror}") from error
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise Refusal(f"cannot write {path}: {folder} is not a writable folder")
+        if (identity := _file_identity(real) or real) in written:
+            raise Refusal(f"{path} would be written twice: it is also {written[identity]}")
+        written[identity] = path
+    for source in inputs if any(path.exists() for path in written.values()) else ():
+        if output := written.get(_file_identity(source)):
+            raise Refusal(f"the output {output} would overwrite the input {source}")
+
+
+def _file_identity(path: str | Path) -> tuple[int, int] | None:
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino

@@ -1,0 +1,80 @@
+"""The one reader of result files."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from versa.errors import Refusal
+from versa.io.corpora.lists import unique_by_key
+from versa.io.corpora.manifest import read_json_lines
+from versa.io.files import read_text
+from versa.results.format import RESULT_FORMAT, ROW_PARTS, Row, Summary, Tally, new_summary
+from versa.results.paths import result_paths, summary_path
+
+
+@dataclass(frozen=True)
+class ResultFile:
+    """Rows by key, and their summary."""
+
+    path: Path
+    rows: dict[str, Row]
+    summary: Summary
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it is the public toolkit's, whose rows come with no inputs and no summary."""
+        return not any("input" in row for row in self.rows.values())
+
+    def files(self) -> Iterator[str | Path]:
+        """Its own files and the scored clips, so that no output replaces one."""
+        yield from result_paths(self.path)
+        for row in self.rows.values():
+            yield from (str(row.inputs[side]) for side in ("pred", "gt") if row.inputs.get(side))
+
+
+def read_results(path: Path) -> ResultFile:
+    """A foreign file gets a summary without metrics, which `compat.rows` can fill in."""
+    rows = unique_by_key(path, _keyed_rows(path))
+    if not rows:
+        raise Refusal(f"{path} has no rows")
+    bare = ResultFile(path, rows, new_summary(len(rows), [], {}))
+    return bare if bare.is_foreign else ResultFile(path, rows, _read_summary(path, len(rows)))
+
+
+def _keyed_rows(path: Path) -> Iterator[tuple[int, str, Row]]:
+    # Whatever was scored must be readable, so the limits on users' files do not apply.
+    for number, record in read_json_lines(path, limited=False):
+        if not isinstance(record.get("key"), str):
+            raise Refusal(f"{path}, line {number}: not a result row, which has a text as its `key`")
+        for name in ROW_PARTS[1:]:
+            if not isinstance(record.get(name, {}), dict):
+                raise Refusal(f"{path}, line {number}: `{name}` must be an object; rename it")
+        yield number, record["key"], Row(record)
+
+
+def _read_summary(path: Path, row_count: int) -> Summary:
+    # Beside the file, or beside what it is a link to.
+    candidates = [summary_path(path), summary_path(Path(os.path.realpath(path)))]
+    file = next((each for each in candidates if each.is_file() and each.stat().st_size), None)
+    if file is None:
+        raise Refusal(
+            f"{candidates[0]} does not exist. Keep it beside {path.name}; if that run did not "
+            "finish, finish it with --resume."
+        )
+    text = read_text(file)
+    try:
+        summary = json.loads(text)
+        version, items = int(summary["format"]), summary["items"]
+        if version <= RESULT_FORMAT:
+            list(summary["missing"])
+            for entry in summary["metrics"].values():
+                Tally.like(entry)
+    except (ValueError, AttributeError, LookupError, TypeError) as error:
+        raise Refusal(f"{file} is damaged, or is not a summary") from error
+    if version > RESULT_FORMAT:
+        raise Refusal(f"{file} has format {version}, which needs a newer versa")
+    if items != row_count:
+        raise Refusal(f"{path} has {row_count} rows, but its summary counts {items}")
+    return summary

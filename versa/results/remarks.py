@@ -1,0 +1,42 @@
+"""A run's errors and notes in brief, and the exit status that follows from them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from versa.results.format import Row, Summary
+
+
+class RemarkCounts:
+    """Counts the errors and notes of rows, by step, and keeps the first of each."""
+
+    def __init__(self, rows: Iterable[Row] = ()) -> None:
+        self.counts: dict[str, Counter[str]] = {"errors": Counter(), "notes": Counter()}
+        self.examples: dict[tuple[str, str], tuple[str, str]] = {}
+        self._any_value = False
+        for row in rows:
+            self.add(row)
+
+    def add(self, row: Row) -> None:
+        self._any_value = self._any_value or any(v is not None for v in row.scores.values())
+        for kind, counts in self.counts.items():
+            for step, message in row.get(kind, {}).items():
+                counts[step] += 1
+                self.examples.setdefault((kind, step), (row.key, message))
+
+    def exit_status(self, summary: Summary, strict: bool, attempts: Mapping[str, int]) -> int:
+        """1 if a metric failed on all its items, if nothing was had at all, or as `strict` says.
+
+        Args:
+            attempts: By step, how many items it applied to, if that was not all of them.
+        """
+        entries, failures = summary["metrics"].values(), self.counts["errors"]
+        with_values = {entry["step"] for entry in entries if entry["value"] is not None}
+        all_failed = {
+            s for s, count in failures.items() if count == attempts.get(s, summary["items"])
+        }
+        all_failed |= {entry["step"] for entry in entries if "error" in entry}
+        # Labels without gold labels are a result, though there is no accuracy to pool.
+        only_labels = self._any_value and not any(entry["scored"] for entry in entries)
+        if all_failed - with_values or (entries and not with_values and not only_labels):
+            return 1
+        return int(strict and bool(failures or all_failed or summary["missing"]))

@@ -1,0 +1,209 @@
+"""The one writer of result files: no two runs share one, and its rows survive a kill.
+
+Rows go straight to OUT, and the summary is written last. A resumed run first moves the old rows to
+a hidden file beside OUT, reads them from there, and removes that file once OUT is whole again.
+"""
+
+import json
+import logging
+import os
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import lock_descriptor
+
+from versa.errors import Refusal
+from versa.io.files import write_atomically
+from versa.results.format import Row, Summary
+from versa.results.paths import corpus_path, summary_path
+
+_ROW_START = b'{"key"'
+
+logger = logging.getLogger(__name__)
+
+
+class ResultWriter(ExitStack):
+    """Holds a result file from entering to leaving. Nothing in it changes before `start`.
+
+    Args:
+        corpus_keys: What will be written to OUT.corpus.
+    """
+
+    def __init__(self, path: Path, corpus_keys: Collection[str] = ()) -> None:
+        super().__init__()
+        self._path, self._corpus_keys = path, corpus_keys
+        self._real = Path(os.path.realpath(path))
+        self._previous_path = self._real.with_name(f".{self._real.name}.versa-previous")
+        self._offsets: dict[str, int] = {}
+
+    def __enter__(self) -> "ResultWriter":
+        self._outdated = _own_companions(self._path, self._corpus_keys)
+        # Through a link, the rows that the target's summary describes are replaced too.
+        with suppress(Refusal):
+            self._outdated += _own_companions(self._real, ())
+        try:
+            self._real.parent.mkdir(parents=True, exist_ok=True)
+            self._file = os.fdopen(os.open(self._real, os.O_RDWR | os.O_CREAT, 0o666), "r+b")
+        except OSError as error:
+            raise Refusal(f"cannot write {self._path}: {error.strerror}") from error
+        self.callback(self._file.close)
+        try:
+            # The file itself is locked, so that it is the same lock under any of its names.
+            if not lock_descriptor(self._file.fileno(), blocking=False):
+                self.close()
+                raise Refusal(f"another run is writing {self._path}")
+        except OSError as error:
+            logger.warning("Cannot lock %s against other runs: %s", self._path, error.strerror)
+        return self
+
+    def require_resumable(self, keys: Collection[str], score_keys: Collection[str]) -> None:
+        """Refuse to resume a file that holds anything which this run would not write again."""
+        self._file.seek(0)
+        rows = (row for _, row in _parsed(self._file))
+        foreign, unknown, found = False, [], False
+        for row in rows:
+            found = True
+            # The public toolkit's rows have no `input`; their scores are computed again.
+            is_toolkits = "input" not in row and row.scores and row.scores.keys() <= {*score_keys}
+            foreign |= not (_is_ours(row) or is_toolkits)
+            unknown += [] if str(row.get("key")) in keys else [row.get("key")]
+        self._file.seek(0)
+        is_cut_row = _ROW_START.startswith(self._file.read(len(_ROW_START)).strip(b"\0 \r\n"))
+        if foreign or not (found or is_cut_row):
+            raise Refusal(f"cannot resume {self._path}: it is not a result file of versa's")
+        if unknown:
+            raise Refusal(
+                f"cannot resume {self._path}: {len(unknown)} of its keys, such as {unknown[0]!r}, "
+                "are not among the inputs. Choose another --output_file, or drop --resume to "
+                "overwrite it."
+            )
+
+    def start(self, resume: bool = False) -> None:
+        """Begin a pass over the items. With `resume`, `previous_row` offers the rows so far."""
+        with _naming(self._previous_path):
+            if resume:
+                self._set_aside()
+            else:
+                self._previous_path.unlink(missing_ok=True)
+        for path in self._outdated:
+            # Emptied and not removed if it is a link, which the next summary is written through.
+            path.write_bytes(b"") if path.is_symlink() else path.unlink(missing_ok=True)
+        self._file.seek(0)
+        self._file.truncate()
+
+    def previous_row(self, key: str) -> Row:
+        if key not in self._offsets:
+            return Row()
+        self._previous.seek(self._offsets[key])
+        return Row(json.loads(self._previous.readline()))
+
+    def write(self, row: Row) -> None:
+        with _naming(self._path):
+            try:
+                self._file.write(row.line().encode())
+                self._file.flush()
+            except OSError:
+                # Closing later would try the write again, and its error names no file.
+                with suppress(OSError):
+                    self._file.close()
+                raise
+
+    def finish(self, summary: Summary) -> None:
+        os.fsync(self._file.fileno())
+        if self._corpus_keys:
+            scores = {key: summary["metrics"][key]["value"] for key in self._corpus_keys}
+            write_corpus_scores(corpus_path(self._path), scores)
+        text = json.dumps(summary, allow_nan=False, indent=2) + "\n"
+        write_atomically(summary_path(self._path), text.encode())
+        self.close()
+        self._previous_path.unlink(missing_ok=True)
+
+    def _set_aside(self) -> None:
+        # Appended, since an earlier resume may itself have been killed. Later rows win.
+        self._previous = previous = self.enter_context(self._previous_path.open("a+b"))
+        # The first release kept the rows in OUT.previous, which may as well be a user's file.
+        with suppress(OSError), Path(f"{self._path}.previous").open("rb") as kept:
+            if not previous.tell() and kept.read(1) == b"\n":
+                shutil.copyfileobj(kept, previous)
+        previous.write(b"\n")
+        self._file.seek(0)
+        shutil.copyfileobj(self._file, previous)
+        previous.flush()
+        os.fsync(previous.fileno())
+        previous.seek(0)
+        self._offsets = {row.key: offset for offset, row in _parsed(previous) if _is_ours(row)}
+
+
+def write_results(
+    path: Path, rows: Iterable[Row], summary: Summary, corpus_keys: Collection[str] = ()
+) -> None:
+    with ResultWriter(path, corpus_keys) as writer:
+        writer.start()
+        for row in rows:
+            writer.write(row)
+        writer.finish(summary)
+
+
+def write_corpus_scores(path: Path, scores: Mapping[str, float | None]) -> None:
+    write_atomically(path, yaml.safe_dump(dict(scores)).encode())
+
+
+def stored_corpus_keys(result_file: Path, known: Collection[str]) -> list[str] | None:
+    """The keys in OUT.corpus; None if there is no such file, or if it holds anything else."""
+    with suppress(OSError, ValueError, yaml.YAMLError, AttributeError):
+        scores = yaml.safe_load(corpus_path(result_file).read_bytes())
+        if all(
+            key in known and isinstance(v, (int, float, type(None))) for key, v in scores.items()
+        ):
+            return list(scores)
+    return None
+
+
+def _own_companions(path: Path, corpus_keys: Collection[str]) -> list[Path]:
+    """The summary and corpus file of an earlier result. A user's own file is never among them."""
+    summary, corpus, metrics = summary_path(path), corpus_path(path), {}
+    advice = "but is no part of a result. Move it, or choose another output file."
+    if summary.is_file() and summary.stat().st_size:
+        try:
+            stored = json.loads(summary.read_bytes())
+            metrics, _ = dict(stored["metrics"]), stored["format"]
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise Refusal(f"{summary} exists, {advice}") from error
+    if stored_corpus_keys(path, {*metrics, *corpus_keys}):
+        return [summary, corpus]
+    if corpus_keys and corpus.is_file() and corpus.stat().st_size:
+        raise Refusal(f"{corpus} exists, {advice}")
+    return [summary]
+
+
+def _is_ours(row: Row) -> bool:
+    described = row.get("input")
+    return (
+        isinstance(described, dict)
+        and "result_ids" in described
+        and isinstance(row.get("key"), str)
+    )
+
+
+def _parsed(lines: Iterable[bytes]) -> Iterator[tuple[int, Row]]:
+    """Each JSON object and its position; a cut or damaged line is scored again."""
+    offset = 0
+    for line in lines:
+        parsed: Any = None
+        with suppress(ValueError, RecursionError):
+            parsed = json.loads(line)
+        if isinstance(parsed, dict):
+            yield offset, Row(parsed)
+        offset += len(line)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
