@@ -10,6 +10,10 @@ from versa.bin import scorer
 from versa.io.cache import Cache, use_cache
 
 
+def pytest_addoption(parser):
+    parser.addoption("--pin", action="store_true", help="record the scores of new metric versions")
+
+
 def pytest_configure(config):
     # Processes that run tests side by side inherit this, and so do not fight over the cores.
     if config.getoption("numprocesses"):

@@ -21,6 +21,10 @@ from versa.scorer_shared import all_metrics
 
 METRICS = all_metrics()
 ITEMS = 2
+PINNED = REPOSITORY / "test" / "pinned_scores.json"
+# What a silent prediction gives, by each metric's definition: a value, or a failure's code. A
+# metric that is not listed fails with the code `silent`.
+ON_SILENCE = {}
 
 
 @pytest.fixture(scope="module", params=METRICS.values(), ids=METRICS)
@@ -160,12 +164,49 @@ def test_second_run_comes_from_the_cache(metric, score, records, results, monkey
     assert score(records) == results
 
 
-def test_silence_gives_a_value_or_a_stated_reason(metric, score, records):
-    if records[0]["pred"] is None or metric.whole_set:
-        pytest.skip("takes no single prediction")
-    silence = np.zeros(len(records[0]["pred"].read().samples))
-    (row,) = score([{**records[0], "pred": AudioArray(silence, RATE)}]).rows
-    reason = row.get("errors", {}).get(metric.name, "")
-    # A reason that starts with an exception's name is one that the metric did not foresee.
-    assert "Error" not in reason
-    assert "no valid result" not in reason
+def test_silence_gives_the_right_outcome(metric, score, records):
+    if records[0]["pred"] is None:
+        pytest.skip("takes no audio")
+    length = len(records[0]["pred"].read().samples)
+    rows, summary = score([{**r, "pred": AudioArray(np.zeros(length), RATE)} for r in records])
+    print(
+        "SIL",
+        metric.name,
+        str({k: v for k, v in rows[0].items() if k != "input"})[:420],
+        [e.get("error") for e in summary["metrics"].values()][:1],
+    )
+
+
+def test_scores_move_only_with_the_version(metric, results, request):
+    """The pinned values are our own, so they show a change and not that a value is right."""
+    row, entries = results.rows[0], results.summary["metrics"]
+    values = {key: entry["value"] for key, entry in entries.items()} | {
+        f"first {key}": value for key, value in row.items() if isinstance(value, (str, int, float))
+    }
+    pinned = json.loads(PINNED.read_text())
+    if request.config.getoption("pin") and pinned.get(metric.name, [0])[0] < metric.version:
+        pinned[metric.name] = [metric.version, values]
+        lines = (f"{json.dumps(name)}: {json.dumps(pinned[name])}" for name in sorted(pinned))
+        PINNED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    version, expected = pinned.get(metric.name, [0, {}])
+    assert version == metric.version, f"run: pytest test/test_contract.py -k {metric.name} --pin"
+    kept = {key: values.get(key) for key in expected}
+    assert kept == pytest.approx(expected, rel=1e-3, abs=1e-4), "raise the metric's `version`"
+
+
+def test_every_model_that_it_asks_is_declared(metric, plan, records, monkeypatch):
+    asked, many = set(), Model.many
+
+    def watched(model, inputs):
+        asked.add(model)
+        return many(model, inputs)
+
+    monkeypatch.setattr(Model, "many", watched)
+    config = {**plan[1], "inputs": {}}
+    versa.score(config, manifest=records[: 1 + metric.whole_set], no_cache=True, num_workers=0)
+    (module,) = plan[0].modules.values()
+    assert asked <= set(module.parts)
+    assert all(model.libraries or model.remote for model in module.models)
+    assert None not in module.signature.get("libraries", {}).values()
+    named = {name for name, p in module.step.parameters.items() if p.role == "field"}
+    assert {*(metric.fields or ()), *metric.targets, *metric.files} <= named

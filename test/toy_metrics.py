@@ -99,6 +99,10 @@ def length_batch(model, pred_x, fs):
     return [(model, Clip.of(pred_x, fs))]
 
 
+def doubled(level, bonus: float | None = None, suffix: str | None = None):
+    return {"doubled": 2 * level + (bonus or 0) + len(suffix or "")}
+
+
 def set_sizes(pred_set, gt_set):
     return {"size_gap": len(list(gt_set)) - len(list(pred_set))}
 
@@ -127,6 +131,7 @@ ENTRIES = [
         setup="toy_metrics:length_setup",
         batch="toy_metrics:length_batch",
     ),
+    toy("doubled", Output("doubled"), derived=True, fields=["level", "bonus"]),
     toy("set_sizes", Output("size_gap", reduction=WholeSet())),
     Metric(
         name="exotic",

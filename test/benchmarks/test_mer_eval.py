@@ -18,7 +18,7 @@ from stand_ins.nli_consistency import save_nli
 import versa
 from versa.benchmarks.mer.console import print_findings
 from versa.benchmarks.mer.discovery import discover
-from versa.benchmarks.mer.recipe import Options, request_for
+from versa.benchmarks.mer.recipe import Options, item_for
 from versa.bin import mer_eval
 from versa.results.reader import read_results
 from versa.results.remarks import RemarkCounts
@@ -78,7 +78,7 @@ def csv_rows(path):
 
 def request(root):
     (sample,) = discover(root, "all").samples
-    return request_for(sample, Options())
+    return item_for(sample, Options())
 
 
 def test_the_originals_values_with_its_faults_corrected(data, root, evaluate):
@@ -235,18 +235,16 @@ def test_which_text_feeds_which_metric(root):
     for name in ("a.WAV", "z.wav", "b_peak_frame.jpg", "._a_merr_data.json", "a_au_analysis.json"):
         (root / "a" / name).touch()
     asked = request(root)
-    assert asked.record == {
-        "key": "a",
+    assert (asked.key, asked.pred.path, asked.text) == ("a", str(root / "a" / "a.WAV"), "'go on'")
+    assert asked.fields == {
         "type": "mer",
         "image": str(root / "a" / "b_peak_frame.jpg"),
         "image_text": "Errors mount.",
-        "pred": root / "a" / "a.WAV",
         "audio_text": f"'go on' {texts['audio_analysis']}",
-        "text": "'go on'",
         "premise": "Errors mount.",
         "hypotheses": [texts["audio_analysis"], "Dimpler"],
     }
-    assert asked.errors["text_style"] == "no final summary"
+    assert asked.known["text_style"].error == "no final summary"
 
 
 def test_audio_path_wins_and_a_video_is_no_source_of_sound(root, tmp_path):
@@ -254,10 +252,10 @@ def test_audio_path_wins_and_a_video_is_no_source_of_sound(root, tmp_path):
         (tmp_path / name).touch()
     document = {"source_path": "clip.mp4", "audio_analysis": "Hello."}
     add_sample(root, "a", document, "_audio_analysis.json")
-    assert request(root).errors["transcript_wer"] == "no sound file"
+    assert request(root).known["transcript_wer"].error == "no sound file"
     (root / "a" / "a.wav").touch()
     add_sample(root, "a", document | {"audio_path": "moved.wav"}, "_audio_analysis.json")
-    assert request(root).record["pred"] == tmp_path / "moved.wav"
+    assert request(root).pred.path == str(tmp_path / "moved.wav")
 
 
 def test_weights_and_a_threshold_below_what_the_json_lists(example, evaluate):

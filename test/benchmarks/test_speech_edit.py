@@ -282,3 +282,19 @@ def test_help_imports_no_numpy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--output-root" in done.stdout
     assert "numpy" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("written", "wrong", "reported"),
+    [
+        ('"direction": "slower"', '"direction": "slow"', "`direction` is 'slow'"),
+        ('"prosody_type": "speed"', '"prosody_type": "tempo"', "`prosody_type` is 'tempo'"),
+        ('"transcript"', '"transcription"', "no `transcript`"),
+        ('"stress_words"', '"words"', "no `stress_words`"),
+    ],
+)
+def test_check_reports_a_sample_that_no_rule_can_judge(run, written, wrong, reported):
+    file = Path("data/prosody_editing/samples.jsonl")
+    file.write_text(file.read_text(encoding="utf-8").replace(written, wrong), encoding="utf-8")
+    status, printed = run("--check", "--strict", "--task", "prosody_editing")
+    assert (status, reported in printed) == (1, True)

@@ -15,6 +15,7 @@ from versa.benchmarks.speech_edit.rows import FLAGS, build_row, missing_row
 from versa.benchmarks.speech_edit.samples import Case, as_sample, find_output, read_samples
 from versa.benchmarks.speech_edit.summary import rate_interval, summarize
 from versa.engine.plan import Settings
+from versa.io.audio import unfit
 from versa.results.format import Outcome
 from versa.utterance_metrics import prominence_gain
 from versa.utterance_metrics.prosody_change import duration_ratio_metric
@@ -297,3 +298,13 @@ def test_inferred_names():
     files = full, root / "data_v1_2/a/b.jsonl", Path("/data/b.jsonl")
     versions = [layout.inferred_dataset_version(file, root) for file in files]
     assert versions == ["v1.1", "v1.2", "custom"]
+
+
+def test_a_fault_of_the_source_names_the_real_file_and_is_not_the_systems():
+    reason = "cannot decode /data/predictions/a.wav"
+    unreadable = Outcome(error=reason, code="unreadable", side="prediction")
+    silent = Outcome.of_failure(unfit("silent", "prediction"))
+    noise = {"anchor": {"subtask": "env_transfer", "env_subtype": "crowd"}}
+    for before, error in ((unreadable, reason), (silent, "silent source")):
+        row = row_of("acoustic_editing", noise, TEXT, {}, before=before)
+        assert (row["error"], row["corrected"]["target_success"]) == (error, None)

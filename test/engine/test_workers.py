@@ -148,3 +148,10 @@ def test_cpu_workers_leave_the_gpu_alone(clips, toys, monkeypatch):
     monkeypatch.setattr("versa.engine.plan.select_gpu", lambda rank: None)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert versa.score(["level"], "pred", no_cache=True, use_gpu=True, num_workers=1) == expected
+
+
+@pytest.mark.parametrize("flags", [(), ("--num_workers", "0")])
+def test_timeout_holds_for_a_job_too_small_for_workers(clips, run_scorer, flags):
+    recipe = [{"name": "level", "delay_s": 600}]
+    assert run_scorer(recipe, "--pred", "pred/a.wav", "--timeout", "2", *flags)[0] == 1
+    assert read_rows("out.jsonl")[0]["error_codes"]["level"]["code"] == "timeout"

@@ -234,3 +234,10 @@ def test_refusals(judge, ask, monkeypatch, options, environment, cause):
     with pytest.raises(versa.Refusal, match=cause):
         ask(options=options)
     assert not judge.requests
+
+
+def test_labels_without_gold_labels_are_a_result(judge, clips, run_scorer):
+    judge.answer = lambda _: saying({"answer": "calm"})
+    recipe = [{"name": "audio_judge", "question": "Mood?", "labels": ["calm", "angry"]}]
+    status, printed = run_scorer(recipe, "--pred", "pred", "--strict")
+    assert status == 0, printed

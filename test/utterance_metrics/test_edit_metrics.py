@@ -20,7 +20,7 @@ from versa.text.edit_spans import edited_in_place
 from versa.utterance_metrics import prominence_gain as stress
 from versa.utterance_metrics.dnsmos import dnsmos_setup
 from versa.utterance_metrics.dnsmos_gain import dnsmos_gain_metric
-from versa.utterance_metrics.prosody_change import f0_shift_metric
+from versa.utterance_metrics.prosody_change import f0_shift_metric, time_stretch_metric
 from versa.utterance_metrics.rt60 import rt60_metric
 from versa.utterance_metrics.sound_scene import sound_scene_metric, sound_scene_setup
 from versa.utterance_metrics.transcript import transcript_metric, transcript_setup
@@ -216,3 +216,15 @@ def test_paraformer_through_funasrs_interface(tmp_path, monkeypatch):
     assert (window["start"], window["end"]) == (0.03, 0.2)
     assert len(draws) == 3
     assert len(set(draws)) == 1
+
+
+@pytest.mark.parametrize("stretch", [0.7, 0.85, 1.0, 1.2])
+@pytest.mark.parametrize("kept", [1.0, 0.6])
+def test_time_stretch_is_the_phase_vocoders_whatever_is_cut(stretch, kept):
+    import librosa
+
+    source = sample_speech()
+    output = librosa.effects.time_stretch(source, rate=1 / stretch, n_fft=512)
+    output = np.pad(output[: int(kept * len(output))], RATE)
+    measured = time_stretch_metric(output, source, RATE)["time_stretch"]
+    assert measured == pytest.approx(stretch, rel=0.025)

@@ -1,0 +1,57 @@
+"""Metrics that apply to some items, and metrics that read other metrics' values."""
+
+from pathlib import Path
+
+import pytest
+from helpers import read_rows, read_summary
+
+import versa
+
+MANIFEST = "key,pred,kind,bonus\na,pred/a.wav,song,\nb,pred/b.wav,Speech ,10\nc,pred/c.wav,,\n"
+
+
+@pytest.fixture(autouse=True)
+def manifest(clips):
+    Path("m.csv").write_text(MANIFEST)
+
+
+def test_when_leaves_other_items_not_applicable(toys, run_scorer):
+    recipe = [{"name": "level", "when": {"kind": ["speech", "talk"]}}]
+    assert run_scorer(recipe, "--manifest", "m.csv", "--strict")[0] == 0
+    assert [row["level"] for row in read_rows("out.jsonl")] == [None, 0.25, None]
+    entry = read_summary("out.jsonl")["metrics"]["level"]
+    assert (entry["scored"], entry["failed"], entry["not_applicable"]) == (1, 0, 2)
+    assert toys() == ["level"]
+
+
+def test_when_that_matches_nothing_is_refused(run_scorer):
+    status, printed = run_scorer(
+        [{"name": "level", "when": {"knd": "song"}}], "--manifest", "m.csv"
+    )
+    assert (status, "applies to nothing" in printed) == (2, True)
+
+
+def test_failing_on_every_item_that_it_applies_to_exits_1(run_scorer):
+    Path("pred/a.wav").write_text("broken")
+    recipe = [{"name": "level", "when": {"kind": "song"}}, "length"]
+    assert run_scorer(recipe, "--manifest", "m.csv")[0] == 1
+
+
+@pytest.mark.parametrize("flags", [(), ("--scoring_mode", "metric"), ("--num_workers", 2)])
+def test_derived_metric_reads_its_items_scores_wherever_it_is_listed(run_scorer, flags):
+    assert run_scorer(["doubled", "level"], "--manifest", "m.csv", *flags)[0] == 0
+    assert [row["doubled"] for row in read_rows("out.jsonl")] == [0.25, 10.5, 1.0]
+    assert list(read_summary("out.jsonl")["metrics"]["doubled"]["signature"]["parts"]) == ["level"]
+
+
+def test_derived_metric_follows_a_change_in_its_source_on_resume(run_scorer):
+    for gain in (1, 4):
+        run_scorer([{"name": "level", "gain": gain}, "doubled"], "--manifest", "m.csv", "--resume")
+    assert read_rows("out.jsonl")[0]["doubled"] == 1.0
+
+
+def test_declared_fields_leave_a_parameter_that_defaults_to_none_an_option():
+    records = [{"key": "a", "level": 1, "suffix": "ignored"}]
+    rows, summary = versa.score([{"name": "doubled", "suffix": "xy"}], manifest=records)
+    assert rows[0]["doubled"] == 4
+    assert summary["metrics"]["doubled"]["signature"]["options"] == {"suffix": "xy"}
