@@ -190,8 +190,9 @@ def test_scores_move_only_with_the_version(metric, results, request):
         PINNED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     version, expected = pinned.get(metric.name, [0, {}])
     assert version == metric.version, f"run: pytest test/test_contract.py -k {metric.name} --pin"
-    kept = {key: values.get(key) for key in expected}
-    assert kept == pytest.approx(expected, rel=1e-3, abs=1e-4), "raise the metric's `version`"
+    for key, value in expected.items():
+        same = pytest.approx(value, rel=1e-3, abs=1e-4) if isinstance(value, float) else value
+        assert values.get(key) == same, f"{key} has moved: raise the metric's `version`"
 
 
 def test_every_model_that_it_asks_is_declared(metric, plan, records, monkeypatch):
