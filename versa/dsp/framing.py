@@ -1,4 +1,4 @@
-"""Frames, windows and polyphase resampling in NumPy alone: scipy.signal takes seconds to import."""
+"""Frames, windows, and the cutting of long signals into pieces."""
 
 from collections.abc import Iterator
 
@@ -36,26 +36,6 @@ def magnitude_blocks(samples: Samples, window: Samples, hop: int) -> Iterator[Sa
     """Frames by bins, a block at a time, for the frames that lie wholly within the signal."""
     for (frames,) in in_blocks(frames_of(samples, len(window), hop)):
         yield np.abs(np.fft.rfft(frames * window))
-
-
-def resample_with_kaiser(
-    samples: Samples, up: int, down: int, half_length: int, beta: float
-) -> Samples:
-    """Resample by `up / down` as MATLAB and Octave do, for measures defined with their filter."""
-    offsets = np.arange(-half_length, half_length + 1)
-    taps = np.sinc(offsets / max(up, down)) * np.kaiser(len(offsets), beta)
-    taps *= up / taps.sum()
-    margin = half_length // up + 1
-    padded = np.pad(samples, margin)
-    resampled = np.empty(-(-len(samples) * up // down))
-    for phase in range(min(up, len(resampled))):
-        first_input, first_tap = divmod(phase * down - half_length + up - 1, up)
-        branch = taps[up - 1 - first_tap :: up]
-        outputs = resampled[phase::up]
-        inputs = frames_of(padded[margin + first_input :], len(branch), down)[: len(outputs)]
-        # Unlike `@`, einsum never copies the overlapping frames.
-        outputs[:] = np.einsum("ij,j->i", inputs, np.ascontiguousarray(branch))
-    return resampled
 
 
 def split_at_pauses(samples: Samples, rate: int, max_duration_s: float) -> list[slice]:

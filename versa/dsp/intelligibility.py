@@ -6,7 +6,7 @@ averages the bands by their importance to speech.
 
 import numpy as np
 
-from versa.dsp.framing import in_blocks, inner_hann, resample_with_kaiser
+from versa.dsp.framing import in_blocks, inner_hann
 from versa.dsp.segmental import spectra
 from versa.io.audio import Samples
 
@@ -50,7 +50,7 @@ def coherence_indices(
 
 def normalised_covariance(pred: Samples, gt: Samples, rate: int) -> float:
     """NCM, from the envelopes of 20 bands evenly spaced along the cochlea. 8 or 16 kHz only."""
-    from scipy.signal import butter, hilbert, sosfilt
+    from scipy.signal import butter, hilbert, resample_poly, sosfilt
 
     edges_hz = np.geomspace(300 + _GREENWOOD_HZ, rate / 2 - 600 + _GREENWOOD_HZ, _NCM_BANDS + 1)
     bands_hz = np.stack([edges_hz[:-1], edges_hz[1:]], axis=1) - _GREENWOOD_HZ
@@ -58,10 +58,8 @@ def normalised_covariance(pred: Samples, gt: Samples, rate: int) -> float:
     shared = np.empty(_NCM_BANDS)
     for index, band_hz in enumerate(bands_hz):
         band_pass = butter(4, band_hz, "bandpass", fs=rate, output="sos")
-        envelopes = [
-            resample_with_kaiser(np.abs(hilbert(sosfilt(band_pass, x))), 1, step, 10 * step, 5)
-            for x in (pred, gt)
-        ]
+        # SciPy's default filter is that of MATLAB's `resample`, with which the measure is defined.
+        envelopes = [resample_poly(abs(hilbert(sosfilt(band_pass, x))), 1, step) for x in (pred, gt)]
         (pred_variance, covariance), (_, gt_variance) = np.cov(envelopes)
         shared[index] = covariance**2 / (pred_variance * gt_variance + _TINY)
     importance = np.interp(bands_hz.mean(axis=1), _CENTRES_HZ, _IMPORTANCE)

@@ -6,19 +6,19 @@ without DTW, an unvoiced frame is 0 Hz. The other outputs do neither.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from versa.dsp.fast_dtw import Indices, warping_path
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_sound, unfit
 from versa.models import alignment
 from versa.models.pitch.world import WHOLE_CLIP_LIMIT_S, Analysis, World
+from versa.models.weights import require_package
 from versa.notes import note
 
 MIN_DURATION_S = 0.05
 _DIGITAL_SILENCE_DB = -150
 
-Path = tuple[Indices, Indices]
+Path = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 
 def mcd_f0(
@@ -131,13 +131,20 @@ def _warp(
     gt_kept: np.ndarray,
     first_coefficient: int = 0,
 ) -> Path:
+    """By FastDTW with radius 1, which can miss the best path, but published scores rest on it."""
+    require_package("fastdtw", extra="world")
+    # Not the compiled variant, which only some installations have.
+    from fastdtw.fastdtw import fastdtw
+
     pred_frames, gt_frames = np.flatnonzero(pred_kept), np.flatnonzero(gt_kept)
     if not pred_frames.size or not gt_frames.size:
         return pred_frames[:0], gt_frames[:0]
-    rows, columns = warping_path(
+    _, path = fastdtw(
         pred["mel_cepstra"][pred_frames, first_coefficient:],
         gt["mel_cepstra"][gt_frames, first_coefficient:],
+        dist=2,
     )
+    rows, columns = np.array(path).T
     return pred_frames[rows], gt_frames[columns]
 
 

@@ -129,9 +129,8 @@ def warpq(model: Warpq, pred_x: ArrayLike, gt_x: ArrayLike, fs: int = 8000) -> d
         CannotScore: Either clip is silent, shorter than a patch or longer than 120 s, or the
             prediction is over 20% shorter than the reference.
     """
+    from librosa.sequence import dtw
     from scipy.spatial.distance import cdist
-
-    from versa.dsp.warping_kernels import accumulate_subsequence
 
     pred, gt = Clip.of(pred_x, fs, "the prediction"), Clip.of(gt_x, fs, "the reference")
     for clip, side in ((gt, "reference"), (pred, "prediction")):
@@ -149,10 +148,9 @@ def warpq(model: Warpq, pred_x: ArrayLike, gt_x: ArrayLike, fs: int = 8000) -> d
     empty_share = np.mean([np.abs(patch).max() < 0.1 for patch in patches])
     if empty_share > _NOTED_EMPTY_SHARE:
         note(f"{empty_share:.0%} of the patches are silent, and match any silence; see apply_vad")
-    patch_costs = []
+    steps, patch_costs = np.array(model.steps), []
     for patch in patches:
-        costs = cdist(patch, expected)
-        accumulate_subsequence(costs, np.array(model.steps, dtype=np.int64))
+        costs = dtw(C=cdist(patch, expected), step_sizes_sigma=steps, subseq=True, backtrack=False)
         patch_costs.append(costs[-1].min() / length)
     if not np.isfinite(patch_costs).all():
         raise CannotScore("the steps in `sigma` cannot fit a patch into the reference")

@@ -14,7 +14,7 @@ from itertools import product
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from versa.errors import did_you_mean
 from versa.io.audio import Clip, Samples, require_duration, require_sound
@@ -32,7 +32,6 @@ _DEFAULT_HOP = 512
 # The constant-Q transform's seven octaves end near 4.2 kHz.
 _MIN_CONSTANT_Q_RATE = 8500
 _RAISED_RATE = 16000
-_BLOCK_FRAMES = 128
 # The arguments through which librosa is given the audio.
 _SIGNAL_ARGUMENTS = {"y", "sr", "S", "C", "V"}
 # What librosa's chroma_stft passes on to its filter bank.
@@ -58,13 +57,6 @@ class Chroma(AudioModel[Samples]):
             # librosa pads the low octaves of any clip of a few seconds, and says so.
             warnings.filterwarnings("ignore", "n_fft=.* is too large|Trying to estimate tuning")
             return [extract(y=clip.samples, sr=clip.rate, **arguments).T for clip in inputs]
-
-
-@dataclass(frozen=True)
-class _Alignment:
-    cost: float
-    length: int
-    path: list[list[int]]
 
 
 def chroma_metric(
@@ -98,6 +90,8 @@ def chroma_metric(
     Raises:
         CannotScore: Either clip is silent, under 0.1 s, or over 30,000 frames (5 min at 48 kHz).
     """
+    from versa.dsp.dtw import warp
+
     check_options(scale_factor, feature_types, chroma_kwargs)
     clips = [Clip.of(pred_x, fs, "the prediction"), Clip.of(gt_x, fs, "the reference")]
     hop = chroma_kwargs.get("hop_length", _DEFAULT_HOP)
@@ -110,7 +104,12 @@ def chroma_metric(
     for feature_type, distance in dict.fromkeys([*chosen, ("stft", "cosine")]):
         predicted, expected = _features(clips, feature_type, chroma_kwargs, normalize)
         key = f"chroma_{feature_type}_{distance}_dtw"
-        alignments[key] = _align(predicted, expected, distance, return_alignment)
+        measure = "euclidean"
+        if distance == "cosine":
+            # 1 - cosine is then the squared distance, which rounding cannot make negative.
+            predicted, expected = _directions(predicted), _directions(expected)
+            measure = "sqeuclidean"
+        alignments[key] = warp(predicted, expected, measure, return_alignment)
     keys = [f"chroma_{feature_type}_{distance}_dtw" for feature_type, distance in chosen]
     scores: dict[str, Any] = {}
     for key in keys:
@@ -163,37 +162,5 @@ def _scaled_to_one(frames: Samples, order: float) -> Samples:
 
 
 def _directions(frames: Samples) -> Samples:
-    """Unit vectors. Digital silence has no direction, so it is given an axis of its own."""
-    return _scaled_to_one(np.column_stack([frames, ~frames.any(axis=1)]), 2)
-
-
-def _align(predicted: Samples, expected: Samples, distance: str, with_path: bool) -> _Alignment:
-    from scipy.spatial.distance import cdist
-
-    from versa.dsp.warping_kernels import extend_paths
-
-    if distance == "cosine":
-        # Between unit vectors, 1 - cosine is half the squared distance, which is never negative.
-        predicted, expected = _directions(predicted) * 0.5**0.5, _directions(expected) * 0.5**0.5
-    measure = "sqeuclidean" if distance == "cosine" else "euclidean"
-    totals = np.r_[0, np.full(len(expected), np.inf)]
-    lengths = np.zeros(len(totals), np.int64)
-    steps: list[NDArray[np.int8]] = []
-    for start in range(0, len(predicted), _BLOCK_FRAMES):
-        costs = cdist(predicted[start : start + _BLOCK_FRAMES], expected, measure)
-        block_steps = extend_paths(costs, totals, lengths)
-        if with_path:
-            steps.extend(block_steps)
-    return _Alignment(float(totals[-1]), int(lengths[-1]), _path(steps) if with_path else [])
-
-
-def _path(steps: Sequence[NDArray[np.int8]]) -> list[list[int]]:
-    from versa.dsp.warping_kernels import COLUMN, ROW
-
-    row, column = len(steps) - 1, len(steps[0]) - 1
-    path = []
-    while row >= 0:
-        path.append([row, column])
-        step = steps[row][column]
-        row, column = row - int(step != COLUMN), column - int(step != ROW)
-    return path[::-1]
+    """Vectors of length √½. Digital silence has no direction, so it gets an axis of its own."""
+    return _scaled_to_one(np.column_stack([frames, ~frames.any(axis=1)]), 2) * 0.5**0.5

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versa.dsp.framing import frames_of, in_blocks, inner_hann, power_spectra, resample_with_kaiser
+from versa.dsp.framing import frames_of, in_blocks, inner_hann, power_spectra
 from versa.io.audio import Clip, Samples, is_silent, unfit
 from versa.models.alignment import aligned, checked_pair, require_reference
 
@@ -80,10 +80,13 @@ def _at_10_khz(clip: Clip) -> Samples:
     """With the filter of Octave's `resample`, on which published scores rest: 60 dB rejection."""
     if clip.rate == _RATE:
         return clip.samples
+    from scipy.signal import firwin, resample_poly
+
     divisor = math.gcd(_RATE, clip.rate)
     up, down = _RATE // divisor, clip.rate // divisor
     half_length = math.ceil((60 - 8) * 20 * max(up, down) / 28.714)
-    return resample_with_kaiser(clip.samples, up, down, half_length, beta=0.1102 * (60 - 8.7))
+    taps = firwin(2 * half_length + 1, 1 / max(up, down), window=("kaiser", 0.1102 * (60 - 8.7)))
+    return resample_poly(clip.samples, up, down, window=taps)
 
 
 def _frames(samples: Samples) -> Samples:

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import librosa
 import numpy as np
 import onnx
 import torch
 from torch.nn import functional
-
-from versa.dsp.mel import mel_filters
 
 _RATE, _FRAME, _HOP = 16000, 320, 160
 _FRAMES_PER_SECOND = 100
@@ -114,7 +113,7 @@ class P808Network(_ConvolutionStack):
             torch.tensor(matrix, dtype=torch.float32, device=device)
             for matrix in (
                 np.hstack([basis.real, basis.imag]),
-                mel_filters(_RATE, _P808_FFT, _P808_BANDS),
+                librosa.filters.mel(sr=_RATE, n_fft=_P808_FFT, n_mels=_P808_BANDS, dtype=float).T,
             )
         )
 
