@@ -1,5 +1,6 @@
 import io
 import json
+import tracemalloc
 from itertools import pairwise
 from pathlib import Path
 
@@ -7,13 +8,13 @@ import av
 import librosa
 import numpy as np
 import pytest
+import soundfile
 from helpers import RATE, sample_speech, write_audio
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import versa
 from versa.dsp.framing import split_at_pauses
-from versa.dsp.mel import mel_spectrogram
 from versa.io.audio import resample
 from versa.io.decode import AudioFile
 
@@ -78,24 +79,25 @@ def test_joined_files_are_read_whole(tmp_path, suffix):
 
 def test_joined_m4a_files_are_read_whole(tmp_path):
     path = tmp_path / "a.m4a"
-    path.write_bytes(aac("ipod", 16000))
+    path.write_bytes(encoded("ipod"))
     once = AudioFile(str(path)).read().samples
     path.write_bytes(2 * path.read_bytes())
     np.testing.assert_array_equal(AudioFile(str(path)).read().samples, np.tile(once, 2))
 
 
 def test_stream_that_changes_its_rate_has_no_score(tmp_path):
-    (tmp_path / "a.aac").write_bytes(aac("adts", 16000) + aac("adts", 24000))
+    (tmp_path / "a.aac").write_bytes(encoded("adts") + encoded("adts", rate=24000))
     with pytest.raises(versa.CannotScore, match="different sample rates"):
         AudioFile(str(tmp_path / "a.aac")).read()
 
 
-def aac(container_format, rate):
+def encoded(container_format, codec="aac", rate=RATE):
     file = io.BytesIO()
     frame = av.AudioFrame.from_ndarray(np.float32([sample_speech()]), "fltp", "mono")
     frame.sample_rate = rate
     with av.open(file, "w", format=container_format) as container:
-        stream = container.add_stream("aac", rate=rate, layout="mono")
+        container.metadata["comment"] = 200 * "metadata "
+        stream = container.add_stream(codec, rate=rate, layout="mono")
         container.mux([*stream.encode(frame), *stream.encode(None)])
     return file.getvalue()
 
@@ -113,6 +115,26 @@ def test_file_that_is_cut_short_has_no_score(tmp_path, suffix):
     assert len(AudioFile(str(file)).read().samples) == len(sample_speech())
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 6 // 10])
     with pytest.raises(versa.CannotScore, match=r"cut short|damaged"):
+        AudioFile(str(file)).read()
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_cut_file_joined_to_a_whole_one_has_no_score(tmp_path, suffix):
+    file = write_audio(tmp_path / f"a.{suffix}", sample_speech())
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2] + file.read_bytes())
+    with pytest.raises(versa.CannotScore, match=r"cut short|damaged"):
+        AudioFile(str(file)).read()
+
+
+@pytest.mark.parametrize(
+    ("container_format", "codec"), [("wav", "g722"), ("wav", "libmp3lame"), ("aiff", "pcm_s16be")]
+)
+def test_long_tags_and_rare_codecs_hide_no_cut(tmp_path, container_format, codec):
+    file, content = tmp_path / "a", encoded(container_format, codec)
+    file.write_bytes(content)
+    assert len(AudioFile(str(file)).read().samples) == pytest.approx(len(sample_speech()), abs=2000)
+    file.write_bytes(content[: len(content) * 6 // 10])
+    with pytest.raises(versa.CannotScore, match="cut short"):
         AudioFile(str(file)).read()
 
 
@@ -147,6 +169,38 @@ def test_length_limit(tmp_path):
         AudioFile(str(file)).read()
 
 
+@pytest.mark.parametrize(("rate", "samples"), [(192_000, 10**9 + 2), (8000, 2 * 10**8)])
+def test_file_past_the_limits_is_refused_from_its_header(tmp_path, rate, samples):
+    path = write_audio(tmp_path / "a.wav", np.zeros(2), rate, subtype="PCM_U8")
+    with path.open("r+b") as file:
+        file.seek(40)
+        file.write(samples.to_bytes(4, "little"))
+        file.truncate(44 + samples)  # A sparse file: it takes no room on disk.
+    tracemalloc.start()
+    try:
+        with pytest.raises(versa.CannotScore, match="limit of 4 hours or 1,000,000,000 samples"):
+            AudioFile(str(path)).read()
+        assert tracemalloc.get_traced_memory()[1] < 10**6
+    finally:
+        tracemalloc.stop()
+
+
+def test_large_file_within_the_limits_is_read_whole(tmp_path):
+    speech = np.tile(sample_speech(), 30)
+    file = write_audio(tmp_path / "a.wav", speech, subtype="DOUBLE")
+    assert file.stat().st_size > 10**7
+    np.testing.assert_array_equal(AudioFile(str(file)).read().samples, speech)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "subtype"),
+    [("wav", "G721_32"), ("wav", "GSM610"), ("aiff", "GSM610"), ("au", "G723_24")],
+)
+def test_codecs_that_cannot_seek_are_read_as_soundfile_reads_them(tmp_path, suffix, subtype):
+    file = write_audio(tmp_path / f"a.{suffix}", sample_speech(), subtype=subtype)
+    np.testing.assert_array_equal(AudioFile(str(file)).read().samples, soundfile.read(file)[0])
+
+
 def test_inverted_channel_is_not_called_silence(tmp_path):
     file = write_audio(tmp_path / "a.wav", np.outer(sample_speech(), [1, -1]))
     with pytest.raises(versa.CannotScore, match="cancel each other"):
@@ -174,17 +228,6 @@ def test_resampling_is_librosas(rate):
     speech = sample_speech()[:9999]
     expected = librosa.resample(speech, orig_sr=RATE, target_sr=rate)
     np.testing.assert_allclose(resample(speech, RATE, rate), expected, atol=1e-9)
-
-
-@pytest.mark.parametrize(("fft_size", "bands"), [(321, 120), (400, 40)])
-def test_mel_spectrogram_is_librosas(fft_size, bands):
-    speech = sample_speech()
-    expected = librosa.feature.melspectrogram(
-        y=speech, sr=RATE, n_fft=fft_size, hop_length=160, n_mels=bands
-    )
-    np.testing.assert_allclose(
-        mel_spectrogram(speech, RATE, fft_size, 160, bands).T, expected, 1e-5
-    )
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

@@ -59,7 +59,9 @@ def normalised_covariance(pred: Samples, gt: Samples, rate: int) -> float:
     for index, band_hz in enumerate(bands_hz):
         band_pass = butter(4, band_hz, "bandpass", fs=rate, output="sos")
         # SciPy's default filter is that of MATLAB's `resample`, with which the measure is defined.
-        envelopes = [resample_poly(abs(hilbert(sosfilt(band_pass, x))), 1, step) for x in (pred, gt)]
+        envelopes = [
+            resample_poly(abs(hilbert(sosfilt(band_pass, x))), 1, step) for x in (pred, gt)
+        ]
         (pred_variance, covariance), (_, gt_variance) = np.cov(envelopes)
         shared[index] = covariance**2 / (pred_variance * gt_variance + _TINY)
     importance = np.interp(bands_hz.mean(axis=1), _CENTRES_HZ, _IMPORTANCE)

@@ -3,6 +3,7 @@
 import io
 import re
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, mix_down
-from versa.io.containers import cut_short, whole_parts
+from versa.io.containers import cut_short, require_stated_length, require_whole, split_joined
 from versa.io.kaldi import read_archive_entry
 
 
@@ -30,8 +31,13 @@ class AudioFile:
     def read(self) -> Clip:
         try:
             with Path(self.path).open("rb") as file:
-                whole = self.offset is None
-                content = file.read() if whole else read_archive_entry(file, self.offset or 0)
+                if self.offset is not None:
+                    return _decode(read_archive_entry(file, self.offset), str(self))
+                if Path(self.path).stat().st_size > _LARGE_FILE_BYTES:
+                    with suppress(soundfile.SoundFileError), soundfile.SoundFile(file) as sound:
+                        _bounded_length(sound, str(self))
+                    file.seek(0)
+                content = file.read()
         except OSError as error:
             raise CannotScore(f"cannot read {self}: {error.strerror or error}") from error
         return _decode(content, str(self))
@@ -76,6 +82,10 @@ AudioSource = AudioFile | AudioCommand | AudioArray
 Decoded = tuple[Samples, int]
 
 _MAX_HOURS, _MAX_SAMPLES = 4, 10**9
+# From this size, the header is held to those limits before the file is loaded.
+_LARGE_FILE_BYTES = 10**7
+# An Ogg file's clock may be a frame or two ahead of its samples.
+_OGG_SLACK_S = 0.05
 # Formats whose length is stated; for the rest FFmpeg guesses it from the bit rate.
 _STATED_LENGTH = re.compile("mp4|matroska")
 _MP3_LENGTH_FRAME = re.compile(b"Xing|Info")
@@ -84,11 +94,11 @@ _MP3_LENGTH_FRAME = re.compile(b"Xing|Info")
 def _decode(content: bytes, name: str) -> Clip:
     if not content:
         raise CannotScore(f"{name} is empty (0 bytes)")
-    parts = [
+    parts = []
+    for part in split_joined(content):
+        require_whole(part, name)
         # FFmpeg knows more formats, and reads a streamed file whose header gives no length.
-        _decode_with_libsndfile(part, name) or _decode_with_ffmpeg(part, name)
-        for part in whole_parts(content, name)
-    ]
+        parts.append(_decode_with_libsndfile(part, name) or _decode_with_ffmpeg(part, name))
     (samples, rate), *others = parts
     if any(other_rate != rate for _, other_rate in others):
         raise _mixed_rates(name)
@@ -98,19 +108,25 @@ def _decode(content: bytes, name: str) -> Clip:
 def _decode_with_libsndfile(content: bytes, name: str) -> Decoded | None:
     try:
         with soundfile.SoundFile(io.BytesIO(content)) as sound:
-            # It stops at an MP3's stated or guessed length, which joined and streamed files pass.
-            if sound.format == "MP3":
+            if not (length := _bounded_length(sound, name)):
                 return None
-            # A streamed file's header may state the largest length there is.
-            if sound.frames > 2**40:
-                return None
-            _require_bounded(sound.frames, sound.channels, sound.samplerate, name)
+            require_stated_length(sound, content, name)
             # float32 holds every other subtype exactly, in half the memory.
             wide = sound.subtype in ("PCM_32", "DOUBLE")
-            frames = sound.read(dtype="float64" if wide else "float32", always_2d=True)
+            # GSM and G.721 cannot seek, and so need to be told how much to read.
+            frames = sound.read(length, "float64" if wide else "float32", always_2d=True)
     except soundfile.SoundFileError:
         return None
+    if sound.format == "OGG" and length - len(frames) > _OGG_SLACK_S * sound.samplerate:
+        raise CannotScore(f"{name} is damaged: pages are missing from its middle")
     return (mix_down(frames, name), sound.samplerate) if len(frames) else None
+
+
+def _bounded_length(sound: soundfile.SoundFile, name: str) -> int:
+    """0 for MP3, whose length libsndfile guesses, and for a stream that states the largest."""
+    frames = 0 if sound.format == "MP3" or sound.frames > 2**40 else sound.frames
+    _require_bounded(frames, sound.channels, sound.samplerate, name)
+    return frames
 
 
 def _decode_with_ffmpeg(content: bytes, name: str) -> Decoded:

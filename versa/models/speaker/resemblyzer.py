@@ -82,5 +82,7 @@ def _partial_spectrograms(speech: Samples) -> np.ndarray:
     if len(starts) > 1 and last_coverage < _MIN_LAST_COVERAGE:
         starts.pop()
     padded = np.pad(speech, (0, _PARTIAL_FRAMES * _MEL_HOP))
-    mel = melspectrogram(y=padded, sr=RATE, n_fft=400, hop_length=_MEL_HOP, n_mels=40, dtype=float).T
+    mel = melspectrogram(
+        y=padded, sr=RATE, n_fft=400, hop_length=_MEL_HOP, n_mels=40, dtype=float
+    ).T
     return np.stack([mel[start : start + _PARTIAL_FRAMES] for start in starts]).astype(np.float32)
