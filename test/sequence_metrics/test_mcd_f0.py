@@ -3,12 +3,11 @@ import pytest
 from helpers import RATE, sample_speech
 from pair_helpers import assert_close, coded_pair, loud_excerpt, toolkit_cases, with_notes
 
-from versa.dsp.fast_dtw import warping_path
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Clip
 from versa.models.pitch import world
 from versa.scorer_shared import all_metrics, load_score_modules
-from versa.sequence_metrics.mcd_f0 import mcd_f0
+from versa.sequence_metrics.mcd_f0 import _warp, mcd_f0
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +40,8 @@ def test_warping_undoes_repeated_frames(length):
     rng = np.random.default_rng(length)
     frames = np.cumsum(rng.uniform(0.5, 1, (length, 3)), axis=0)
     repeated = np.repeat(np.arange(length), rng.integers(1, 4, length))
-    rows, columns = warping_path(frames, frames[repeated])
+    pred, gt = {"mel_cepstra": frames}, {"mel_cepstra": frames[repeated]}
+    rows, columns = _warp(pred, gt, np.ones(length, bool), np.ones(len(repeated), bool))
     assert (rows.tolist(), columns.tolist()) == (repeated.tolist(), list(range(len(repeated))))
 
 

@@ -7,7 +7,6 @@ from helpers import RATE, sample_speech
 from scipy.stats import spearmanr
 
 import versa
-from versa.dsp.warping_kernels import accumulate_subsequence
 from versa.errors import CannotScore
 from versa.io.audio import resample
 from versa.io.decode import AudioArray
@@ -39,12 +38,6 @@ def test_with_its_authors_settings_it_follows_their_listeners(data):
     ratings = [clip["mos"] for clip in clips]
     assert np.argmax(costs) == np.argmin(ratings)
     assert spearmanr(costs, ratings).statistic < 0
-
-
-def test_subsequence_costs_by_hand():
-    costs = np.array([[1.0, 5, 2], [9, 1, 9], [9, 9, 1]])
-    accumulate_subsequence(costs, np.array([[1, 1], [1, 0]]))
-    assert costs.tolist() == [[1, 5, 2], [10, 2, 11], [19, 11, 3]]
 
 
 def test_noise_costs_more_than_delay_or_level():

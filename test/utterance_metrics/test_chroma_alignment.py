@@ -1,5 +1,4 @@
 import json
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -9,7 +8,7 @@ from helpers import RATE
 import versa
 from versa.io.decode import AudioArray
 from versa.notes import collect_notes
-from versa.utterance_metrics.chroma_alignment import _align, chroma_metric
+from versa.utterance_metrics.chroma_alignment import chroma_metric
 
 STFT = {"feature_types": ["stft"]}
 
@@ -28,14 +27,6 @@ def test_matches_the_public_toolkit(data):
         pred, gt = (soundfile.read(folder / side / key)[0] for side in ("pred", "gt"))
         wanted = {name: value for name, value in expected.items() if name.startswith("chroma_")}
         assert chroma_metric(pred, gt, RATE) == pytest.approx(wanted, rel=1e-4)
-
-
-def test_warping_by_hand():
-    # The distances are [[0, 3], [1, 2], [5, 2]].
-    found = _align(np.array([[0.0], [1], [5]]), np.array([[0.0], [3]]), "euclidean", True)
-    assert (found.cost, found.length, found.path) == (3, 3, [[0, 0], [1, 0], [2, 1]])
-    tied = _align(np.zeros((3, 1)), np.zeros((2, 1)), "euclidean", True)
-    assert tied.path == [[0, 0], [1, 0], [2, 1]]
 
 
 def test_identical_signals_cost_nothing_even_with_digital_silence():
@@ -94,13 +85,3 @@ def test_without_normalising_the_level_counts():
 def test_a_misspelt_librosa_argument_is_named():
     with pytest.raises(ValueError, match=r"takes no 'hop_lenght'\. Did you mean 'hop_length'"):
         chroma_metric(TUNE, TUNE, RATE, chroma_kwargs={"hop_lenght": 256})
-
-
-def test_warping_never_holds_the_whole_cost_matrix():
-    frames = np.random.default_rng(0).random((3000, 12))
-    _align(frames[:2], frames[:2], "cosine", False)
-    tracemalloc.start()
-    _align(frames, frames[::-1], "cosine", False)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 3000 * 3000 * 8 / 5

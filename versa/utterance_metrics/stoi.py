@@ -1,7 +1,8 @@
 """Short-time objective intelligibility: STOI (Taal et al. 2011) and ESTOI (Jensen and Taal 2016).
 
 Both correlate the third-octave envelopes of the pair over 384 ms segments, at 10 kHz, once the
-frames in which the reference is silent have been removed.
+frames in which the reference is silent have been removed. pystoi is not used: its ESTOI of digital
+silence is random, and long clips cost it more time and memory (`tools/speed/rewrites.py`).
 """
 
 import math

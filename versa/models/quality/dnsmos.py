@@ -38,7 +38,7 @@ class Dnsmos(AudioModel[dict[str, float]]):
     """Gives `sig`, `bak`, `ovrl` and `p808` for a clip, at the level that it has."""
 
     kind: ClassVar[str] = "dnsmos"
-    libraries = ("librosa", "soxr", "torch")
+    libraries = ("soxr", "torch")
 
     weights: Weights
     personalized: bool = False

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import librosa
 import numpy as np
 import onnx
 import torch
 from torch.nn import functional
+
+from versa.dsp.mel import mel_filters
 
 _RATE, _FRAME, _HOP = 16000, 320, 160
 _FRAMES_PER_SECOND = 100
@@ -113,7 +114,7 @@ class P808Network(_ConvolutionStack):
             torch.tensor(matrix, dtype=torch.float32, device=device)
             for matrix in (
                 np.hstack([basis.real, basis.imag]),
-                librosa.filters.mel(sr=_RATE, n_fft=_P808_FFT, n_mels=_P808_BANDS, dtype=float).T,
+                mel_filters(_RATE, _P808_FFT, _P808_BANDS),
             )
         )
 

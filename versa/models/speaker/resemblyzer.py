@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from versa.dsp.mel import mel_spectrogram
 from versa.dsp.webrtc_vad import voiced_frames
 from versa.io.audio import Samples
 from versa.models.runtime import device
@@ -28,7 +29,7 @@ _MIN_LAST_COVERAGE = 0.75
 @dataclass(frozen=True)
 class Resemblyzer(SpeakerEncoder):
     kind: ClassVar[str] = "ge2e"
-    libraries = ("librosa", "scipy", "soxr", "torch", "webrtcvad")
+    libraries = ("scipy", "soxr", "torch", "webrtcvad")
 
     def load(self) -> Any:
         import torch
@@ -73,8 +74,6 @@ def _without_long_silences(samples: Samples) -> Samples:
 
 def _partial_spectrograms(speech: Samples) -> np.ndarray:
     """Overlapping 1.6 s mel spectrograms; a last one that is mostly padding is left out."""
-    from librosa.feature import melspectrogram
-
     frame_count = len(speech) // _MEL_HOP + 1
     stop = max(1, frame_count - _PARTIAL_FRAMES + _PARTIAL_STEP + 1)
     starts = list(range(0, stop, _PARTIAL_STEP))
@@ -82,7 +81,5 @@ def _partial_spectrograms(speech: Samples) -> np.ndarray:
     if len(starts) > 1 and last_coverage < _MIN_LAST_COVERAGE:
         starts.pop()
     padded = np.pad(speech, (0, _PARTIAL_FRAMES * _MEL_HOP))
-    mel = melspectrogram(
-        y=padded, sr=RATE, n_fft=400, hop_length=_MEL_HOP, n_mels=40, dtype=float
-    ).T
+    mel = mel_spectrogram(padded, RATE, fft_size=400, hop=_MEL_HOP, bands=40)
     return np.stack([mel[start : start + _PARTIAL_FRAMES] for start in starts]).astype(np.float32)

@@ -1,0 +1,34 @@
+"""Mel power spectrograms equal to librosa's.
+
+librosa costs each process seconds to import, and a new installation ten times that to compile:
+see `tools/speed/rewrites.py`.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from versa.dsp.framing import frames_of, power_spectra
+from versa.io.audio import Samples
+
+# Slaney's scale is linear up to 1 kHz (15 mels), and rises by a factor of 6.4 in each 27 above.
+_KNEE_HZ, _KNEE_MEL, _LOG_STEP = 1000.0, 15.0, np.log(6.4) / 27
+
+
+def mel_spectrogram(samples: Samples, rate: int, fft_size: int, hop: int, bands: int) -> Samples:
+    """Frames by bands, with Hann windows centred on multiples of `hop`."""
+    frames = frames_of(np.pad(samples, fft_size // 2), fft_size, hop)
+    window = np.hanning(fft_size + 1)[:-1]
+    return power_spectra(frames, window, fft_size) @ mel_filters(rate, fft_size, bands)
+
+
+@cache
+def mel_filters(rate: int, fft_size: int, bands: int) -> Samples:
+    """Bins by bands."""
+    mels = np.linspace(0, _KNEE_MEL + np.log(rate / 2 / _KNEE_HZ) / _LOG_STEP, bands + 2)
+    edges_hz = _KNEE_HZ * np.where(
+        mels < _KNEE_MEL, mels / _KNEE_MEL, np.exp(_LOG_STEP * (mels - _KNEE_MEL))
+    )
+    bins_hz = np.fft.rfftfreq(fft_size, 1 / rate)
+    triangles = (edges_hz[band : band + 3] for band in range(bands))
+    return np.stack([np.interp(bins_hz, t, [0, 2 / (t[2] - t[0]), 0]) for t in triangles], axis=1)
