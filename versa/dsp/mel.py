@@ -1,4 +1,8 @@
-"""Mel power spectrograms equal to librosa's, which takes seconds to import."""
+"""Mel power spectrograms equal to librosa's.
+
+librosa costs each process seconds to import, and a new installation ten times that to compile:
+see `tools/speed/rewrites.py`.
+"""
 
 from functools import cache
 
