@@ -16,7 +16,22 @@ from versa.errors import RunAborted
 from versa.models.judge import gemini
 
 SCALE = {"question": "How clear?", "scale": [1, 5]}
+PER_DAY = "GenerateRequestsPerDayPerProjectPerModel-FreeTier"
+PER_MINUTE = "GenerateRequestsPerMinutePerProjectPerModel-FreeTier"
 CLIPS = [np.sin(np.arange(1600) * step) / 2 for step in (0.1, 0.2, 0.3, 0.4)]
+
+
+def over_quota(quota_id, limit, delay="36s"):
+    """As users quote it in google-gemini/gemini-cli#8437 and continuedev/continue#10062."""
+    message = (
+        "You exceeded your current quota, please check your plan and billing details. For more "
+        "information on this error, head to: https://ai.google.dev/gemini-api/docs/rate-limits. "
+        "To monitor your current usage, head to: https://ai.dev/rate-limit. \n* Quota exceeded "
+        "for metric: generativelanguage.googleapis.com/generate_content_free_tier_requests, "
+        f"limit: {limit}, model: gemini-2.5-pro\nPlease retry in {delay}."
+    )
+    violations = {"violations": [{"quotaId": quota_id}]}
+    return failing(429, message, violations, {"retryDelay": delay}, name="RESOURCE_EXHAUSTED")
 
 
 @pytest.fixture
@@ -116,8 +131,9 @@ def test_labels_fences_and_thoughts(judge, ask):
         (Response({"promptFeedback": {"blockReason": "OTHER"}}), 1, "blocked the request"),
         (failing(400, "Bad audio"), 1, "HTTP 400: Bad audio"),
         (failing(429), 3, "HTTP 429"),
+        (over_quota(PER_MINUTE, 10, "0s"), 3, "HTTP 429"),
         (failing(503), 3, "HTTP 503"),
-        (failing(429, "Daily quota", {"retryDelay": "70000s"}), 1, "Daily quota"),
+        (failing(429, "Too busy", {"retryDelay": "70000s"}), 1, "Too busy"),
         (Response("", 429, {"Retry-After": "3600"}), 1, "HTTP 429"),
     ],
 )
@@ -141,7 +157,7 @@ def test_pauses_double_unless_the_server_asks_for_more(judge, ask, monkeypatch):
             waits.append(timeout)
             return False
 
-    monkeypatch.setattr("versa.models.judge.Event", Unhurried)
+    monkeypatch.setattr("versa.models.judge.judge.Event", Unhurried)
     script = [
         failing(500),
         failing(503),
@@ -191,6 +207,31 @@ def test_a_hopeless_setup_stops_the_run_at_once(judge, ask, response):
         ask(CLIPS, {**SCALE, "workers": 1})
     assert KEY not in str(raised.value)
     assert len(judge.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("response", "shown"),
+    [
+        (over_quota(PER_DAY, 20), f"{PER_DAY}.*free_tier_requests, limit: 20, model: gemini"),
+        (over_quota(PER_MINUTE, 0), "free_tier_requests, limit: 0, model: gemini"),
+        (failing(429, "Over quota", {"violations": [{"quotaId": PER_DAY}]}), PER_DAY),
+    ],
+)
+def test_a_spent_quota_stops_the_run_and_resuming_pays_for_nothing_twice(
+    judge, tmp_path, response, shown
+):
+    def score(**more):
+        recipe = [{"name": "audio_judge", **SCALE, "workers": 1}]
+        places = {"cache_folder": tmp_path / "cache", "output_file": tmp_path / "out.jsonl"}
+        return versa.score(recipe, CLIPS, fs=RATE, num_workers=0, **places, **more).rows
+
+    judge.answer = lambda _: saying({"answer": 2}) if len(judge.requests) <= 2 else response
+    with pytest.raises(RunAborted, match=shown):
+        score()
+    assert len(judge.requests) == 3
+    judge.answer = lambda _: saying({"answer": 5})
+    assert sorted(row["judge_score"] for row in score(resume=True)) == [2, 2, 5, 5]
+    assert len(judge.requests) == 5
 
 
 def test_verdicts_are_cached_by_content_and_without_the_key(judge, ask, tmp_path):

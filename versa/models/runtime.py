@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -99,12 +100,21 @@ def load_transformers_model(class_name: str, weights: Weights, use_gpu: bool) ->
 
 
 def load_transformers_part(class_name: str, weights: Weights) -> Any:
-    """A tokenizer, feature extractor or processor."""
+    """A feature extractor or an image processor; a tokenizer comes from `load_tokenizer`."""
     import transformers
 
     with quiet_transformers():
         part = getattr(transformers, class_name)
         return part.from_pretrained(weights.path, trust_remote_code=False)
+
+
+@cache
+def load_tokenizer(weights: Weights, class_name: str = "AutoTokenizer") -> Any:
+    """Where it finds no vocabulary, Transformers makes a tokenizer of the special tokens alone."""
+    tokenizer = load_transformers_part(class_name, weights)
+    if tokenizer.vocab_size <= len(tokenizer.all_special_ids) + 1:
+        raise ModelUnavailable(f"the tokenizer in {weights.path} has no vocabulary")
+    return tokenizer
 
 
 def require_architecture(weights: Weights, suffix: str, description: str) -> None:

@@ -1,10 +1,11 @@
 """Whisper on CTranslate2, through faster-whisper."""
 
+import json
 import logging
 import re
 import tempfile
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -17,8 +18,17 @@ from versa.io.cache_size import default_cache_folder
 from versa.models.asr.recognizer import MAX_PIECE_S, Piece, Recognizer, Transcript, sounding_pieces
 from versa.models.asr.whisper import WHISPER_SIZES, english_only_error
 from versa.models.asr.whisper_window import FULL_WINDOW_S, decode_window, short_window_s
-from versa.models.runtime import Precision, device, load_transformers_part, quiet_transformers
-from versa.models.weights import TRANSFORMERS_FILES, Weights, find_weights
+from versa.models.runtime import Precision, device, load_tokenizer, quiet_transformers
+from versa.models.weights import (
+    GENERATION,
+    PREPROCESSOR,
+    TOKENIZER,
+    TRANSFORMERS_FILES,
+    Weights,
+    fetch_files,
+    find_weights,
+    require_files,
+)
 
 ComputeType = Literal[
     "float32", "float16", "bfloat16", "int8", "int8_float32", "int8_float16", "int8_bfloat16"
@@ -45,7 +55,7 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class FasterWhisper(Recognizer):
     kind: ClassVar[str] = "faster-whisper"
-    libraries = ("ctranslate2", "faster-whisper", "soxr")
+    libraries = ("ctranslate2", "faster-whisper", "soxr", "tokenizers")
     unsigned: ClassVar[tuple[str, ...]] = ("use_gpu", "cache_dir")
 
     beam_size: int = 5
@@ -70,6 +80,8 @@ class FasterWhisper(Recognizer):
             device_index=int(index or 0),
             compute_type=self.compute_type,
         )
+        if not network.hf_tokenizer.encode("a", add_special_tokens=False).ids:
+            raise ModelUnavailable("its tokenizer.json has no vocabulary")
         if self.use_gpu:
             _require_cublas(network)
         return network
@@ -171,6 +183,9 @@ def faster_whisper_weights(model_tag: str, cache_dir: str | None = None) -> Weig
     )
     if weights.config().get("model_type", "whisper") != "whisper":
         raise ModelUnavailable(f"{weights.name} is not a Whisper model")
+    if not (weights.path / _CONVERTED_FILE).exists():
+        return require_files(weights, PREPROCESSOR, GENERATION, *TOKENIZER)
+    fetch_files(weights, ["tokenizer.json"])
     return weights
 
 
@@ -196,24 +211,32 @@ def _ctranslate2_folder(weights: Weights, cache_dir: str | None) -> Path:
 
     home = Path(cache_dir or default_cache_folder()) / "ctranslate2-v1"
     folder = home / weights.revision.replace(":", "-")
-    if not folder.exists():
+    if not _is_sound(folder, weights):
         home.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=home) as drafts:
-            if not folder.exists():
+            if not _is_sound(folder, weights):
                 _convert(weights, Path(drafts) / "model")
+                if folder.exists():
+                    folder.rename(Path(drafts) / "unsound")
                 (Path(drafts) / "model").rename(folder)
     return folder
+
+
+def _is_sound(folder: Path, weights: Weights) -> bool:
+    """Whether it exists, and was not made from a copy that lacked its tokenizer or settings."""
+    made = replace(weights, path=folder)
+    heads = weights.config(GENERATION[0]).get("alignment_heads")
+    vocabulary = made.config("tokenizer.json").get("model", {}).get("vocab", ())
+    return "a" in vocabulary and heads in (None, made.config().get("alignment_heads"))
 
 
 def _convert(weights: Weights, folder: Path) -> None:
     from ctranslate2.converters import TransformersConverter
 
     logger.info("Converting %s for faster-whisper; this is done once", weights.name)
+    tokenizer, converter = load_tokenizer(weights), TransformersConverter(str(weights.path))
     with quiet_transformers():
-        converter = TransformersConverter(
-            str(weights.path), copy_files=["preprocessor_config.json"]
-        )
         converter.convert(str(folder))
+    (folder / "preprocessor_config.json").write_text(json.dumps(weights.preprocessor()))
     # Fine-tuned checkpoints often lack tokenizer.json, and faster-whisper would fetch another's.
-    tokenizer = load_transformers_part("AutoTokenizer", weights)
     tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))

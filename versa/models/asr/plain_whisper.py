@@ -9,7 +9,7 @@ from versa.models.asr.recognizer import RATE, sounding_pieces
 from versa.models.asr.whisper import TransformersWhisper
 from versa.models.asr.word_times import TimedTranscript, Word
 from versa.models.base import Model
-from versa.models.runtime import quiet_transformers
+from versa.models.runtime import load_tokenizer, quiet_transformers
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class PipelineWordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
     def load(self) -> Any:
         from transformers import pipeline
 
-        model, processor = self.recognizer.network
+        model, extractor = self.recognizer.network
         with quiet_transformers():
             return pipeline(
                 "automatic-speech-recognition",
                 model=model,
-                tokenizer=processor.tokenizer,
-                feature_extractor=processor.feature_extractor,
+                tokenizer=load_tokenizer(self.recognizer.weights),
+                feature_extractor=extractor,
                 device=model.device,
             )
 

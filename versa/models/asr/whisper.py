@@ -9,11 +9,19 @@ from versa.models.asr.recognizer import RATE, Piece, Recognizer, Transcript
 from versa.models.runtime import (
     TRANSFORMERS_AUDIO,
     TRANSFORMERS_TEXT,
+    load_tokenizer,
     load_transformers_model,
     load_transformers_part,
     quiet_transformers,
 )
-from versa.models.weights import Weights, find_weights
+from versa.models.weights import (
+    GENERATION,
+    PREPROCESSOR,
+    TOKENIZER,
+    Weights,
+    find_weights,
+    require_files,
+)
 
 _SMALL_SIZES = ("tiny", "base", "small", "medium")
 WHISPER_SIZES = {
@@ -40,23 +48,25 @@ class TransformersWhisper(Recognizer):
     beam_size: int = 5
 
     def network_key(self) -> Hashable:
-        return TransformersWhisper.kind, self.weights, self.use_gpu
+        # FAD may have loaded it before the settings for decoding were fetched.
+        decodes = (self.weights.path / GENERATION[0]).exists()
+        return TransformersWhisper.kind, self.weights, self.use_gpu, decodes
 
     def load(self) -> Any:
         return (
             load_transformers_model("WhisperForConditionalGeneration", self.weights, self.use_gpu),
-            load_transformers_part("WhisperProcessor", self.weights),
+            load_transformers_part("WhisperFeatureExtractor", self.weights),
         )
 
     def decode(self, piece: Piece, language: str | None) -> Transcript:
-        model, processor = self.network
-        features = processor(piece, sampling_rate=RATE, return_tensors="pt").input_features
+        (model, extractor), tokenizer = self.network, load_tokenizer(self.weights)
+        features = extractor(piece, sampling_rate=RATE, return_tensors="pt").input_features
         features = features.to(model.device)
         language_ids = getattr(model.generation_config, "lang_to_id", None)
         prompt = {}
         if language_ids and getattr(model.generation_config, "is_multilingual", True):
             if language is None:
-                token = processor.tokenizer.decode(model.detect_language(features))
+                token = tokenizer.decode(model.detect_language(features))
                 language = token.strip("<|>")
             if f"<|{language}|>" not in language_ids:
                 raise CannotScore(
@@ -76,11 +86,11 @@ class TransformersWhisper(Recognizer):
                 and hasattr(model.generation_config, "no_timestamps_token_id"),
                 **prompt,
             )
-            text = processor.batch_decode(tokens, skip_special_tokens=True)[0]
+            text = tokenizer.batch_decode(tokens, skip_special_tokens=True)[0]
         return {"text": text, "language": language or "en"}
 
 
-def whisper_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
+def whisper_weights(model_tag: str, cache_dir: str | None = None, writes: bool = True) -> Weights:
     """A size such as `large-v3`, or a Transformers Whisper by name or folder."""
     weights = find_weights(
         _SHORT_NAMES.get(model_tag, model_tag),
@@ -89,7 +99,7 @@ def whisper_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
     )
     if weights.config().get("model_type") != "whisper":
         raise ModelUnavailable(f"{weights.name} is not a Whisper model")
-    return weights
+    return require_files(weights, PREPROCESSOR, GENERATION, *(TOKENIZER if writes else ()))
 
 
 def english_only_error(weights: Weights, language: str | None) -> CannotScore:

@@ -48,15 +48,15 @@ class WhisperLanguage(AudioModel[dict[str, float]]):
     def _of_piece(self, piece: Piece, token_ids: list[int]) -> NDArray[np.float64]:
         import torch
 
-        model, processor = TransformersWhisper(self.weights, self.use_gpu).network
-        features = processor(piece, sampling_rate=RATE, return_tensors="pt").input_features
+        model, extractor = TransformersWhisper(self.weights, self.use_gpu).network
+        features = extractor(piece, sampling_rate=RATE, return_tensors="pt").input_features
         start = torch.tensor([[model.config.decoder_start_token_id]], device=model.device)
         logits = model(features.to(model.device), decoder_input_ids=start, use_cache=False).logits
         return logits[0, -1, token_ids].double().softmax(dim=0).cpu().numpy()
 
 
 def whisper_language(model_tag: str, cache_dir: str | None, use_gpu: bool) -> WhisperLanguage:
-    weights = whisper_weights(model_tag, cache_dir)
+    weights = whisper_weights(model_tag, cache_dir, writes=False)
     if weights.config().get("vocab_size", 0) < _MULTILINGUAL_VOCABULARY:
         raise ModelUnavailable(f"{weights.name} knows only English; choose a multilingual Whisper")
     return WhisperLanguage(weights, use_gpu)

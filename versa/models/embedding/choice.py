@@ -14,7 +14,7 @@ from versa.models.embedding.frame_encoders import (
     checked_layer,
     wants_normalized_audio,
 )
-from versa.models.weights import find_weights
+from versa.models.weights import PREPROCESSOR, find_weights, require_files
 
 # The public toolkit's names.
 _SHORT_NAMES = {
@@ -57,8 +57,9 @@ def frame_encoder(embedding: str, layer: int | None, use_gpu: bool) -> FrameEnco
     if model_type == "clap":
         if layer is not None:
             raise Refusal("CLAP gives one embedding, so it has no `layer` to choose")
-        return ClapEverySecond(weights, use_gpu)
+        return ClapEverySecond(require_files(weights, PREPROCESSOR), use_gpu)
     if model_type == "whisper":
+        require_files(weights, PREPROCESSOR)
         return WhisperLayer(weights, checked_layer(weights, layer), use_gpu)
     if model_type in WAV2VEC2_FAMILY:
         normalize = wants_normalized_audio(weights)

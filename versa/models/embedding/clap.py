@@ -15,10 +15,11 @@ from versa.models.base import Input, Model, Result
 from versa.models.runtime import (
     TRANSFORMERS_AUDIO,
     TRANSFORMERS_TEXT,
+    load_tokenizer,
     load_transformers_model,
     load_transformers_part,
 )
-from versa.models.weights import Weights, find_weights
+from versa.models.weights import PREPROCESSOR, TOKENIZER, Weights, find_weights, require_files
 from versa.notes import note
 from versa.stats.distances import cosine
 
@@ -40,7 +41,7 @@ class _ClapTower(Model[Input, Result]):
     def load(self) -> Any:
         return (
             load_transformers_model("ClapModel", self.weights, self.use_gpu),
-            load_transformers_part("ClapProcessor", self.weights),
+            load_transformers_part("ClapFeatureExtractor", self.weights),
         )
 
 
@@ -52,7 +53,7 @@ class ClapAudio(_ClapTower[Clip, Embeddings]):
     libraries = TRANSFORMERS_AUDIO
 
     def compute(self, inputs: Sequence[Clip]) -> list[Embeddings]:
-        extractor = self.network[1].feature_extractor
+        extractor = self.network[1]
         per_clip = [
             covering_windows(clip.at(extractor.sampling_rate), extractor.nb_max_samples)
             for clip in inputs
@@ -65,8 +66,7 @@ class ClapAudio(_ClapTower[Clip, Embeddings]):
     def _embed(self, windows: list[Samples]) -> Embeddings:
         import torch
 
-        model, processor = self.network
-        extractor = processor.feature_extractor
+        model, extractor = self.network
         # The layout of the features must suit the network, whatever the extractor's default is.
         fused = model.config.audio_config.enable_fusion
         features = extractor(
@@ -89,10 +89,10 @@ class ClapText(_ClapTower[str, dict[str, Any]]):
     libraries = TRANSFORMERS_TEXT
 
     def compute(self, inputs: Sequence[str]) -> list[dict[str, Any]]:
-        model, processor = self.network
+        model, tokenizer = self.network[0], load_tokenizer(self.weights)
         # RoBERTa numbers its positions from 2.
         limit = model.config.text_config.max_position_embeddings - 2
-        tokens = processor.tokenizer(
+        tokens = tokenizer(
             list(inputs), padding=True, truncation=True, max_length=limit, return_tensors="pt"
         ).to(model.device)
         embeddings = model.get_text_features(tokens.input_ids, tokens.attention_mask).pooler_output
@@ -110,7 +110,7 @@ def clap_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
     )
     if weights.config().get("model_type") != "clap":
         raise ModelUnavailable(f"{weights.name} is not a Transformers CLAP model")
-    return weights
+    return require_files(weights, PREPROCESSOR, *TOKENIZER)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Encoders that turn a clip into a sequence of embeddings."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -16,7 +15,7 @@ from versa.models.base import Model
 from versa.models.embedding.clap import ClapAudio
 from versa.models.piecewise import MAX_PIECE_S
 from versa.models.runtime import TRANSFORMERS_AUDIO, load_transformers_model
-from versa.models.weights import Weights
+from versa.models.weights import PREPROCESSOR, Weights, fetch_files
 
 RATE = 16000
 WAV2VEC2_FAMILY = (
@@ -92,10 +91,10 @@ class WhisperLayer(LayerEncoder):
     max_piece_s: ClassVar[float] = 30.0
 
     def compute(self, inputs: Sequence[Clip]) -> list[Frames]:
-        model, processor = TransformersWhisper(self.weights, self.use_gpu).network
+        model, extractor = TransformersWhisper(self.weights, self.use_gpu).network
         results = []
         for piece in inputs:
-            features = processor(piece.samples, sampling_rate=RATE, return_tensors="pt")
+            features = extractor(piece.samples, sampling_rate=RATE, return_tensors="pt")
             states = layer_outputs(model.get_encoder(), features.input_features.to(model.device))
             heard = -(-len(piece.samples) // _WHISPER_HOP)
             results.append(states[self.layer][0, :heard].cpu().numpy())
@@ -115,7 +114,7 @@ class ClapEverySecond(ClapAudio):
         return [np.concatenate(list(self._passes(clip))) for clip in inputs]
 
     def _passes(self, clip: Clip) -> Iterator[Frames]:
-        extractor = self.network[1].feature_extractor
+        extractor = self.network[1]
         rate, length = extractor.sampling_rate, extractor.nb_max_samples
         samples = clip.at(rate)
         windows = [samples[start : start + length] for start in range(0, len(samples), rate)]
@@ -152,5 +151,6 @@ def checked_layer(weights: Weights, layer: int | None) -> int:
 
 def wants_normalized_audio(weights: Weights) -> bool:
     """What its feature extractor would do; Transformers' default is to normalise."""
-    file = weights.path / "preprocessor_config.json"
-    return json.loads(file.read_bytes()).get("do_normalize", True) if file.is_file() else True
+    if not weights.preprocessor():
+        fetch_files(weights, *([name] for name in PREPROCESSOR))
+    return weights.preprocessor().get("do_normalize", True)

@@ -17,6 +17,8 @@ MAX_REQUEST_BYTES = 20_000_000
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 # Google answers a wrong key, and a region that needs billing, with 400.
 _HOPELESS = re.compile(r"API_KEY_\w+|API key (not valid|expired)|FAILED_PRECONDITION")
+# A daily quota, or a plan with none for this model. Google still asks for a retry in seconds.
+_SPENT_QUOTA = re.compile(r"\w*(?:PerDay|_per_day)[\w-]*|limit: 0(?!\.?\d)")
 _FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL)
 _GENERATION = re.compile(r"gemini-(\d+(?:\.\d+)?)-")
 # From Gemini 3 on, Google asks for no temperature: a low one is ignored, or makes replies loop.
@@ -136,6 +138,10 @@ def _failure(status: int, text: str, retry_after: str) -> Exception:
     with suppress(ValueError, LookupError, TypeError):
         message = str(json.loads(text)["error"]["message"])
     reason = f"HTTP {status}: {' '.join(message.split())[:_SHOWN_CHARACTERS]}"
+    if status == 429 and (spent := _SPENT_QUOTA.search(text)):
+        lines = re.findall(r"Quota exceeded[^\n\\]{0,200}", message)
+        shown = "; ".join(dict.fromkeys(lines)) or reason
+        return RunAborted(f"the judge's quota is spent ({spent[0]}). {shown}")
     if status in _TRANSIENT_STATUSES:
         asked = re.findall(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', text)
         asked += re.findall(r"^[0-9]+$", retry_after)

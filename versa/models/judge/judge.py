@@ -17,7 +17,7 @@ from versa.models.judge.gemini import TryAgain, generate, request_body
 
 Reply = dict[str, Any]
 
-# A longer wait means a spent daily quota, which no retry within a run will outlast.
+# An item fails at once if the server asks for a longer wait.
 _LONGEST_WAIT_S = 90
 
 
@@ -84,7 +84,7 @@ class Judge(Model[Question, Reply]):
         return max(requested, 4 * self.workers)
 
     @cached_property
-    def _undelivered(self) -> dict[str, Reply | CannotScore]:
+    def _undelivered(self) -> dict[str, Any]:
         """What a failed batch learnt. Its items come again singly, and must cost nothing more."""
         return {}
 
@@ -92,14 +92,14 @@ class Judge(Model[Question, Reply]):
         keys = [fingerprint(question) for question in inputs]
         stop = Event()
 
-        def outcome(key: str, question: Question) -> Reply | CannotScore:
+        def outcome(key: str, question: Question) -> Reply | CannotScore | RunAborted:
             try:
                 return self._undelivered.pop(key, None) or self._ask(question, stop)
             except CannotScore as failure:
                 return failure
-            except RunAborted:
+            except RunAborted as failure:
                 stop.set()
-                raise
+                return failure
 
         with ThreadPoolExecutor(self.workers) as threads:
             try:
@@ -109,8 +109,13 @@ class Judge(Model[Question, Reply]):
         replies = [each for each in outcomes if isinstance(each, dict)]
         if len(replies) == len(inputs):
             return replies
-        self._undelivered.update(zip(keys, outcomes, strict=True))
-        raise next(each for each in outcomes if isinstance(each, CannotScore))
+        aborted = next((each for each in outcomes if isinstance(each, RunAborted)), None)
+        kept = [at for at, each in enumerate(outcomes) if isinstance(each, dict) or not aborted]
+        self._undelivered.update({keys[at]: outcomes[at] for at in kept})
+        if aborted:
+            # Caches what was paid for, or a quota smaller than a batch would never get further.
+            self.many([inputs[at] for at in kept])
+        raise aborted or next(each for each in outcomes if isinstance(each, CannotScore))
 
     def verdict(self, question: Question) -> Reply:
         """The reply to one question. Once a failure has been reported, asking again is afresh."""
