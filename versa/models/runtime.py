@@ -64,15 +64,18 @@ def onnx_session(path: Path) -> Any:
 
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
-    """Hold back Transformers' loading bars and advice, and restore the user's settings."""
+    """Hold back Transformers' bars, advice and hub kernels, and restore the user's settings."""
     from transformers.utils import logging
 
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    # Kernels are code fetched from the hub, which would move scores and be in no signature.
+    kernels, os.environ["USE_HUB_KERNELS"] = os.environ.get("USE_HUB_KERNELS", "YES"), "NO"
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
         yield
     finally:
+        os.environ["USE_HUB_KERNELS"] = kernels
         logging.set_verbosity(verbosity)
         if bars:
             logging.enable_progress_bar()
@@ -99,22 +102,18 @@ def load_transformers_model(class_name: str, weights: Weights, use_gpu: bool) ->
     return model.to(device(use_gpu)).eval().requires_grad_(False)
 
 
+@cache
 def load_transformers_part(class_name: str, weights: Weights) -> Any:
-    """A feature extractor or an image processor; a tokenizer comes from `load_tokenizer`."""
+    """A tokenizer, feature extractor or image processor."""
     import transformers
 
+    loader = getattr(transformers, class_name)
     with quiet_transformers():
-        part = getattr(transformers, class_name)
-        return part.from_pretrained(weights.path, trust_remote_code=False)
-
-
-@cache
-def load_tokenizer(weights: Weights, class_name: str = "AutoTokenizer") -> Any:
-    """Where it finds no vocabulary, Transformers makes a tokenizer of the special tokens alone."""
-    tokenizer = load_transformers_part(class_name, weights)
-    if tokenizer.vocab_size <= len(tokenizer.all_special_ids) + 1:
-        raise ModelUnavailable(f"the tokenizer in {weights.path} has no vocabulary")
-    return tokenizer
+        part = loader.from_pretrained(weights.path, trust_remote_code=False)
+    # Where it finds no vocabulary, Transformers makes a tokenizer of the special tokens alone.
+    if hasattr(part, "vocab_size") and part.vocab_size <= len(part.all_special_ids) + 1:
+        raise ModelUnavailable(f"{weights.path} has no vocabulary, in tokenizer.json or elsewhere")
+    return part
 
 
 def require_architecture(weights: Weights, suffix: str, description: str) -> None:

@@ -21,16 +21,19 @@ TRANSFORMERS_FILES = (
     "pytorch_model-*-of-*.bin",
     "model.fp32-*-of-*.safetensors",
 )
-# What a loader may need beside the weights. Any one file of a tuple serves.
-PREPROCESSOR = ("preprocessor_config.json", "processor_config.json")
-GENERATION = ("generation_config.json",)
-_VOCABULARY = ("tokenizer.json", "vocab.json", "vocab.txt", "*.model")
-CTC_TOKENIZER = (_VOCABULARY, ("tokenizer_config.json",))
-TOKENIZER = (*CTC_TOKENIZER, ("tokenizer.json", "merges.txt", "vocab.txt", "*.model"))
-
 _SETTINGS_SUFFIXES = (".json", ".txt", ".yaml", ".model")
 _SETTINGS_FILES = ("config.json", "hyperparams.yaml")
 _HUB_TIMEOUT_S = 20
+# What a loader may need beside the weights. Any one file of a tuple serves.
+_VOCABULARY = [("tokenizer.json", "vocab.json", "vocab.txt", "*.model"), ("tokenizer_config.json",)]
+_PARTS: dict[str, Sequence[Sequence[str]]] = {
+    "config": [_SETTINGS_FILES],
+    "ctranslate2": [("tokenizer.json",), ("vocabulary.json", "vocabulary.txt")],
+    "generation": [("generation_config.json",)],
+    "preprocessor": [("preprocessor_config.json", "processor_config.json")],
+    "tokenizer": [*_VOCABULARY, ("tokenizer.json", "merges.txt", "vocab.txt", "*.model")],
+    "vocabulary": _VOCABULARY,
+}
 
 logger = logging.getLogger(__name__)
 
@@ -54,11 +57,29 @@ class Weights:
         except ValueError as error:
             raise ModelUnavailable(f"{file} is not valid JSON: {error}") from error
 
-    def preprocessor(self) -> dict[str, Any]:
-        """The feature extractor's settings, which Transformers 5 saves inside the processor's."""
-        processor = self.config("processor_config.json")
-        nested = processor.get("feature_extractor") or processor.get("audio_processor")
-        return nested or self.config("preprocessor_config.json")
+    def complete(self, *parts: str) -> "Weights":
+        """Fetch these parts of a hub model, if another program cached it without them."""
+        needs = [names for part in parts for names in _PARTS[part]]
+        absent = [name for names in needs if not _has_any(self.path, names) for name in names]
+        if not absent or self.path.name != self.revision:
+            return self
+        import huggingface_hub as hub
+
+        where: dict[str, Any] = {"revision": self.revision, "cache_dir": self.path.parents[2]}
+        try:  # The cache may know, from a listing or an earlier request, that there is no such file.
+            files = [file.path for file in hub.get_cached_repo_tree(self.name, **where)]
+        except hub.errors.CachedRepoTreeNotFoundError:
+            files = [f for f in absent if not hub.try_to_load_from_cache(self.name, f, **where)]
+        missing = sorted({f for f in files for each in absent if fnmatch(f, each) and "/" not in f})
+        try:
+            if missing:
+                _download(self.name, _SETTINGS_FILES, where)
+        except Exception as error:
+            raise ModelUnavailable(
+                f"the cached copy of {self.name} lacks {', '.join(missing)}, which Hugging Face "
+                f"cannot give ({reason_for(error)[:120]}). Run once where it can be reached."
+            ) from error
+        return self
 
 
 def find_weights(
@@ -92,43 +113,8 @@ def find_weights(
             f"Run `hf download {name} --local-dir FOLDER` on a machine that reaches it, and give "
             f"that folder as the model. {advice}"
         ) from error
-    return Weights(name, folder.name, folder)
-
-
-def require_files(weights: Weights, *needs: Sequence[str]) -> Weights:
-    """Fetch what is needed, and refuse a model that has no vocabulary or preprocessor at all."""
-    fetch_files(weights, *needs)
-    for names in (_VOCABULARY, PREPROCESSOR):
-        if names in needs and not _has_any(weights.path, names):
-            raise ModelUnavailable(f"{weights.path} holds none of {', '.join(names)}")
-    return weights
-
-
-def fetch_files(weights: Weights, *needs: Sequence[str]) -> None:
-    """Complete the hub's cached copy, of which another program may have fetched only a part."""
-    lacking = [file for names in needs if not _has_any(weights.path, names) for file in names]
-    if not lacking or weights.path.name != weights.revision:
-        return
-    import huggingface_hub as hub
-
-    name = weights.name
-    where: dict[str, Any] = {"revision": weights.revision, "cache_dir": weights.path.parents[2]}
-    # The cache may know, from a listing or from an earlier request, that there is no such file.
-    try:
-        possible = [file.path for file in hub.get_cached_repo_tree(name, **where)]
-    except hub.errors.CachedRepoTreeNotFoundError:
-        possible = [f for f in lacking if hub.try_to_load_from_cache(name, f, **where) is None]
-    if missing := sorted({f for f in _settings(possible) if any(fnmatch(f, p) for p in lacking)}):
-        try:
-            settings = _settings(_hub_files(name, weights.revision))
-            hub.snapshot_download(name, allow_patterns=settings, **where)
-            for file in settings:  # If it cannot list the files, it returns without a word.
-                (weights.path / file).stat()
-        except Exception as error:
-            raise ModelUnavailable(
-                f"the cached copy of {name} lacks {', '.join(missing)}, and Hugging Face cannot "
-                f"complete it ({reason_for(error)[:120]}). Run once where it can be reached."
-            ) from error
+    weights = Weights(name, folder.name, folder)
+    return weights.complete("config") if TRANSFORMERS_FILES[0] in weight_files else weights
 
 
 def packaged_weights(distribution: str, relative_path: str, extra: str | None = None) -> Weights:
@@ -151,14 +137,11 @@ def _has_any(folder: Path, patterns: Sequence[str]) -> bool:
     return any(next(folder.glob(pattern), None) for pattern in patterns)
 
 
-def _settings(names: Sequence[str]) -> list[str]:
-    return [name for name in names if name.endswith(_SETTINGS_SUFFIXES) and "/" not in name]
-
-
 def _wanted_files(names: Sequence[str], weight_files: Sequence[str]) -> list[str]:
     for pattern in weight_files:
         if weights := [name for name in names if fnmatch(name, pattern)]:
-            return sorted({*weights, *_settings(names)})
+            settings = [name for name in names if name.endswith(_SETTINGS_SUFFIXES)]
+            return sorted({*weights, *(name for name in settings if "/" not in name)})
     raise ModelUnavailable(f"it holds none of {', '.join(weight_files)}")
 
 
@@ -189,19 +172,22 @@ def _hub_snapshot(
         cached = hub.try_to_load_from_cache(name, file, **where)
         if isinstance(cached, str) and _is_complete(Path(cached).parent, weight_files):
             return Path(cached).parent
-    wanted = _wanted_files(_hub_files(name, revision), weight_files)
+    return _download(name, weight_files, where)
+
+
+def _download(name: str, weight_files: Sequence[str], where: dict[str, Any]) -> Path:
+    import huggingface_hub as hub
+
+    # Unlike the hub's other requests, this one neither retries nor waits for ever.
+    listed = hub.model_info(name, revision=where["revision"], timeout=_HUB_TIMEOUT_S).siblings or ()
+    wanted = _wanted_files([file.rfilename for file in listed], weight_files)
     logger.info("Downloading %s", name)
     # Settings first: weights on disk then mean that no download was cut short.
-    hub.snapshot_download(name, allow_patterns=_settings(wanted), **where)
-    return Path(hub.snapshot_download(name, allow_patterns=wanted, **where))
-
-
-def _hub_files(name: str, revision: str | None) -> list[str]:
-    """Unlike the hub's other requests, this one neither retries nor waits for ever."""
-    from huggingface_hub import model_info
-
-    listed = model_info(name, revision=revision, timeout=_HUB_TIMEOUT_S).siblings or ()
-    return [file.rfilename for file in listed]
+    for files in ([file for file in wanted if file.endswith(_SETTINGS_SUFFIXES)], wanted):
+        folder = Path(hub.snapshot_download(name, allow_patterns=files, **where))
+    # It returns an old copy without a word if it could not list the files.
+    hub.get_cached_repo_tree(name, revision=folder.name, cache_dir=where["cache_dir"])
+    return folder
 
 
 def _is_complete(folder: Path, weight_files: Sequence[str]) -> bool:

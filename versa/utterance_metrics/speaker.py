@@ -14,13 +14,7 @@ from versa.models.speaker.encoder import RATE, Embedding, SpeakerEncoder, XVecto
 from versa.models.speaker.resemblyzer import resemblyzer_encoder
 from versa.models.speaker.speechbrain_ecapa import CHECKPOINT_FILE, SpeechBrainEcapa
 from versa.models.speaker.wavlm_ecapa import CHECKPOINT_SUFFIXES, Variant, wavlm_ecapa
-from versa.models.weights import (
-    PREPROCESSOR,
-    TRANSFORMERS_FILES,
-    find_weights,
-    require_files,
-    require_package,
-)
+from versa.models.weights import TRANSFORMERS_FILES, find_weights, require_package
 from versa.notes import note
 from versa.stats.distances import cosine
 
@@ -73,7 +67,7 @@ def speaker_model_setup(
         require_package("speechbrain", extra="speechbrain")
         return SpeechBrainEcapa(weights, use_gpu)
     require_architecture(weights, "ForXVector", "a speaker encoder")
-    return XVectorEncoder(require_files(weights, PREPROCESSOR), use_gpu)
+    return XVectorEncoder(weights.complete("preprocessor"), use_gpu)
 
 
 def speaker_metric(

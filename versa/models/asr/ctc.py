@@ -10,12 +10,11 @@ from versa.models.asr.recognizer import RATE, Piece, Recognizer, Transcript
 from versa.models.runtime import (
     TRANSFORMERS_AUDIO,
     TRANSFORMERS_TEXT,
-    load_tokenizer,
     load_transformers_model,
     load_transformers_part,
     require_architecture,
 )
-from versa.models.weights import CTC_TOKENIZER, PREPROCESSOR, Weights, find_weights, require_files
+from versa.models.weights import Weights, find_weights
 
 # The convolutions need some samples to give one frame.
 _MIN_SAMPLES = RATE // 10
@@ -31,7 +30,7 @@ class CtcRecognizer(Recognizer):
         return (
             load_transformers_model("AutoModelForCTC", self.weights, self.use_gpu),
             load_transformers_part("AutoFeatureExtractor", self.weights),
-            load_tokenizer(self.weights),
+            load_transformers_part("AutoTokenizer", self.weights),
         )
 
     def logits(self, piece: Piece, raw: bool = False) -> NDArray[np.float32]:
@@ -59,4 +58,4 @@ class CtcRecognizer(Recognizer):
 def ctc_weights(model_tag: str, cache_dir: str | None = None, advice: str = _ADVICE) -> Weights:
     weights = find_weights(model_tag, advice, cache_dir=cache_dir)
     require_architecture(weights, "ForCTC", "a CTC recogniser")
-    return require_files(weights, PREPROCESSOR, *CTC_TOKENIZER)
+    return weights.complete("preprocessor", "vocabulary")

@@ -1,12 +1,14 @@
 """Whisper on CTranslate2, through faster-whisper."""
 
-import json
+import ctypes
 import logging
 import re
+import shutil
 import tempfile
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from importlib import metadata
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -18,17 +20,8 @@ from versa.io.cache_size import default_cache_folder
 from versa.models.asr.recognizer import MAX_PIECE_S, Piece, Recognizer, Transcript, sounding_pieces
 from versa.models.asr.whisper import WHISPER_SIZES, english_only_error
 from versa.models.asr.whisper_window import FULL_WINDOW_S, decode_window, short_window_s
-from versa.models.runtime import Precision, device, load_tokenizer, quiet_transformers
-from versa.models.weights import (
-    GENERATION,
-    PREPROCESSOR,
-    TOKENIZER,
-    TRANSFORMERS_FILES,
-    Weights,
-    fetch_files,
-    find_weights,
-    require_files,
-)
+from versa.models.runtime import Precision, device, load_transformers_part, quiet_transformers
+from versa.models.weights import TRANSFORMERS_FILES, Weights, find_weights
 
 ComputeType = Literal[
     "float32", "float16", "bfloat16", "int8", "int8_float32", "int8_float16", "int8_bfloat16"
@@ -183,23 +176,23 @@ def faster_whisper_weights(model_tag: str, cache_dir: str | None = None) -> Weig
     )
     if weights.config().get("model_type", "whisper") != "whisper":
         raise ModelUnavailable(f"{weights.name} is not a Whisper model")
-    if not (weights.path / _CONVERTED_FILE).exists():
-        return require_files(weights, PREPROCESSOR, GENERATION, *TOKENIZER)
-    fetch_files(weights, ["tokenizer.json"])
-    return weights
+    if (weights.path / _CONVERTED_FILE).exists():
+        return weights.complete("ctranslate2")
+    return weights.complete("preprocessor", "generation", "tokenizer")
 
 
 def _require_cublas(network: Any) -> None:
-    """CTranslate2 looks for it only at its first product, and PyTorch may bring another version."""
+    """CTranslate2 opens it by name at its first product, and sees pip's copy only once loaded."""
+    for package in metadata.distributions(name="nvidia-cublas-cu12"):
+        for file in (
+            f for f in package.files or () if f.name in ("libcublas.so.12", "cublas64_12.dll")
+        ):
+            ctypes.CDLL(str(file.locate()))
     try:
         network.encode(np.zeros((network.model.n_mels, network.frames_per_second), np.float32))
     except RuntimeError as error:
-        if wanted := re.search(r"cublas(?:\.so\.|64_)(\d+)", str(error)):
-            raise ModelUnavailable(
-                f"faster-whisper needs cuBLAS {wanted[1]} on a GPU. Run `pip install "
-                f"nvidia-cublas-cu{wanted[1]}`; if that is not enough, add the folder of its "
-                "libraries to LD_LIBRARY_PATH (PATH on Windows). whisper_wer needs only PyTorch."
-            ) from error
+        if "cublas" in str(error):
+            raise ModelUnavailable(f'{error}. In versa\'s clone: pip install ".[gpu]"') from error
         raise
 
 
@@ -209,34 +202,26 @@ def _ctranslate2_folder(weights: Weights, cache_dir: str | None) -> Path:
         return weights.path
     from filelock import FileLock
 
-    home = Path(cache_dir or default_cache_folder()) / "ctranslate2-v1"
+    home = Path(cache_dir or default_cache_folder()) / "ctranslate2-v2"
     folder = home / weights.revision.replace(":", "-")
-    if not _is_sound(folder, weights):
+    if not folder.exists():
         home.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=home) as drafts:
-            if not _is_sound(folder, weights):
+            if not folder.exists():
                 _convert(weights, Path(drafts) / "model")
-                if folder.exists():
-                    folder.rename(Path(drafts) / "unsound")
                 (Path(drafts) / "model").rename(folder)
+                # Format 1 may have been made from a copy that lacked its tokenizer or settings.
+                shutil.rmtree(home.with_name("ctranslate2-v1") / folder.name, ignore_errors=True)
     return folder
-
-
-def _is_sound(folder: Path, weights: Weights) -> bool:
-    """Whether it exists, and was not made from a copy that lacked its tokenizer or settings."""
-    made = replace(weights, path=folder)
-    heads = weights.config(GENERATION[0]).get("alignment_heads")
-    vocabulary = made.config("tokenizer.json").get("model", {}).get("vocab", ())
-    return "a" in vocabulary and heads in (None, made.config().get("alignment_heads"))
 
 
 def _convert(weights: Weights, folder: Path) -> None:
     from ctranslate2.converters import TransformersConverter
 
     logger.info("Converting %s for faster-whisper; this is done once", weights.name)
-    tokenizer, converter = load_tokenizer(weights), TransformersConverter(str(weights.path))
+    tokenizer = load_transformers_part("AutoTokenizer", weights)
     with quiet_transformers():
-        converter.convert(str(folder))
-    (folder / "preprocessor_config.json").write_text(json.dumps(weights.preprocessor()))
+        TransformersConverter(str(weights.path)).convert(str(folder))
+    load_transformers_part("WhisperFeatureExtractor", weights).save_pretrained(folder)
     # Fine-tuned checkpoints often lack tokenizer.json, and faster-whisper would fetch another's.
     tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))

@@ -9,7 +9,7 @@ from versa.models.asr.recognizer import RATE, sounding_pieces
 from versa.models.asr.whisper import TransformersWhisper
 from versa.models.asr.word_times import TimedTranscript, Word
 from versa.models.base import Model
-from versa.models.runtime import load_tokenizer, quiet_transformers
+from versa.models.runtime import load_transformers_part, quiet_transformers
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class PipelineWordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
             return pipeline(
                 "automatic-speech-recognition",
                 model=model,
-                tokenizer=load_tokenizer(self.recognizer.weights),
+                tokenizer=load_transformers_part("AutoTokenizer", self.recognizer.weights),
                 feature_extractor=extractor,
                 device=model.device,
             )

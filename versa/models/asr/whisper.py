@@ -9,19 +9,11 @@ from versa.models.asr.recognizer import RATE, Piece, Recognizer, Transcript
 from versa.models.runtime import (
     TRANSFORMERS_AUDIO,
     TRANSFORMERS_TEXT,
-    load_tokenizer,
     load_transformers_model,
     load_transformers_part,
     quiet_transformers,
 )
-from versa.models.weights import (
-    GENERATION,
-    PREPROCESSOR,
-    TOKENIZER,
-    Weights,
-    find_weights,
-    require_files,
-)
+from versa.models.weights import Weights, find_weights
 
 _SMALL_SIZES = ("tiny", "base", "small", "medium")
 WHISPER_SIZES = {
@@ -48,9 +40,7 @@ class TransformersWhisper(Recognizer):
     beam_size: int = 5
 
     def network_key(self) -> Hashable:
-        # FAD may have loaded it before the settings for decoding were fetched.
-        decodes = (self.weights.path / GENERATION[0]).exists()
-        return TransformersWhisper.kind, self.weights, self.use_gpu, decodes
+        return TransformersWhisper.kind, self.weights, self.use_gpu
 
     def load(self) -> Any:
         return (
@@ -59,7 +49,10 @@ class TransformersWhisper(Recognizer):
         )
 
     def decode(self, piece: Piece, language: str | None) -> Transcript:
-        (model, extractor), tokenizer = self.network, load_tokenizer(self.weights)
+        (model, extractor), tokenizer = (
+            self.network,
+            load_transformers_part("AutoTokenizer", self.weights),
+        )
         features = extractor(piece, sampling_rate=RATE, return_tensors="pt").input_features
         features = features.to(model.device)
         language_ids = getattr(model.generation_config, "lang_to_id", None)
@@ -90,7 +83,7 @@ class TransformersWhisper(Recognizer):
         return {"text": text, "language": language or "en"}
 
 
-def whisper_weights(model_tag: str, cache_dir: str | None = None, writes: bool = True) -> Weights:
+def whisper_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
     """A size such as `large-v3`, or a Transformers Whisper by name or folder."""
     weights = find_weights(
         _SHORT_NAMES.get(model_tag, model_tag),
@@ -99,7 +92,7 @@ def whisper_weights(model_tag: str, cache_dir: str | None = None, writes: bool =
     )
     if weights.config().get("model_type") != "whisper":
         raise ModelUnavailable(f"{weights.name} is not a Whisper model")
-    return require_files(weights, PREPROCESSOR, GENERATION, *(TOKENIZER if writes else ()))
+    return weights.complete("preprocessor", "generation", "tokenizer")
 
 
 def english_only_error(weights: Weights, language: str | None) -> CannotScore:

@@ -56,7 +56,7 @@ class WhisperLanguage(AudioModel[dict[str, float]]):
 
 
 def whisper_language(model_tag: str, cache_dir: str | None, use_gpu: bool) -> WhisperLanguage:
-    weights = whisper_weights(model_tag, cache_dir, writes=False)
+    weights = whisper_weights(model_tag, cache_dir)
     if weights.config().get("vocab_size", 0) < _MULTILINGUAL_VOCABULARY:
         raise ModelUnavailable(f"{weights.name} knows only English; choose a multilingual Whisper")
     return WhisperLanguage(weights, use_gpu)

@@ -23,7 +23,7 @@ from versa.models.runtime import (
     load_transformers_part,
     require_architecture,
 )
-from versa.models.weights import PREPROCESSOR, Weights, find_weights, require_files
+from versa.models.weights import Weights, find_weights
 
 DEFAULT_TAGGER = "MIT/ast-finetuned-audioset-10-10-0.4593"
 CNN14_FILE = "Cnn14_mAP=0.431.pth"
@@ -156,7 +156,7 @@ def audio_tagger(model_tag: str, cache_dir: str | None, use_gpu: bool) -> AudioT
         tag = DEFAULT_TAGGER if model_tag == "default" else model_tag
         weights = find_weights(tag, _ADVICE, cache_dir=cache_dir)
         require_architecture(weights, "Classification", "an audio classifier")
-        return TransformersTagger(require_files(weights, PREPROCESSOR), use_gpu)
+        return TransformersTagger(weights.complete("preprocessor"), use_gpu)
     checkpoint = find_weights(str(path.absolute()), _ADVICE)
     # panns-inference leaves the table in the second place.
     for folder in (path.parent, Path.home() / "panns_data"):

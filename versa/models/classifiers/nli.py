@@ -8,11 +8,11 @@ from versa.errors import ModelUnavailable
 from versa.models.base import Model
 from versa.models.runtime import (
     TRANSFORMERS_TEXT,
-    load_tokenizer,
     load_transformers_model,
+    load_transformers_part,
     require_architecture,
 )
-from versa.models.weights import TOKENIZER, Weights, find_weights, require_files
+from versa.models.weights import Weights, find_weights
 
 DEFAULT_NLI = "facebook/bart-large-mnli"
 
@@ -39,7 +39,7 @@ class NliClassifier(Model[tuple[str, str], Verdict]):
         model_class = "AutoModelForSequenceClassification"
         return (
             load_transformers_model(model_class, self.weights, self.use_gpu),
-            load_tokenizer(self.weights),
+            load_transformers_part("AutoTokenizer", self.weights),
         )
 
     def compute(self, inputs: Sequence[tuple[str, str]]) -> list[Verdict]:
@@ -73,7 +73,7 @@ def nli_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
     )
     require_architecture(weights, "ForSequenceClassification", "an NLI classifier")
     _label_positions(weights)
-    return require_files(weights, *TOKENIZER)
+    return weights.complete("tokenizer")
 
 
 def _label_positions(weights: Weights) -> tuple[int, int]:

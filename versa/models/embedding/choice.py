@@ -14,7 +14,7 @@ from versa.models.embedding.frame_encoders import (
     checked_layer,
     wants_normalized_audio,
 )
-from versa.models.weights import PREPROCESSOR, find_weights, require_files
+from versa.models.weights import find_weights
 
 # The public toolkit's names.
 _SHORT_NAMES = {
@@ -52,15 +52,15 @@ def frame_encoder(embedding: str, layer: int | None, use_gpu: bool) -> FrameEnco
         if layer not in (None, int(numbered[2])):
             raise Refusal(f"{embedding} names layer {numbered[2]}, but `layer` is {layer}")
         embedding, layer = numbered[1], int(numbered[2])
-    weights = find_weights(_model_tag(embedding), _CHOICES)
+    weights = find_weights(_model_tag(embedding), _CHOICES).complete("preprocessor")
     model_type = weights.config().get("model_type")
     if model_type == "clap":
         if layer is not None:
             raise Refusal("CLAP gives one embedding, so it has no `layer` to choose")
-        return ClapEverySecond(require_files(weights, PREPROCESSOR), use_gpu)
+        return ClapEverySecond(weights, use_gpu)
     if model_type == "whisper":
-        require_files(weights, PREPROCESSOR)
-        return WhisperLayer(weights, checked_layer(weights, layer), use_gpu)
+        # Its network is shared with the recogniser, which decodes by those settings.
+        return WhisperLayer(weights.complete("generation"), checked_layer(weights, layer), use_gpu)
     if model_type in WAV2VEC2_FAMILY:
         normalize = wants_normalized_audio(weights)
         return Wav2Vec2Layer(weights, checked_layer(weights, layer), use_gpu, normalize)

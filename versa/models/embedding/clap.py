@@ -15,11 +15,10 @@ from versa.models.base import Input, Model, Result
 from versa.models.runtime import (
     TRANSFORMERS_AUDIO,
     TRANSFORMERS_TEXT,
-    load_tokenizer,
     load_transformers_model,
     load_transformers_part,
 )
-from versa.models.weights import PREPROCESSOR, TOKENIZER, Weights, find_weights, require_files
+from versa.models.weights import Weights, find_weights
 from versa.notes import note
 from versa.stats.distances import cosine
 
@@ -52,6 +51,11 @@ class ClapAudio(_ClapTower[Clip, Embeddings]):
     kind: ClassVar[str] = "clap-audio"
     libraries = TRANSFORMERS_AUDIO
 
+    def identity(self) -> dict[str, Any]:
+        """Fused models are a version ahead, so that results of the others still compare."""
+        fused = self.weights.config().get("audio_config", {}).get("enable_fusion", False)
+        return super().identity() | {"version": self.version + fused}
+
     def compute(self, inputs: Sequence[Clip]) -> list[Embeddings]:
         extractor = self.network[1]
         per_clip = [
@@ -75,9 +79,8 @@ class ClapAudio(_ClapTower[Clip, Embeddings]):
             sampling_rate=extractor.sampling_rate,
             return_tensors="pt",
         ).input_features.to(model.device, torch.float32)
-        # For fused models the extractor marks one window of a batch, at random, as long, and so
-        # always a window that is alone. Marking all gives each the result that it has alone.
-        is_longer = torch.full((len(windows), 1), fused, device=model.device)
+        # LAION fuses only clips of over 10 s. The extractor marks one window as such at random.
+        is_longer = torch.zeros((len(windows), 1), dtype=torch.bool, device=model.device)
         return model.get_audio_features(features, is_longer).pooler_output.cpu().numpy()
 
 
@@ -89,7 +92,7 @@ class ClapText(_ClapTower[str, dict[str, Any]]):
     libraries = TRANSFORMERS_TEXT
 
     def compute(self, inputs: Sequence[str]) -> list[dict[str, Any]]:
-        model, tokenizer = self.network[0], load_tokenizer(self.weights)
+        model, tokenizer = self.network[0], load_transformers_part("AutoTokenizer", self.weights)
         # RoBERTa numbers its positions from 2.
         limit = model.config.text_config.max_position_embeddings - 2
         tokens = tokenizer(
@@ -110,7 +113,7 @@ def clap_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
     )
     if weights.config().get("model_type") != "clap":
         raise ModelUnavailable(f"{weights.name} is not a Transformers CLAP model")
-    return require_files(weights, PREPROCESSOR, *TOKENIZER)
+    return weights.complete("preprocessor", "tokenizer")
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,10 @@ from versa.errors import CannotScore, ModelUnavailable
 from versa.models.base import Input, Model, Result
 from versa.models.runtime import (
     TRANSFORMERS_TEXT,
-    load_tokenizer,
     load_transformers_model,
     load_transformers_part,
 )
-from versa.models.weights import PREPROCESSOR, TOKENIZER, Weights, find_weights, require_files
+from versa.models.weights import Weights, find_weights
 
 DEFAULT_CLIP = "laion/CLIP-ViT-B-32-laion2B-s34B-b79K"
 
@@ -47,7 +46,7 @@ class _ClipTower(Model[Input, Result]):
             load_transformers_model("CLIPModel", self.weights, self.use_gpu),
             # Pillow's resizing, by name, so that no score depends on torchvision being installed.
             load_transformers_part("CLIPImageProcessorPil", self.weights),
-            load_tokenizer(self.weights, "CLIPTokenizer"),
+            load_transformers_part("CLIPTokenizer", self.weights),
         )
 
 
@@ -111,7 +110,7 @@ def clip_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
     )
     if weights.config().get("model_type") != "clip":
         raise ModelUnavailable(f"{weights.name} is not a Transformers CLIP model")
-    return require_files(weights, PREPROCESSOR, *TOKENIZER)
+    return weights.complete("preprocessor", "tokenizer")
 
 
 def pack_sentences(sentences: Sequence[list[int]], limit: int) -> list[list[int]]:

@@ -15,7 +15,7 @@ from versa.models.base import Model
 from versa.models.embedding.clap import ClapAudio
 from versa.models.piecewise import MAX_PIECE_S
 from versa.models.runtime import TRANSFORMERS_AUDIO, load_transformers_model
-from versa.models.weights import PREPROCESSOR, Weights, fetch_files
+from versa.models.weights import Weights
 
 RATE = 16000
 WAV2VEC2_FAMILY = (
@@ -151,6 +151,5 @@ def checked_layer(weights: Weights, layer: int | None) -> int:
 
 def wants_normalized_audio(weights: Weights) -> bool:
     """What its feature extractor would do; Transformers' default is to normalise."""
-    if not weights.preprocessor():
-        fetch_files(weights, *([name] for name in PREPROCESSOR))
-    return weights.preprocessor().get("do_normalize", True)
+    nested = weights.config("processor_config.json").get("feature_extractor")
+    return (nested or weights.config("preprocessor_config.json")).get("do_normalize", True)

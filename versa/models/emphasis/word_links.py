@@ -11,8 +11,13 @@ from numpy.typing import NDArray
 
 from versa.errors import CannotScore
 from versa.models.base import Model
-from versa.models.runtime import TRANSFORMERS_TEXT, device, load_tokenizer, quiet_transformers
-from versa.models.weights import TOKENIZER, Weights, find_weights, require_files
+from versa.models.runtime import (
+    TRANSFORMERS_TEXT,
+    device,
+    load_transformers_part,
+    quiet_transformers,
+)
+from versa.models.weights import Weights, find_weights
 
 LinkMethod = Literal["mwmf", "inter", "itermax"]
 # By method, the sorted [source, target] positions of the linked words.
@@ -36,7 +41,7 @@ class WordLinks(Model[tuple[list[str], list[str]], Links]):
         from simalign import SentenceAligner
 
         logging.getLogger("simalign.simalign").setLevel(logging.WARNING)
-        load_tokenizer(self.weights)  # SimAlign would accept an empty one.
+        load_transformers_part("AutoTokenizer", self.weights)  # SimAlign would accept an empty one.
         with quiet_transformers():
             aligner = SentenceAligner(
                 str(self.weights.path), "bpe", matching_methods="mai", device=device(self.use_gpu)
@@ -64,7 +69,7 @@ class WordLinks(Model[tuple[list[str], list[str]], Links]):
 
 def word_links(model_tag: str = MULTILINGUAL_BERT, use_gpu: bool = False) -> WordLinks:
     advice = "Another multilingual encoder also serves, such as FacebookAI/xlm-roberta-base."
-    return WordLinks(require_files(find_weights(model_tag, advice), *TOKENIZER), use_gpu)
+    return WordLinks(find_weights(model_tag, advice).complete("tokenizer"), use_gpu)
 
 
 def _composed(words: list[str]) -> list[str]:

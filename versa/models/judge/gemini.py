@@ -140,8 +140,7 @@ def _failure(status: int, text: str, retry_after: str) -> Exception:
     reason = f"HTTP {status}: {' '.join(message.split())[:_SHOWN_CHARACTERS]}"
     if status == 429 and (spent := _SPENT_QUOTA.search(text)):
         lines = re.findall(r"Quota exceeded[^\n\\]{0,200}", message)
-        shown = "; ".join(dict.fromkeys(lines)) or reason
-        return RunAborted(f"the judge's quota is spent ({spent[0]}). {shown}")
+        return RunAborted(f"the judge's quota is spent ({spent[0]}). {'; '.join(lines) or reason}")
     if status in _TRANSIENT_STATUSES:
         asked = re.findall(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', text)
         asked += re.findall(r"^[0-9]+$", retry_after)
