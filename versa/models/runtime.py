@@ -81,6 +81,12 @@ def quiet_transformers() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
+def load_transformers(weights: Weights, use_gpu: bool, model: str, *parts: str) -> tuple[Any, ...]:
+    """A model and its tokenizer or preprocessors, each named by its class."""
+    loaded = [load_transformers_part(name, weights) for name in parts]
+    return load_transformers_model(model, weights, use_gpu), *loaded
+
+
 def load_transformers_model(class_name: str, weights: Weights, use_gpu: bool) -> Any:
     """A float32 model for inference. Tensors that would be left at random are an error."""
     import torch

@@ -9,6 +9,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub as hub
+
 from versa.errors import ModelUnavailable, reason_for
 from versa.io.cache import MISS, active_cache, file_digest, fingerprint
 from versa.io.files import user_path
@@ -63,10 +65,8 @@ class Weights:
         absent = [name for names in needs if not _has_any(self.path, names) for name in names]
         if not absent or self.path.name != self.revision:
             return self
-        import huggingface_hub as hub
-
         where: dict[str, Any] = {"revision": self.revision, "cache_dir": self.path.parents[2]}
-        try:  # The cache may know, from a listing or an earlier request, that there is no such file.
+        try:  # The cache may know, from a listing or a request, that there is no such file.
             files = [file.path for file in hub.get_cached_repo_tree(self.name, **where)]
         except hub.errors.CachedRepoTreeNotFoundError:
             files = [f for f in absent if not hub.try_to_load_from_cache(self.name, f, **where)]
@@ -165,8 +165,6 @@ def _remembered_digest(file: Path) -> str:
 def _hub_snapshot(
     name: str, revision: str | None, weight_files: Sequence[str], cache_dir: str | None
 ) -> Path:
-    import huggingface_hub as hub
-
     where: dict[str, Any] = {"revision": revision, "cache_dir": cache_dir}
     for file in (*_SETTINGS_FILES, *weight_files):
         cached = hub.try_to_load_from_cache(name, file, **where)
@@ -176,8 +174,6 @@ def _hub_snapshot(
 
 
 def _download(name: str, weight_files: Sequence[str], where: dict[str, Any]) -> Path:
-    import huggingface_hub as hub
-
     # Unlike the hub's other requests, this one neither retries nor waits for ever.
     listed = hub.model_info(name, revision=where["revision"], timeout=_HUB_TIMEOUT_S).siblings or ()
     wanted = _wanted_files([file.rfilename for file in listed], weight_files)

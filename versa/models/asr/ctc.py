@@ -10,8 +10,7 @@ from versa.models.asr.recognizer import RATE, Piece, Recognizer, Transcript
 from versa.models.runtime import (
     TRANSFORMERS_AUDIO,
     TRANSFORMERS_TEXT,
-    load_transformers_model,
-    load_transformers_part,
+    load_transformers,
     require_architecture,
 )
 from versa.models.weights import Weights, find_weights
@@ -27,11 +26,8 @@ class CtcRecognizer(Recognizer):
     libraries = TRANSFORMERS_AUDIO + TRANSFORMERS_TEXT
 
     def load(self) -> Any:
-        return (
-            load_transformers_model("AutoModelForCTC", self.weights, self.use_gpu),
-            load_transformers_part("AutoFeatureExtractor", self.weights),
-            load_transformers_part("AutoTokenizer", self.weights),
-        )
+        classes = "AutoModelForCTC", "AutoFeatureExtractor", "AutoTokenizer"
+        return load_transformers(self.weights, self.use_gpu, *classes)
 
     def logits(self, piece: Piece, raw: bool = False) -> NDArray[np.float32]:
         """Frames by labels. Never batched: padding moves these models' output.

@@ -183,16 +183,15 @@ def faster_whisper_weights(model_tag: str, cache_dir: str | None = None) -> Weig
 
 def _require_cublas(network: Any) -> None:
     """CTranslate2 opens it by name at its first product, and sees pip's copy only once loaded."""
-    for package in metadata.distributions(name="nvidia-cublas-cu12"):
-        for file in (
-            f for f in package.files or () if f.name in ("libcublas.so.12", "cublas64_12.dll")
-        ):
+    packages = metadata.distributions(name="nvidia-cublas-cu12")
+    for file in (file for package in packages for file in package.files or ()):
+        if file.name in ("libcublas.so.12", "cublas64_12.dll"):
             ctypes.CDLL(str(file.locate()))
     try:
         network.encode(np.zeros((network.model.n_mels, network.frames_per_second), np.float32))
     except RuntimeError as error:
         if "cublas" in str(error):
-            raise ModelUnavailable(f'{error}. In versa\'s clone: pip install ".[gpu]"') from error
+            raise ModelUnavailable(f"{error}. Install versa's extra `gpu`") from error
         raise
 
 

@@ -9,7 +9,7 @@ from versa.models.asr.recognizer import RATE, Piece, Recognizer, Transcript
 from versa.models.runtime import (
     TRANSFORMERS_AUDIO,
     TRANSFORMERS_TEXT,
-    load_transformers_model,
+    load_transformers,
     load_transformers_part,
     quiet_transformers,
 )
@@ -43,16 +43,12 @@ class TransformersWhisper(Recognizer):
         return TransformersWhisper.kind, self.weights, self.use_gpu
 
     def load(self) -> Any:
-        return (
-            load_transformers_model("WhisperForConditionalGeneration", self.weights, self.use_gpu),
-            load_transformers_part("WhisperFeatureExtractor", self.weights),
-        )
+        classes = "WhisperForConditionalGeneration", "WhisperFeatureExtractor"
+        return load_transformers(self.weights, self.use_gpu, *classes)
 
     def decode(self, piece: Piece, language: str | None) -> Transcript:
-        (model, extractor), tokenizer = (
-            self.network,
-            load_transformers_part("AutoTokenizer", self.weights),
-        )
+        model, extractor = self.network
+        tokenizer = load_transformers_part("AutoTokenizer", self.weights)
         features = extractor(piece, sampling_rate=RATE, return_tensors="pt").input_features
         features = features.to(model.device)
         language_ids = getattr(model.generation_config, "lang_to_id", None)

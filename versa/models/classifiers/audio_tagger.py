@@ -16,13 +16,7 @@ from versa.errors import ModelUnavailable
 from versa.io.audio import Clip, Samples
 from versa.io.files import read_text, user_path
 from versa.models.base import AudioModel
-from versa.models.runtime import (
-    TRANSFORMERS_AUDIO,
-    device,
-    load_transformers_model,
-    load_transformers_part,
-    require_architecture,
-)
+from versa.models.runtime import TRANSFORMERS_AUDIO, device, load_transformers, require_architecture
 from versa.models.weights import Weights, find_weights
 
 DEFAULT_TAGGER = "MIT/ast-finetuned-audioset-10-10-0.4593"
@@ -75,10 +69,8 @@ class TransformersTagger(AudioTagger):
         return [names[index] for index in sorted(names, key=int)]
 
     def load(self) -> Any:
-        return (
-            load_transformers_model("AutoModelForAudioClassification", self.weights, self.use_gpu),
-            load_transformers_part("AutoFeatureExtractor", self.weights),
-        )
+        classes = "AutoModelForAudioClassification", "AutoFeatureExtractor"
+        return load_transformers(self.weights, self.use_gpu, *classes)
 
     def window(self) -> tuple[int, int]:
         # AudioSet's clips last 10 s, and AST's features drop what comes later.

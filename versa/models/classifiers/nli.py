@@ -6,12 +6,7 @@ from typing import Any, ClassVar, TypedDict
 
 from versa.errors import ModelUnavailable
 from versa.models.base import Model
-from versa.models.runtime import (
-    TRANSFORMERS_TEXT,
-    load_transformers_model,
-    load_transformers_part,
-    require_architecture,
-)
+from versa.models.runtime import TRANSFORMERS_TEXT, load_transformers, require_architecture
 from versa.models.weights import Weights, find_weights
 
 DEFAULT_NLI = "facebook/bart-large-mnli"
@@ -36,11 +31,8 @@ class NliClassifier(Model[tuple[str, str], Verdict]):
     use_gpu: bool = False
 
     def load(self) -> Any:
-        model_class = "AutoModelForSequenceClassification"
-        return (
-            load_transformers_model(model_class, self.weights, self.use_gpu),
-            load_transformers_part("AutoTokenizer", self.weights),
-        )
+        classes = "AutoModelForSequenceClassification", "AutoTokenizer"
+        return load_transformers(self.weights, self.use_gpu, *classes)
 
     def compute(self, inputs: Sequence[tuple[str, str]]) -> list[Verdict]:
         model, tokenizer = self.network

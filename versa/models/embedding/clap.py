@@ -15,7 +15,7 @@ from versa.models.base import Input, Model, Result
 from versa.models.runtime import (
     TRANSFORMERS_AUDIO,
     TRANSFORMERS_TEXT,
-    load_transformers_model,
+    load_transformers,
     load_transformers_part,
 )
 from versa.models.weights import Weights, find_weights
@@ -38,10 +38,7 @@ class _ClapTower(Model[Input, Result]):
         return "clap", self.weights, self.use_gpu
 
     def load(self) -> Any:
-        return (
-            load_transformers_model("ClapModel", self.weights, self.use_gpu),
-            load_transformers_part("ClapFeatureExtractor", self.weights),
-        )
+        return load_transformers(self.weights, self.use_gpu, "ClapModel", "ClapFeatureExtractor")
 
 
 @dataclass(frozen=True)

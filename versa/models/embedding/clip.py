@@ -11,11 +11,7 @@ from numpy.typing import NDArray
 
 from versa.errors import CannotScore, ModelUnavailable
 from versa.models.base import Input, Model, Result
-from versa.models.runtime import (
-    TRANSFORMERS_TEXT,
-    load_transformers_model,
-    load_transformers_part,
-)
+from versa.models.runtime import TRANSFORMERS_TEXT, load_transformers
 from versa.models.weights import Weights, find_weights
 
 DEFAULT_CLIP = "laion/CLIP-ViT-B-32-laion2B-s34B-b79K"
@@ -42,12 +38,9 @@ class _ClipTower(Model[Input, Result]):
         return "clip", self.weights, self.use_gpu
 
     def load(self) -> Any:
-        return (
-            load_transformers_model("CLIPModel", self.weights, self.use_gpu),
-            # Pillow's resizing, by name, so that no score depends on torchvision being installed.
-            load_transformers_part("CLIPImageProcessorPil", self.weights),
-            load_transformers_part("CLIPTokenizer", self.weights),
-        )
+        # Pillow's resizing, by name, so that no score depends on torchvision being installed.
+        classes = "CLIPModel", "CLIPImageProcessorPil", "CLIPTokenizer"
+        return load_transformers(self.weights, self.use_gpu, *classes)
 
 
 @dataclass(frozen=True)

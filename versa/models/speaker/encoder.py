@@ -11,11 +11,7 @@ from numpy.typing import NDArray
 from versa.dsp.framing import split_at_pauses
 from versa.io.audio import Clip, Samples, is_silent
 from versa.models.base import AudioModel
-from versa.models.runtime import (
-    TRANSFORMERS_AUDIO,
-    load_transformers_model,
-    load_transformers_part,
-)
+from versa.models.runtime import TRANSFORMERS_AUDIO, load_transformers
 from versa.models.weights import Weights
 
 RATE = 16000
@@ -58,10 +54,8 @@ class XVectorEncoder(SpeakerEncoder):
     libraries = TRANSFORMERS_AUDIO
 
     def load(self) -> Any:
-        return (
-            load_transformers_model("AutoModelForAudioXVector", self.weights, self.use_gpu),
-            load_transformers_part("AutoFeatureExtractor", self.weights),
-        )
+        classes = "AutoModelForAudioXVector", "AutoFeatureExtractor"
+        return load_transformers(self.weights, self.use_gpu, *classes)
 
     def embed(self, samples: Samples) -> Embedding:
         model, extractor = self.network
