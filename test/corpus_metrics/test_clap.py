@@ -25,6 +25,9 @@ def folder(request, tmp_path_factory):
 def forward(folder, samples):
     processor = transformers.ClapProcessor.from_pretrained(folder)
     inputs = processor(text=[CAPTION], audio=samples, sampling_rate=RATE, return_tensors="pt")
+    # As in laion_clap 1.1.7: `get_audio_features` marks no clip of up to 10 s as longer, and HTSAT
+    # picks one at random only in training. Transformers' extractor always does.
+    inputs["is_longer"] = torch.tensor([[False]])
     with torch.no_grad():
         outputs = transformers.ClapModel.from_pretrained(folder)(**inputs)
     return outputs.audio_embeds[0], outputs.text_embeds[0]
@@ -38,6 +41,12 @@ def clap_score(folder, samples, caption=CAPTION):
 def test_short_clip_matches_the_models_forward_pass(folder):
     audio, text = forward(folder, sample_speech())
     assert clap_score(folder, sample_speech()) == pytest.approx(float(audio @ text), abs=1e-5)
+
+
+def test_only_a_fused_model_is_signed_unlike_the_first_release(folder):
+    audio = versa.clap_score_setup(model_tag=folder).audio
+    fused = transformers.ClapConfig.from_pretrained(folder).audio_config.enable_fusion
+    assert audio.identity()["version"] == (2 if fused else 1)
 
 
 def test_long_clip_is_covered_by_fixed_windows(folder):

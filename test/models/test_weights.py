@@ -48,8 +48,9 @@ def test_uncached_model_fails_at_the_first_try_with_advice(find_while_hub_is_dow
 
 def test_cached_model_asks_nothing(find_while_hub_is_down, tmp_path):
     commit, repository = "c" * 40, tmp_path / "models--a--b"
-    files = {"refs/main": commit, f"snapshots/{commit}/model.safetensors": ""}
+    files = {f"snapshots/{commit}/{name}": "{}" for name in ("config.json", "model.safetensors")}
+    files["refs/main"] = commit
     for name, content in files.items():
-        (repository / name).parent.mkdir(parents=True)
+        (repository / name).parent.mkdir(parents=True, exist_ok=True)
         (repository / name).write_text(content)
     assert find_while_hub_is_down() == (f"{commit}\n", [])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 from helpers import RATE, TINY_WHISPER, sample_speech
+from transformers import WhisperProcessor
 
 import versa
 from versa.io.audio import Clip
@@ -20,7 +21,8 @@ def test_ranking_agrees_with_transformers_and_sums_to_one(model):
     speech = sample_speech()
     scores = language_id(model, speech, RATE)
     codes, chances = zip(*scores["language"], strict=True)
-    whisper, processor = TransformersWhisper(model.whisper.weights).network
+    whisper, _ = TransformersWhisper(model.whisper.weights).network
+    processor = WhisperProcessor.from_pretrained(model.whisper.weights.path)
     features = processor(speech, sampling_rate=RATE, return_tensors="pt").input_features
     assert processor.tokenizer.decode(whisper.detect_language(features)) == f"<|{codes[0]}|>"
     assert list(chances) == sorted(chances, reverse=True)
