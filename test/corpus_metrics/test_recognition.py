@@ -1,5 +1,9 @@
 """WER, ASR match and speaking rate with real recognisers."""
 
+import shutil
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import transformers
@@ -157,5 +161,28 @@ def test_a_gpu_without_cublas_fails_at_loading_with_advice(monkeypatch):
         raise RuntimeError("Library libcublas.so.12 is not found or cannot be loaded")
 
     monkeypatch.setattr(WhisperModel, "encode", encode)
-    with pytest.raises(versa.ModelUnavailable, match="pip install nvidia-cublas-cu12"):
+    with pytest.raises(versa.ModelUnavailable, match=r"libcublas\.so\.12 .* extra `gpu`"):
         recognizer.load()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's loader")
+def test_the_cublas_that_pip_installed_can_be_opened_by_name(tmp_path):
+    """CTranslate2's src/cuda/cublas_stub.cc calls dlopen("libcublas.so.12")."""
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler, to make a stand-in for cuBLAS")
+    library = "nvidia/cublas/lib/libcublas.so.12"
+    (tmp_path / library).parent.mkdir(parents=True)
+    build = ["cc", "-shared", "-xc", "-", "-Wl,-soname,libcublas.so.12", "-o", tmp_path / library]
+    subprocess.run(build, input=b"int stand_in(void) { return 7; }", check=True)
+    record = tmp_path / "nvidia_cublas_cu12-12.9.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text("Name: nvidia-cublas-cu12\nVersion: 12.9\n")
+    (record / "RECORD").write_text(f"{library},,\n")
+    program = f"""
+import ctypes, sys
+from versa.models.asr import faster_whisper
+sys.path.insert(0, {str(tmp_path)!r})
+faster_whisper._require_cublas(faster_whisper.faster_whisper_model({TINY_WHISPER!r}).network)
+sys.exit(ctypes.CDLL("libcublas.so.12").stand_in())
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 7

@@ -19,7 +19,6 @@ from helpers import RATE, TINY_WHISPER, sample_speech
 from stand_ins.clap_score import save_clap
 from stand_ins.clip_grounding import save_clip
 from stand_ins.nli_consistency import save_nli
-from stand_ins.sound_scene import save_ast
 
 import versa
 from versa.io.audio import Clip
@@ -92,7 +91,12 @@ USES = {
         SPEECH,
         "processor_config.json",
     ),
-    "tagger": (save_ast, lambda tag: audio_tagger(tag, None, False), SPEECH, "preprocessor_config"),
+    "tagger": (
+        lambda folder: save_wav2vec2(folder, "Wav2Vec2ForSequenceClassification"),
+        lambda tag: audio_tagger(tag, None, False),
+        SPEECH,
+        "processor_config.json",
+    ),
     "speaker": (
         lambda folder: save_wav2vec2(folder, "Wav2Vec2ForXVector"),
         versa.speaker_model_setup,
@@ -161,7 +165,7 @@ def publish(folder, tmp_path, monkeypatch):
             monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", address)
             transformers.AutoModel.from_pretrained(NAME)
             server.cached = tmp_path / "hub/models--owner--model/snapshots" / COMMIT
-            assert sorted(os.listdir(server.cached)) == ["config.json", "model.safetensors"]
+            assert {f.name for f in server.cached.iterdir()} == {"config.json", "model.safetensors"}
             return server
 
         yield publish

@@ -9,6 +9,7 @@ import torch
 from helpers import RATE, TINY_WHISPER, sample_speech
 from scipy.signal import butter, fftconvolve, sosfilt
 from stand_ins.sound_scene import LABELS, save_ast, save_cnn14
+from transformers import WhisperProcessor
 
 from versa.errors import CannotScore, ModelUnavailable
 from versa.io.audio import Clip, resample
@@ -174,7 +175,8 @@ def test_transformers_tagger_equals_the_pipeline(tmp_path):
 def test_plain_whisper_equals_generate_and_its_word_times_find_a_louder_word():
     speech = sample_speech()
     recognizer = transcript_setup(TINY_WHISPER, "transformers")
-    model, processor = recognizer.network
+    model, _ = recognizer.network
+    processor = WhisperProcessor.from_pretrained(recognizer.weights.path)
     features = processor(speech, sampling_rate=RATE, return_tensors="pt").input_features
     tokens = model.generate(features, language="en", task="transcribe")
     expected = processor.batch_decode(tokens, skip_special_tokens=True)[0].strip()
