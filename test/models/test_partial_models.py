@@ -163,6 +163,8 @@ def publish(folder, tmp_path, monkeypatch):
             }.items():
                 monkeypatch.setattr(huggingface_hub.constants, name, value)
             monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", address)
+            # Transformers keeps a client of its own, tied to the first address that it saw.
+            monkeypatch.setattr("transformers.utils.hub._hf_api", None, raising=False)
             transformers.AutoModel.from_pretrained(NAME)
             server.cached = tmp_path / "hub/models--owner--model/snapshots" / COMMIT
             assert {f.name for f in server.cached.iterdir()} == {"config.json", "model.safetensors"}
