@@ -254,7 +254,7 @@ def test_large_audio_is_reduced_or_refused_before_it_is_sent(judge, monkeypatch)
     recipe = [{"name": "audio_judge", **SCALE}]
     short, long = versa.score(recipe, [noise[:48000], noise], fs=48000, no_cache=True).rows
     assert "16000 Hz" in short["notes"]["audio_judge"]
-    assert "too much for the judge" in long["errors"]["audio_judge"]
+    assert "the judge's requests are limited" in long["errors"]["audio_judge"]
     assert [int(each.headers["Content-Length"]) < 60_000 for each in judge.requests] == [True]
 
 
