@@ -377,6 +377,7 @@ METRICS: list[Metric] = [
         extra="world",
         requires=("pyworld",),
         models=("versa.sequence_metrics.mcd_f0:world_for", DELAY_FINDER),
+        libraries=("fastdtw",),
         citation="Kubichek 1993, doi:10.1109/PACRIM.1993.407206; "
         "Morise et al. 2016, doi:10.1587/transinf.2015EDP7457",
         checked="Against peers: the public toolkit and, with DTW, pysptk and fastdtw, within 0.1%",
@@ -690,8 +691,8 @@ METRICS: list[Metric] = [
         summary="How many times longer the prediction takes over the reference's sounds",
         inference="versa.utterance_metrics.prosody_change:time_stretch_metric",
         outputs=(Output("time_stretch", None, (0.5, 2)),),
-        libraries=("librosa", "soxr"),
-        citation="Matching patches of MFCCs; see docs/speech-edit.md",
+        libraries=("scipy", "soxr"),
+        citation="Matching patches of MFCCs; see docs/speech-edit-bench.md",
         checked="Against known stretches of speech, by librosa's phase vocoder",
     ),
     Metric(

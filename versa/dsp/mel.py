@@ -1,4 +1,4 @@
-"""Mel power spectrograms equal to librosa's.
+"""Mel power spectrograms equal to librosa's, and cepstra for matching speech.
 
 librosa costs each process seconds to import, and a new installation ten times that to compile:
 see `tools/speed/rewrites.py`.
@@ -13,6 +13,7 @@ from versa.io.audio import Samples
 
 # Slaney's scale is linear up to 1 kHz (15 mels), and rises by a factor of 6.4 in each 27 above.
 _KNEE_HZ, _KNEE_MEL, _LOG_STEP = 1000.0, 15.0, np.log(6.4) / 27
+_SOUND_RANGE_DB, _FLOOR, _STEADY_S = 35, 1e-4, 0.3
 
 
 def mel_spectrogram(samples: Samples, rate: int, fft_size: int, hop: int, bands: int) -> Samples:
@@ -32,3 +33,17 @@ def mel_filters(rate: int, fft_size: int, bands: int) -> Samples:
     bins_hz = np.fft.rfftfreq(fft_size, 1 / rate)
     triangles = (edges_hz[band : band + 3] for band in range(bands))
     return np.stack([np.interp(bins_hz, t, [0, 2 / (t[2] - t[0]), 0]) for t in triangles], axis=1)
+
+
+def speech_frames(samples: Samples, hop_s: float) -> Samples:
+    """Standardised MFCCs of 16 kHz audio, with unit length; a frame without sound is all zeros."""
+    from scipy.fft import dct
+    from scipy.ndimage import uniform_filter1d
+
+    power = mel_spectrogram(samples, 16000, 512, round(hop_s * 16000), 40)
+    sounding = power.sum(axis=1) >= power.sum(axis=1).max() * 10 ** (-_SOUND_RANGE_DB / 10)
+    cepstra = dct(np.log(power + _FLOOR * power.max() + 1e-20))[:, :20]
+    # Only the movement is kept, so that steady sounds, such as two pauses, are not alike.
+    cepstra -= uniform_filter1d(cepstra, round(_STEADY_S / hop_s), axis=0)
+    cepstra /= cepstra[sounding].std(axis=0) + 1e-9
+    return sounding[:, None] * cepstra / (np.linalg.norm(cepstra, axis=1, keepdims=True) + 1e-9)

@@ -9,6 +9,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub as hub
+
 from versa.errors import ModelUnavailable, reason_for
 from versa.io.cache import MISS, active_cache, file_digest, fingerprint
 from versa.io.files import user_path
@@ -24,6 +26,16 @@ TRANSFORMERS_FILES = (
 _SETTINGS_SUFFIXES = (".json", ".txt", ".yaml", ".model")
 _SETTINGS_FILES = ("config.json", "hyperparams.yaml")
 _HUB_TIMEOUT_S = 20
+# What a loader may need beside the weights. Any one file of a tuple serves.
+_VOCABULARY = [("tokenizer.json", "vocab.json", "vocab.txt", "*.model"), ("tokenizer_config.json",)]
+_PARTS: dict[str, Sequence[Sequence[str]]] = {
+    "config": [_SETTINGS_FILES],
+    "ctranslate2": [("tokenizer.json",), ("vocabulary.json", "vocabulary.txt")],
+    "generation": [("generation_config.json",)],
+    "preprocessor": [("preprocessor_config.json", "processor_config.json")],
+    "tokenizer": [*_VOCABULARY, ("tokenizer.json", "merges.txt", "vocab.txt", "*.model")],
+    "vocabulary": _VOCABULARY,
+}
 
 logger = logging.getLogger(__name__)
 
@@ -39,13 +51,35 @@ class Weights:
     def identity(self) -> dict[str, str]:
         return {"name": self.name, "revision": self.revision}
 
-    def config(self) -> dict[str, Any]:
-        """The folder's `config.json`; empty if it has none."""
-        file = self.path / "config.json"
+    def config(self, name: str = "config.json") -> dict[str, Any]:
+        """One of the folder's JSON files; empty if it has none."""
+        file = self.path / name
         try:
             return json.loads(file.read_bytes()) if file.is_file() else {}
         except ValueError as error:
             raise ModelUnavailable(f"{file} is not valid JSON: {error}") from error
+
+    def complete(self, *parts: str) -> "Weights":
+        """Fetch these parts of a hub model, if another program cached it without them."""
+        needs = [names for part in parts for names in _PARTS[part]]
+        absent = [name for names in needs if not _has_any(self.path, names) for name in names]
+        if not absent or self.path.name != self.revision:
+            return self
+        where: dict[str, Any] = {"revision": self.revision, "cache_dir": self.path.parents[2]}
+        try:  # The cache may know, from a listing or a request, that there is no such file.
+            files = [file.path for file in hub.get_cached_repo_tree(self.name, **where)]
+        except hub.errors.CachedRepoTreeNotFoundError:
+            files = [f for f in absent if not hub.try_to_load_from_cache(self.name, f, **where)]
+        missing = sorted({f for f in files for each in absent if fnmatch(f, each) and "/" not in f})
+        try:
+            if missing:
+                _download(self.name, _SETTINGS_FILES, where)
+        except Exception as error:
+            raise ModelUnavailable(
+                f"the cached copy of {self.name} lacks {', '.join(missing)}, which Hugging Face "
+                f"cannot give ({reason_for(error)[:120]}). Run once where it can be reached."
+            ) from error
+        return self
 
 
 def find_weights(
@@ -79,7 +113,8 @@ def find_weights(
             f"Run `hf download {name} --local-dir FOLDER` on a machine that reaches it, and give "
             f"that folder as the model. {advice}"
         ) from error
-    return Weights(name, folder.name, folder)
+    weights = Weights(name, folder.name, folder)
+    return weights.complete("config") if TRANSFORMERS_FILES[0] in weight_files else weights
 
 
 def packaged_weights(distribution: str, relative_path: str, extra: str | None = None) -> Weights:
@@ -130,21 +165,25 @@ def _remembered_digest(file: Path) -> str:
 def _hub_snapshot(
     name: str, revision: str | None, weight_files: Sequence[str], cache_dir: str | None
 ) -> Path:
-    import huggingface_hub as hub
-
     where: dict[str, Any] = {"revision": revision, "cache_dir": cache_dir}
     for file in (*_SETTINGS_FILES, *weight_files):
         cached = hub.try_to_load_from_cache(name, file, **where)
         if isinstance(cached, str) and _is_complete(Path(cached).parent, weight_files):
             return Path(cached).parent
+    return _download(name, weight_files, where)
+
+
+def _download(name: str, weight_files: Sequence[str], where: dict[str, Any]) -> Path:
     # Unlike the hub's other requests, this one neither retries nor waits for ever.
-    listed = hub.model_info(name, revision=revision, timeout=_HUB_TIMEOUT_S).siblings or ()
+    listed = hub.model_info(name, revision=where["revision"], timeout=_HUB_TIMEOUT_S).siblings or ()
     wanted = _wanted_files([file.rfilename for file in listed], weight_files)
     logger.info("Downloading %s", name)
     # Settings first: weights on disk then mean that no download was cut short.
-    settings = [file for file in wanted if file.endswith(_SETTINGS_SUFFIXES)]
-    hub.snapshot_download(name, allow_patterns=settings, **where)
-    return Path(hub.snapshot_download(name, allow_patterns=wanted, **where))
+    for files in ([file for file in wanted if file.endswith(_SETTINGS_SUFFIXES)], wanted):
+        folder = Path(hub.snapshot_download(name, allow_patterns=files, **where))
+    # It returns an old copy without a word if it could not list the files.
+    hub.get_cached_repo_tree(name, revision=folder.name, cache_dir=where["cache_dir"])
+    return folder
 
 
 def _is_complete(folder: Path, weight_files: Sequence[str]) -> bool:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.dsp.mel import speech_frames
 from versa.io.audio import Clip, Samples, require_duration, require_sound, unfit
 from versa.models.pitch.pyin import Pyin, voiced_median
 
@@ -45,16 +46,10 @@ def time_stretch_metric(
 
 
 def _cepstra(samples: ArrayLike, fs: int, side: str) -> Samples:
-    """Standardised MFCCs, a frame each 10 ms, of unit length."""
-    import librosa.effects
-
     clip = Clip.of(samples, fs, f"the {side}")
     require_sound(clip, side, 1.0)
     require_duration(clip, side, max_s=120)
-    audio = librosa.effects.trim(clip.at(16000), top_db=40)[0]
-    cepstra = librosa.feature.mfcc(y=audio, sr=16000, n_fft=512, hop_length=160, n_mels=40).T
-    cepstra = (cepstra - cepstra.mean(axis=0)) / (cepstra.std(axis=0) + 1e-9)
-    return np.pad(librosa.util.normalize(cepstra, norm=2, axis=1), ((0, _PATCH_FRAMES), (0, 0)))
+    return np.pad(speech_frames(clip.at(16000), 0.01), ((0, _PATCH_FRAMES), (0, 0)))
 
 
 def f0_shift_setup(use_gpu: bool = False) -> Pyin:

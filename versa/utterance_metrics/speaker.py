@@ -67,7 +67,7 @@ def speaker_model_setup(
         require_package("speechbrain", extra="speechbrain")
         return SpeechBrainEcapa(weights, use_gpu)
     require_architecture(weights, "ForXVector", "a speaker encoder")
-    return XVectorEncoder(weights, use_gpu)
+    return XVectorEncoder(weights.complete("preprocessor"), use_gpu)
 
 
 def speaker_metric(

@@ -1,11 +1,14 @@
 """Whisper on CTranslate2, through faster-whisper."""
 
+import ctypes
 import logging
 import re
+import shutil
 import tempfile
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import metadata
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -45,7 +48,7 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class FasterWhisper(Recognizer):
     kind: ClassVar[str] = "faster-whisper"
-    libraries = ("ctranslate2", "faster-whisper", "soxr")
+    libraries = ("ctranslate2", "faster-whisper", "soxr", "tokenizers")
     unsigned: ClassVar[tuple[str, ...]] = ("use_gpu", "cache_dir")
 
     beam_size: int = 5
@@ -70,6 +73,8 @@ class FasterWhisper(Recognizer):
             device_index=int(index or 0),
             compute_type=self.compute_type,
         )
+        if not network.hf_tokenizer.encode("a", add_special_tokens=False).ids:
+            raise ModelUnavailable("its tokenizer.json has no vocabulary")
         if self.use_gpu:
             _require_cublas(network)
         return network
@@ -171,20 +176,22 @@ def faster_whisper_weights(model_tag: str, cache_dir: str | None = None) -> Weig
     )
     if weights.config().get("model_type", "whisper") != "whisper":
         raise ModelUnavailable(f"{weights.name} is not a Whisper model")
-    return weights
+    if (weights.path / _CONVERTED_FILE).exists():
+        return weights.complete("ctranslate2")
+    return weights.complete("preprocessor", "generation", "tokenizer")
 
 
 def _require_cublas(network: Any) -> None:
-    """CTranslate2 looks for it only at its first product, and PyTorch may bring another version."""
+    """CTranslate2 opens it by name at its first product, and sees pip's copy only once loaded."""
+    packages = metadata.distributions(name="nvidia-cublas-cu12")
+    for file in (file for package in packages for file in package.files or ()):
+        if file.name in ("libcublas.so.12", "cublas64_12.dll"):
+            ctypes.CDLL(str(file.locate()))
     try:
         network.encode(np.zeros((network.model.n_mels, network.frames_per_second), np.float32))
     except RuntimeError as error:
-        if wanted := re.search(r"cublas(?:\.so\.|64_)(\d+)", str(error)):
-            raise ModelUnavailable(
-                f"faster-whisper needs cuBLAS {wanted[1]} on a GPU. Run `pip install "
-                f"nvidia-cublas-cu{wanted[1]}`; if that is not enough, add the folder of its "
-                "libraries to LD_LIBRARY_PATH (PATH on Windows). whisper_wer needs only PyTorch."
-            ) from error
+        if "cublas" in str(error):
+            raise ModelUnavailable(f"{error}. Install versa's extra `gpu`") from error
         raise
 
 
@@ -194,7 +201,7 @@ def _ctranslate2_folder(weights: Weights, cache_dir: str | None) -> Path:
         return weights.path
     from filelock import FileLock
 
-    home = Path(cache_dir or default_cache_folder()) / "ctranslate2-v1"
+    home = Path(cache_dir or default_cache_folder()) / "ctranslate2-v2"
     folder = home / weights.revision.replace(":", "-")
     if not folder.exists():
         home.mkdir(parents=True, exist_ok=True)
@@ -202,6 +209,8 @@ def _ctranslate2_folder(weights: Weights, cache_dir: str | None) -> Path:
             if not folder.exists():
                 _convert(weights, Path(drafts) / "model")
                 (Path(drafts) / "model").rename(folder)
+                # Format 1 may have been made from a copy that lacked its tokenizer or settings.
+                shutil.rmtree(home.with_name("ctranslate2-v1") / folder.name, ignore_errors=True)
     return folder
 
 
@@ -209,11 +218,9 @@ def _convert(weights: Weights, folder: Path) -> None:
     from ctranslate2.converters import TransformersConverter
 
     logger.info("Converting %s for faster-whisper; this is done once", weights.name)
-    with quiet_transformers():
-        converter = TransformersConverter(
-            str(weights.path), copy_files=["preprocessor_config.json"]
-        )
-        converter.convert(str(folder))
-    # Fine-tuned checkpoints often lack tokenizer.json, and faster-whisper would fetch another's.
     tokenizer = load_transformers_part("AutoTokenizer", weights)
+    with quiet_transformers():
+        TransformersConverter(str(weights.path)).convert(str(folder))
+    load_transformers_part("WhisperFeatureExtractor", weights).save_pretrained(folder)
+    # Fine-tuned checkpoints often lack tokenizer.json, and faster-whisper would fetch another's.
     tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))

@@ -9,7 +9,7 @@ from versa.models.asr.recognizer import RATE, Piece, Recognizer, Transcript
 from versa.models.runtime import (
     TRANSFORMERS_AUDIO,
     TRANSFORMERS_TEXT,
-    load_transformers_model,
+    load_transformers,
     load_transformers_part,
     quiet_transformers,
 )
@@ -43,20 +43,19 @@ class TransformersWhisper(Recognizer):
         return TransformersWhisper.kind, self.weights, self.use_gpu
 
     def load(self) -> Any:
-        return (
-            load_transformers_model("WhisperForConditionalGeneration", self.weights, self.use_gpu),
-            load_transformers_part("WhisperProcessor", self.weights),
-        )
+        classes = "WhisperForConditionalGeneration", "WhisperFeatureExtractor"
+        return load_transformers(self.weights, self.use_gpu, *classes)
 
     def decode(self, piece: Piece, language: str | None) -> Transcript:
-        model, processor = self.network
-        features = processor(piece, sampling_rate=RATE, return_tensors="pt").input_features
+        model, extractor = self.network
+        tokenizer = load_transformers_part("AutoTokenizer", self.weights)
+        features = extractor(piece, sampling_rate=RATE, return_tensors="pt").input_features
         features = features.to(model.device)
         language_ids = getattr(model.generation_config, "lang_to_id", None)
         prompt = {}
         if language_ids and getattr(model.generation_config, "is_multilingual", True):
             if language is None:
-                token = processor.tokenizer.decode(model.detect_language(features))
+                token = tokenizer.decode(model.detect_language(features))
                 language = token.strip("<|>")
             if f"<|{language}|>" not in language_ids:
                 raise CannotScore(
@@ -76,7 +75,7 @@ class TransformersWhisper(Recognizer):
                 and hasattr(model.generation_config, "no_timestamps_token_id"),
                 **prompt,
             )
-            text = processor.batch_decode(tokens, skip_special_tokens=True)[0]
+            text = tokenizer.batch_decode(tokens, skip_special_tokens=True)[0]
         return {"text": text, "language": language or "en"}
 
 
@@ -89,7 +88,7 @@ def whisper_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
     )
     if weights.config().get("model_type") != "whisper":
         raise ModelUnavailable(f"{weights.name} is not a Whisper model")
-    return weights
+    return weights.complete("preprocessor", "generation", "tokenizer")
 
 
 def english_only_error(weights: Weights, language: str | None) -> CannotScore:

@@ -15,7 +15,7 @@ from versa.models.base import Input, Model, Result
 from versa.models.runtime import (
     TRANSFORMERS_AUDIO,
     TRANSFORMERS_TEXT,
-    load_transformers_model,
+    load_transformers,
     load_transformers_part,
 )
 from versa.models.weights import Weights, find_weights
@@ -38,10 +38,7 @@ class _ClapTower(Model[Input, Result]):
         return "clap", self.weights, self.use_gpu
 
     def load(self) -> Any:
-        return (
-            load_transformers_model("ClapModel", self.weights, self.use_gpu),
-            load_transformers_part("ClapProcessor", self.weights),
-        )
+        return load_transformers(self.weights, self.use_gpu, "ClapModel", "ClapFeatureExtractor")
 
 
 @dataclass(frozen=True)
@@ -51,8 +48,13 @@ class ClapAudio(_ClapTower[Clip, Embeddings]):
     kind: ClassVar[str] = "clap-audio"
     libraries = TRANSFORMERS_AUDIO
 
+    def identity(self) -> dict[str, Any]:
+        """Fused models are a version ahead, so that results of the others still compare."""
+        fused = self.weights.config().get("audio_config", {}).get("enable_fusion", False)
+        return super().identity() | {"version": self.version + fused}
+
     def compute(self, inputs: Sequence[Clip]) -> list[Embeddings]:
-        extractor = self.network[1].feature_extractor
+        extractor = self.network[1]
         per_clip = [
             covering_windows(clip.at(extractor.sampling_rate), extractor.nb_max_samples)
             for clip in inputs
@@ -65,8 +67,7 @@ class ClapAudio(_ClapTower[Clip, Embeddings]):
     def _embed(self, windows: list[Samples]) -> Embeddings:
         import torch
 
-        model, processor = self.network
-        extractor = processor.feature_extractor
+        model, extractor = self.network
         # The layout of the features must suit the network, whatever the extractor's default is.
         fused = model.config.audio_config.enable_fusion
         features = extractor(
@@ -75,9 +76,8 @@ class ClapAudio(_ClapTower[Clip, Embeddings]):
             sampling_rate=extractor.sampling_rate,
             return_tensors="pt",
         ).input_features.to(model.device, torch.float32)
-        # For fused models the extractor marks one window of a batch, at random, as long, and so
-        # always a window that is alone. Marking all gives each the result that it has alone.
-        is_longer = torch.full((len(windows), 1), fused, device=model.device)
+        # LAION fuses only clips of over 10 s. The extractor marks one window as such at random.
+        is_longer = torch.zeros((len(windows), 1), dtype=torch.bool, device=model.device)
         return model.get_audio_features(features, is_longer).pooler_output.cpu().numpy()
 
 
@@ -89,10 +89,10 @@ class ClapText(_ClapTower[str, dict[str, Any]]):
     libraries = TRANSFORMERS_TEXT
 
     def compute(self, inputs: Sequence[str]) -> list[dict[str, Any]]:
-        model, processor = self.network
+        model, tokenizer = self.network[0], load_transformers_part("AutoTokenizer", self.weights)
         # RoBERTa numbers its positions from 2.
         limit = model.config.text_config.max_position_embeddings - 2
-        tokens = processor.tokenizer(
+        tokens = tokenizer(
             list(inputs), padding=True, truncation=True, max_length=limit, return_tensors="pt"
         ).to(model.device)
         embeddings = model.get_text_features(tokens.input_ids, tokens.attention_mask).pooler_output
@@ -110,7 +110,7 @@ def clap_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
     )
     if weights.config().get("model_type") != "clap":
         raise ModelUnavailable(f"{weights.name} is not a Transformers CLAP model")
-    return weights
+    return weights.complete("preprocessor", "tokenizer")
 
 
 @dataclass(frozen=True)
