@@ -9,11 +9,12 @@ import pytest
 from versa.benchmarks.speech_edit import TASKS, layout
 from versa.benchmarks.speech_edit.evaluation import validation_errors
 from versa.benchmarks.speech_edit.model_set import load_model_set
-from versa.benchmarks.speech_edit.preflight import Evaluator, group_of
+from versa.benchmarks.speech_edit.preflight import Evaluator
 from versa.benchmarks.speech_edit.prompts import load_prompts
 from versa.benchmarks.speech_edit.rows import FLAGS, build_row, missing_row
 from versa.benchmarks.speech_edit.samples import Case, as_sample, find_output, read_samples
 from versa.benchmarks.speech_edit.summary import rate_interval, summarize
+from versa.benchmarks.speech_edit.verdict import Trial
 from versa.engine.plan import Settings
 from versa.io.audio import unfit
 from versa.results.format import Outcome
@@ -45,11 +46,12 @@ def row_of(task, sample, heard, *targets, **measurements):
     case = Case(as_sample({"sample_id": "a", "transcript": TEXT, **sample}, task), Path("a.wav"))
     output = {"transcript": heard} if isinstance(heard, str) else heard
     common = {"output": output, "source": {"transcript": case.sample.transcript}, **measurements}
-    evidence = [
+    outcomes = [
         {name: v if isinstance(v, Outcome) else Outcome(v) for name, v in measured.items()}
         for measured in (common | {"target": target} for target in targets)
     ]
-    return build_row(task, case, evidence, MODELS)
+    paired = zip(case.sample.components, outcomes, strict=True)
+    return build_row(task, [Trial(case, edit, own, MODELS) for edit, own in paired])
 
 
 def prominence(side):
@@ -130,7 +132,7 @@ def test_worked_samples(worked):
     for case in worked("sample"):
         given, expected = case["input"], case["expected"]
         edits = as_sample(given["sample"], case["task"]).components
-        targets = [target_row(given, edit.measure) for edit in edits]
+        targets = [target_row(given, edit.subtype) for edit in edits]
         before = scene(given.get("source_scene", {}))
         row = row_of(case["task"], given["sample"], given["asr"], *targets, before=before)
         if case["id"] == "remove-empty-reply":
@@ -162,10 +164,11 @@ def test_worked_lookup(worked, tmp_path):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_real_rows_are_understood(data, task):
-    samples = read_samples(data / "speech-edit-bench" / task / "samples.jsonl", task)
-    assert "unknown" not in {edit.measure for sample in samples for edit in sample.components}
+    samples, problems = read_samples(data / "speech-edit-bench" / task / "samples.jsonl", task)
+    assert not problems
+    assert "unknown" not in {edit.subtype for sample in samples for edit in sample.components}
     needs = Evaluator(MODELS, load_prompts(), Settings()).needs(samples)
-    groups = {group_of(measurement) for measurement in needs if not measurement.diagnostic}
+    groups = {measurement.group for measurement in needs if not measurement.diagnostic}
     kind = task.removesuffix("_editing")
     assert ("gemini" in groups) == (kind in ("emotion", "style", "paralinguistic", "compositional"))
     assert ("speaker_wavlm" in groups) == (kind in ("speaker", "compositional"))
@@ -274,7 +277,7 @@ def test_intervals_equal_scipys(passes, count):
 def test_keywords_take_any_case_but_only_text():
     component = {"component_type": " Prosody", "anchor": {"prosody_type": "PITCH"}}
     sample = as_sample({"sample_id": "a", "components": [component]}, "compositional_editing")
-    assert sample.components[0].measure == "pitch"
+    assert sample.components[0].subtype == "pitch"
     for anchor, cause in (
         ({"direction": ["higher"]}, "valid string"),
         ({"rt60_target_range": [0.4, 0.2]}, "least, greatest"),

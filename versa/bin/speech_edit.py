@@ -119,6 +119,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _evaluate(arguments: argparse.Namespace) -> int:
     from versa.benchmarks.speech_edit import layout
     from versa.benchmarks.speech_edit.evaluation import Job, evaluate
+    from versa.benchmarks.speech_edit.result_rows import write_run_page
     from versa.benchmarks.speech_edit.screen import Screen
     from versa.results.paths import check_outputs, result_paths
 
@@ -142,11 +143,8 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     check_outputs(written, inputs)
     screen = Screen(arguments.cli_lang)
     aggregate = evaluate(jobs, aggregate_folder, _evaluator(arguments), arguments.strict, screen)
-    if arguments.html:
-        from versa.benchmarks.speech_edit.page import write_run_page
-
-        if write_run_page(arguments.html, aggregate, arguments.cli_lang):
-            screen.report_page(arguments.html)
+    if arguments.html and write_run_page(arguments.html, aggregate, arguments.cli_lang):
+        screen.say("page", path=arguments.html)
     return 0 if aggregate["status"] == "ok" else FAILED
 
 

@@ -33,6 +33,10 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def print_line(console: Console, line: str, style: str | None = None) -> None:
+    console.print(printable(line), style=style, soft_wrap=True)
+
+
 @contextmanager
 def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[[int, int], None]]:
     """Gives a function of (done, total). A log file gets a line for each tenth, not a bar."""
@@ -72,8 +76,8 @@ def format_number(value: float | None, scale: float | None = None) -> str:
 def print_results(summary: Mapping[str, Any], remarks: RemarkCounts, output_file: Path) -> None:
     console = plain_console()
     print_summary(console, summary, remarks)
-    console.print(printable(f"Results: {output_file}"), soft_wrap=True)
-    console.print(printable(f"Summary: {summary_path(output_file)}"), soft_wrap=True)
+    print_line(console, f"Results: {output_file}")
+    print_line(console, f"Summary: {summary_path(output_file)}")
 
 
 def print_summary(console: Console, summary: Mapping[str, Any], remarks: RemarkCounts) -> None:
@@ -108,7 +112,7 @@ def print_summary(console: Console, summary: Mapping[str, Any], remarks: RemarkC
     elif entries:
         console.print(table)
     for style, line in _remarks(summary, remarks):
-        console.print(printable(line), style=style, soft_wrap=True)
+        print_line(console, line, style)
 
 
 def _remarks(summary: Mapping[str, Any], remarks: RemarkCounts) -> Iterator[tuple[str, str]]:

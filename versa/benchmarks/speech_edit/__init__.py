@@ -1,7 +1,7 @@
 """SpeechEditBench: did an edit hit its target, and did the words survive it?
 
 `samples` reads, `recipe` has the engine measure, `targets` and `rows` judge, `summary` counts, and
-`layout`, `result_rows` and `page` write. `evaluation` takes each task through them.
+`layout` and `result_rows` write. `evaluation` takes each task through them.
 """
 
 EVALUATOR_VERSION = "v2"

@@ -4,24 +4,20 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 
 from versa import __version__
 from versa.benchmarks.speech_edit import EVALUATOR_VERSION, layout
 from versa.benchmarks.speech_edit.preflight import Evaluator, emotion_judge_problems
-from versa.benchmarks.speech_edit.recipe import (
-    Measurement,
-    evidence_by_component,
-    measure,
-    measurements_for,
-)
+from versa.benchmarks.speech_edit.recipe import Measurement, measure, measurements_for
 from versa.benchmarks.speech_edit.result_rows import STEP, write_result_rows
 from versa.benchmarks.speech_edit.rows import build_row, missing_row
-from versa.benchmarks.speech_edit.samples import BadSamples, Case, find_output, read_samples
+from versa.benchmarks.speech_edit.samples import Case, find_output, read_samples
 from versa.benchmarks.speech_edit.screen import Screen
 from versa.benchmarks.speech_edit.summary import has_output, summarize
-from versa.errors import Refusal, RunAborted, reason_for
+from versa.benchmarks.speech_edit.verdict import Trial
+from versa.errors import RunAborted, reason_for
 from versa.io.corpora.manifest import Record
 
 # Raised whenever a change to a rule moves a result.
@@ -79,7 +75,9 @@ def evaluate(
             layout.mark_stale(job.folder, run_id)
         outcomes[job.task] = {"status": outcome["status"], **job.labels, **outcome}
         screen.report_task(job.task, outcome)
-    aggregate = _aggregate(run_id, jobs, outcomes, skipped) | {"model_set": _model_set(evaluator)}
+    aggregate = _aggregate(run_id, jobs, outcomes, skipped) | {
+        "model_set": evaluator.models.described
+    }
     latest = aggregate_folder / layout.LATEST_AGGREGATE
     layout.write_json(aggregate, layout.aggregate_run_file(aggregate_folder, run_id), latest)
     screen.report_run(aggregate, latest, evaluator.models)
@@ -87,32 +85,34 @@ def evaluate(
 
 
 def _run_job(job: Job, run_id: str, evaluator: Evaluator, strict: bool, screen: Screen) -> Record:
-    try:
-        samples = read_samples(job.samples_file, job.task)
-    except Refusal as refusal:
-        problems = refusal.problems if isinstance(refusal, BadSamples) else [str(refusal)]
-        return {"status": "preflight_error", "errors": problems}
-    needs = evaluator.needs(samples)
+    samples, problems = read_samples(job.samples_file, job.task)
+    needs, prompts = evaluator.needs(samples), evaluator.prompts
     required = [measurement for measurement in needs if not measurement.diagnostic]
-    if problems := emotion_judge_problems(samples) or evaluator.problems(required):
+    if problems := problems or emotion_judge_problems(samples) or evaluator.problems(required):
         return {"status": "preflight_error", "errors": problems}
-    used = _models_used(needs, evaluator)
-    screen.announce_task(job.task, used, evaluator.problems(needs), evaluator.prompts)
+    used = {
+        measurement.role: ", ".join(map(str, module.models))
+        for measurement in needs
+        if measurement.role and not isinstance(module := evaluator.find(measurement), str)
+    }
+    screen.announce_task(job.task, used, evaluator.problems(needs), prompts)
 
     folders = (job.samples_file.parent, job.root)
     cases = [Case(each, find_output(job.output_dir, each.sample_id), folders) for each in samples]
     if not any(case.output for case in cases):
-        screen.report_no_outputs(job.output_dir, samples[0].sample_id)
+        screen.complain("no_outputs", folder=job.output_dir, name=samples[0].sample_id)
     rows = _rows(job.task, cases, evaluator, screen)
     summary, details = summarize(job.task, rows), [row for row in rows if has_output(row)]
-    judged = {"prompts": _prompts(evaluator)} if "judge" in used else {}
+    model_set = evaluator.models.described | {"models": used}
+    if "judge" in used:
+        model_set["prompts"] = {"digest": prompts.digest, "custom": list(prompts.custom)}
     metadata = job.labels | {
         "task_id": job.task,
         "samples_file": str(job.samples_file),
         "format": layout.TASK_FILE_FORMAT,
         "versa_version": __version__,
         "run_id": run_id,
-        "model_set": _model_set(evaluator) | {"models": used, **judged},
+        "model_set": model_set,
     }
     document: Record = {"summary": summary, "details": details, "metadata": metadata}
     if job.task in _LIST_MISSING:
@@ -120,7 +120,7 @@ def _run_job(job: Job, run_id: str, evaluator: Evaluator, strict: bool, screen: 
     files = job.folder / "runs" / f"{run_id}.json", job.folder / layout.LATEST
     layout.write_json(document, *files)
     row_files = [file.with_suffix(".jsonl") for file in files]
-    write_result_rows(job.task, cases, rows, _signature(job, needs, evaluator), *row_files)
+    write_result_rows(job.task, cases, rows, _signature(job, required, evaluator), *row_files)
     errors = Counter(row["error"] for row in details if row.get("error"))
     return {
         "status": "ok",
@@ -139,25 +139,18 @@ def _run_job(job: Job, run_id: str, evaluator: Evaluator, strict: bool, screen: 
 def _rows(task: str, cases: Sequence[Case], evaluator: Evaluator, screen: Screen) -> list[Record]:
     def available(case: Case) -> list[Measurement]:
         wanted = measurements_for(case, evaluator.models, evaluator.prompts) if case.output else ()
-        return [
-            measurement
-            for measurement in wanted
-            if not isinstance(evaluator.find(measurement), str)
-        ]
+        return [each for each in wanted if not evaluator.problems([each])]
 
     by_case = [available(case) for case in cases]
     with screen.progress(task) as advance:
-        wanted = [measurement for measurements in by_case for measurement in measurements]
-        measured = iter(measure(wanted, evaluator.settings, advance))
+        outcomes = measure(list(chain(*by_case)), evaluator.settings, advance)
     rows = []
     for case, measurements in zip(cases, by_case, strict=True):
-        own = zip(measurements, islice(measured, len(measurements)), strict=True)
-        evidence = evidence_by_component(case, own)
-        rows.append(
-            build_row(task, case, evidence, evaluator.models)
-            if measurements
-            else missing_row(task, case)
-        )
+        trials = []
+        for index, edit in enumerate(case.sample.components):
+            own = {m.name: outcomes[m] for m in measurements if m.component in (None, index)}
+            trials.append(Trial(case, edit, own, evaluator.models))
+        rows.append(build_row(task, trials) if measurements else missing_row(task, case))
     return rows
 
 
@@ -171,43 +164,17 @@ def validation_errors(overall: Mapping[str, int], strict: bool) -> list[str]:
     return problems
 
 
-def _model_set(evaluator: Evaluator) -> Record:
-    models = evaluator.models
-    return {
-        "name": models.name,
-        "official": models.official,
-        "precision": models.precision,
-        "speaker_threshold": models.speaker_threshold,
-    }
-
-
-def _prompts(evaluator: Evaluator) -> Record:
-    return {"digest": evaluator.prompts.digest, "custom": list(evaluator.prompts.custom)}
-
-
-def _models_used(needs: Sequence[Measurement], evaluator: Evaluator) -> dict[str, str]:
-    found = ((measurement.role, evaluator.find(measurement)) for measurement in needs)
-    return {
-        role: ", ".join(map(str, module.models))
-        for role, module in found
-        if role and not isinstance(module, str)
-    }
-
-
-def _signature(job: Job, needs: Sequence[Measurement], evaluator: Evaluator) -> Record:
+def _signature(job: Job, required: Sequence[Measurement], evaluator: Evaluator) -> Record:
     """It covers the models that decide a pass, so a diagnostic does not keep runs apart."""
-    ordered = sorted(
-        needs, key=lambda measurement: (measurement.role or "", measurement.entry["name"])
-    )
-    modules = [evaluator.find(measurement) for measurement in ordered if not measurement.diagnostic]
-    signatures = [module.signature for module in modules if not isinstance(module, str)]
+    ordered = sorted(required, key=lambda each: (each.role or "", each.entry["name"]))
+    signatures = [module.signature for module in evaluator.modules(ordered)]
     options = {
         "task": job.task,
         "official_models": evaluator.models.official,
         "speaker_threshold": evaluator.models.speaker_threshold,
         "metric_versions": {each["metric"]: each["version"] for each in signatures},
     }
-    if any(measurement.role == "judge" for measurement in needs):
+    if any(measurement.role == "judge" for measurement in required):
         options["prompts"] = evaluator.prompts.digest
     models = [model for each in signatures for model in each["models"]]
     libraries = {name: v for each in signatures for name, v in each.get("libraries", {}).items()}

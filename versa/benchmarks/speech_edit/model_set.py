@@ -60,8 +60,10 @@ class ModelSet:
         return ours == theirs and same_scale and self.precision == "exact"
 
     @property
-    def wants_utmos(self) -> bool:
-        return bool(self.roles["utmos"].get("trust_remote_code"))
+    def described(self) -> Options:
+        """As result files record it."""
+        names = ("name", "official", "precision", "speaker_threshold")
+        return {name: getattr(self, name) for name in names}
 
     def entry(self, role: str, **fixed: Any) -> Options:
         """The role's entry in a recipe."""

@@ -15,19 +15,6 @@ from versa.errors import Refusal
 from versa.io.cache import use_cache
 from versa.scorer_shared import all_metrics
 
-# The benchmark's names for the models that play each role.
-MODEL_GROUPS = {
-    "asr_en": "asr_en_whisper",
-    "word_times_en": "asr_en_whisper",
-    "asr_zh": "asr_zh_paraformer",
-    "word_times_zh": "asr_zh_timestamp",
-    "speaker": "speaker_wavlm",
-    "judge": "gemini",
-    "scene": "panns",
-    "dnsmos": "dnsmos",
-    "utmos": "utmos",
-}
-
 
 @dataclass(frozen=True)
 class Evaluator:
@@ -58,15 +45,13 @@ class Evaluator:
                 self._found[measurement.recipe_key] = str(refusal)
         return self._found[measurement.recipe_key]
 
+    def modules(self, measurements: Iterable[Measurement]) -> list[ScoreModule]:
+        """Of those whose models can be had."""
+        return [found for found in map(self.find, measurements) if isinstance(found, ScoreModule)]
+
     def problems(self, measurements: Iterable[Measurement]) -> list[str]:
-        reasons = ((group_of(measurement), self.find(measurement)) for measurement in measurements)
-        return list(
-            dict.fromkeys(f"{name}: {why}" for name, why in reasons if isinstance(why, str))
-        )
-
-
-def group_of(measurement: Measurement) -> str:
-    return MODEL_GROUPS[measurement.role] if measurement.role else measurement.entry["name"]
+        found = ((measurement.group, self.find(measurement)) for measurement in measurements)
+        return list(dict.fromkeys(f"{name}: {why}" for name, why in found if isinstance(why, str)))
 
 
 def emotion_judge_problems(samples: Sequence[Sample]) -> list[str]:

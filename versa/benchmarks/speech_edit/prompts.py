@@ -80,7 +80,7 @@ class Prompts:
             target = str(edit.anchor.target_style)
             values.update(labels=", ".join(STYLES), target=target)
             values["definition"] = STYLES[target][chinese]
-        name = kind if kind == "paralinguistic" else f"{kind}_{sample.heard_as}"
+        name = kind if kind == "paralinguistic" else f"{kind}_{sample.asr_language}"
         return _PLACEHOLDER.sub(lambda found: values[found[1]], self.templates[f"{name}.txt"])
 
 

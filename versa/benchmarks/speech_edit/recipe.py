@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -19,9 +19,18 @@ from versa.io.decode import AudioFile
 from versa.results.format import Outcome, Row
 from versa.scorer_shared import all_metrics
 
-# What the engine found for one component of a sample, by the name of the measurement.
-Evidence = Mapping[str, Outcome]
-
+# The benchmark's names for the models that play each role.
+MODEL_GROUPS = {
+    "asr_en": "asr_en_whisper",
+    "word_times_en": "asr_en_whisper",
+    "asr_zh": "asr_zh_paraformer",
+    "word_times_zh": "asr_zh_timestamp",
+    "speaker": "speaker_wavlm",
+    "judge": "gemini",
+    "scene": "panns",
+    "dnsmos": "dnsmos",
+    "utmos": "utmos",
+}
 # Silero's own frames: smoothing would count a pause as speech until stretching lengthened it.
 _ACTIVE_SPEECH = {
     "name": "vad",
@@ -31,7 +40,7 @@ _ACTIVE_SPEECH = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Measurement:
     """One metric on one clip or pair.
 
@@ -52,6 +61,10 @@ class Measurement:
     def recipe_key(self) -> str:
         return json.dumps(self.entry, sort_keys=True, default=str)
 
+    @property
+    def group(self) -> str:
+        return MODEL_GROUPS[self.role] if self.role else self.entry["name"]
+
 
 @dataclass(frozen=True)
 class _CutToPartner(AudioFile):
@@ -67,9 +80,9 @@ class _CutToPartner(AudioFile):
 def measurements_for(case: Case, models: ModelSet, prompts: Prompts) -> Iterator[Measurement]:
     sample = case.sample
     output, source = str(case.output), case.source
-    role = f"asr_{sample.heard_as}"
+    role = f"asr_{sample.asr_language}"
     # Only the benchmark's English recogniser stops at 30 s.
-    recognizer = models.entry(role, language=sample.heard_as, first_window=role == "asr_en")
+    recognizer = models.entry(role, language=sample.asr_language, first_window=role == "asr_en")
     for index, edit in enumerate(sample.components):
         for measurement in _target_measurements(case, edit, models, prompts):
             yield replace(measurement, component=index)
@@ -78,7 +91,7 @@ def measurements_for(case: Case, models: ModelSet, prompts: Prompts) -> Iterator
     if [edit.component_type for edit in sample.components] != ["speaker"]:
         pair = {"pred": output, "gt": source}
         yield Measurement("identity", models.entry("speaker"), pair, "speaker", diagnostic=True)
-    if models.wants_utmos:
+    if models.roles["utmos"].get("trust_remote_code"):
         utmos = models.entry("utmos", predictor_types=["utmos"])
         yield Measurement("utmos", utmos, {"pred": output}, "utmos", diagnostic=True)
 
@@ -86,10 +99,9 @@ def measurements_for(case: Case, models: ModelSet, prompts: Prompts) -> Iterator
 def _target_measurements(
     case: Case, edit: Edit, models: ModelSet, prompts: Prompts
 ) -> Iterator[Measurement]:
-    output, source, language = str(case.output), case.source, case.sample.heard_as
+    output, source, language = str(case.output), case.source, case.sample.asr_language
     pair: Record = {"pred": output, "gt": source}
-    sides: dict[str, Record] = {"target": {"pred": output}, "before": {"pred": source}}
-    if edit.measure in JUDGED:
+    if edit.subtype in JUDGED:
         # The rule reports an anchor that cannot be judged.
         with suppress(CannotScore):
             expected = expectation(edit)
@@ -97,26 +109,25 @@ def _target_measurements(
             asked = {"prompt": prompts.render(case.sample, edit), "answer_keys": expected.keys}
             record: Record = {"pred": output, "audio_file": output, **asked}
             yield Measurement("target", {"workers": _judge_workers(), **entry}, record, "judge")
-    elif edit.measure == "speaker":
+    elif edit.subtype == "speaker":
         record = {"pred": output, "gt": case.voice_reference(edit)}
         yield Measurement("target", models.entry("speaker"), record, "speaker")
-    elif edit.measure == "speed":
+    elif edit.subtype == "speed":
         yield Measurement("target", {"name": "duration_ratio"}, pair)
         yield Measurement("stretch", {"name": "time_stretch"}, pair, diagnostic=True)
         yield Measurement("active", _ACTIVE_SPEECH, {"pred": output})
         yield Measurement("active_before", _ACTIVE_SPEECH, {"pred": source})
-    elif edit.measure == "pitch":
+    elif edit.subtype == "pitch":
         yield Measurement("target", {"name": "f0_shift"}, pair)
-    elif edit.measure == "stress":
+    elif edit.subtype == "stress":
         role, words = f"word_times_{language}", {"stress_words": edit.anchor.stress_words or []}
         yield Measurement("target", models.entry(role, language=language), {**pair, **words}, role)
-    elif edit.measure == "reverb":
+    elif edit.subtype == "reverb":
         yield Measurement("target", {"name": "rt60"}, pair)
-    elif edit.measure == "noise":
-        yield from (
-            Measurement(name, models.entry("scene"), sides[name], "scene") for name in sides
-        )
-    elif edit.measure == "enhancement":
+    elif edit.subtype == "noise":
+        yield Measurement("target", models.entry("scene"), {"pred": output}, "scene")
+        yield Measurement("before", models.entry("scene"), {"pred": source}, "scene")
+    elif edit.subtype == "enhancement":
         yield Measurement("target", {"name": "dnsmos_gain"}, pair, "dnsmos")
         yield from _reference_measurements(output, source, case.clean_reference(edit))
 
@@ -127,10 +138,8 @@ def _reference_measurements(
     for metric in ("pesq", "stoi"):
         for name, path in ((metric, output), (f"source_{metric}", source)):
             if path and clean:
-                cut = _CutToPartner(path, partner=clean), _CutToPartner(clean, partner=path)
-                yield Measurement(
-                    name, {"name": metric}, {"pred": cut[0], "gt": cut[1]}, diagnostic=True
-                )
+                pred, gt = _CutToPartner(path, partner=clean), _CutToPartner(clean, partner=path)
+                yield Measurement(name, {"name": metric}, {"pred": pred, "gt": gt}, diagnostic=True)
 
 
 def _judge_workers() -> int:
@@ -140,10 +149,10 @@ def _judge_workers() -> int:
 
 def measure(
     measurements: Sequence[Measurement], settings: Settings, on_progress: Callable[[int, int], None]
-) -> list[Outcome]:
+) -> dict[Measurement, Outcome]:
     """Each measurement becomes an item, to which only its own entry's step applies."""
     if not measurements:
-        return []
+        return {}
     # The judge goes first, so that a bad key ends the run before hours are spent.
     entries = {p.recipe_key: p.entry for p in sorted(measurements, key=lambda p: p.role != "judge")}
     prefixes = {key: f"{number}_" for number, key in enumerate(entries)}
@@ -151,18 +160,15 @@ def measure(
         {**entry, "prefix": prefixes[key], "when": {"step": prefixes[key]}}
         for key, entry in entries.items()
     ]
-    items = [
-        _item(str(at), measurement, prefixes[measurement.recipe_key])
-        for at, measurement in enumerate(measurements)
-    ]
+    items = [_item(str(at), m, prefixes[m.recipe_key]) for at, m in enumerate(measurements)]
     # One model at a time, since the official set's do not fit a small machine together.
-    plan = make_plan(
-        all_metrics(), recipe, ItemSet(items), replace(settings, scoring_mode="metric")
-    )
+    settings = replace(settings, scoring_mode="metric")
+    plan = make_plan(all_metrics(), recipe, ItemSet(items), settings)
     steps = {step.prefix: step for step in plan.steps}
     rows: list[Row] = []
     run(plan, rows.append, on_progress)
-    return [row.outcome(steps[row.inputs["step"]]) or Outcome() for row in rows]
+    outcomes = (row.outcome(steps[row.inputs["step"]]) or Outcome() for row in rows)
+    return dict(zip(measurements, outcomes, strict=True))
 
 
 def _item(key: str, measurement: Measurement, prefix: str) -> Item:
@@ -173,14 +179,3 @@ def _item(key: str, measurement: Measurement, prefix: str) -> Item:
     sides = (fields.pop(side, None) for side in ("pred", "gt"))
     pred, gt = (AudioFile(each) if isinstance(each, str) else each for each in sides)
     return Item(key, pred, gt, fields=fields)
-
-
-def evidence_by_component(
-    case: Case, measured: Iterable[tuple[Measurement, Outcome]]
-) -> list[Evidence]:
-    evidence: list[dict[str, Outcome]] = [{} for _ in case.sample.components]
-    for measurement, outcome in measured:
-        for index, outcomes in enumerate(evidence):
-            if measurement.component in (None, index):
-                outcomes[measurement.name] = outcome
-    return list(evidence)

@@ -1,15 +1,21 @@
-"""A task's outcomes as an ordinary result file, which `compare` and reports read."""
+"""A task's outcomes as an ordinary result file, which `compare` reads, and a run's HTML page."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from versa.analysis.comparison import compare_matched
+from versa.analysis.matching import match_results
+from versa.benchmarks.speech_edit.messages import message
 from versa.benchmarks.speech_edit.rows import FLAGS
 from versa.benchmarks.speech_edit.samples import Case
 from versa.benchmarks.speech_edit.summary import GROUPS, group_value, has_output, known_values
 from versa.io.corpora.manifest import Record
+from versa.report.html import write_page
 from versa.results.format import Row, Summary, Tally, new_summary
+from versa.results.paths import check_outputs
 from versa.results.reader import ResultFile, read_results
 from versa.results.writer import write_results
+from versa.scorer_shared import all_metrics
 from versa.stats.reductions import Mean
 
 STEP = "speech_edit"
@@ -33,7 +39,7 @@ def write_result_rows(
     flat = [_flat(task, case, row) for case, row in zip(cases, rows, strict=True)]
     missing = [row["sample_id"] for row in rows if not has_output(row)]
     summary = _summary(flat, missing, signature)
-    if any(edit.measure == "speed" for case in cases for edit in case.sample.components):
+    if any(edit.subtype == "speed" for case in cases for edit in case.sample.components):
         for key in ("corrected_target_success", "corrected_joint_success"):
             summary["metrics"][key]["signature"] = signature | {"speed_rule": _SPEED_RULE_VERSION}
     for row in flat:
@@ -43,7 +49,28 @@ def write_result_rows(
         write_results(path, flat, summary)
 
 
-def joined_results(system_folder: Path, files: Mapping[str, Path]) -> ResultFile:
+def write_run_page(page: Path, aggregate: Record, language: str) -> bool:
+    """A page that says what its figures do and do not cover. False if no task has rows."""
+    outcomes, models = aggregate["tasks"].items(), aggregate["model_set"]
+    files = {task: Path(each["rows_file"]) for task, each in outcomes if "rows_file" in each}
+    if not files:
+        return False
+    system = aggregate["model_name"]
+    matched = match_results({system: _joined_results(Path(system), files)}, all_metrics())
+    check_outputs([page], [*files.values(), *matched.paths()])
+    comparison = compare_matched(matched, by="task" if len(files) > 1 else None)
+    warnings = comparison["warnings"]
+    if not models["official"]:
+        warnings.append(message(language, "unofficial", name=models["name"]))
+    if len(files) > 1:
+        warnings.append(message(language, "pooled"))
+    if absent := [task for task in aggregate["selected_tasks"] if task not in files]:
+        warnings.append(message(language, "left_out", tasks=", ".join(absent)))
+    write_page(page, matched, comparison)
+    return True
+
+
+def _joined_results(system_folder: Path, files: Mapping[str, Path]) -> ResultFile:
     """The result files of a system's tasks as one, for its page."""
     parts = {task: read_results(path) for task, path in files.items()}
     rows: dict[str, Row] = {}

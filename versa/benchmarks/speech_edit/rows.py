@@ -2,19 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from versa.benchmarks.speech_edit.model_set import ModelSet
 from versa.benchmarks.speech_edit.prompts import JUDGED
-from versa.benchmarks.speech_edit.recipe import Evidence
 from versa.benchmarks.speech_edit.samples import Case
+from versa.benchmarks.speech_edit.summary import mean_of
 from versa.benchmarks.speech_edit.targets import described, judge_target, text_keys
-from versa.benchmarks.speech_edit.verdict import (
-    PRESERVATION_LIMIT,
-    Trial,
-    Verdict,
-    all_known,
-    none_failed,
-    r4,
-)
+from versa.benchmarks.speech_edit.verdict import PRESERVATION_LIMIT, Trial, Verdict, r4
 from versa.io.corpora.manifest import Record
 from versa.text.edit_bench_text import token_error
 
@@ -38,12 +30,10 @@ _SUCCESS_METRICS = {
 }
 
 
-def build_row(task: str, case: Case, evidence: Sequence[Evidence], models: ModelSet) -> Record:
-    """`evidence` has the measurements of each component."""
-    paired = zip(case.sample.components, evidence, strict=True)
-    trials = [Trial(case, edit, rows, models) for edit, rows in paired]
+def build_row(task: str, trials: Sequence[Trial]) -> Record:
+    """`trials` has one for each component of the sample."""
     verdicts = [judge_target(trial) for trial in trials]
-    first = trials[0]
+    first, case = trials[0], trials[0].case
     row = _identity(task, case) | {"utmos": first.value("utmos", "utmos")}
     if task != "speaker_editing":
         row["source_output_speaker_similarity"] = first.value("identity", "spk_similarity")
@@ -82,7 +72,7 @@ def _preservation(trial: Trial, measurement: str, expected: str | None) -> Recor
     if trial.failure(measurement):
         return dict.fromkeys((*_TEXT_KEYS, *_PRESERVATION_KEYS))
     language = trial.case.sample.language
-    text = text_keys(expected, trial.heard(measurement), language)
+    text = text_keys(expected, trial.transcript(measurement), language)
     metric = "cer" if language == "zh" else "wer"
     values = (metric, text[metric], PRESERVATION_LIMIT, text[metric] <= PRESERVATION_LIMIT)
     return text | dict(zip(_PRESERVATION_KEYS, values, strict=True))
@@ -94,7 +84,7 @@ def _atomic(trial: Trial, verdict: Verdict) -> Record:
     error = _joined([verdict.error, trial.failure("output")])
     row = _preservation(trial, "output", trial.case.sample.expected_text) | verdict.details
     preserved = row["content_preservation_pass"]
-    joint = all_known([target, preserved])
+    joint = _all_known([target, preserved])
     not_attempted = trial.failure("output") or not row.get("reference_wav")
     if kind == "content":
         row |= dict.fromkeys(_PRESERVATION_KEYS)
@@ -123,15 +113,14 @@ def _compositional(trials: Sequence[Trial], verdicts: Sequence[Verdict]) -> Reco
     checked = sample.content_edit is None and (sample.transcript or "").strip()
     preservation = [_preservation_result(trials[0])] if checked else []
     preserved = preservation[0]["success"] if checked else None
-    known = [verdict.passed for verdict in verdicts if verdict.passed is not None]
     return {
         "component_results": components,
         "preservation_results": preservation,
-        "component_success_rate": r4(sum(known) / len(known)) if known else None,
-        "target_success": all_known(verdict.passed for verdict in verdicts),
+        "component_success_rate": mean_of(verdict.passed for verdict in verdicts),
+        "target_success": _all_known(verdict.passed for verdict in verdicts),
         "content_preservation_pass": preserved,
         "preservation_success": preserved,
-        "joint_success": all_known(part["success"] for part in components + preservation),
+        "joint_success": _all_known(part["success"] for part in components + preservation),
         "component_error_count": sum("error" in part for part in components),
         "preservation_error_count": sum("error" in part for part in preservation),
         "error": _joined(part.get("error") for part in components + preservation),
@@ -174,9 +163,10 @@ def _preservation_result(trial: Trial) -> Record:
 
 def _corrected(trial: Trial, verdicts: Sequence[Verdict], compositional: bool) -> Record:
     """One rule for every task: an unusable output fails, and our own faults decide nothing."""
-    sample, heard = trial.case.sample, trial.evidence["output"]
+    sample, heard = trial.case.sample, trial.outcome("output")
     unusable = heard.side == "prediction" or heard.values.get("transcript_of_silence")
     error = _token_error(trial, "output", sample.expected_text)
+    source_error = _token_error(trial, "source", sample.source_text)
     targets = [False if unusable else verdict.corrected for verdict in verdicts]
     preserved = False if unusable else _within_limit(error)
     unknown = [verdict for verdict in verdicts if verdict.corrected is None]
@@ -186,14 +176,12 @@ def _corrected(trial: Trial, verdicts: Sequence[Verdict], compositional: bool) -
         status = "evaluator_fault"
     else:
         status = "withheld" if unknown or preserved is None else "scored"
-    flags = none_failed(targets), preserved, none_failed([*targets, preserved])
+    flags = _none_failed(targets), preserved, _none_failed([*targets, preserved])
     return {
         "status": status,
         **dict(zip(FLAGS, flags, strict=True)),
         "content_preservation_error": error,
-        "source_preservation_pass": _within_limit(
-            _token_error(trial, "source", sample.source_text)
-        ),
+        "source_preservation_pass": _within_limit(source_error),
         **({"component_success": targets} if compositional else {}),
         **({"error_code": {"code": heard.code, "side": heard.side}} if heard.error else {}),
         **{key: value for verdict in verdicts for key, value in verdict.corrected_details.items()},
@@ -213,3 +201,15 @@ def _within_limit(error: float | None) -> bool | None:
 
 def _joined(messages: Iterable[str | None]) -> str | None:
     return "; ".join(dict.fromkeys(filter(None, messages))) or None
+
+
+def _all_known(flags: Iterable[bool | None]) -> bool | None:
+    """The official conjunction: None if any is."""
+    listed = list(flags)
+    return None if None in listed else all(listed)
+
+
+def _none_failed(flags: Iterable[bool | None]) -> bool | None:
+    """The corrected conjunction: a known failure outweighs an unknown."""
+    listed = list(flags)
+    return False if False in listed else _all_known(listed)

@@ -14,14 +14,9 @@ from versa.io.files import numbered_lines
 from versa.text.language import language_code
 
 Kind = Literal["content", "speaker", "emotion", "style", "paralinguistic", "prosody", "acoustic"]
+_PROSODY_TYPES = ("speed", "pitch", "stress")
 _IN_ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 Keyword = Annotated[str, _IN_ANY_CASE]
-
-
-class BadSamples(Refusal):
-    def __init__(self, problems: list[str]) -> None:
-        super().__init__("; ".join(problems))
-        self.problems = problems
 
 
 class _Fields(BaseModel):
@@ -78,8 +73,8 @@ class Edit(_Fields):
     emotion_taxonomy: Keyword | None = None
 
     @property
-    def measure(self) -> str:
-        """What decides the target: the type, or for prosody and acoustics the subtype."""
+    def subtype(self) -> str:
+        """What picks the target rule. Only prosody and acoustics have more than one."""
         anchor = self.anchor
         if self.component_type == "prosody":
             return anchor.prosody_type if anchor.prosody_type in _PROSODY_TYPES else "unknown"
@@ -90,9 +85,6 @@ class Edit(_Fields):
         if anchor.env_type == "noise" or anchor.env_subtype in ("outdoor", "crowd", "music"):
             return "noise"
         return "reverb" if anchor.env_type == "reverb" or anchor.rt60_target_range else "unknown"
-
-
-_PROSODY_TYPES = ("speed", "pitch", "stress")
 
 
 class Sample(_Fields):
@@ -125,8 +117,7 @@ class Sample(_Fields):
         return edit.anchor.transcript_target if edit else self.transcript
 
     @property
-    def heard_as(self) -> str:
-        """The recogniser's language."""
+    def asr_language(self) -> str:
         return "zh" if self.language == "zh" else "en"
 
 
@@ -163,27 +154,35 @@ def as_sample(row: dict[str, Any], task: str) -> Sample:
     return Sample.model_validate(given)
 
 
-def read_samples(path: Path, task: str) -> list[Sample]:
-    """Raises BadSamples, with a problem for each bad line."""
+def read_samples(path: Path, task: str) -> tuple[list[Sample], list[str]]:
+    """The samples; or none, and a problem for each bad line."""
     problems, entries = [], []
-    for number, line in numbered_lines(path):
-        try:
-            row = parse_json_line(path, number, line)
-            if row.get("task") not in (None, task):
-                raise Refusal(f"{path}, line {number}: the row is of {row['task']}, not of {task}")
-            sample = as_sample(row, task)
-            entries.append((number, sample.sample_id, sample))
-        except ValidationError as error:
-            first = error.errors()[0]
-            inside = first["loc"][0] == "components" and task != "compositional_editing"
-            field = ".".join(map(str, first["loc"][2 * inside :]))
-            reason = first["msg"].removeprefix("Value error, ")
-            problems.append(f"{path}, line {number}: `{field}`: {reason}")
-        except Refusal as refusal:
-            problems.append(str(refusal))
-    if problems or not entries:
-        raise BadSamples(problems or [f"{path} has no samples"])
-    return list(unique_by_key(path, entries).values())
+    try:
+        for number, line in numbered_lines(path):
+            try:
+                sample = _parse_sample(path, number, line, task)
+                entries.append((number, sample.sample_id, sample))
+            except Refusal as refusal:
+                problems.append(str(refusal))
+        if problems or not entries:
+            return [], problems or [f"{path} has no samples"]
+        return list(unique_by_key(path, entries).values()), []
+    except Refusal as refusal:
+        return [], [str(refusal)]
+
+
+def _parse_sample(path: Path, number: int, line: str, task: str) -> Sample:
+    row = parse_json_line(path, number, line)
+    if row.get("task") not in (None, task):
+        raise Refusal(f"{path}, line {number}: the row is of {row['task']}, not of {task}")
+    try:
+        return as_sample(row, task)
+    except ValidationError as error:
+        first = error.errors()[0]
+        inside = first["loc"][0] == "components" and task != "compositional_editing"
+        field = ".".join(map(str, first["loc"][2 * inside :]))
+        reason = first["msg"].removeprefix("Value error, ")
+        raise Refusal(f"{path}, line {number}: `{field}`: {reason}") from error
 
 
 def find_output(folder: Path, sample_id: str) -> Path | None:

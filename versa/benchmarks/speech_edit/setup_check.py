@@ -5,26 +5,15 @@ import os
 import platform
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from importlib import metadata
 from pathlib import Path
 
-from versa.benchmarks.speech_edit.preflight import (
-    MODEL_GROUPS,
-    Evaluator,
-    emotion_judge_problems,
-    group_of,
-)
+from versa.benchmarks.speech_edit.preflight import Evaluator, emotion_judge_problems
 from versa.benchmarks.speech_edit.prompts import EVENTS, STYLES
-from versa.benchmarks.speech_edit.prosody_targets import DIRECTIONS
-from versa.benchmarks.speech_edit.recipe import Measurement
-from versa.benchmarks.speech_edit.samples import (
-    BadSamples,
-    Case,
-    Sample,
-    default_samples_file,
-    read_samples,
-)
+from versa.benchmarks.speech_edit.recipe import MODEL_GROUPS, Measurement
+from versa.benchmarks.speech_edit.samples import Case, Sample, default_samples_file, read_samples
+from versa.benchmarks.speech_edit.targets import DIRECTIONS
 from versa.errors import Refusal, reason_for
+from versa.io.cache import library_versions
 from versa.io.corpora.manifest import Record
 from versa.io.files import read_text
 from versa.utterance_metrics.sound_scene import SCENES
@@ -58,30 +47,21 @@ def check_setup(root: Path, samples_files: Mapping[str, Path], evaluator: Evalua
         for task, file in samples_files.items():
             expected = declared.get(task, {}) if file == default_samples_file(root, task) else {}
             samples, data[task] = _check_data(task, file, root, expected)
-            needs = [
-                measurement
-                for measurement in evaluator.needs(samples)
-                if measurement.role in MODEL_GROUPS
-            ]
+            needs = [each for each in evaluator.needs(samples) if each.role in MODEL_GROUPS]
             for measurement in needs:
-                needed.setdefault(group_of(measurement), []).append(measurement)
+                needed.setdefault(measurement.group, []).append(measurement)
             required = [measurement for measurement in needs if not measurement.diagnostic]
-            missing = sorted(
-                {
-                    group_of(measurement)
-                    for measurement in required
-                    if evaluator.problems([measurement])
-                }
-            )
+            missing = sorted({each.group for each in required if evaluator.problems([each])})
             problems = emotion_judge_problems(samples)
             tasks[task] = {
                 "ok": bool(samples) and not missing and not problems,
-                "required_groups": sorted(set(map(group_of, required))),
+                "required_groups": sorted({measurement.group for measurement in required}),
                 "missing_groups": missing,
                 "errors": problems,
             }
         groups = {name: _check_group(needed[name], evaluator) for name in sorted(needed)}
-    packages = {name: _package(name) for name in _PACKAGES}
+    versions = library_versions(_PACKAGES)
+    packages = {name: {"ok": name in versions, "version": versions.get(name)} for name in _PACKAGES}
     parts = (part for section in (packages, data, groups, tasks) for part in section.values())
     return {
         "ok": all(part["ok"] for part in parts),
@@ -102,29 +82,21 @@ def check_hub(repository: str, revision: str) -> Record:
     named = {"repo": repository, "revision": revision}
     try:
         hub = HfApi(endpoint=os.environ.get("HF_ENDPOINT"))
-        return named | _verdict([]) | {"sha": hub.dataset_info(repository, revision=revision).sha}
+        return named | _status([]) | {"sha": hub.dataset_info(repository, revision=revision).sha}
     except Exception as error:  # The hub's client raises its transport's errors too.
-        return named | _verdict([reason_for(error)[:200]])
+        return named | _status([reason_for(error)[:200]])
 
 
-def _verdict(problems: list[str]) -> Record:
+def _status(problems: list[str]) -> Record:
     return {"ok": not problems, "errors": problems}
 
 
 def _check_group(measurements: Sequence[Measurement], evaluator: Evaluator) -> Record:
     """A group has the name of the benchmark's model, so say which ones stand in it."""
-    found = [evaluator.find(measurement) for measurement in measurements]
-    modules = (each for each in found if not isinstance(each, str))
-    names = dict.fromkeys(str(model) for module in modules for model in module.models)
+    names = dict.fromkeys(str(m) for each in evaluator.modules(measurements) for m in each.models)
+    found = map(evaluator.find, measurements)
     problems = dict.fromkeys(each for each in found if isinstance(each, str))
-    return _verdict(list(problems)) | {"models": list(names)}
-
-
-def _package(name: str) -> Record:
-    try:
-        return {"ok": True, "version": metadata.version(name)}
-    except metadata.PackageNotFoundError:
-        return {"ok": False, "version": None}
+    return _status(list(problems)) | {"models": list(names)}
 
 
 def _declared_counts(root: Path) -> dict[str, Record]:
@@ -138,18 +110,21 @@ def _declared_counts(root: Path) -> dict[str, Record]:
 
 
 def _check_data(task: str, file: Path, root: Path, expected: Record) -> tuple[list[Sample], Record]:
-    try:
-        samples = read_samples(file, task)
-    except Refusal as refusal:
-        return [], _verdict(refusal.problems if isinstance(refusal, BadSamples) else [str(refusal)])
-    audio = set(_audio_paths([Case(sample, None, (file.parent, root)) for sample in samples]))
+    samples, problems = read_samples(file, task)
+    if problems:
+        return [], _status(problems)
+    audio: set[str] = set()
+    for case in (Case(sample, None, (file.parent, root)) for sample in samples):
+        for edit in case.sample.components:
+            paths = case.source, case.voice_reference(edit), case.clean_reference(edit)
+            audio.update(filter(None, paths))
     absent = sorted(path for path in audio if not Path(path).is_file())
     problems = [f"{len(absent)} audio files are missing, such as {absent[0]}"] if absent else []
     problems += [f"{each.sample_id}: {fault}" for each in samples for fault in _faults(each)]
     if expected.get("samples", len(samples)) != len(samples):
         problems.append(f"{len(samples)} samples, but the release has {expected['samples']}")
     counts = {"samples": len(samples), "audio_files": len(audio), "missing_audio": len(absent)}
-    return samples, _verdict(problems) | counts
+    return samples, _status(problems) | counts
 
 
 def _faults(sample: Sample) -> Iterator[str]:
@@ -159,7 +134,7 @@ def _faults(sample: Sample) -> Iterator[str]:
     if not (sample.source_text or "").strip():
         yield "no `transcript`"
     for edit in sample.components:
-        kind = edit.component_type if edit.measure == "unknown" else edit.measure
+        kind = edit.component_type if edit.subtype == "unknown" else edit.subtype
         for name, allowed in _ANCHORS.get(kind, {}).items():
             value = getattr(edit.anchor, name)
             if allowed and value not in allowed:
@@ -168,13 +143,6 @@ def _faults(sample: Sample) -> Iterator[str]:
                 yield f"no `{name}`"
         if kind == "speaker" and not Case(sample, None).voice_reference(edit):
             yield "no `reference_audio_path`"
-
-
-def _audio_paths(cases: Sequence[Case]) -> Iterator[str]:
-    for case in cases:
-        for edit in case.sample.components:
-            paths = case.source, case.voice_reference(edit), case.clean_reference(edit)
-            yield from filter(None, paths)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """A task's rates and means, overall and by group."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from versa.benchmarks.speech_edit.prompts import JUDGED
@@ -84,7 +84,7 @@ def _stats(kind: str, rows: Sequence[Record]) -> Record:
         stats |= _averages(found, "source_output_speaker_similarity")
     if kind == "compositional":
         del stats["avg_content_preservation_error"]
-    stats |= _TASK_STATS["judged" if kind in JUDGED else kind](found)
+    stats |= _task_stats(kind, found)
     blocks = [row["corrected"] for row in rows]
     statuses = Counter(block["status"] for block in blocks)
     corrected = {
@@ -97,7 +97,7 @@ def _stats(kind: str, rows: Sequence[Record]) -> Record:
     }
     if kind == "compositional":
         flags = (flag for block in blocks for flag in block["component_success"])
-        corrected["component_success_rate"] = _mean_of(flags)
+        corrected["component_success_rate"] = mean_of(flags)
     return stats | {"corrected": corrected}
 
 
@@ -109,85 +109,64 @@ def _rates(rows: Sequence[Record]) -> Record:
     }
 
 
-def _content(rows: Sequence[Record]) -> Record:
-    return {
-        **{f"{k}_rate": _mean(rows, k) or 0.0 for k in ("target_success", "joint_success")},
-        **{f"{k}_rate": _mean(rows, k) or 0.0 for k in ("exact_match", "edit_success")},
-        **{f"{k}_count": sum(known_values(rows, k)) for k in ("exact_match", "edit_success")},
-        **{f"avg_{key}": _mean(rows, key) or 0.0 for key in ("wer", "cer")},
-    }
-
-
-def _speaker(rows: Sequence[Record]) -> Record:
-    return _averages(rows, "speaker_similarity") | {
-        f"avg_{language}_{key}": _mean([row for row in rows if row["language"] == language], key)
-        for language, key in (("en", "wer"), ("zh", "cer"))
-    }
-
-
-def _judged(rows: Sequence[Record]) -> Record:
-    correct = sum(known_values(rows, "target_success"))
-    return {"correct": correct, "accuracy": r4(correct / len(rows)) if rows else 0.0}
-
-
-def _measured(rows: Sequence[Record]) -> Record:
-    return {
-        "evaluated": len(known_values(rows, "target_success")),
+def _task_stats(kind: str, rows: Sequence[Record]) -> Record:
+    """The figures that only this kind of task has."""
+    if kind == "content":
+        counted = ("exact_match", "edit_success")
+        rated = ("target_success", "joint_success", *counted)
+        return {
+            **{f"{key}_rate": _mean(rows, key) or 0.0 for key in rated},
+            **{f"{key}_count": sum(known_values(rows, key)) for key in counted},
+            **{f"avg_{key}": _mean(rows, key) or 0.0 for key in ("wer", "cer")},
+        }
+    if kind == "speaker":
+        return _averages(rows, "speaker_similarity") | {
+            "avg_en_wer": _mean([row for row in rows if row["language"] == "en"], "wer"),
+            "avg_zh_cer": _mean([row for row in rows if row["language"] == "zh"], "cer"),
+        }
+    if kind in JUDGED:
+        correct = sum(known_values(rows, "target_success"))
+        return {"correct": correct, "accuracy": r4(correct / len(rows)) if rows else 0.0}
+    if kind == "compositional":
+        components = [component for row in rows for component in row["component_results"]]
+        return {
+            "evaluated": len(rows),
+            "component_success_rate": _mean(components, "success"),
+            "avg_sample_component_success_rate": _mean(rows, "component_success_rate"),
+            "preservation_success_rate": _mean(rows, "preservation_success"),
+            "error_count": _error_count(rows),
+        }
+    evaluated = [row for row in rows if row["target_success"] is not None]
+    stats = {
+        "evaluated": len(evaluated),
         "pass_rate": _mean(rows, "joint_success"),
         "error_count": _error_count(rows),
     }
-
-
-def _prosody(rows: Sequence[Record]) -> Record:
-    evaluated = [row for row in rows if row["target_success"] is not None]
-    directed = [row for row in evaluated if row.get("prosody_type") in ("speed", "pitch")]
-    return _measured(rows) | {
-        "direction_accuracy": _mean(directed, "passed"),
-        "avg_f0_semitone_shift": _mean(evaluated, "shift_semitone"),
-        **_averages(evaluated, "duration_ratio", "rpg"),
-    }
-
-
-def _acoustic(rows: Sequence[Record]) -> Record:
+    if kind == "prosody":
+        directed = [row for row in evaluated if row.get("prosody_type") in ("speed", "pitch")]
+        return stats | {
+            "direction_accuracy": _mean(directed, "passed"),
+            "avg_f0_semitone_shift": _mean(evaluated, "shift_semitone"),
+            **_averages(evaluated, "duration_ratio", "rpg"),
+        }
     scores = ("dnsmos_sig", "dnsmos_bak", "dnsmos_ovrl", "pesq", "stoi")
-    return _measured(rows) | {
+    return stats | {
         **_averages(rows, *scores, *(f"{score}_gain" for score in scores), "target_scene_score"),
         "avg_rt60": _mean(rows, "rt60_measured"),
     }
-
-
-def _compositional(rows: Sequence[Record]) -> Record:
-    components = [component for row in rows for component in row["component_results"]]
-    return {
-        "evaluated": len(rows),
-        "component_success_rate": _mean(components, "success"),
-        "avg_sample_component_success_rate": _mean(rows, "component_success_rate"),
-        "preservation_success_rate": _mean(rows, "preservation_success"),
-        "error_count": _error_count(rows),
-    }
-
-
-_TASK_STATS: dict[str, Callable[[Sequence[Record]], Record]] = {
-    "content": _content,
-    "speaker": _speaker,
-    "judged": _judged,
-    "prosody": _prosody,
-    "acoustic": _acoustic,
-    "compositional": _compositional,
-}
 
 
 def known_values(rows: Iterable[Record], key: str) -> list[Any]:
     return [row[key] for row in rows if row.get(key) is not None]
 
 
-def _mean_of(values: Iterable[float | None]) -> float | None:
+def mean_of(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return r4(sum(known) / len(known)) if known else None
 
 
 def _mean(rows: Iterable[Record], key: str) -> float | None:
-    return _mean_of(row.get(key) for row in rows)
+    return mean_of(row.get(key) for row in rows)
 
 
 def _averages(rows: Sequence[Record], *keys: str) -> Record:

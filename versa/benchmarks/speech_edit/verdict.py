@@ -1,11 +1,10 @@
 """What a target rule is given, and what it fills in."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from versa.benchmarks.speech_edit.model_set import ModelSet
-from versa.benchmarks.speech_edit.recipe import Evidence
 from versa.benchmarks.speech_edit.samples import Case, Edit
 from versa.errors import CannotScore
 from versa.io.audio import UNFIT_AUDIO
@@ -19,16 +18,19 @@ _OF_THE_SOURCE = ("source", "before", "active_before")
 
 @dataclass(frozen=True)
 class Trial:
-    """One component of a sample, with what the engine found for it."""
+    """One component of a sample, with the outcome of each of its measurements by name."""
 
     case: Case
     edit: Edit
-    evidence: Evidence
+    outcomes: Mapping[str, Outcome]
     models: ModelSet
+
+    def outcome(self, measurement: str) -> Outcome:
+        return self.outcomes.get(measurement, Outcome(error=f"{measurement} was not measured"))
 
     def measured(self, measurement: str) -> Mapping[str, Any]:
         """Raises CannotScore with the engine's reason, code and side if the measurement failed."""
-        outcome = self.evidence.get(measurement, Outcome(error=f"{measurement} was not measured"))
+        outcome = self.outcome(measurement)
         if not outcome.error:
             return outcome.values
         reason, code, side = outcome.error, outcome.code or "other", outcome.side
@@ -39,15 +41,13 @@ class Trial:
         raise CannotScore(reason, code=code, side=side)
 
     def failure(self, measurement: str) -> str | None:
-        if measurement not in self.evidence:
-            return f"{measurement} was not measured"
-        return self.evidence[measurement].error
+        return self.outcome(measurement).error
 
     def value(self, measurement: str, key: str) -> float | None:
         """A diagnostic, rounded; None if it could not be had."""
-        return r4(self.evidence.get(measurement, Outcome()).values.get(key))
+        return r4(self.outcome(measurement).values.get(key))
 
-    def heard(self, measurement: str = "output") -> str:
+    def transcript(self, measurement: str = "output") -> str:
         """As much of the transcript as the benchmark's recognisers hear."""
         row = self.measured(measurement)
         return row["transcript_first_30s" if "transcript_first_30s" in row else "transcript"]
@@ -79,24 +79,9 @@ class Verdict:
         self.corrected_details["reason"] = reason
 
 
-Rule = Callable[[Trial, Verdict], None]
-
-
 def r4(value: Any) -> Any:
     return None if value is None else round(value, 4)
 
 
 def rounded(values: Mapping[str, Any]) -> Record:
     return {name: r4(value) for name, value in values.items()}
-
-
-def all_known(flags: Iterable[bool | None]) -> bool | None:
-    """The official conjunction: None if any is."""
-    listed = list(flags)
-    return None if None in listed else all(listed)
-
-
-def none_failed(flags: Iterable[bool | None]) -> bool | None:
-    """The corrected conjunction: a known failure outweighs an unknown."""
-    listed = list(flags)
-    return False if False in listed else all_known(listed)
