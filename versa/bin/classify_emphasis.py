@@ -7,14 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from versa.bin.common import (
-    add_model_flags,
-    add_switch,
-    engine_settings,
-    run_command,
-    start_logging,
-)
-from versa.bin.word_time_flags import BUILTIN_NOTICE, add_word_time_flags
+from versa.bin import common
 from versa.errors import CannotScore, Refusal
 from versa.io.files import user_path, write_text
 
@@ -38,17 +31,17 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="DIR",
         help="gets NAME.txt, with one start-end a line (default: output_classification)",
     )
-    add_switch(parser, "--save_plot", "also draw the waveform and its words, as NAME.png")
+    common.add_switch(parser, "--save_plot", "also draw the waveform and its words, as NAME.png")
     parser.add_argument("--language", help="the language spoken (default: detected)")
-    add_word_time_flags(parser, default_whisper="openai/whisper-base")
-    add_model_flags(parser)
+    common.add_word_time_flags(parser, default_whisper="openai/whisper-base")
+    common.add_model_flags(parser)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
-    start_logging(1)
-    return run_command(lambda: _classify(arguments))
+    common.start_logging(1)
+    return common.run_command(lambda: _classify(arguments))
 
 
 def _classify(arguments: argparse.Namespace) -> int:
@@ -62,12 +55,11 @@ def _classify(arguments: argparse.Namespace) -> int:
     spans_file, plot_file = (folder / f"{audio.stem}.{suffix}" for suffix in ("txt", "png"))
     check_outputs([spans_file, plot_file if arguments.save_plot else None], [audio])
     # Corpora keep a clip's transcript under that very name.
-    if spans_file.is_file() and not re.fullmatch(
-        rb"([0-9.]+-[0-9.]+\s+)*", spans_file.read_bytes()
-    ):
+    old = spans_file.read_bytes() if spans_file.is_file() else b""
+    if not re.fullmatch(rb"([0-9.]+-[0-9.]+\s+)*", old):
         raise Refusal(f"{spans_file} exists and holds no spans; choose another --save_dir")
     try:
-        with use_cache(engine_settings(arguments).open_cache()):
+        with use_cache(common.engine_settings(arguments).open_cache()):
             clip = AudioFile(str(audio)).read()
             spans, words = _spans_and_words(clip, arguments)
     except ValueError as error:
@@ -95,7 +87,7 @@ def _spans_and_words(
     from versa.models.emphasis.emphaclass import emphaclass
 
     if arguments.model_path is None:
-        print(BUILTIN_NOTICE, file=sys.stderr)
+        print(common.BUILTIN_NOTICE, file=sys.stderr)
         words, language = _timed_words(clip, arguments)
         detector = builtin_detector(ONSET_LAG_S[arguments.word_times])
         return detector.spans(clip, words, language), words

@@ -1,4 +1,4 @@
-"""What every command shares: boolean flags, the engine's flags, logging and exit statuses."""
+"""What commands share: flags, logging and exit statuses."""
 
 import argparse
 import io
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from versa.engine.plan import Settings
 
 FAILED, REFUSED, INTERRUPTED = 1, 2, 130
+BUILTIN_NOTICE = "Using the built-in emphasis detector; its scores are not EmphaClass's."
 
 _ENGINE_FLAGS = ("use_gpu", "cache_folder", "no_cache", "num_workers", "precision", "ray")
 
@@ -68,6 +69,37 @@ def add_engine_flags(parser: Any) -> None:
     parser.add_argument(
         "--ray", metavar="ADDRESS", help="score on a Ray cluster; `local` starts one here"
     )
+
+
+def add_word_time_flags(parser: argparse.ArgumentParser, default_whisper: str) -> None:
+    """How `emphassess` and `classify_emphasis` time the words."""
+    parser.add_argument(
+        "--whispermodel_name",
+        default=default_whisper,
+        metavar="NAME",
+        help=f"a Whisper size, Hugging Face name or folder (default: {default_whisper})",
+    )
+    parser.add_argument(
+        "--word_times",
+        choices=("ctc", "whisper"),
+        default="ctc",
+        help="forced alignment (default), or Whisper's own times, which need no other model",
+    )
+    parser.add_argument(
+        "--aligner",
+        action="append",
+        default=[],
+        type=_language_and_model,
+        metavar="LANGUAGE=MODEL",
+        help="a CTC model's name or folder, instead of that language's default; may be repeated",
+    )
+
+
+def _language_and_model(text: str) -> tuple[str, str]:
+    language, _, model_tag = text.partition("=")
+    if not language or not model_tag:
+        raise argparse.ArgumentTypeError(f"expected such as es=owner/name, got {text!r}")
+    return language, model_tag
 
 
 def add_html_flag(parser: Any) -> None:

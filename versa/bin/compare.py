@@ -74,17 +74,10 @@ def named_path(text: str) -> tuple[str | None, Path]:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_intermixed_args(argv)
     chosen = [key for listed in arguments.metrics or () for key in listed.split(",") if key]
-    return run_command(
-        lambda: compare_and_report(
-            [arguments.baseline, *arguments.others],
-            {name: path for name in (*_TABLES, "html") if (path := getattr(arguments, name))},
-            cluster=arguments.cluster,
-            by=arguments.by,
-            metrics=chosen,
-            manifest=arguments.manifest,
-            allow_mismatch=arguments.allow_mismatch,
-        )
-    )
+    named = [arguments.baseline, *arguments.others]
+    outputs = {name: path for name in (*_TABLES, "html") if (path := getattr(arguments, name))}
+    options = arguments.cluster, arguments.by, chosen, arguments.manifest, arguments.allow_mismatch
+    return run_command(lambda: compare_and_report(named, outputs, *options))
 
 
 def compare_and_report(

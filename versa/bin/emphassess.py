@@ -3,40 +3,12 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
-from versa.bin.common import (
-    FAILED,
-    add_engine_flags,
-    add_html_flag,
-    engine_settings,
-    run_command,
-    start_logging,
-    write_html_page,
-)
-from versa.bin.word_time_flags import BUILTIN_NOTICE, add_word_time_flags
+from versa.bin import common
 from versa.errors import Refusal
 from versa.io.files import user_path
 
 SCORES_FILE = "scores.jsonl"
-
-_ORIGINAL_ARGUMENTS = (
-    "df_filename",
-    "output_dir",
-    "emph_model_path",
-    "use_tmp",
-    "overwrite",
-    "simalign_method",
-    "whispermodel_name",
-)
-# Listed only when they are used, so that a plain run's file is the original's.
-_OWN_ARGUMENTS = {
-    "word_times": "ctc",
-    "aligner": [],
-    "precision": "exact",
-    "swap_precision_recall": False,
-}
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -55,7 +27,7 @@ def build_parser() -> argparse.ArgumentParser:
         "model_path", nargs="?", help="EmphaClass's folder (default: the built-in detector)"
     )
     parser.add_argument("--emph_model_path", metavar="FOLDER", help="the same as model_path")
-    add_word_time_flags(parser, default_whisper="large-v2")
+    common.add_word_time_flags(parser, default_whisper="large-v2")
     parser.add_argument(
         "--simalign_method",
         choices=("mwmf", "inter", "itermax"),
@@ -70,8 +42,8 @@ def build_parser() -> argparse.ArgumentParser:
         ("--strict", "exit 1 if any row fails"),
     ):
         parser.add_argument(flag, action="store_true", help=purpose)
-    add_html_flag(parser)
-    add_engine_flags(parser)
+    common.add_html_flag(parser)
+    common.add_engine_flags(parser)
     return parser
 
 
@@ -82,8 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if len(folders) > 1:
         parser.error("model_path and --emph_model_path name different folders")
     arguments.emph_model_path = next(iter(folders), None)
-    start_logging(1)
-    return run_command(lambda: _assess(arguments))
+    common.start_logging(1)
+    return common.run_command(lambda: _assess(arguments))
 
 
 def _assess(arguments: argparse.Namespace) -> int:
@@ -92,6 +64,7 @@ def _assess(arguments: argparse.Namespace) -> int:
     from versa.engine.run import run
     from versa.report.terminal import progress_bar
     from versa.results.format import Row
+    from versa.results.paths import summary_path
     from versa.scorer_shared import all_metrics
 
     source, folder = user_path(arguments.df_filename), user_path(arguments.output_dir)
@@ -111,17 +84,20 @@ def _assess(arguments: argparse.Namespace) -> int:
         "simalign_method": arguments.simalign_method,
     }
     scores_file = folder / SCORES_FILE
+    # Resuming keeps only those rows whose audio and settings still hold.
+    unfinished = scores_file.is_file() and not summary_path(scores_file).exists()
+    resume = unfinished and len(scores_file.read_bytes().splitlines()) <= len(given)
     plan = make_plan(
         all_metrics(),
         [metric],
         {"manifest": reader.manifest_of(given, source.parent)},
-        engine_settings(arguments, resume=_was_interrupted(scores_file, len(given))),
+        common.engine_settings(arguments, resume=resume),
         scores_file,
         other_outputs=[arguments.html, *(folder / name for name in writer.OUTPUT_FILES)],
         other_inputs=[source],
     )
     if arguments.emph_model_path is None:
-        print(BUILTIN_NOTICE, file=sys.stderr)
+        print(common.BUILTIN_NOTICE, file=sys.stderr)
     # Or an interrupted --overwrite would leave the old results to pass for the new.
     for path in existing:
         path.resolve().unlink()
@@ -138,26 +114,12 @@ def _assess(arguments: argparse.Namespace) -> int:
     failures = sum("errors" in row for row in scored)
     if failures < len(rows):
         blocks = writer.score_blocks(summary, swapped)
-        writer.write_outputs(folder, rows, blocks, _listed(arguments))
+        writer.write_outputs(folder, rows, blocks, vars(arguments))
         print(f"-----\n{blocks[0]}------\n{blocks[1]}")
-    write_html_page(arguments, scores_file)
+    common.write_html_page(arguments, scores_file)
     for remark in writer.remarks(given, scored):
         print(remark, file=sys.stderr)
-    return FAILED if failures == len(rows) or (failures and arguments.strict) else 0
-
-
-def _was_interrupted(scores_file: Path, row_count: int) -> bool:
-    """Whether to resume. The engine keeps only those rows whose audio and settings still hold."""
-    from versa.results.paths import summary_path
-
-    unfinished = scores_file.is_file() and not summary_path(scores_file).exists()
-    return unfinished and len(scores_file.read_bytes().splitlines()) <= row_count
-
-
-def _listed(arguments: argparse.Namespace) -> dict[str, Any]:
-    values = vars(arguments)
-    used = [name for name, default in _OWN_ARGUMENTS.items() if values[name] != default]
-    return {name: values[name] for name in (*_ORIGINAL_ARGUMENTS, *used)}
+    return common.FAILED if failures == len(rows) or (failures and arguments.strict) else 0
 
 
 if __name__ == "__main__":

@@ -4,24 +4,10 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from versa.bin.common import (
-    FAILED,
-    add_engine_flags,
-    add_html_flag,
-    engine_settings,
-    run_command,
-    start_logging,
-    write_html_page,
-)
+from versa.bin import common
 from versa.bin.scorer import DEFAULT_RESULTS_FOLDER
 from versa.io.files import user_path
-
-if TYPE_CHECKING:
-    from versa.benchmarks.mer.recipe import Options
-    from versa.engine.plan import Plan
 
 _TYPES = ("mer", "audio", "video", "image", "au", "all")
 # The name in a model's flag, its metric and its default.
@@ -76,7 +62,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--strict", action="store_true", help="exit 1 if a file or model is missing or damaged"
     )
 
-    add_html_flag(results)
+    common.add_html_flag(results)
 
     scoring = parser.add_argument_group(
         "scoring", "A model is a Hugging Face name, a folder, or `none` to leave its metric out."
@@ -114,78 +100,66 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="N",
         help="inputs in a model's batch (default: 8)",
     )
-    add_engine_flags(running)
+    common.add_engine_flags(running)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
-    start_logging(int(arguments.verbose))
-    return run_command(lambda: _evaluate(arguments))
+    common.start_logging(int(arguments.verbose))
+    return common.run_command(lambda: _evaluate(arguments))
 
 
 def _evaluate(arguments: argparse.Namespace) -> int:
-    from versa.benchmarks.mer.console import print_findings, print_line, print_remarks
+    from versa.benchmarks.mer import writer
+    from versa.benchmarks.mer.console import print_findings, print_model, print_remarks
     from versa.benchmarks.mer.discovery import discover
-    from versa.benchmarks.mer.evaluation import evaluate, prepare
-    from versa.benchmarks.mer.recipe import Options
-    from versa.report.terminal import plain_console, progress_bar
+    from versa.benchmarks.mer.recipe import Options, prepare
+    from versa.engine.run import run
+    from versa.report.terminal import plain_console, print_line, progress_bar
+    from versa.results.format import Row
     from versa.results.remarks import RemarkCounts
 
     console, problems = plain_console(), plain_console(stderr=True)
     root, kind = arguments.output_root, arguments.type
-    settings = engine_settings(arguments, batch_size=arguments.batch_size)
+    settings = common.engine_settings(arguments, batch_size=arguments.batch_size)
     found = discover(root, kind)
     for key, reason in found.skipped.items():
         print_line(problems, f"Skipped {key}: {reason}", "red")
     counted = f"{len(found.samples)} of the {found.folders} folders in {root}"
     if not found.samples:
         print_line(console, f"No samples to score: {counted} match --type {kind}.")
-        return FAILED if found.skipped else 0
+        return common.FAILED if found.skipped else 0
     print_line(console, f"Samples: {counted} (--type {kind}); batch size {settings.batch_size}")
 
     models = {metric: getattr(arguments, metric) for _, metric, _ in _MODELS}
     options = Options(models, arguments.weights, arguments.au_threshold, arguments.language)
-    result_file = arguments.output_file or _default_result_file(root, kind)
+    folder = root if os.access(root, os.W_OK) else DEFAULT_RESULTS_FOLDER / root.resolve().name
+    result_file = arguments.output_file or folder / f"evaluation-{kind}.jsonl"
     plan = prepare(found, options, settings, result_file, [arguments.export_csv, arguments.html])
     for label, metric, _ in _MODELS:
-        state, style = _model_state(metric, plan, options)
-        print_line(console, f"{label}: {state}", style)
+        print_model(console, label, metric, plan, options)
+    rows: list[Row] = []
     with progress_bar("Scoring") as advance:
-        findings = evaluate(found, plan, arguments.export_csv, arguments.write_per_sample, advance)
+        summary = run(plan, rows.append, advance)
+    paired = zip(found.samples, rows, strict=True) if arguments.write_per_sample else ()
+    by_folder = {sample.folder: row for sample, row in paired}
+    ranking = writer.ranked(rows)
+    unwritten = writer.write_outputs(by_folder, ranking, arguments.export_csv)
 
-    remarks = RemarkCounts(findings.ranking)
+    remarks = RemarkCounts(ranking)
     if arguments.verbose:
-        print_remarks(console, findings.ranking)
-    print_findings(console, findings.ranking, findings.summary, remarks)
+        print_remarks(console, ranking)
+    print_findings(console, ranking, summary, remarks)
     for label, path in (("Results", result_file), ("CSV", arguments.export_csv)):
-        if path and path not in findings.unwritten:
+        if path and path not in unwritten:
             print_line(console, f"{label}: {path}")
-    for path, reason in findings.unwritten.items():
+    for path, reason in unwritten.items():
         print_line(problems, f"error: cannot write {path}: {reason}", "red")
-    write_html_page(arguments, result_file)
-    if findings.unwritten or not findings.summary["metrics"]["composite_score"]["scored"]:
-        return FAILED
-    return FAILED if arguments.strict and (remarks.counts["errors"] or found.skipped) else 0
-
-
-def _default_result_file(root: Path, kind: str) -> Path:
-    name = f"evaluation-{kind}.jsonl"
-    return (
-        root if os.access(root, os.W_OK) else DEFAULT_RESULTS_FOLDER / root.resolve().name
-    ) / name
-
-
-def _model_state(metric: str, plan: "Plan", options: "Options") -> tuple[str, str]:
-    from versa.benchmarks.mer.recipe import is_switched_off
-
-    module = plan.modules.get(metric)
-    if module is None:
-        off = is_switched_off(metric, options)
-        return "switched off" if off else "not needed, as no sample has its inputs", "dim"
-    if module.unavailable:
-        return f"{options.models[metric]} is unavailable, so its metric is not scored", "red"
-    return options.models[metric], "green"
+    common.write_html_page(arguments, result_file)
+    if unwritten or not summary["metrics"]["composite_score"]["scored"]:
+        return common.FAILED
+    return common.FAILED if arguments.strict and (remarks.counts["errors"] or found.skipped) else 0
 
 
 def _weights(text: str) -> dict[str, float]:

@@ -12,15 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from versa.bin import metrics
-from versa.bin.common import (
-    add_engine_flags,
-    add_html_flag,
-    engine_settings,
-    run_command,
-    start_logging,
-    write_html_page,
-)
+from versa.bin import common, metrics
 from versa.bin.compare import add_grouping_flags, compare_and_report, named_path
 from versa.errors import Refusal
 from versa.io.files import user_path
@@ -80,11 +72,11 @@ def build_parser() -> argparse.ArgumentParser:
     results.add_argument(
         "--verbose", type=int, default=1, help="0 warnings, 1 progress (default), 2 debugging"
     )
-    add_html_flag(results)
+    common.add_html_flag(results)
     add_grouping_flags(parser.add_argument_group("comparing several systems"))
 
     running = parser.add_argument_group("running")
-    add_engine_flags(running)
+    common.add_engine_flags(running)
     running.add_argument(
         "--rank", type=int, help="use only this GPU, modulo their count (default: all)"
     )
@@ -129,8 +121,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name in ("gt", "text", "manifest", "pred"):
         if getattr(arguments, name) == "" or (name == "pred" and "" in (arguments.pred or ())):
             parser.error(f"--{name} is empty")
-    start_logging(arguments.verbose)
-    return run_command(lambda: _score(arguments))
+    common.start_logging(arguments.verbose)
+    return common.run_command(lambda: _score(arguments))
 
 
 def _score(arguments: argparse.Namespace) -> int:
@@ -145,7 +137,7 @@ def _score(arguments: argparse.Namespace) -> int:
             raise Refusal("--cluster and --by are for a comparison: give --pred more than once")
         pred = str(systems[0][1]) if systems else None
         status = _run(_plan(arguments, pred, output_file), "Scoring", output_file, arguments)
-        write_html_page(arguments, output_file)
+        common.write_html_page(arguments, output_file)
         return status
 
     outputs = _output_files(systems, output_file)
@@ -197,7 +189,7 @@ def _plan(arguments: argparse.Namespace, pred: str | None, output_file: Path) ->
         arguments.score_config,
         # Paths, so that a misspelt --text is never taken for one clip's transcript.
         {name: None if value == "None" else Path(value) for name, value in given.items() if value},
-        engine_settings(
+        common.engine_settings(
             arguments,
             rank=arguments.rank,
             resume=arguments.resume,

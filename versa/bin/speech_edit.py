@@ -11,14 +11,7 @@ from typing import TYPE_CHECKING
 
 from versa.benchmarks.speech_edit import TASKS
 from versa.benchmarks.speech_edit.messages import LANGUAGES, default_language, message
-from versa.bin.common import (
-    FAILED,
-    add_engine_flags,
-    add_html_flag,
-    engine_settings,
-    run_command,
-    start_logging,
-)
+from versa.bin import common
 from versa.io.files import user_path
 
 if TYPE_CHECKING:
@@ -62,7 +55,7 @@ def build_parser() -> argparse.ArgumentParser:
     results.add_argument("--model-name", help="default: from the folder of outputs")
     results.add_argument("--eval-set", help="default: full, or from the samples file's name")
     results.add_argument("--dataset-version", help="default: from the samples file's folder")
-    add_html_flag(results)
+    common.add_html_flag(results)
 
     models = parser.add_argument_group("models")
     models.add_argument(
@@ -80,7 +73,7 @@ def build_parser() -> argparse.ArgumentParser:
         action="store_true",
         help="add this diagnostic, which downloads and runs code from GitHub (tarepan/SpeechMOS)",
     )
-    add_engine_flags(parser.add_argument_group("running"))
+    common.add_engine_flags(parser.add_argument_group("running"))
 
     check = parser.add_argument_group("instead of scoring")
     check.add_argument("--check", action="store_true", help="report on packages, data and models")
@@ -98,13 +91,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     if task not in (None, "all", *TASKS):
         known = ", ".join((*TASKS, "all"))
         print(message(language, "unknown_task", task=task, tasks=known), file=sys.stderr)
-        return FAILED
-    start_logging(0)
+        return common.FAILED
+    common.start_logging(0)
     if task in (None, "all") and arguments.samples_file:
         logging.getLogger("versa").warning(message(language, "ignored_samples"))
         arguments.samples_file = None
     if arguments.check:
-        return run_command(lambda: _check(arguments))
+        return common.run_command(lambda: _check(arguments))
     if arguments.json or arguments.check_hf:
         flag = "--json" if arguments.json else "--check-hf"
         parser.error(message(language, "only_with_check", flag=flag))
@@ -113,7 +106,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not arguments.output_root and (task == "all" or not arguments.output_dir):
         flag = "--output-root" if task == "all" else "--output-dir"
         parser.error(message(language, "needs_flag", task=task, flag=flag))
-    return run_command(lambda: _evaluate(arguments))
+    return common.run_command(lambda: _evaluate(arguments))
 
 
 def _evaluate(arguments: argparse.Namespace) -> int:
@@ -145,7 +138,7 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     aggregate = evaluate(jobs, aggregate_folder, _evaluator(arguments), arguments.strict, screen)
     if arguments.html and write_run_page(arguments.html, aggregate, arguments.cli_lang):
         screen.say("page", path=arguments.html)
-    return 0 if aggregate["status"] == "ok" else FAILED
+    return 0 if aggregate["status"] == "ok" else common.FAILED
 
 
 def _check(arguments: argparse.Namespace) -> int:
@@ -163,16 +156,15 @@ def _check(arguments: argparse.Namespace) -> int:
         screen = Screen(arguments.cli_lang)
         screen.report_check(report)
         screen.announce_models(evaluator.models)
-    return FAILED if arguments.strict and not report["ok"] else 0
+    return common.FAILED if arguments.strict and not report["ok"] else 0
 
 
 def _samples_files(arguments: argparse.Namespace) -> dict[str, Path]:
     from versa.benchmarks.speech_edit.samples import default_samples_file
 
     tasks = TASKS if arguments.task in (None, "all") else [arguments.task]
-    return {
-        task: arguments.samples_file or default_samples_file(arguments.root, task) for task in tasks
-    }
+    given = arguments.samples_file
+    return {task: given or default_samples_file(arguments.root, task) for task in tasks}
 
 
 def _evaluator(arguments: argparse.Namespace) -> "Evaluator":
@@ -180,7 +172,7 @@ def _evaluator(arguments: argparse.Namespace) -> "Evaluator":
     from versa.benchmarks.speech_edit.preflight import Evaluator
     from versa.benchmarks.speech_edit.prompts import load_prompts
 
-    settings = engine_settings(arguments)
+    settings = common.engine_settings(arguments)
     models = replace(load_model_set(arguments.models, arguments.root), precision=settings.precision)
     if arguments.judge_model:
         models = models.with_options("judge", model_tag=arguments.judge_model)

@@ -37,6 +37,10 @@ def print_line(console: Console, line: str, style: str | None = None) -> None:
     console.print(printable(line), style=style, soft_wrap=True)
 
 
+def compact_table(*columns: Column | str) -> Table:
+    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+
+
 @contextmanager
 def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[[int, int], None]]:
     """Gives a function of (done, total). A log file gets a line for each tenth, not a bar."""
@@ -95,13 +99,7 @@ def print_summary(console: Console, summary: Mapping[str, Any], remarks: RemarkC
         )
         for key, entry in entries.items()
     }
-    table = Table(
-        "Metric",
-        *(Column(title, justify="right") for title in titles),
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-        collapse_padding=True,
-    )
+    table = compact_table("Metric", *(Column(title, justify="right") for title in titles))
     for key, cells in rows.items():
         table.add_row(key, *cells, style="red" if entries[key]["failed"] else None)
     unbounded = console.options.update_width(10 * _UNWRAPPED_WIDTH)

@@ -70,21 +70,11 @@ def _write_words(
         word, stressed = words[position], position in emphasised
         if word["start_s"] is None or word["end_s"] is None:
             continue
-        style: dict[str, Any] = {
-            "color": "red" if stressed else "black",
-            "transform": axes.get_xaxis_transform(),
-        }
-        label = axes.text(
-            (word["start_s"] + word["end_s"]) / 2,
-            0,
-            word["text"],
-            ha="center",
-            family=fonts,
-            size=size,
-            weight="bold" if stressed else "normal",
-            parse_math=False,
-            **style,
-        )
+        colour, weight = ("red", "bold") if stressed else ("black", "normal")
+        style: dict[str, Any] = {"color": colour, "transform": axes.get_xaxis_transform()}
+        middle_s = (word["start_s"] + word["end_s"]) / 2
+        label = axes.text(middle_s, 0, word["text"], ha="center", parse_math=False, **style)
+        label.set(family=fonts, size=size, weight=weight)
         box = label.get_window_extent().padded(3)
         for height, taken in rows.items():
             if not box.count_overlaps(taken):

@@ -12,6 +12,18 @@ from versa.results.format import Row, Summary
 OUTPUT_FILES = ("result_df.json", "results.txt", "args.txt")
 STEP = "emphasis_f1"
 
+_ORIGINAL_ARGUMENTS = (
+    *("df_filename", "output_dir", "emph_model_path", "use_tmp", "overwrite"),
+    *("simalign_method", "whispermodel_name"),
+)
+# Listed only when they are used, so that a plain run's file is the original's.
+_OWN_ARGUMENTS = {
+    "word_times": "ctc",
+    "aligner": [],
+    "precision": "exact",
+    "swap_precision_recall": False,
+}
+
 
 def score_columns(swapped: bool) -> dict[str, str]:
     """The metric's key under each of the original's labels, which it has the wrong way round."""
@@ -24,9 +36,10 @@ def result_row(given: Record, scored: Row, swapped: bool) -> dict[str, Any]:
     """The input's fields, then the original's columns, then `error` or `note` if there is one."""
     words = scored["emphasis_words"] or []
     remarks = {"error": scored.errors, "note": scored.notes}
+    # An earlier result file may be the input, and its remarks no longer hold.
+    outdated = remarks if "F1 Score" in given else {}
     return {
-        # An earlier result file may be the input, and its remarks no longer hold.
-        **{name: value for name, value in given.items() if not _is_old_remark(name, given)},
+        **{name: value for name, value in given.items() if name not in outdated},
         "transcription": scored["emphasis_hyp_text"] or None,
         "word_boundaries": words,
         "emph_words": scored["emphasis_detected"] or [],
@@ -73,10 +86,7 @@ def write_outputs(
 ) -> None:
     # pandas's style: compact, and with slashes escaped.
     lines = (json.dumps(row, separators=(",", ":")).replace("/", r"\/") + "\n" for row in rows)
-    settings = (f"{name}: {value}\n" for name, value in arguments.items())
+    used = [name for name, default in _OWN_ARGUMENTS.items() if arguments[name] != default]
+    settings = (f"{name}: {arguments[name]}\n" for name in (*_ORIGINAL_ARGUMENTS, *used))
     for name, parts in zip(OUTPUT_FILES, (lines, blocks, settings), strict=True):
         write_text(folder / name, "".join(parts))
-
-
-def _is_old_remark(name: str, given: Record) -> bool:
-    return name in ("error", "note") and "F1 Score" in given

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from rich import box
 from rich.console import Console
 from rich.panel import Panel
 from rich.table import Column, Table
 from rich.text import Text
 
-from versa.report.terminal import print_summary, printable
+from versa.benchmarks.mer.recipe import Options
+from versa.engine.plan import Plan
+from versa.report.terminal import compact_table, print_line, print_summary, printable
 from versa.results.format import Row
 from versa.results.remarks import RemarkCounts
 
@@ -53,8 +54,14 @@ _SCORES = (
 )
 
 
-def print_line(console: Console, line: str, style: str | None = None) -> None:
-    console.print(printable(line), style=style, soft_wrap=True)
+def print_model(console: Console, label: str, metric: str, plan: Plan, options: Options) -> None:
+    state, style = options.models[metric], "green"
+    if metric not in plan.modules:
+        off = options.switches_off(metric)
+        state, style = "switched off" if off else "not needed, as no sample has its inputs", "dim"
+    elif plan.modules[metric].unavailable:
+        state, style = f"{state} is unavailable, so its metric is not scored", "red"
+    print_line(console, f"{label}: {state}", style)
 
 
 def print_remarks(console: Console, rows: Sequence[Row]) -> None:
@@ -86,12 +93,9 @@ def _share(row: Row) -> Text:
 
 def _top_table(rows: Sequence[Row]) -> Table:
     titles = (*(score.title for score in _SCORES), "Scored")
-    table = Table(
+    table = compact_table(
         Column("Sample ID", overflow="fold"),
         *(Column(title, justify="right", no_wrap=True) for title in titles),
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-        collapse_padding=True,
     )
     for row in rows:
         cells = (score.cell(row[score.key]) for score in _SCORES)

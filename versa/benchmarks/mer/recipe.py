@@ -1,24 +1,22 @@
-"""Which metrics apply to each type of sample, and which of its texts and files feed each."""
+"""The plan: which metrics apply to each type of sample, and which texts and files feed each."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from versa.benchmarks.mer.annotation import PeakFrame
-from versa.benchmarks.mer.discovery import Sample
-from versa.engine.inputs import Item, audio_source
-from versa.errors import CannotScore
+from versa.benchmarks.mer.discovery import Discovery, Sample
+from versa.engine.inputs import Item, ItemSet, audio_source
+from versa.engine.plan import Plan, Settings, make_plan
+from versa.errors import CannotScore, Refusal, did_you_mean
 from versa.results.format import Outcome
+from versa.scorer_shared import all_metrics
+from versa.utterance_metrics.mer_composite import CompositeWeights
 
-STYLE, AU, CLIP, CLAP, NLI, WER = METRIC_NAMES = (
-    "text_style",
-    "au_alignment",
-    "clip_grounding",
-    "clap_grounding",
-    "nli_consistency",
-    "transcript_wer",
-)
-COMPOSITE = "mer_composite"
+STYLE, AU, NLI, WER = "text_style", "au_alignment", "nli_consistency", "transcript_wer"
+CLIP, CLAP = "clip_grounding", "clap_grounding"
+METRIC_NAMES = (STYLE, AU, CLIP, CLAP, NLI, WER)
 
 _METRICS_OF = {
     "mer": METRIC_NAMES,
@@ -49,6 +47,34 @@ class Options:
     au_threshold: float = 0.8
     language: str | None = None
 
+    def switches_off(self, metric: str) -> bool:
+        return self.models.get(metric, "").lower() == "none"
+
+
+def prepare(
+    found: Discovery,
+    options: Options,
+    settings: Settings,
+    result_file: Path,
+    other_outputs: Iterable[Path | None],
+) -> Plan:
+    """Refuse wrong options and outputs, then find the models that some sample needs."""
+    known = CompositeWeights._fields
+    for name in options.weights:
+        if name not in known:
+            raise Refusal(
+                f"--weights takes only {', '.join(known)}, not {name!r}.{did_you_mean(name, known)}"
+            )
+    return make_plan(
+        all_metrics(),
+        _recipe(options),
+        ItemSet([item_for(sample, options) for sample in found.samples], list(found.skipped)),
+        replace(settings, tolerate_unavailable=True),
+        result_file,
+        other_outputs=other_outputs,
+        other_inputs=[file for sample in found.samples for file in sample.files],
+    )
+
 
 def item_for(sample: Sample, options: Options) -> Item:
     """With the inputs of each metric that applies, or else the reason why there are none."""
@@ -56,7 +82,7 @@ def item_for(sample: Sample, options: Options) -> Item:
     known, notes = {}, {}
     for name in (name for name in METRIC_NAMES if sample.kind in _types_for(name, options)):
         try:
-            fields |= _FIELDS_FOR[name](sample)
+            fields |= _inputs_for(name, sample)
         except CannotScore as lack:
             usual = (sample.kind, name) in _USUALLY_ABSENT
             known[name] = Outcome(note=str(lack)) if usual else Outcome.of_failure(lack)
@@ -73,11 +99,7 @@ def item_for(sample: Sample, options: Options) -> Item:
     return Item(sample.key, sound and audio_source(sound, None), None, text, given, known, notes)
 
 
-def is_switched_off(name: str, options: Options) -> bool:
-    return options.models.get(name, "").lower() == "none"
-
-
-def recipe_for(options: Options) -> dict[str, Any]:
+def _recipe(options: Options) -> dict[str, Any]:
     """Every metric is listed, so that all rows have the same keys."""
     chosen: dict[str, Fields] = {name: {"model_tag": tag} for name, tag in options.models.items()}
     chosen[AU] = {"presence_threshold": options.au_threshold}
@@ -85,74 +107,47 @@ def recipe_for(options: Options) -> dict[str, Any]:
         {"name": name, "when": {"type": _types_for(name, options)}, **chosen.get(name, {})}
         for name in METRIC_NAMES
     ]
-    composite = {**options.weights, "name": COMPOSITE}
+    composite = {**options.weights, "name": "mer_composite"}
     return {"metrics": [*metrics, composite], "language": options.language}
 
 
 def _types_for(name: str, options: Options) -> list[str]:
     kinds = [kind for kind, names in _METRICS_OF.items() if name in names]
-    return [] if is_switched_off(name, options) else kinds
+    return [] if options.switches_off(name) else kinds
 
 
 def _require(*inputs: tuple[Any, str]) -> None:
-    if absent := [description for value, description in inputs if not value]:
-        raise CannotScore(
-            "; ".join(f"no {description}" for description in absent), code="missing_input"
-        )
+    if absent := [f"no {description}" for value, description in inputs if not value]:
+        raise CannotScore("; ".join(absent), code="missing_input")
 
 
-def _style_fields(sample: Sample) -> Fields:
-    said = sample.annotation
-    only_text = {"audio": said.audio_text, "video": said.video_text, "au": said.au_text}
-    summary = only_text.get(sample.kind) or said.final_summary
-    _require((summary, "description" if sample.kind in only_text else "final summary"))
-    return {"summary": summary}
-
-
-def _au_fields(sample: Sample) -> Fields:
-    text = sample.annotation.au_text
-    peak = sample.annotation.overall_peak_frame_info or PeakFrame()
-    has_source = sample.au_table or peak.top_aus_intensities is not None
-    _require((has_source, "OpenFace table or peak intensities"), (text, "AU description"))
-    return {
-        "au_text": text,
-        "peak_frame": peak.frame_number,
-        "au_intensities": peak.top_aus_intensities,
-    }
-
-
-def _clip_fields(sample: Sample) -> Fields:
-    said = sample.annotation
-    text = said.frame_text or said.video_text or said.final_summary
-    _require((sample.image, "peak frame or source image"), (text, "visual description"))
-    return {"image": str(sample.image), "image_text": text}
-
-
-def _clap_fields(sample: Sample) -> Fields:
-    said = sample.annotation
-    _require((sample.sound, "sound file"), (said.audio_text, "audio description"))
-    # The first line comes twice, as in MER-Factory.
-    return {"pred": sample.sound, "audio_text": f"{said.transcript} {said.audio_text}".strip()}
-
-
-def _nli_fields(sample: Sample) -> Fields:
-    said = sample.annotation
-    texts = list(filter(None, (said.final_summary, said.video_text, said.audio_text, said.au_text)))
-    _require((texts[1:], "second text to compare"))
-    return {"premise": texts[0], "hypotheses": texts[1:]}
-
-
-def _wer_fields(sample: Sample) -> Fields:
-    transcript = sample.annotation.transcript
-    _require((sample.sound, "sound file"), (transcript, "transcript"))
-    return {"pred": sample.sound, "text": transcript}
-
-
-_FIELDS_FOR: dict[str, Callable[[Sample], Fields]] = {
-    STYLE: _style_fields,
-    AU: _au_fields,
-    CLIP: _clip_fields,
-    CLAP: _clap_fields,
-    NLI: _nli_fields,
-    WER: _wer_fields,
-}
+def _inputs_for(metric: str, sample: Sample) -> Fields:
+    """Raises CannotScore, naming what the sample lacks."""
+    texts = sample.annotation
+    if metric == STYLE:
+        only_text = {"audio": texts.audio_text, "video": texts.video_text, "au": texts.au_text}
+        summary = only_text.get(sample.kind) or texts.final_summary
+        _require((summary, "description" if sample.kind in only_text else "final summary"))
+        return {"summary": summary}
+    if metric == AU:
+        peak = texts.overall_peak_frame_info or PeakFrame()
+        text, intensities = texts.au_text, peak.top_aus_intensities
+        has_source = sample.au_table or intensities is not None
+        _require((has_source, "OpenFace table or peak intensities"), (text, "AU description"))
+        return {"au_text": text, "peak_frame": peak.frame_number, "au_intensities": intensities}
+    if metric == CLIP:
+        text = texts.frame_text or texts.video_text or texts.final_summary
+        _require((sample.image, "peak frame or source image"), (text, "visual description"))
+        return {"image": str(sample.image), "image_text": text}
+    if metric == CLAP:
+        _require((sample.sound, "sound file"), (texts.audio_text, "audio description"))
+        # The first line comes twice, as in MER-Factory.
+        text = f"{texts.transcript} {texts.audio_text}".strip()
+        return {"pred": sample.sound, "audio_text": text}
+    if metric == NLI:
+        candidates = texts.final_summary, texts.video_text, texts.audio_text, texts.au_text
+        present = list(filter(None, candidates))
+        _require((present[1:], "second text to compare"))
+        return {"premise": present[0], "hypotheses": present[1:]}
+    _require((sample.sound, "sound file"), (texts.transcript, "transcript"))
+    return {"pred": sample.sound, "text": texts.transcript}

@@ -3,8 +3,10 @@
 import csv
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
+from versa.io.files import write_text
 from versa.report.spreadsheet import text_cell
 from versa.results.format import Row
 
@@ -20,7 +22,34 @@ _SCORES = (
 )
 
 
-def evaluation_text(row: Row) -> str:
+def ranked(rows: Iterable[Row]) -> list[Row]:
+    """By falling `scored_weight`, then by falling composite, then by name.
+
+    A composite of the easy parts alone is often higher than a full one, and must not lead.
+    """
+    return sorted(
+        rows,
+        key=lambda row: (-(row["scored_weight"] or 0), -(row["composite_score"] or 0), row.key),
+    )
+
+
+def write_outputs(
+    by_folder: Mapping[Path, Row], ranking: Iterable[Row], csv_file: Path | None
+) -> dict[Path, str]:
+    """Gives the reason for each file that cannot be written, which stops no other."""
+    texts = {folder / EVALUATION_FILE: _evaluation_text(row) for folder, row in by_folder.items()}
+    if csv_file:
+        texts[csv_file] = _csv_text(ranking)
+    unwritten = {}
+    for path, text in texts.items():
+        try:
+            write_text(path, text)
+        except OSError as error:
+            unwritten[path] = error.strerror or str(error)
+    return unwritten
+
+
+def _evaluation_text(row: Row) -> str:
     document = {
         **{key: row[key] for key in _SCORES},
         "type": row.inputs["type"],
@@ -31,7 +60,7 @@ def evaluation_text(row: Row) -> str:
     return json.dumps(document, allow_nan=False, indent=2) + "\n"
 
 
-def csv_text(ranking: Iterable[Row]) -> str:
+def _csv_text(ranking: Iterable[Row]) -> str:
     table = io.StringIO()
     writer = csv.writer(table, lineterminator="\r\n")
     writer.writerow(("sample_id", *_SCORES, "type", "errors"))
