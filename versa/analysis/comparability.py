@@ -1,6 +1,7 @@
 """Whether result files measured the same thing on the same items."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import combinations
@@ -13,11 +14,8 @@ from versa.results.format import Row, library_differences, setting_differences
 
 def check_comparable(matched: MatchedResults, allow_mismatch: bool) -> list[str]:
     """Refuse files that do not match, unless that is allowed, and give what readers should know."""
-    mismatches = [
-        *_changed_settings(matched),
-        *_changed_items(matched),
-        *_changed_coverage(matched),
-    ]
+    checks = _changed_settings, _changed_items, _changed_coverage
+    mismatches = [mismatch for check in checks for mismatch in check(matched)]
     if mismatches and not allow_mismatch:
         raise Refusal(
             "\n".join(mismatches)
@@ -40,19 +38,17 @@ def check_comparable(matched: MatchedResults, allow_mismatch: bool) -> list[str]
 
 
 def _changed_settings(matched: MatchedResults) -> Iterator[str]:
-    metrics_by_change: dict[tuple[str, str, str], list[str]] = {}
+    metrics_by_change = defaultdict(list)
     for measure in matched.measures:
-        first, *others = measure.entries.items()
+        (baseline, first), *others = measure.entries.items()
         for name, entry in others:
-            if entry["reduction"]["kind"] != first[1]["reduction"]["kind"]:
-                pooling = setting_differences(first[1]["reduction"], entry["reduction"])
-                metrics_by_change.setdefault((first[0], name, next(pooling)), []).append(
-                    measure.key
-                )
+            if entry["reduction"]["kind"] != first["reduction"]["kind"]:
+                changed = next(setting_differences(first["reduction"], entry["reduction"]))
+                metrics_by_change[baseline, name, changed].append(measure.key)
         signed = [(name, e["signature"]) for name, e in measure.entries.items() if e["signature"]]
         for name, signature in signed[1:]:
             if changed := ", ".join(setting_differences(signed[0][1], signature)):
-                metrics_by_change.setdefault((signed[0][0], name, changed), []).append(measure.key)
+                metrics_by_change[signed[0][0], name, changed].append(measure.key)
     for (one, other, changed), keys in metrics_by_change.items():
         yield f"{one} and {other} scored {', '.join(keys)} differently: {changed}"
 
@@ -73,9 +69,8 @@ def _changed_items(matched: MatchedResults) -> Iterator[str]:
         }
     for name in others:
         keys_by_part: dict[str, list[str]] = {}
-        for key, one, other in zip(
-            matched.keys, matched.rows[baseline], matched.rows[name], strict=True
-        ):
+        pairs = zip(matched.keys, matched.rows[baseline], matched.rows[name], strict=True)
+        for key, one, other in pairs:
             for part in _changed_parts(one, other, targets) if one and other else ():
                 keys_by_part.setdefault(part, []).append(key)
         for part, keys in keys_by_part.items():

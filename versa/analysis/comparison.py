@@ -1,23 +1,16 @@
 """Comparing systems' result files with a baseline's."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
 import numpy as np
 
+from versa.analysis import verdicts
 from versa.analysis.comparability import check_comparable
 from versa.analysis.matching import MatchedResults, Measure
-from versa.analysis.verdicts import (
-    Contrast,
-    Indices,
-    Selection,
-    Value,
-    contrasts_of,
-    decide,
-    values_of,
-)
+from versa.analysis.verdicts import Selection
 from versa.engine.inputs import keyed_records
 from versa.errors import Refusal
 from versa.stats.paired import ALPHA, draws_for, smallest_p
@@ -31,8 +24,8 @@ _FEW_UNITS = 5
 
 
 class Findings(TypedDict):
-    values: list[Value]
-    comparisons: list[Contrast]
+    values: list[verdicts.Value]
+    comparisons: list[verdicts.Contrast]
 
 
 class Comparison(Findings):
@@ -130,7 +123,9 @@ def _applies(measure: Measure) -> bool:
     )
 
 
-def _unit_numbers(matched: MatchedResults, cluster: str, records: Mapping[str, Any]) -> Indices:
+def _unit_numbers(
+    matched: MatchedResults, cluster: str, records: Mapping[str, Any]
+) -> verdicts.Indices:
     labels = matched.labels(cluster, records)
     for key, label, *rows in zip(matched.keys, labels, *matched.rows.values(), strict=True):
         if label is None and any(rows):
@@ -145,21 +140,17 @@ def _findings(
     draws = draws_for(len(selections) * sum(len(measure.entries) - 1 for measure in measures))
     findings = [
         Findings(
-            values=values_of(matched, measures, selection),
-            comparisons=contrasts_of(measures, selection, draws),
+            values=verdicts.values_of(matched, measures, selection),
+            comparisons=[c for m in measures for c in verdicts.contrasts_of(m, selection, draws)],
         )
         for selection in selections
     ]
     family = [contrast for part in findings for contrast in part["comparisons"]]
-    decide(family, measures)
-    return findings, _too_little_evidence(family, draws)
-
-
-def _too_little_evidence(family: Iterable[Contrast], draws: int) -> str | None:
+    verdicts.decide(family, measures)
     units = [contrast["units"] for contrast in family if contrast["p"] is not None]
     if not units or (floor := len(units) * smallest_p(max(units), draws)) < ALPHA:
-        return None
-    return (
+        return findings, None
+    return findings, (
         f"with {len(units)} comparisons on {max(units)} independent units, no adjusted p-value "
         f"can be below {min(1, floor):.2g}"
     )

@@ -19,8 +19,6 @@ from versa.results.reader import ResultFile
 from versa.stats.intervals import Floats
 from versa.stats.reductions import Mean, WholeSet, from_json
 
-Flags = NDArray[np.bool_]
-
 
 @dataclass(frozen=True)
 class Measure:
@@ -49,7 +47,7 @@ class Measure:
         """What a difference is multiplied by to be positive when it is an improvement."""
         return {"higher": 1, "lower": -1, None: 0}[self.better]
 
-    def scored(self, system: str) -> Flags:
+    def scored(self, system: str) -> NDArray[np.bool_]:
         return ~np.isnan(self.terms[system][:, 0])
 
     def item_values(self, system: str) -> Floats:
@@ -190,11 +188,8 @@ def _measure(
     rows: Mapping[str, Sequence[Row | None]],
     registry: Registry,
 ) -> Measure:
-    entries = {
-        name: file.summary["metrics"][key]
-        for name, file in files.items()
-        if key in file.summary["metrics"]
-    }
+    summaries = {name: file.summary["metrics"] for name, file in files.items()}
+    entries = {name: own[key] for name, own in summaries.items() if key in own}
     better = next((entry["better"] for entry in entries.values() if entry["better"]), None)
     declared = next(_declarations(key, entries, registry), (None, Output(key)))
     terms, absent = {}, (np.nan, np.nan)

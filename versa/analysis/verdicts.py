@@ -77,21 +77,38 @@ def values_of(
     for value, entry, terms, interval in zip(values, entries, samples, intervals, strict=True):
         # Wilson's formula knows nothing of clusters.
         is_plain_rate = is_pass_rate(entry) and (terms[:, 1] == 1).all()
-        value["ci95"] = (
-            wilson_interval(terms[:, 0].sum(), len(terms)) if is_plain_rate else interval
-        )
+        passes = terms[:, 0].sum()
+        value["ci95"] = wilson_interval(passes, len(terms)) if is_plain_rate else interval
     return values
 
 
-def contrasts_of(measures: Sequence[Measure], selection: Selection, draws: int) -> list[Contrast]:
+def contrasts_of(measure: Measure, selection: Selection, draws: int) -> Iterator[Contrast]:
     """With raw p-values; `decide` adjusts them and gives the verdicts."""
-    contrasts: list[Contrast] = []
-    for measure in measures:
-        if measure.whole_set:
-            contrasts += _whole_set_contrasts(measure)
-        else:
-            contrasts += _paired_contrasts(measure, selection, draws)
-    return contrasts
+    baseline, *others = measure.entries
+    if measure.whole_set:
+        for system in others:
+            value, base = (measure.entries[name]["value"] for name in (system, baseline))
+            delta = None if value is None or base is None else value - base
+            yield _contrast(measure, system, Difference(delta), pairs=0, units=0)
+        return
+    samples, worst_cases = {}, {}
+    for system in others:
+        sides = {name: measure.terms[name] for name in (baseline, system)}
+        samples[system] = selection.of(np.hstack([*sides.values()]))
+        if gain := measure.sign * (difference(samples[system]) or 0):
+            leader, trailer = (system, baseline) if gain > 0 else (baseline, system)
+            skipped = (measure.scored(trailer) & ~measure.scored(leader))[selection.items].sum()
+            if skipped:
+                sides[leader] = _filled(measure, leader)
+                worst_cases[system] = leader, skipped, selection.of(np.hstack([*sides.values()]))
+    found = paired_differences([*samples.values(), *(c[2] for c in worst_cases.values())], draws)
+    at_worst = dict(zip(worst_cases, found[len(others) :], strict=True))
+    for system, on_pairs in zip(others, found, strict=False):
+        pairs = int((measure.scored(baseline) & measure.scored(system))[selection.items].sum())
+        contrast = _contrast(measure, system, on_pairs, pairs, len(samples[system]))
+        if system in worst_cases:
+            _allow_for_worst_case(contrast, at_worst[system], *worst_cases[system][:2])
+        yield contrast
 
 
 def decide(family: Sequence[Contrast], measures: Sequence[Measure]) -> None:
@@ -140,9 +157,9 @@ def _mark_best(values: Sequence[Value], measure: Measure, selection: Selection) 
     for value in values:
         system, assured = value["system"], value["value"]
         if value["left_out"]:
-            assured = (
-                None if measure.whole_set else pooled_value(selection.of(_filled(measure, system)))
-            )
+            if measure.whole_set:
+                continue
+            assured = pooled_value(selection.of(_filled(measure, system)))
         if assured is not None and system in merits:
             rivals = (merit for name, merit in merits.items() if name != system)
             value["best"] = min(measure.sign * assured, merits[system]) >= max(rivals)
@@ -150,36 +167,6 @@ def _mark_best(values: Sequence[Value], measure: Measure, selection: Selection) 
 
 def _filled(measure: Measure, system: str) -> Floats:
     return np.where(measure.scored(system)[:, None], measure.terms[system], measure.worst_terms)
-
-
-def _whole_set_contrasts(measure: Measure) -> Iterator[Contrast]:
-    (_, baseline), *others = measure.entries.items()
-    for system, entry in others:
-        value, base = entry["value"], baseline["value"]
-        found = Difference(None if value is None or base is None else value - base)
-        yield _contrast(measure, system, found, pairs=0, units=0)
-
-
-def _paired_contrasts(measure: Measure, selection: Selection, draws: int) -> Iterator[Contrast]:
-    baseline, *others = measure.terms
-    samples, worst_cases = {}, {}
-    for system in others:
-        sides = {name: measure.terms[name] for name in (baseline, system)}
-        samples[system] = selection.of(np.hstack([*sides.values()]))
-        if gain := measure.sign * (difference(samples[system]) or 0):
-            leader, trailer = (system, baseline) if gain > 0 else (baseline, system)
-            skipped = (measure.scored(trailer) & ~measure.scored(leader))[selection.items].sum()
-            if skipped:
-                sides[leader] = _filled(measure, leader)
-                worst_cases[system] = leader, skipped, selection.of(np.hstack([*sides.values()]))
-    found = paired_differences([*samples.values(), *(c[2] for c in worst_cases.values())], draws)
-    at_worst = dict(zip(worst_cases, found[len(others) :], strict=True))
-    for system, on_pairs in zip(others, found, strict=False):
-        pairs = int((measure.scored(baseline) & measure.scored(system))[selection.items].sum())
-        contrast = _contrast(measure, system, on_pairs, pairs, len(samples[system]))
-        if system in worst_cases:
-            _allow_for_worst_case(contrast, at_worst[system], *worst_cases[system][:2])
-        yield contrast
 
 
 def _allow_for_worst_case(contrast: Contrast, worst: Difference, leader: str, skipped: int) -> None:

@@ -1,8 +1,9 @@
 """The public toolkit's loop functions, carried out by the engine. `scorer_shared` offers them."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import UserDict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TextIO, cast
 
@@ -14,7 +15,7 @@ from versa.engine.recipe import plan_steps
 from versa.engine.run import corpus_keys, run
 from versa.engine.scoring import ScoreModule, score_item
 from versa.io.corpora.lists import IoMode, read_audio_list
-from versa.io.decode import AudioArray, AudioSource
+from versa.io.decode import AudioArray
 from versa.registry.step import Step
 from versa.registry.table import Registry
 from versa.results.format import Row
@@ -25,22 +26,12 @@ from versa.stats.reductions import F1, Ratio
 logger = logging.getLogger("versa.scorer_shared")
 
 
-class _LoadedOnDemand(Mapping[str, tuple[int, Any]]):
-    def __init__(self, sources: Mapping[str, AudioSource]) -> None:
-        self.sources = sources
+class _LoadedOnDemand(UserDict[str, Any]):
+    """Holds audio sources in `data`, and gives `(rate, samples)` for a key."""
 
     def __getitem__(self, key: str) -> tuple[int, Any]:
-        clip = self.sources[key].read()
+        clip = self.data[key].read()
         return clip.rate, clip.samples
-
-    def __contains__(self, key: object) -> bool:
-        return key in self.sources
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.sources)
-
-    def __len__(self) -> int:
-        return len(self.sources)
 
 
 @dataclass(frozen=True)
@@ -113,20 +104,16 @@ def score_lists(
     resume: bool,
 ) -> list[dict[str, Any]]:
     given = {
-        name: side.sources if isinstance(side, _LoadedOnDemand) else side
+        name: side.data if isinstance(side, _LoadedOnDemand) else side
         for name, side in (("pred", gen_files), ("gt", gt_files), ("text", text_info))
         if side is not None
     }
     steps, modules = _steps(modules)
     use_gpu = any(module.run_settings["use_gpu"] for module in modules.values())
     # Like the original, these functions keep no cache on disk.
-    settings = Settings(
-        use_gpu=use_gpu,
-        no_cache=True,
-        resume=resume,
-        batch_size=batch_size,
-        num_workers=0 if use_gpu else None,
-    )
+    settings = Settings(use_gpu, no_cache=True, resume=resume, batch_size=batch_size)
+    if use_gpu:
+        settings = replace(settings, num_workers=0)
     rows: list[Row] = []
     output, item_set = Path(output_file) if output_file else None, gather_items(given)
     check_outputs(result_paths(output) if output else (), item_set.audio_files())
@@ -158,10 +145,12 @@ def corpus_modules(
         for step in plan_steps(score_config, registry)
         if step.metric.whole_set or any(output.in_corpus_file for output in step.outputs)
     ]
-    return {
-        _corpus_key(module): _CorpusModule(module, settings, cast(IoMode, io))
-        for module in set_up(steps, settings).values()
-    }
+    modules = {}
+    for name, module in set_up(steps, settings).items():
+        if module.step.metric.whole_set:
+            name += f"_{module.step.options.get('model', 'default')}"
+        modules[name] = _CorpusModule(module, settings, cast(IoMode, io))
+    return modules
 
 
 def score_corpus(
@@ -183,12 +172,3 @@ def score_corpus(
     if output_file:
         write_corpus_scores(Path(output_file), scores)
     return scores
-
-
-def _corpus_key(module: ScoreModule) -> str:
-    step = module.step
-    return (
-        f"{step.name}_{step.options.get('model', 'default')}"
-        if step.metric.whole_set
-        else step.name
-    )

@@ -1,7 +1,7 @@
 """Making sense of rows that come without a summary, such as the public toolkit's."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -10,7 +10,7 @@ from versa.registry.entry import Metric, Output
 from versa.registry.table import Registry
 from versa.results.format import Row, Tally, new_summary
 from versa.results.reader import ResultFile
-from versa.stats.reductions import F1, Mean, Ratio, WholeSet
+from versa.stats.reductions import Mean, Ratio, RowReduction, WholeSet, with_prefix
 
 _EDITS = ("insert", "delete", "replace", "equal")
 
@@ -31,18 +31,17 @@ def infer_tallies(rows: Sequence[Mapping[str, Any]], registry: Registry) -> dict
     """An empty tally for each number in the rows: as the registry pools it, or else a mean."""
     keys = dict.fromkeys(key for row in rows for key in numbers_of(row))
     tallies = {key: Tally(key, None, Mean(key), {}) for key in keys}
-    for metric, output in _row_outputs(registry):
-        reduction = output.reduction
-        assert isinstance(reduction, (Mean, Ratio, F1))
+    for metric, output, reduction in _row_outputs(registry):
         first = reduction.row_keys()[0]
+        if isinstance(reduction, Mean):
+            if first in keys:
+                tallies[output.key] = Tally(metric.name, output.better, reduction, {})
+            continue
         # Rows do not record a recipe's prefix. A count's name is specific enough to show it.
-        prefixes = [key.removesuffix(first) for key in keys if key.endswith(first)]
-        for prefix in prefixes if not isinstance(reduction, Mean) else {""} & set(prefixes):
-            pooled = output.with_prefix(prefix).reduction
-            assert isinstance(pooled, (Mean, Ratio, F1))
-            if not isinstance(pooled, Mean):
-                for count in pooled.row_keys():
-                    tallies.pop(count, None)
+        for prefix in (key.removesuffix(first) for key in keys if key.endswith(first)):
+            for count in reduction.row_keys():
+                tallies.pop(prefix + count, None)
+            pooled = with_prefix(reduction, prefix)
             tallies[prefix + output.key] = Tally(prefix + metric.name, output.better, pooled, {})
     _pool_other_error_rates(tallies)
     return tallies
@@ -74,20 +73,17 @@ def _mark_failures(rows: Sequence[Row], registry: Registry) -> dict[str, Tally]:
 
     It leaves a failed value out, or writes a stand-in that the measure cannot give: PESQ 0.
     """
-    ranges = {output.key: (metric.name, *output.range) for metric, output in _row_outputs(registry)}
+    ranges = {out.key: (metric.name, *out.range) for metric, out, _ in _row_outputs(registry)}
     for row in rows:
         for key, value in numbers_of(row).items():
             step, low, high = ranges.get(key, (key, None, None))
             # Float32 arithmetic can take a true value just past its bound.
-            if (low is not None and value < low - 1e-3) or (
-                high is not None and value > high + 1e-3
-            ):
+            too_low = low is not None and value < low - 1e-3
+            if too_low or (high is not None and value > high + 1e-3):
                 row[key] = None
                 row.fail(step, f"{key} was the stand-in {value}")
     # A metric that is null on every row has failed on them all; but `sir` is always infinite.
-    means = {
-        output.key for _, output in _row_outputs(registry) if output.reduction == Mean(output.key)
-    }
+    means = {out.key for _, out, pooled in _row_outputs(registry) if pooled == Mean(out.key)}
     named = {key: 0 for row in rows for key in row if key in means and key != "sir"}
     tallies = infer_tallies([*rows, named], registry)
     for row in rows:
@@ -100,10 +96,8 @@ def _mark_failures(rows: Sequence[Row], registry: Registry) -> dict[str, Tally]:
     return tallies
 
 
-def _row_outputs(registry: Registry) -> list[tuple[Metric, Output]]:
-    return [
-        (metric, output)
-        for metric in registry.values()
-        for output in metric.outputs
-        if isinstance(output.reduction, (Mean, Ratio, F1))
-    ]
+def _row_outputs(registry: Registry) -> Iterator[tuple[Metric, Output, RowReduction]]:
+    for metric in registry.values():
+        for output in metric.outputs:
+            if isinstance(output.reduction, RowReduction):
+                yield metric, output, output.reduction

@@ -1,12 +1,11 @@
 """A comparison as the terminal shows it."""
 
-from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
 from versa.analysis.comparison import Comparison, Findings
 from versa.report.standings import method, notes, sections, standings
-from versa.report.terminal import plain_console, printable
+from versa.report.terminal import compact_table, plain_console, print_line, printable
 
 _STYLES = {"better": "green", "worse": "red", "baseline": "dim"}
 _WIDE_ENOUGH = 120
@@ -19,10 +18,10 @@ def print_comparison(comparison: Comparison) -> None:
             console.print(f"\n{printable(title)}", style="bold")
         console.print(_table(comparison, findings, console.width >= _WIDE_ENOUGH))
         for line in notes(findings):
-            console.print(printable(line), style="yellow", soft_wrap=True)
-        console.print(printable(method(comparison, findings)), style="dim", soft_wrap=True)
+            print_line(console, line, "yellow")
+        print_line(console, method(comparison, findings), "dim")
     for line in comparison["warnings"]:
-        console.print(printable(line), style="yellow", soft_wrap=True)
+        print_line(console, line, "yellow")
 
 
 def _table(comparison: Comparison, findings: Findings, wide: bool) -> Table:
@@ -31,14 +30,11 @@ def _table(comparison: Comparison, findings: Findings, wide: bool) -> Table:
     numeric = ("Value [95%]", "Difference [95%]", *["p"] * wide, "Holm p", "Pairs")
     by_metric = standings(findings)
     gaps_column = wide and any(each.gaps for column in by_metric.values() for each in column)
-    table = Table(
+    table = compact_table(
         Column("Metric, system", overflow="fold"),
         *(Column(title, justify="right", no_wrap=True) for title in numeric),
         Column("Verdict", min_width=9),
         *["Unscored"] * gaps_column,
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-        collapse_padding=True,
     )
     for metric, column in by_metric.items():
         better = comparison["better"][metric]

@@ -41,7 +41,7 @@ class Sound(NamedTuple):
 
 
 @dataclass
-class Library:
+class PageAudio:
     """The sounds that a page holds, and for each of the others the reason why not."""
 
     lossless: bool
@@ -50,10 +50,10 @@ class Library:
     full: bool = False
 
 
-def gather_sounds(wanted: Sequence[Recording], budget_bytes: int) -> Library:
+def gather_sounds(wanted: Sequence[Recording], budget_bytes: int) -> PageAudio:
     """As FLAC if all of them fit, and else as MP3, for as many of the first as fit."""
     for lossless in (True, False):
-        library, room = Library(lossless), budget_bytes
+        library, room = PageAudio(lossless), budget_bytes
         for recording in dict.fromkeys(wanted):
             try:
                 if not library.full:

@@ -66,14 +66,9 @@ class Axis:
             centres = np.linspace(self.low, self.high, _BINS)
             counts = np.bincount(np.searchsorted((centres[1:] + centres[:-1]) / 2, known))
             width = round((100 - 2 * _MARGIN) / _BINS * 0.9, 2)
-            bars = [
-                (
-                    round(self.place(x) - width / 2, 2),
-                    width,
-                    round(max(0.04, float(count / counts.max())), 2),
-                )
-                for x, count in zip(centres, counts, strict=False)
-                if count
-            ]
+            for x, count in zip(centres, counts, strict=False):
+                if count:
+                    height = round(max(0.04, float(count / counts.max())), 2)
+                    bars.append((round(self.place(x) - width / 2, 2), width, height))
         place = None if estimate is None else self.place(estimate)
         return Strip(dots, bars, place, [self.place(end) for end in interval or ()])

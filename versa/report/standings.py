@@ -13,73 +13,23 @@ LEFT_OUT = "has no value for some items that another system scored"
 _GAPS = {"failed": "failed", "missing": "missing", "not_applicable": "n/a"}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Standing:
-    """One system on one metric. The baseline has no contrast.
-
-    Attributes:
-        scale: The metric's largest value, so that its column has one number of decimals.
-    """
+    """One system on one metric, as table cells. The baseline has no contrast."""
 
     value: Value
     contrast: Contrast | None
-    scale: float
-
-    @property
-    def system(self) -> str:
-        return self.value["system"]
-
-    @property
-    def number(self) -> str:
-        return format_number(self.value["value"], self.scale)
-
-    @property
-    def interval(self) -> str:
-        return _interval([format_number(end, self.scale) for end in self.value["ci95"] or ()])
-
-    @property
-    def delta(self) -> str:
-        return self._signed(self.contrast["delta"]) if self.contrast else ""
-
-    @property
-    def delta_interval(self) -> str:
-        ends = self.contrast["ci95"] if self.contrast else None
-        return _interval([self._signed(end) for end in ends or ()])
-
-    @property
-    def p(self) -> str:
-        return format_p(self.contrast["p"]) if self.contrast else ""
-
-    @property
-    def p_adjusted(self) -> str:
-        return format_p(self.contrast["p_adjusted"]) if self.contrast else ""
-
-    @property
-    def pairs(self) -> str:
-        return str(self.contrast["pairs"] or "-") if self.contrast else ""
-
-    @property
-    def verdict(self) -> str:
-        return (self.contrast["verdict"] or "-") if self.contrast else "baseline"
-
-    @property
-    def significant(self) -> bool:
-        adjusted = self.contrast["p_adjusted"] if self.contrast else None
-        return adjusted is not None and adjusted < ALPHA
-
-    @property
-    def gaps(self) -> str:
-        counts = dict(self.value)
-        return ", ".join(f"{counts[name]} {word}" for name, word in _GAPS.items() if counts[name])
-
-    def _signed(self, number: float | None) -> str:
-        if number is None:
-            return "-"
-        text = format_number(number, self.scale)
-        # A small difference between large values keeps its digits.
-        if number and not float(text):
-            text = f"{number:.1e}"
-        return f"+{text}" if number > 0 else text
+    system: str
+    number: str
+    interval: str
+    gaps: str
+    delta: str = ""
+    delta_interval: str = ""
+    p: str = ""
+    p_adjusted: str = ""
+    pairs: str = ""
+    verdict: str = "baseline"
+    significant: bool = False
 
 
 def standings(findings: Findings) -> dict[str, list[Standing]]:
@@ -90,9 +40,33 @@ def standings(findings: Findings) -> dict[str, list[Standing]]:
         by_metric.setdefault(value["metric"], []).append(value)
     table = {}
     for metric, values in by_metric.items():
+        # So that a metric's column has one number of decimals.
         scale = max(abs(value["value"] or 0) for value in values)
-        table[metric] = [Standing(v, contrasts.get((metric, v["system"])), scale) for v in values]
+        table[metric] = [_standing(v, contrasts.get((metric, v["system"])), scale) for v in values]
     return table
+
+
+def _standing(value: Value, contrast: Contrast | None, scale: float) -> Standing:
+    counts = dict(value)
+    gaps = ", ".join(f"{counts[name]} {word}" for name, word in _GAPS.items() if counts[name])
+    number = format_number(value["value"], scale)
+    interval = _interval([format_number(end, scale) for end in value["ci95"] or ()])
+    cells = Standing(value, contrast, value["system"], number, interval, gaps)
+    if contrast:
+        cells.delta = _signed(contrast["delta"], scale)
+        cells.delta_interval = _interval([_signed(end, scale) for end in contrast["ci95"] or ()])
+        cells.p, cells.p_adjusted = format_p(contrast["p"]), format_p(contrast["p_adjusted"])
+        cells.pairs, cells.verdict = str(contrast["pairs"] or "-"), contrast["verdict"] or "-"
+        cells.significant = contrast["p_adjusted"] is not None and contrast["p_adjusted"] < ALPHA
+    return cells
+
+
+def _signed(number: float | None, scale: float) -> str:
+    text = format_number(number, scale)
+    # A small difference between large values keeps its digits.
+    if number and not float(text):
+        text = f"{number:.1e}"
+    return f"+{text}" if (number or 0) > 0 else text
 
 
 def sections(comparison: Comparison) -> Iterator[tuple[str | None, Findings]]:
