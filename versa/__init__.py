@@ -1,18 +1,20 @@
 """Evaluate speech and audio systems.
 
-Names are imported on first use, so ``import versa`` loads no model code. Besides those in
+The engine is imported on first use, so ``import versa`` loads no model code. Besides the names in
 ``__all__``, every registered setup and inference function can be imported from here.
 """
 
+from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from versa.errors import CannotScore, ModelUnavailable, Refusal
+from versa.notes import note
+from versa.registry.entry import Metric, Output
+from versa.stats.reductions import F1, Mean, Ratio, WholeSet
+
 if TYPE_CHECKING:
     from versa.api import Results, compare, score
-    from versa.errors import CannotScore, ModelUnavailable, Refusal
-    from versa.notes import note
-    from versa.registry.entry import Metric, Output
-    from versa.stats.reductions import F1, Mean, Ratio, WholeSet
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,29 +33,14 @@ __all__ = [
     "score",
 ]
 
-_HOMES = {
-    "versa.api": ("Results", "compare", "score"),
-    "versa.errors": ("CannotScore", "ModelUnavailable", "Refusal"),
-    "versa.notes": ("note",),
-    "versa.registry.entry": ("Metric", "Output"),
-    "versa.stats.reductions": ("F1", "Mean", "Ratio", "WholeSet"),
-}
-
 
 def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            return resolve_name(f"{module}:{name}")
-    # `from versa import errors` asks here first, possibly while the registry is being imported.
-    if not name.startswith("__") and not _is_submodule(name):
+    if name in __all__:
+        return resolve_name(f"versa.api:{name}")
+    # `from versa import engine` asks here first, possibly while the registry is being imported.
+    if name.isidentifier() and not name.startswith("__") and not find_spec(f"versa.{name}"):
         for metric in resolve_name("versa.scorer_shared:METRICS"):
             for target in (metric.setup, metric.inference, *metric.also_exports):
                 if target and target.endswith(f":{name}"):
                     return resolve_name(target)
     raise AttributeError(f"module 'versa' has no attribute {name!r}")
-
-
-def _is_submodule(name: str) -> bool:
-    from importlib.util import find_spec
-
-    return name.isidentifier() and find_spec(f"versa.{name}") is not None

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from versa.engine.inputs import Item
 from versa.engine.scoring import SIDES, DecodedItem, ScoreModule, read_or_error, score_item
 from versa.errors import CannotScore
+from versa.io.audio import Clip
 from versa.io.cache import file_digest
 from versa.io.decode import AudioFile, AudioSource
 from versa.registry.step import Step
@@ -64,12 +65,10 @@ def score_chunk(
     groups = _decoded_groups(steps, tasks, 2 * largest if largest > 1 else 1, isolated, announce)
     for group in groups if isolated else _read_ahead(groups, announce):
         for name in (name for name, size in sizes.items() if size > 1):
-            announce(Activity(None, name, sum(map(_audio_s, group))))
+            announce(Activity(None, name, sum(decoded.audio_s for decoded in group)))
             modules[name].prefetch(group, sizes[name])
         for decoded in group:
-            decoded.announce = partial(
-                _announce_step, announce, decoded.item.key, _audio_s(decoded)
-            )
+            decoded.announce = partial(_announce_step, announce, decoded.item.key, decoded.audio_s)
             yield _row(steps, modules, decoded)
 
 
@@ -79,10 +78,8 @@ def carried_row(steps: Sequence[Step], task: Task) -> Row:
     kept = {"input", *(step.name for step in steps)}
     row = _row(steps, {}, DecodedItem(task.item, previous=task.previous))
     if is_current:
-        digests = (f"{side}_digest" for side in SIDES)
-        row["input"] |= {
-            key: task.previous.inputs[key] for key in digests if key in task.previous.inputs
-        }
+        earlier, digests = task.previous.inputs, (f"{side}_digest" for side in SIDES)
+        row["input"] |= {key: earlier[key] for key in digests if key in earlier}
         if notes := {name: note for name, note in task.previous.notes.items() if name in kept}:
             row["notes"] = notes
     return row
@@ -118,24 +115,17 @@ def _read_ahead(
 
 def decode(steps: Sequence[Step], task: Task) -> DecodedItem:
     """The item with the audio that its steps take."""
-    item, crash, audio = task.item, task.item.known.get(DECODING), {}
+    item, crash = task.item, task.item.known.get(DECODING)
+    audio: dict[str, Clip | CannotScore] = {}
     applying = [step for step in steps if step.applies_to(item.fields)]
     for name, source in (("pred", item.pred), ("gt", item.gt)):
         if source is not None and any(step.takes(name) for step in applying):
-            audio[name] = (
-                CannotScore(
-                    f"{crash.error} while reading this item's audio",
-                    code="unreadable",
-                    side=SIDES[name],
-                )
-                if crash
-                else read_or_error(source, SIDES[name])
-            )
+            if crash:
+                reason = f"{crash.error} while reading this item's audio"
+                audio[name] = CannotScore(reason, code="unreadable", side=SIDES[name])
+            else:
+                audio[name] = read_or_error(source, SIDES[name])
     return DecodedItem(item, audio, task.previous)
-
-
-def _audio_s(decoded: DecodedItem) -> float:
-    return sum(clip.duration_s for clip in decoded.clips().values())
 
 
 def _announce_step(announce: Announce, key: str, audio_s: float, step: str) -> None:
@@ -153,9 +143,7 @@ def _row(steps: Sequence[Step], modules: Mapping[str, ScoreModule], decoded: Dec
     if item.text is not None:
         described["text"] = item.text
     # So that a comparison can tell whether two systems were scored against the same file.
-    for name in (
-        name for step in steps for name in step.metric.files if name in step.metric.targets
-    ):
+    for name in (n for step in steps for n in step.metric.files if n in step.metric.targets):
         with suppress(KeyError, OSError, ValueError):
             described[f"{name}_digest"] = file_digest(Path(item.fields[name]))
     return Row.of(score_item(steps, modules, decoded), decoded.notes(), item.key, described)

@@ -11,15 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from versa.errors import Refusal
 from versa.io.audio import as_array
-from versa.io.corpora.lists import (
-    IoMode,
-    audio_file,
-    is_audio_name,
-    locate,
-    pair_keys,
-    read_audio_list,
-    read_transcripts,
-)
+from versa.io.corpora import lists
 from versa.io.corpora.manifest import Record, read_manifest
 from versa.io.decode import AudioArray, AudioFile, AudioSource
 from versa.io.files import user_path
@@ -43,12 +35,12 @@ class Keyed(Generic[Value]):
     positional: bool = False
 
 
-def keyed_audio(given: Any, name: str, io: IoMode, fs: int | None) -> Keyed[AudioSource]:
+def keyed_audio(given: Any, name: str, io: lists.IoMode, fs: int | None) -> Keyed[AudioSource]:
     """A list, folder or file; one array; or a sequence or mapping of files and arrays."""
     if isinstance(given, (str, os.PathLike)):
         path = user_path(given)
-        single = is_audio_name(path.name) and not path.is_dir()
-        return Keyed(read_audio_list(path, io), str(given), positional=single)
+        single = lists.is_audio_name(path.name) and not path.is_dir()
+        return Keyed(lists.read_audio_list(path, io), str(given), positional=single)
     if isinstance(given, Mapping):
         return Keyed({str(key): audio_source(one, fs) for key, one in given.items()}, name)
     several = isinstance(given, (list, tuple)) and not any(isinstance(x, Real) for x in given[:2])
@@ -62,7 +54,7 @@ def keyed_text(given: Any, for_one_clip: bool) -> Keyed[str]:
         # A misspelt path must not be scored as what was said.
         given = given if re.fullmatch(r"\S*([/\\]\S+|\.txt)", given, re.ASCII) else [given]
     if isinstance(given, (str, os.PathLike)):
-        return Keyed(read_transcripts(user_path(given)), str(given))
+        return Keyed(lists.read_transcripts(user_path(given)), str(given))
     positional = not isinstance(given, Mapping)
     texts = {str(key): text for key, text in (enumerate(given) if positional else given.items())}
     for key, text in texts.items():
@@ -89,7 +81,7 @@ def audio_source(given: Any, fs: int | None, folder: Path = Path()) -> AudioSour
     if isinstance(given, AudioSource):
         return given
     if isinstance(given, (str, os.PathLike)):
-        return audio_file(os.fspath(given), folder)
+        return lists.audio_file(os.fspath(given), folder)
     if isinstance(given, Sequence) and len(given) == 2:
         for rate, samples in (given, given[::-1]):
             if isinstance(rate, Real) and not isinstance(samples, Real):
@@ -157,7 +149,7 @@ class ItemSet:
 
 def gather_items(
     given: Mapping[str, Any],
-    io: IoMode = "auto",
+    io: lists.IoMode = "auto",
     fs: int | None = None,
     pair_references: bool = True,
     file_fields: Collection[str] = (),
@@ -187,7 +179,7 @@ def gather_items(
     for name, side in sides.items():
         joined[name], unmatched = _join(lead, side)
         # The same missing item may be spelt a.wav on one side and a on another.
-        known = pair_keys(unmatched, missing)
+        known = lists.pair_keys(unmatched, missing)
         missing.update({key: None for key in unmatched if key not in known})
 
     manifest = given.get("manifest")
@@ -207,7 +199,7 @@ def _join(lead: Keyed[Any], side: Keyed[Any]) -> tuple[Mapping[str, Any], dict[s
         raise Refusal(
             f"{lead.origin} has {len(lead.values)} items, but {side.origin} has {len(side.values)}"
         )
-    pairs = pair_keys(lead.values, side.values)
+    pairs = lists.pair_keys(lead.values, side.values)
     if not pairs:
         raise Refusal(
             f"no key is common to {lead.origin}, which has {next(iter(lead.values))!r}, "
@@ -235,5 +227,5 @@ def _item(
             parts[name] = written if name == "text" else audio_source(written, fs, folder)
     for name in file_fields:
         if name in fields:
-            fields[name] = locate(str(fields[name]), folder)
+            fields[name] = lists.locate(str(fields[name]), folder)
     return Item(key, fields=fields, **parts)

@@ -101,9 +101,8 @@ def _recipe(document: Any, path: Path | None) -> Recipe:
             located[name] = folder / user_path(written)
         elif written is not None:
             raise Refusal(f"the recipe's input `{name}` must be a path, not {written!r}")
-    return Recipe(
-        document.get("metrics"), located, checked_language(document.get("language")), path
-    )
+    language = checked_language(document.get("language"))
+    return Recipe(document.get("metrics"), located, language, path)
 
 
 def _refuse_unknown(mapping: Mapping[Any, Any], known: tuple[str, ...], what: str) -> None:
@@ -204,7 +203,6 @@ def _refuse_clash(first: Step, second: Step) -> None:
             raise Refusal(f"{clash}. {advice}")
         settings = [step.options | step.field_defaults for step in (first, second)]
         for name in output.same_if:
-            if all(
-                name in step.parameters | step.setup_parameters for step in (first, second)
-            ) and (settings[0].get(name) != settings[1].get(name)):
+            shared = all(name in s.parameters | s.setup_parameters for s in (first, second))
+            if shared and settings[0].get(name) != settings[1].get(name):
                 raise Refusal(f"{clash}, but differ in `{name}`. {advice}")

@@ -142,9 +142,8 @@ def _score_whole_set(module: ScoreModule, item_set: ItemSet, entries: dict[str, 
     predictions = _ClipSet([item.pred for item in item_set.items if item.pred is not None])
     references, count = _ClipSet(item_set.references), len(item_set.items)
     sets = {"pred_set": predictions, "gt_set": references}
-    outcome = module.call(
-        {n: sets[n] for n in module.step.parameters if n in sets and sets[n].sources}
-    )
+    given = {name: clips for name, clips in sets.items() if clips.sources}
+    outcome = module.call({name: given[name] for name in module.step.parameters if name in given})
     notes = [outcome.note] if outcome.note else []
     if references.failures:
         first = next(iter(references.failures.values()))
@@ -157,9 +156,8 @@ def _score_whole_set(module: ScoreModule, item_set: ItemSet, entries: dict[str, 
         if value is None and not outcome.error:
             entry["not_applicable"] = count
         else:
-            entry.update(
-                {"value": value, "scored": count - failed.total(), "failed": failed.total()}
-            )
+            entry["value"], entry["failed"] = value, failed.total()
+            entry["scored"] = count - failed.total()
         if entry["failed"]:
             entry["failed_by_code"] = dict(failed)
         if outcome.error:

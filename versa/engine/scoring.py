@@ -24,6 +24,7 @@ from versa.registry.parameters import INPUTS, call_with_named, checked_field, im
 from versa.registry.step import Step
 from versa.results.format import Outcome, Row, json_ready
 
+AnyModel = Model[Any, Any]
 SIDES = {"pred": "prediction", "gt": "reference", "text": "text"}
 
 _ABSENT = {"pred": "prediction", "gt": "reference", "text": "transcript"}
@@ -50,6 +51,10 @@ class DecodedItem:
 
     def clips(self) -> dict[str, Clip]:
         return {side: clip for side, clip in self.audio.items() if isinstance(clip, Clip)}
+
+    @property
+    def audio_s(self) -> float:
+        return sum(clip.duration_s for clip in self.clips().values())
 
     def notes(self) -> dict[str, str]:
         pred, gt = map(self.clips().get, ("pred", "gt"))
@@ -82,10 +87,10 @@ class DecodedItem:
         found = [self.item.fields.get(name), step.field_defaults.get(name)]
         if step.metric.derived:
             found.append(self.scores.get(step.prefix + name, self.scores.get(name)))
-        value = next((each for each in found if each is not None), None)
-        return (
-            None if value is None else checked_field(name, value, step.parameters[name].annotation)
-        )
+        for value in found:
+            if value is not None:
+                return checked_field(name, value, step.parameters[name].annotation)
+        return None
 
 
 def read_or_error(source: AudioSource, side: str | None = None) -> Clip | CannotScore:
@@ -171,9 +176,8 @@ class ScoreModule(dict[str, Any]):
         decoded.announce(self.step.name)
         outcome = self.call(_as_arguments(self.step, inputs))
         if outcome.error is None:
-            active_cache().put(
-                key, {"values": outcome.values, "note": outcome.note}, self._libraries
-            )
+            entry = {"values": outcome.values, "note": outcome.note}
+            active_cache().put(key, entry, self._libraries)
         return replace(outcome, result_id=self._result_id(key))
 
     def call(self, arguments: Mapping[str, Any]) -> Outcome:
@@ -187,24 +191,21 @@ class ScoreModule(dict[str, Any]):
                 raise
             except CannotScore as failure:
                 outcome = Outcome.of_failure(failure)
+            except ModelUnavailable as failure:
+                outcome = Outcome(error=reason_for(failure), code="model_unavailable")
             except Exception as failure:
-                code = (
-                    "model_unavailable" if isinstance(failure, ModelUnavailable) else "unexpected"
-                )
-                outcome = Outcome(error=reason_for(failure), code=code)
+                outcome = Outcome(error=reason_for(failure), code="unexpected")
         return _validated(self.step, replace(outcome, note="; ".join(notes) or None))
 
     def prefetch(self, items: Sequence[DecodedItem], batch_size: int) -> None:
         """Compute in batches of like length what `score` is about to ask the models for."""
-        wanted: dict[Model[Any, Any], list[Any]] = {}
+        wanted: dict[AnyModel, list[Any]] = {}
         declare = import_function(self.step.metric, str(self.step.metric.batch))
-        for decoded in items:
+        for decoded in (each for each in items if each.item.calls_for(self.step)):
             # Whatever goes wrong here goes wrong again in `score`, which reports it.
             with suppress(Exception), collect_notes():
                 inputs = decoded.inputs_for(self.step)
-                if decoded.item.calls_for(self.step) and not self._stored(
-                    decoded, self._key(inputs)
-                ):
+                if not self._stored(decoded, self._key(inputs)):
                     arguments = self._fixed | _as_arguments(self.step, inputs)
                     for model, request in call_with_named(declare, arguments):
                         wanted.setdefault(model, []).append(request)
@@ -278,9 +279,7 @@ def _run_setup(step: Step, settings: Mapping[str, Any]) -> dict[str, Any]:
     return dict(zip(names, made if len(names) > 1 else [made], strict=True))
 
 
-def _models(
-    step: Step, settings: dict[str, Any], state: dict[str, Any]
-) -> Iterator[Model[Any, Any]]:
+def _models(step: Step, settings: dict[str, Any], state: dict[str, Any]) -> Iterator[AnyModel]:
     for place in step.metric.state if step.metric.models is None else step.metric.models:
         if ":" in place:
             yield from _unpacked(call_with_named(import_function(step.metric, place), settings))
@@ -289,7 +288,7 @@ def _models(
             yield from _unpacked(reduce(getattr, attributes, state.get(name)))
 
 
-def _unpacked(held: Any) -> Iterator[Model[Any, Any]]:
+def _unpacked(held: Any) -> Iterator[AnyModel]:
     """A model, or those in a dict, list, tuple or dataclass."""
     if isinstance(held, Model):
         yield held

@@ -53,9 +53,8 @@ def read_parameters(metric: Metric, in_setup: bool) -> dict[str, Parameter]:
         if declared.kind not in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD):
             plain = isinstance(declared.default, (bool, int, float, str))
             annotation = annotations.get(name, type(declared.default) if plain else Any)
-            parameters[name] = Parameter(
-                _role(metric, declared, in_setup), annotation, declared.default
-            )
+            role = _role(metric, declared, in_setup)
+            parameters[name] = Parameter(role, annotation, declared.default)
     return parameters
 
 

@@ -5,16 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from versa.errors import CannotScore, Refusal, did_you_mean
+from versa.registry import parameters
 from versa.registry.entry import Metric, Output
-from versa.registry.parameters import (
-    INPUTS,
-    RUN_SETTINGS,
-    Parameter,
-    call_with_named,
-    checked_option,
-    import_function,
-    read_parameters,
-)
+from versa.registry.parameters import INPUTS, Parameter, checked_option, import_function
 from versa.text.language import language_code
 
 
@@ -32,15 +25,16 @@ class Step:
         self.metric = metric
         self._arguments = (metric, given, language)
         given = dict(given)
-        self.prefix = _checked_prefix(metric, given.pop("prefix", ""))
+        prefix = checked_option(metric.name, "prefix", given.pop("prefix", ""), str)
+        self.prefix = f"{prefix}_" if prefix[-1:].isalnum() else prefix
         # Some of the public toolkit's recipes spell out this default.
         if given.get("use_gpu") is False:
             del given["use_gpu"]
         self.name = self.prefix + metric.name
         self.inference = import_function(metric, metric.inference)
         self.setup = import_function(metric, metric.setup) if metric.setup else None
-        self.parameters = read_parameters(metric, in_setup=False)
-        self.setup_parameters = read_parameters(metric, in_setup=True)
+        self.parameters = parameters.read_parameters(metric, in_setup=False)
+        self.setup_parameters = parameters.read_parameters(metric, in_setup=True)
         settable = {
             name: parameter
             for name, parameter in (self.parameters | self.setup_parameters).items()
@@ -67,7 +61,7 @@ class Step:
                 raise Refusal(f"{metric.name}: the option `{name}` is required")
         if metric.check:
             try:
-                call_with_named(import_function(metric, metric.check), self.options)
+                parameters.call_with_named(import_function(metric, metric.check), self.options)
             except ValueError as error:
                 raise Refusal(f"{metric.name}: {error}") from error
 
@@ -112,7 +106,7 @@ class Step:
         owner = self.metric.name
         if name not in settable:
             known = [*settable, "prefix", "when"]
-            hint = f" It is set by the flag --{name}." if name in RUN_SETTINGS else ""
+            hint = f" It is set by the flag --{name}." if name in parameters.RUN_SETTINGS else ""
             raise Refusal(
                 f"{owner}: unknown option {name!r}.{hint or did_you_mean(name, known)} "
                 f"Its options: {', '.join(known)}."
@@ -135,8 +129,3 @@ def _spellings(values: Any) -> set[str]:
     """One value or a list of them, as text, since a table's cells are."""
     listed = values if isinstance(values, (list, tuple)) else [values]
     return {str(value).strip().casefold() for value in listed if value is not None}
-
-
-def _checked_prefix(metric: Metric, prefix: Any) -> str:
-    text = checked_option(metric.name, "prefix", prefix, str)
-    return f"{text}_" if text[-1:].isalnum() else text

@@ -15,10 +15,15 @@ _GAPS = {"failed": "failed", "missing": "missing", "not_applicable": "n/a"}
 
 @dataclass
 class Standing:
-    """One system on one metric, as table cells. The baseline has no contrast."""
+    """One system on one metric, as table cells. The baseline has no contrast.
+
+    Attributes:
+        scale: The metric's largest value, so that its column has one number of decimals.
+    """
 
     value: Value
     contrast: Contrast | None
+    scale: float
     system: str
     number: str
     interval: str
@@ -40,7 +45,6 @@ def standings(findings: Findings) -> dict[str, list[Standing]]:
         by_metric.setdefault(value["metric"], []).append(value)
     table = {}
     for metric, values in by_metric.items():
-        # So that a metric's column has one number of decimals.
         scale = max(abs(value["value"] or 0) for value in values)
         table[metric] = [_standing(v, contrasts.get((metric, v["system"])), scale) for v in values]
     return table
@@ -51,7 +55,7 @@ def _standing(value: Value, contrast: Contrast | None, scale: float) -> Standing
     gaps = ", ".join(f"{counts[name]} {word}" for name, word in _GAPS.items() if counts[name])
     number = format_number(value["value"], scale)
     interval = _interval([format_number(end, scale) for end in value["ci95"] or ()])
-    cells = Standing(value, contrast, value["system"], number, interval, gaps)
+    cells = Standing(value, contrast, scale, value["system"], number, interval, gaps)
     if contrast:
         cells.delta = _signed(contrast["delta"], scale)
         cells.delta_interval = _interval([_signed(end, scale) for end in contrast["ci95"] or ()])

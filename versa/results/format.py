@@ -112,14 +112,11 @@ class Row(dict[str, Any]):
         keys = [output.key for output in step.own_outputs if output.in_rows]
         if not self or any(step.prefix + key not in self for key in keys):
             return None
-        error = self.errors.get(step.name)
-        return Outcome(
-            {key: self[step.prefix + key] for key in keys},
-            error,
-            self.notes.get(step.name),
-            *(self.cause(step.name) if error else (None, None)),
-            self.inputs.get("result_ids", {}).get(step.name),
-        )
+        values = {key: self[step.prefix + key] for key in keys}
+        error, note = self.errors.get(step.name), self.notes.get(step.name)
+        code, side = self.cause(step.name) if error else (None, None)
+        result_id = self.inputs.get("result_ids", {}).get(step.name)
+        return Outcome(values, error, note, code, side, result_id)
 
     def line(self) -> str:
         return json.dumps(self, allow_nan=False) + "\n"
@@ -181,10 +178,8 @@ class Tally:
     @classmethod
     def like(cls, entry: Entry) -> "Tally":
         """An empty tally for the output that a summary entry describes."""
-        reduction = from_json(entry["reduction"])
-        return cls(
-            entry["step"], entry["better"], reduction, entry["signature"], is_pass_rate(entry)
-        )
+        reduction, pass_fail = from_json(entry["reduction"]), is_pass_rate(entry)
+        return cls(entry["step"], entry["better"], reduction, entry["signature"], pass_fail)
 
     def add(self, *rows: Row) -> "Tally":
         for row in rows:
@@ -240,13 +235,7 @@ def setting_differences(first: Any, second: Any, name: str = "signature") -> Ite
     elif name == "models" and first and second and len(first) == len(second):
         for one, other in zip(first, second, strict=True):
             yield from setting_differences(one, other, "model")
-    elif (
-        name == "models"
-        and [] in (first, second)
-        and all(map(_was_unsigned, first or second or ()))
-    ):
-        return
-    elif first != second:
+    elif first != second and not (name == "models" and _were_unsigned(first, second)):
         yield f"{name} ({first!r} and {second!r})"
 
 
@@ -257,8 +246,12 @@ def library_differences(first: Signature, second: Signature) -> Iterator[str]:
             yield f"{name} ({one[name]} and {other[name]})"
 
 
-def _was_unsigned(model: Any) -> bool:
-    return isinstance(model, dict) and model.get("kind") in _ONCE_UNSIGNED and model["version"] == 1
+def _were_unsigned(first: Any, second: Any) -> bool:
+    """Whether one list of models is empty only because the first release left the others out."""
+    return [] in (first, second) and all(
+        isinstance(model, dict) and model.get("kind") in _ONCE_UNSIGNED and model["version"] == 1
+        for model in first or second or ()
+    )
 
 
 def json_ready(value: Any) -> Any:

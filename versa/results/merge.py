@@ -24,11 +24,11 @@ logger = logging.getLogger(__name__)
 def merge_results(parts: Sequence[ResultFile], output_file: Path) -> tuple[list[Row], Summary]:
     """Write and return the parts' rows and their summary. Shards go in their own order."""
     parts = _in_order(list(parts))
-    homes: dict[str, ResultFile] = {}
+    part_of: dict[str, ResultFile] = {}
     for part in parts:
         for key in part.rows:
-            if homes.setdefault(key, part) is not part:
-                raise Refusal(f"the key {key!r} is in both {homes[key].path} and {part.path}")
+            if part_of.setdefault(key, part) is not part:
+                raise Refusal(f"the key {key!r} is in both {part_of[key].path} and {part.path}")
     for part in parts[1:]:
         _require_alike(parts[0], part)
     rows = [row for part in parts for row in part.rows.values()]
@@ -39,7 +39,7 @@ def merge_results(parts: Sequence[ResultFile], output_file: Path) -> tuple[list[
             try:
                 tally.add(row)
             except (TypeError, OverflowError) as error:
-                where = f"{homes[row.key].path}: the {key} of {row.key!r}"
+                where = f"{part_of[row.key].path}: the {key} of {row.key!r}"
                 raise Refusal(f"{where} is not a number") from error
         entries[key] = tally.entry()
         if isinstance(tally.reduction, WholeSet):
@@ -47,7 +47,7 @@ def merge_results(parts: Sequence[ResultFile], output_file: Path) -> tuple[list[
             entries[key].update({"failed": len(rows), "error": reason})
     # A part that was given all the references counts the other parts' items as missing.
     missing = dict.fromkeys(key for part in parts for key in part.summary["missing"])
-    found = pair_keys(missing, homes)
+    found = pair_keys(missing, part_of)
     summary = new_summary(len(rows), (key for key in missing if key not in found), entries)
     write_results(output_file, rows, summary, stored_corpus_keys(parts[0].path, entries) or ())
     return rows, summary
@@ -58,19 +58,14 @@ def _in_order(parts: list[ResultFile]) -> list[ResultFile]:
         return parts
     present = {tuple(part.summary["shard"]) for part in parts}
     count = max(count for _, count in present)
-    if absent := [
-        f"{index}/{count}" for index in range(1, count + 1) if (index, count) not in present
-    ]:
+    if absent := [f"{i}/{count}" for i in range(1, count + 1) if (i, count) not in present]:
         raise Refusal(f"these shards are not among the files: {', '.join(absent)}")
     return sorted(parts, key=lambda part: part.summary["shard"])
 
 
 def _require_alike(first: ResultFile, second: ResultFile) -> None:
-    both, one, other = (
-        f"{first.path} and {second.path}",
-        first.summary["metrics"],
-        second.summary["metrics"],
-    )
+    both = f"{first.path} and {second.path}"
+    one, other = first.summary["metrics"], second.summary["metrics"]
     if unshared := sorted(one.keys() ^ other.keys()):
         raise Refusal(f"{both} come from different recipes: only one has {unshared[0]}")
     libraries: set[str] = set()

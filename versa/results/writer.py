@@ -63,9 +63,8 @@ class ResultWriter(ExitStack):
     def require_resumable(self, keys: Collection[str], score_keys: Collection[str]) -> None:
         """Refuse to resume a file that holds anything which this run would not write again."""
         self._file.seek(0)
-        rows = (row for _, row in _parsed(self._file))
         foreign, unknown, found = False, [], False
-        for row in rows:
+        for _, row in _parsed(self._file):
             found = True
             # The public toolkit's rows have no `input`; their scores are computed again.
             is_toolkits = "input" not in row and row.scores and row.scores.keys() <= {*score_keys}
@@ -156,9 +155,7 @@ def stored_corpus_keys(result_file: Path, known: Collection[str]) -> list[str] |
     """The keys in OUT.corpus; None if there is no such file, or if it holds anything else."""
     with suppress(OSError, ValueError, yaml.YAMLError, AttributeError):
         scores = yaml.safe_load(corpus_path(result_file).read_bytes())
-        if all(
-            key in known and isinstance(v, (int, float, type(None))) for key, v in scores.items()
-        ):
+        if all(key in known and isinstance(v, int | float | None) for key, v in scores.items()):
             return list(scores)
     return None
 
@@ -181,12 +178,8 @@ def _own_companions(path: Path, corpus_keys: Collection[str]) -> list[Path]:
 
 
 def _is_ours(row: Row) -> bool:
-    described = row.get("input")
-    return (
-        isinstance(described, dict)
-        and "result_ids" in described
-        and isinstance(row.get("key"), str)
-    )
+    described, key = row.get("input"), row.get("key")
+    return isinstance(described, dict) and "result_ids" in described and isinstance(key, str)
 
 
 def _parsed(lines: Iterable[bytes]) -> Iterator[tuple[int, Row]]:

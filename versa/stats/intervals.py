@@ -52,8 +52,8 @@ def _units(terms: Floats) -> Floats:
     if len(ordered) <= _MAX_UNITS:
         return ordered
     # Sums of rows dealt at random are independent too, and far cheaper to resample.
-    hands = np.random.default_rng(SEED).permutation(len(ordered)) % _MAX_UNITS
-    return np.column_stack([np.bincount(hands, column) for column in ordered.T])
+    groups = np.random.default_rng(SEED).permutation(len(ordered)) % _MAX_UNITS
+    return np.column_stack([np.bincount(groups, column) for column in ordered.T])
 
 
 def _moments(units: Floats) -> Floats:

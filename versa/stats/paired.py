@@ -46,9 +46,8 @@ def paired_differences(samples: Sequence[Floats], draws: int = _MIN_DRAWS) -> li
     results = _differences(samples, _MIN_DRAWS)
     if draws > _MIN_DRAWS:
         small = [i for i, found in enumerate(results) if (found.p or 1) < _WORTH_MORE_DRAWS]
-        for index, finer in zip(
-            small, _differences([samples[i] for i in small], draws), strict=True
-        ):
+        redone = _differences([samples[index] for index in small], draws)
+        for index, finer in zip(small, redone, strict=True):
             results[index] = results[index]._replace(p=finer.p)
     return results
 

@@ -15,13 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from versa.errors import CannotScore
 from versa.io.audio import Clip
+from versa.models.asr import paraformer
 from versa.models.asr.faster_whisper import FasterWhisper
-from versa.models.asr.paraformer import (
-    TIMING_MODEL,
-    Paraformer,
-    ParaformerTimes,
-    paraformer_weights,
-)
 from versa.models.asr.plain_whisper import PipelineWordTimes, PlainWhisper
 from versa.models.asr.word_times import TimedTranscript, Word, word_timer
 from versa.models.base import Model
@@ -59,8 +54,10 @@ def prominence_gain_setup(
         cache_dir: Where the model is downloaded, instead of the usual caches.
     """
     if backend == "paraformer":
-        paraformer = Paraformer(paraformer_weights(model_tag, TIMING_MODEL), use_gpu)
-        return WordAnalyzer(ParaformerTimes(paraformer), Pyin())
+        recognizer = paraformer.Paraformer(
+            paraformer.paraformer_weights(model_tag, paraformer.TIMING_MODEL), use_gpu
+        )
+        return WordAnalyzer(paraformer.ParaformerTimes(recognizer), Pyin())
     whisper = transcript_setup(model_tag, backend, use_gpu, cache_dir)
     if isinstance(whisper, PlainWhisper):
         return WordAnalyzer(PipelineWordTimes(whisper), Pyin())

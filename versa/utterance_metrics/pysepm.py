@@ -13,12 +13,7 @@ from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_duration, require_sound, unfit
 from versa.models.alignment import aligned, checked_pair, require_reference
 from versa.notes import note
-from versa.utterance_metrics.pesq_score import (
-    MIN_DURATION_S,
-    WIDE_BAND_RATE,
-    listening_quality,
-    pesq_rate,
-)
+from versa.utterance_metrics import pesq_score
 
 # NCM takes the Hilbert transform of the whole clip.
 MAX_DURATION_S = 600
@@ -50,7 +45,7 @@ def pysepm_metric(
     """
     check_framing(frame_len, overlap)
     pred, gt = checked_pair(pred_x, gt_x, fs)
-    require_reference(gt, MIN_DURATION_S)
+    require_reference(gt, pesq_score.MIN_DURATION_S)
     require_sound(pred, "prediction")
     require_duration(gt, "reference", max_s=MAX_DURATION_S)
     pred, gt = aligned(pred, gt, compensate_delay)
@@ -58,7 +53,7 @@ def pysepm_metric(
     csii = coherence_indices(
         _frames(pred), _frames(gt), gt.rate, gt_power=float(np.mean(gt.samples**2))
     )
-    rate = pesq_rate(gt.rate)
+    rate = pesq_score.pesq_rate(gt.rate)
     resampled = Clip(pred.at(rate), rate), Clip(gt.at(rate), rate)
     scores = {
         "fwsegsnr": float(each_frame(segmental.weighted_segmental_snr).mean()),
@@ -85,8 +80,8 @@ def check_framing(frame_len: float, overlap: float) -> None:
 
 def _composites(pred: Clip, gt: Clip) -> dict[str, float]:
     """Hu and Loizou's regressions onto listeners' ratings of speech, background and the whole."""
-    wide_band = gt.rate == WIDE_BAND_RATE
-    pesq = listening_quality(pred, gt, wide_band)
+    wide_band = gt.rate == pesq_score.WIDE_BAND_RATE
+    pesq = pesq_score.listening_quality(pred, gt, wide_band)
     if not wide_band:
         note("the composites rest on narrow-band PESQ, as the audio is below 16000 Hz")
         # The raw score, by undoing P.862.1's mapping.

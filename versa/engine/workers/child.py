@@ -9,7 +9,9 @@ import os
 import pickle
 import sys
 import threading
+from logging.handlers import QueueHandler
 from queue import SimpleQueue
+from types import SimpleNamespace
 from typing import Any, BinaryIO
 
 from versa.engine.chunk import score_chunk
@@ -37,7 +39,9 @@ def main() -> None:
     try:
         job: Job = pickle.loads(inbox.get())
         logging.getLogger("versa").setLevel(job.log_level)
-        logging.getLogger("versa").addHandler(_Relay(reply))
+        # Log records go to the parent, whose handlers the user chose.
+        to_parent: Any = SimpleNamespace(put_nowait=reply)
+        logging.getLogger("versa").addHandler(QueueHandler(to_parent))
         with use_cache(job.settings.open_cache()):
             modules = job.set_up()
             while True:
@@ -57,16 +61,3 @@ def _listen(requests: BinaryIO, inbox: SimpleQueue[bytes]) -> None:
     finally:
         # The parent is gone, however it went: leave at once, even in the middle of an item.
         os._exit(0)
-
-
-class _Relay(logging.Handler):
-    """Hands log records to the parent, whose handlers the user chose."""
-
-    def __init__(self, reply: Any) -> None:
-        super().__init__()
-        self._reply = reply
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._reply(
-            logging.LogRecord(record.name, record.levelno, "", 0, self.format(record), (), None)
-        )

@@ -51,17 +51,16 @@ def _lane(
 
     items, requested = list(filter(is_due, plan.item_set.items)), plan.settings.batch_size
     if not items:
-        size, pool = 0, None
+        pool = None
     elif cluster is None or modules[0].lane == "service":
-        size, pool = _local_pool(plan, modules, items)
+        pool = _local_pool(plan, modules, items)
     else:
-        size, pool = _ray_pool(plan, modules, items, cluster)
+        pool = _ray_pool(plan, modules, items, cluster)
     largest = max((module.batch_size(requested) for module in modules), default=1)
+    limit = _BATCHES_A_CHUNK * largest if largest > 1 else _CHUNK_LIMIT
     tasks, ahead = tee(tasks)
     due = (task for task in ahead if is_due(task.item))
-    chunks = _chunks(
-        due, len(items), size, _BATCHES_A_CHUNK * largest if largest > 1 else _CHUNK_LIMIT
-    )
+    chunks = _chunks(due, len(items), pool.size if pool else 0, limit)
     by_name = {module.step.name: module for module in modules}
     here = (row for chunk in chunks for row in score_chunk(plan.steps, by_name, chunk, requested))
     with pool or nullcontext():
@@ -70,10 +69,10 @@ def _lane(
             yield next(scored) if is_due(task.item) else carried_row(plan.steps, task)
 
 
-def _local_pool(plan: Plan, modules: Modules, items: Sequence[Item]) -> tuple[int, Pool | None]:
+def _local_pool(plan: Plan, modules: Modules, items: Sequence[Item]) -> Pool | None:
     settings, size = plan.settings, worker_count(modules, items, plan.settings)
     if not size:
-        return 0, None
+        return None
     threads = max(1, available_cores() // size)
     if modules[0].lane == "gpu":
         size, threads = gpu_count() if settings.rank is None else 1, _THREADS_A_GPU_WORKER
@@ -84,17 +83,14 @@ def _local_pool(plan: Plan, modules: Modules, items: Sequence[Item]) -> tuple[in
         own = replace(settings, rank=slot if settings.rank is None else settings.rank)
         return ProcessWorker(Job.of(plan, modules, own), threads, events)
 
-    return size, Pool(start, size)
+    return Pool(start, size)
 
 
 def _ray_pool(
     plan: Plan, modules: Modules, items: Sequence[Item], cluster: dict[str, float]
-) -> tuple[int, Pool]:
-    settings, uses_gpu, memory = (
-        plan.settings,
-        modules[0].lane == "gpu",
-        worker_bytes(modules, items),
-    )
+) -> Pool:
+    settings, uses_gpu = plan.settings, modules[0].lane == "gpu"
+    memory = worker_bytes(modules, items)
     gpus = int(cluster.get("GPU", 0)) if settings.use_gpu else 0
     # Each GPU's actor needs a core too.
     places = gpus if uses_gpu else int(cluster.get("CPU", 0)) - gpus
@@ -105,7 +101,7 @@ def _ray_pool(
     size = min(size, settings.num_workers or size)
     job = Job.of(plan, modules, replace(settings, rank=0))
     resources = {"num_cpus": 1, "num_gpus": int(uses_gpu), "memory": memory}
-    return size, Pool(lambda slot, events: RayWorker(job, resources, events), size)
+    return Pool(lambda slot, events: RayWorker(job, resources, events), size)
 
 
 def _chunks(tasks: Iterator[Task], count: int, workers: int, limit: int) -> Iterator[list[Task]]:

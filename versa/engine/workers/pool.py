@@ -43,7 +43,7 @@ class Worker(ABC):
         self.last_message_at = time.monotonic()
 
     @abstractmethod
-    def send(self, tasks: Sequence[Task]) -> None: ...
+    def send(self, tasks: Sequence[Task], /) -> None: ...
 
     @abstractmethod
     def stop(self) -> None: ...
@@ -64,7 +64,7 @@ class Pool:
     """
 
     def __init__(self, start_worker: Callable[[int, Events], Worker], size: int) -> None:
-        self._start_worker, self._size = start_worker, size
+        self._start_worker, self.size = start_worker, size
         self._events: Events = SimpleQueue()
         self._slots: dict[Worker, int] = {}
         self._waiting: deque[list[Task]] = deque()
@@ -91,7 +91,7 @@ class Pool:
 
     def _dispatch(self, chunks: Iterator[list[Task]]) -> None:
         idle = [worker for worker in self._slots if worker.ready and not worker.tasks]
-        while idle or len(self._slots) < self._size:
+        while idle or len(self._slots) < self.size:
             if not self._waiting:
                 if len(self._owed) >= _MAX_ROWS_AHEAD or not (chunk := next(chunks, [])):
                     return
@@ -104,7 +104,7 @@ class Pool:
                 worker.send(list(worker.tasks))
 
     def _new_worker(self) -> Worker:
-        slot = min(set(range(self._size)) - set(self._slots.values()))
+        slot = min(set(range(self.size)) - set(self._slots.values()))
         worker = self._start_worker(slot, self._events)
         self._slots[worker] = slot
         return worker
@@ -152,7 +152,7 @@ class Pool:
         activity = worker.activity
         if activity is None:
             self._false_starts += 1
-            if self._false_starts > 2 * self._size + 1:
+            if self._false_starts > 2 * self.size + 1:
                 raise RunAborted(f"workers keep dying before they score anything: {failure.error}")
         else:
             for index, task in enumerate(list(worker.tasks)):

@@ -25,13 +25,7 @@ from versa.errors import RunAborted
 from versa.registry.step import Step
 from versa.results.format import Signature, library_differences, setting_differences
 
-_THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "NUMBA_NUM_THREADS",
-    "RAYON_NUM_THREADS",
-)
+_THREAD_VARIABLES = [f"{name}_NUM_THREADS" for name in ("OMP", "MKL", "OPENBLAS", "NUMBA", "RAYON")]
 # glibc otherwise hands each large array back to the system and pays page faults for the next,
 # which is a quarter of the time of Whisper's encoder.
 _KEEP_FREED_MEMORY = {
@@ -91,10 +85,14 @@ class ProcessWorker(Worker):
             start_new_session=True,
         )
         threading.Thread(target=self._relay, args=(events,), daemon=True).start()
-        self._write(job)
+        self.send(job)
 
-    def send(self, tasks: Sequence[Task]) -> None:
-        self._write(tasks)
+    def send(self, message: Job | Sequence[Task], /) -> None:
+        assert self._process.stdin is not None
+        # If the process is dead, `_relay` says so.
+        with suppress(OSError):
+            pickle.dump(cloudpickle.dumps(message), self._process.stdin)
+            self._process.stdin.flush()
 
     def stop(self) -> None:
         with suppress(OSError):
@@ -122,13 +120,6 @@ class ProcessWorker(Worker):
         if self.activity is None:
             return _BASE_TIMEOUT_S
         return self._timeout_s or _BASE_TIMEOUT_S + _TIMEOUT_PER_AUDIO_S * self.activity.audio_s
-
-    def _write(self, message: object) -> None:
-        assert self._process.stdin is not None
-        # If the process is dead, `_relay` says so.
-        with suppress(OSError):
-            pickle.dump(cloudpickle.dumps(message), self._process.stdin)
-            self._process.stdin.flush()
 
     def _relay(self, events: Events) -> None:
         assert self._process.stdout is not None

@@ -105,12 +105,7 @@ def word_frames(contours: Contours, words: Sequence[Spoken]) -> list[slice]:
 def measure(samples: Samples, words: Sequence[Spoken], language: str | None) -> Measured:
     """Measure a sentence of two or more words in 16 kHz samples."""
     samples, words = excerpt(samples, words)
-    return _measure_contours(contours_of(samples), words, language)
-
-
-def _measure_contours(
-    contours: Contours, words: Sequence[Spoken], language: str | None
-) -> Measured:
+    contours = contours_of(samples)
     spans = word_frames(contours, words)
     pitch_st = _relative_pitch(contours)
     low_st = -2.0 if np.isnan(pitch_st).all() else min(-2.0, _trough(pitch_st))
@@ -168,10 +163,8 @@ def _word_cues(contours: Contours, pitch_st: Track, low_st: float, span: slice) 
     # So do those at the edges, which may belong to a neighbour.
     inwards = np.minimum(np.arange(len(voiced)), np.arange(len(voiced))[::-1] + 1)
     penalty_db += np.interp(inwards, [0, 4], [8, 0])
-    vowel_db, effort_db = (
-        contours.vowel_db[span] - penalty_db,
-        contours.effort_db[span] - penalty_db,
-    )
+    vowel_db = contours.vowel_db[span] - penalty_db
+    effort_db = contours.effort_db[span] - penalty_db
     amplitude = 10 ** (vowel_db / 20)
     # A word without a pitch is reduced or creaky, as good as low and level.
     peak_st, mean_st, fall_st, rise_st = low_st, low_st - 0.5, 0.0, 0.0
