@@ -279,7 +279,7 @@ def test_weights_and_a_threshold_below_what_the_json_lists(example, evaluate):
         (["--weights", "au=nan"], "au"),
         (["--au-threshold", 80], "at most 5"),
         (["--export-csv", "output/prize/prize.csv"], "would overwrite the input"),
-        (["--export-csv", "output/evaluation-mer.jsonl"], "would overwrite the result"),
+        (["--export-csv", "output/evaluation-mer.jsonl"], "would be written twice"),
         (["--export-csv", "output"], "not a regular file"),
     ],
 )
