@@ -6,6 +6,7 @@ import pytest
 from helpers import read_rows, read_summary
 
 import versa
+from versa.bin import aggregate_results
 
 MANIFEST = "key,pred,kind,bonus\na,pred/a.wav,song,\nb,pred/b.wav,Speech ,10\nc,pred/c.wav,,\n"
 
@@ -35,6 +36,16 @@ def test_failing_on_every_item_that_it_applies_to_exits_1(run_scorer):
     Path("pred/a.wav").write_text("broken")
     recipe = [{"name": "level", "when": {"kind": "song"}}, "length"]
     assert run_scorer(recipe, "--manifest", "m.csv")[0] == 1
+    assert aggregate_results.main(["out.jsonl", "--output_file", "merged"]) == 1
+
+
+def test_shards_merge_though_a_derived_metric_read_nothing_in_one(run_scorer):
+    recipe = [{"name": "level", "when": {"kind": "speech"}}, "doubled"]
+    for index in (1, 2, 3):
+        run_scorer(recipe, "--manifest", "m.csv", "--shard", f"{index}/3", "--output_file", index)
+    run_scorer(recipe, "--manifest", "m.csv")
+    assert aggregate_results.main(["1", "2", "3", "--output_file", "merged"]) == 0
+    assert read_summary("merged") == read_summary("out.jsonl")
 
 
 @pytest.mark.parametrize("flags", [(), ("--scoring_mode", "metric"), ("--num_workers", 2)])

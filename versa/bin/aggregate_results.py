@@ -57,7 +57,7 @@ def _merge(arguments: argparse.Namespace) -> int:
         write_text(listings[1], "".join(f"{key}: {entry['value']}\n" for key, entry in entries))
     remarks = RemarkCounts(rows)
     print_results(summary, remarks, output_file)
-    return remarks.exit_status(summary, arguments.strict, {})
+    return remarks.exit_status(summary, arguments.strict)
 
 
 if __name__ == "__main__":

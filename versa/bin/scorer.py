@@ -224,7 +224,7 @@ def _run(plan: "Plan", label: str, output_flag: Path, arguments: argparse.Namesp
         print(f"To go on from here, add: --resume --output_file {output_flag}", file=sys.stderr)
         raise
     print_results(summary, remarks, plan.output_file)
-    return remarks.exit_status(summary, arguments.strict, plan.attempts())
+    return remarks.exit_status(summary, arguments.strict)
 
 
 def _shard(text: str) -> tuple[int, int]:

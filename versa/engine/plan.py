@@ -83,11 +83,6 @@ class Plan:
     output_file: Path | None = None
     shard: tuple[int, int] | None = None
 
-    def attempts(self) -> dict[str, int]:
-        """How many items each step applies to."""
-        items = self.item_set.items
-        return {s.name: sum(s.applies_to(item.fields) for item in items) for s in self.steps}
-
 
 def make_plan(
     registry: Registry,

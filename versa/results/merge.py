@@ -1,6 +1,7 @@
 """Merging the result files of a run's parts into those of one run."""
 
 import logging
+from collections import ChainMap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -35,6 +36,11 @@ def merge_results(parts: Sequence[ResultFile], output_file: Path) -> tuple[list[
     entries = {}
     for key, entry in parts[0].summary["metrics"].items():
         tally = Tally.like(entry)
+        if "parts" in tally.signature:
+            # A derived metric is signed by the metrics that it read, which may vary by shard.
+            signatures = (part.summary["metrics"][key]["signature"] for part in parts)
+            read = ChainMap(*(signature.get("parts", {}) for signature in signatures))
+            tally.signature = {**tally.signature, "parts": dict(read)}
         for row in rows:
             try:
                 tally.add(row)
@@ -70,7 +76,8 @@ def _require_alike(first: ResultFile, second: ResultFile) -> None:
         raise Refusal(f"{both} come from different recipes: only one has {unshared[0]}")
     libraries: set[str] = set()
     for key in one:
-        signatures = one[key]["signature"], other[key]["signature"]
+        # The metrics that a derived one read are checked under their own keys.
+        signatures = [{**each[key]["signature"], "parts": None} for each in (one, other)]
         if changed := list(setting_differences(*signatures)):
             raise Refusal(f"{both} scored {key} differently: {', '.join(changed)}")
         libraries.update(library_differences(*signatures))

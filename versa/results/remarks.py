@@ -1,7 +1,7 @@
 """A run's errors and notes in brief, and the exit status that follows from them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from versa.results.format import Row, Summary
 
@@ -13,27 +13,23 @@ class RemarkCounts:
         self.counts: dict[str, Counter[str]] = {"errors": Counter(), "notes": Counter()}
         self.examples: dict[tuple[str, str], tuple[str, str]] = {}
         self._any_value = False
+        self._succeeded: set[str] = set()
         for row in rows:
             self.add(row)
 
     def add(self, row: Row) -> None:
         self._any_value = self._any_value or any(v is not None for v in row.scores.values())
+        self._succeeded.update(row.inputs.get("result_ids", ()))
         for kind, counts in self.counts.items():
             for step, message in row.get(kind, {}).items():
                 counts[step] += 1
                 self.examples.setdefault((kind, step), (row.key, message))
 
-    def exit_status(self, summary: Summary, strict: bool, attempts: Mapping[str, int]) -> int:
-        """1 if a metric failed on all its items, if nothing was had at all, or as `strict` says.
-
-        Args:
-            attempts: By step, how many items it applied to, if that was not all of them.
-        """
+    def exit_status(self, summary: Summary, strict: bool) -> int:
+        """1 if a metric failed on all its items, if nothing was had at all, or as `strict` says."""
         entries, failures = summary["metrics"].values(), self.counts["errors"]
         with_values = {entry["step"] for entry in entries if entry["value"] is not None}
-        all_failed = {
-            s for s, count in failures.items() if count == attempts.get(s, summary["items"])
-        }
+        all_failed = failures.keys() - self._succeeded
         all_failed |= {entry["step"] for entry in entries if "error" in entry}
         # Labels without gold labels are a result, though there is no accuracy to pool.
         only_labels = self._any_value and not any(entry["scored"] for entry in entries)
