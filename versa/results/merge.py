@@ -77,9 +77,9 @@ def _require_alike(first: ResultFile, second: ResultFile) -> None:
     libraries: set[str] = set()
     for key in one:
         # The metrics that a derived one read are checked under their own keys.
-        signatures = [{**each[key]["signature"], "parts": None} for each in (one, other)]
-        if changed := list(setting_differences(*signatures)):
+        ours, theirs = ({**each[key]["signature"], "parts": None} for each in (one, other))
+        if changed := list(setting_differences(ours, theirs)):
             raise Refusal(f"{both} scored {key} differently: {', '.join(changed)}")
-        libraries.update(library_differences(*signatures))
+        libraries.update(library_differences(ours, theirs))
     if libraries:
         logger.warning("%s used other versions of %s", both, ", ".join(sorted(libraries)))
