@@ -1,0 +1,366 @@
+"""Write test/peer_values.json: what other packages give for pairs made from the bundled clips.
+
+It calls the peers only, and imports nothing from versa. Run it in an environment of its own, since
+pysepm-evo is under the GPL and some of the peers ask for old libraries:
+
+    pip install ".[all]" "setuptools<81" auraloss ci_sdr fast_bss_eval fastdtw gammatone mir_eval \
+        pysptk pystoi seaborn torchmetrics
+    pip install --no-deps log-wmse-audio-quality pysepm-evo pyvad silero-vad warpq
+    python -m tools.checks.peer_values
+
+Where a peer gives only features or a path, the formula is that of the metric's page in docs/.
+"""
+
+import hashlib
+import json
+import sys
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from itertools import product
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+import soundfile
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+VALUES_FILE = REPOSITORY / "test" / "peer_values.json"
+RATE = 16000
+
+Scores = dict[str, Any]
+
+
+class Pair(NamedTuple):
+    pred: np.ndarray
+    gt: np.ndarray
+    fs: int
+
+    def digest(self) -> str:
+        return hashlib.sha256(np.r_[self.pred, self.gt].astype("<f8").tobytes()).hexdigest()[:16]
+
+
+def make_pairs() -> dict[str, Pair]:
+    """Made in whole 16-bit steps, from a generator whose stream NumPy never changes."""
+
+    def clip(key: str, side: str = "gt") -> np.ndarray:
+        file = REPOSITORY / "egs" / "sample" / side / f"{key}.flac"
+        return soundfile.read(file, dtype="int16")[0].astype(np.int64)
+
+    def noisy(samples: np.ndarray, peak: int) -> np.ndarray:
+        return samples + np.random.RandomState(0).randint(-peak, peak + 1, len(samples))
+
+    library, storm, window = clip("library"), clip("storm"), clip("window")
+    echo = np.pad(storm, (800, 0))[: len(storm)] // 4
+    muffled = np.convolve(storm + echo, [1, 2, 1], "same") // 5
+    narrow = np.convolve(window, [1, 2, 1], "same")[::2] // 4
+    made = {
+        "noisy": (noisy(library, 400), library, RATE),
+        "muffled": (muffled.clip(-6000, 6000), storm, RATE),
+        "telephone": (noisy(narrow, 150), narrow, RATE // 2),
+        "respoken": (clip("library", "pred"), library, RATE),
+    }
+    return {name: Pair(pred / 2**15, gt / 2**15, fs) for name, (pred, gt, fs) in made.items()}
+
+
+class Peer(NamedTuple):
+    """`compute` takes a pair and the recipe's options. Its docstring is stored as the call."""
+
+    compute: Callable[..., Scores]
+    metric: str
+    packages: str
+    pairs: Sequence[str]
+    options: dict[str, Any] = {}  # noqa: RUF012
+
+
+def pesq(pair: Pair) -> Scores:
+    """pesq(fs, gt, pred, "wb"), or "nb" at 8 kHz"""
+    import pesq
+
+    key, mode = ("pesq", "wb") if pair.fs == RATE else ("pesq_nb", "nb")
+    return {key: pesq.pesq(pair.fs, pair.gt, pair.pred, mode)}
+
+
+def stoi(pair: Pair) -> Scores:
+    """stoi(gt, pred, fs)"""
+    import pystoi
+
+    return {"stoi": pystoi.stoi(pair.gt, pair.pred, pair.fs)}
+
+
+def estoi(pair: Pair) -> Scores:
+    """stoi(gt, pred, fs, extended=True)"""
+    import pystoi
+
+    return {"estoi": pystoi.stoi(pair.gt, pair.pred, pair.fs, extended=True)}
+
+
+def signal_ratios(pair: Pair) -> Scores:
+    """bss_eval_sources(gt, pred), whose infinite SIR is null; fast_bss_eval.si_sdr(gt, pred);
+    ci_sdr.pt.ci_sdr(gt, pred)"""
+    import ci_sdr
+    import fast_bss_eval
+    import torch
+    from mir_eval.separation import bss_eval_sources
+
+    sdr, sir, sar, _ = bss_eval_sources(pair.gt, pair.pred)
+    gt, pred = torch.tensor(pair.gt[None]), torch.tensor(pair.pred[None])
+    return {
+        "sdr": sdr[0],
+        "sir": None if np.isinf(sir[0]) else sir[0],
+        "sar": sar[0],
+        "si_snr": fast_bss_eval.si_sdr(gt, pred).item(),
+        "ci_sdr": ci_sdr.pt.ci_sdr(gt, pred).item(),
+    }
+
+
+def mcd_f0(pair: Pair, dtw: bool = False) -> Scores:
+    """As in ESPnet: a 70 Hz high-pass, harvest(40, 800, 5), cheaptrick(fft_size=1024),
+    sp2mc(39, 0.466) and, with dtw, fastdtw(pred, gt) on the loud or the voiced frames"""
+    import pysptk
+    import pyworld
+    from fastdtw import fastdtw
+    from scipy.signal import firwin, lfilter
+
+    high_pass = firwin(255, 70, pass_zero=False, fs=pair.fs)
+    f0s, cepstra, loud = [], [], []
+    for samples in (pair.pred, pair.gt):
+        samples = lfilter(high_pass, 1, 32767 * samples)
+        f0, times = pyworld.harvest(samples, pair.fs, 40, 800, 5)
+        envelope = pyworld.cheaptrick(samples, f0, times, pair.fs, fft_size=1024)
+        power = envelope.sum(axis=1) + envelope[:, 1:-1].sum(axis=1)
+        f0s.append(f0)
+        cepstra.append(pysptk.sp2mc(envelope, 39, 0.466))
+        loud.append(power > power.mean() / 100)
+
+    def matched(values: list[np.ndarray], kept: list[np.ndarray], first: int) -> list[np.ndarray]:
+        """Both sides' values, along the path of the kept frames' cepstra from `first` on."""
+        if not dtw:
+            return values
+        _, path = fastdtw(*(c[k, first:] for c, k in zip(cepstra, kept, strict=True)), dist=2)
+        return [v[k][steps] for v, k, steps in zip(values, kept, np.array(path).T, strict=True)]
+
+    def mcd(first: int) -> float:
+        pred, gt = matched(cepstra, loud, first)
+        return 10 / np.log(10) * np.sqrt(2 * ((pred - gt)[:, first:] ** 2).sum(axis=1)).mean()
+
+    def rms(values: np.ndarray) -> float:
+        return np.sqrt(np.mean(values**2))
+
+    all_pred, all_gt = matched(f0s, [f0 > 0 for f0 in f0s], 0)
+    pred, gt = matched(f0s, loud, 1)
+    voiced = pred * gt > 0
+    return {
+        "mcd": mcd(0),
+        "mcd_no_c0": mcd(1),
+        "f0rmse": rms(all_pred - all_gt),
+        "f0corr": np.corrcoef(all_pred, all_gt)[0, 1],
+        "f0rmse_voiced": rms(pred[voiced] - gt[voiced]),
+        "f0rmse_cents": rms(1200 * np.log2(pred[voiced] / gt[voiced])),
+        "voicing_error": np.mean((pred > 0) ^ (gt > 0)),
+    }
+
+
+def pysepm(pair: Pair) -> Scores:
+    """fwSNRseg, llr, wss, cepstrum_distance, composite, csii and ncm of (gt, pred, fs), from
+    the copy of pysepm on PyPI; its composite is handed the pesq package's score"""
+    import scipy.signal
+
+    # It imports a window from where SciPy once kept it, and SRMRpy, which these do not use.
+    scipy.signal.kaiser = scipy.signal.windows.kaiser
+    sys.modules["srmrpy"] = ModuleType("srmrpy")
+    import pysepm_evo as peer
+
+    # This copy has lost the call to PESQ. The raw score is the inverse of P.862.1's mapping.
+    (mos,) = pesq(pair).values()
+    peer.qualityMeasures.mos_lqo = mos
+    peer.qualityMeasures.pesq_mos = (4.6607 - np.log(4 / (mos - 0.999) - 1)) / 1.4945
+    measures = {
+        "fwsegsnr": peer.fwSNRseg,
+        "llr": peer.llr,
+        "wss": peer.wss,
+        "cd": peer.cepstrum_distance,
+        "c_sig c_bak c_ovl": peer.composite,
+        "csii_high csii_mid csii_low": peer.csii,
+        "ncm": peer.ncm,
+    }
+    return {
+        f"pysepm_{name}": value
+        for names, measure in measures.items()
+        for name, value in zip(
+            names.split(), np.ravel(measure(pair.gt, pair.pred, pair.fs)), strict=True
+        )
+    }
+
+
+def log_wmse(pair: Pair) -> Scores:
+    """calculate_log_wmse(pred, pred, gt, fs)"""
+    from log_wmse_audio_quality import calculate_log_wmse
+
+    pred, gt = pair.pred.astype(np.float32), pair.gt.astype(np.float32)
+    return {"log_wmse": calculate_log_wmse(pred, pred, gt, pair.fs)}
+
+
+def mr_stft(pair: Pair) -> Scores:
+    """MultiResolutionSTFTLoss()(pred, gt)"""
+    import torch
+    from auraloss.freq import MultiResolutionSTFTLoss
+
+    pred, gt = (torch.tensor(samples[None, None]).float() for samples in (pair.pred, pair.gt))
+    return {"mr_stft": MultiResolutionSTFTLoss()(pred, gt).item()}
+
+
+def srmr(pair: Pair, fast: bool = True, norm: bool = False) -> Scores:
+    """speech_reverberation_modulation_energy_ratio(pred, fs, max_cf=128, fast=fast, norm=norm),
+    a port of SRMRpy"""
+    import torch
+    from torchmetrics.functional.audio.srmr import speech_reverberation_modulation_energy_ratio
+
+    ratio = speech_reverberation_modulation_energy_ratio(
+        torch.tensor(pair.pred), pair.fs, max_cf=128, fast=fast, norm=norm
+    )
+    return {"srmr": ratio.item()}
+
+
+def warpq(
+    pair: Pair, fs: int = 8000, fmax: int = 4000, patch_size: float = 0.5, apply_vad: bool = False
+) -> Scores:
+    """warpqMetric(sr=fs, fmax=fmax, apply_vad=apply_vad).evaluate(gt, pred), after SciPy's
+    resample_poly, with patches and hops of as many frames as the public toolkit's"""
+    from scipy.signal import resample_poly
+    from warpq.core import warpqMetric
+
+    # The package takes half an FFT, 32 ms, off both before it counts their 4 ms frames.
+    lengths = {"patch_size": patch_size + 0.033, "patch_hop": patch_size / 2 + 0.033}
+    model = warpqMetric(sr=fs, fmax=fmax, apply_vad=apply_vad, n_jobs=1, **lengths)
+    gt, pred = (resample_poly(samples, fs, pair.fs) for samples in (pair.gt, pair.pred))
+    return {"warpq": model.evaluate(gt, pred, arr_sr=fs)["raw_warpq_score"]}
+
+
+def chroma(pair: Pair, feature_types: Sequence[str]) -> Scores:
+    """sequence.dtw of util.normalize(feature.chroma_*(y, sr)): its cost over its path's length"""
+    import librosa
+
+    per_step = {}
+    for kind, distance in product(feature_types, ("cosine", "euclidean")):
+        extract = getattr(librosa.feature, f"chroma_{kind}")
+        options = {"sr": pair.fs} | ({"intervals": "equal"} if kind == "vqt" else {})
+        pred, gt = (librosa.util.normalize(extract(y=y, **options)) for y in (pair.pred, pair.gt))
+        costs, path = librosa.sequence.dtw(pred, gt, metric=distance)
+        per_step[f"chroma_{kind}_{distance}_dtw"] = costs[-1, -1] / len(path)
+    plain = per_step["chroma_stft_cosine_dtw"]
+    return {
+        **{key: 100 * cost for key, cost in per_step.items()},
+        "chroma_stft_cosine_dtw_raw": 1000 * plain,
+        "chroma_stft_cosine_dtw_log": -10 * np.log10(plain + 1e-10),
+    }
+
+
+def visqol(pair: Pair, model: str = "default") -> Scores:
+    """VisqolApi().measure_from_arrays(gt, pred): in speech mode, or in audio mode after
+    librosa's resampling to 48 kHz"""
+    import librosa
+    from visqol.api import VisqolApi
+
+    mode, fs = ("audio", 48000) if model == "default" else ("speech", RATE)
+    api = VisqolApi()
+    api.create(mode=mode, use_lattice_model=model == "speech_lattice")
+    gt, pred = (librosa.resample(y, orig_sr=pair.fs, target_sr=fs) for y in (pair.gt, pair.pred))
+    return {"visqol": api.measure_from_arrays(gt, pred, fs).moslqo}
+
+
+def pseudo_mos(pair: Pair) -> Scores:
+    """dnsmos.run(pred / peak, fs); PLCMOS(embed_rounds=2000)(pred / peak), with NumPy's seed 1"""
+    from speechmos import dnsmos, plcmos
+
+    samples = pair.pred / np.abs(pair.pred).max()
+    scores = dnsmos.run(samples, pair.fs)
+    # Its default of 15 random raters scatters by some hundredths.
+    np.random.seed(1)
+    model = plcmos.PLCMOS(embed_rounds=2000)
+    # It makes a float of a one-element array, which NumPy refuses from version 2.4.
+    run = model.session.run
+    model.session.run = lambda *arguments: [run(*arguments)[0].item()]
+    return {
+        "dns_overall": scores["ovrl_mos"],
+        "dns_p808": scores["p808_mos"],
+        "plcmos": model(samples)["plcmos"],
+    }
+
+
+def dnsmos_gain(pair: Pair) -> Scores:
+    """dnsmos.run(pred, fs) minus dnsmos.run(gt, fs)"""
+    from speechmos import dnsmos
+
+    pred, gt = dnsmos.run(pair.pred, pair.fs), dnsmos.run(pair.gt, pair.fs)
+    return {f"dnsmos_{k}_gain": pred[f"{k}_mos"] - gt[f"{k}_mos"] for k in ("ovrl", "sig", "bak")}
+
+
+def speaker(pair: Pair, model_tag: str) -> Scores:
+    """The inner product of VoiceEncoder().embed_utterance(preprocess_wav(y, fs)) of both"""
+    from resemblyzer import VoiceEncoder, preprocess_wav
+
+    encoder = VoiceEncoder("cpu", verbose=False)
+    pred, gt = (encoder.embed_utterance(preprocess_wav(y, pair.fs)) for y in (pair.pred, pair.gt))
+    return {"spk_similarity": pred @ gt}
+
+
+def vad(pair: Pair) -> Scores:
+    """The share of the samples within get_speech_timestamps(pred, load_silero_vad())"""
+    import torch
+    from silero_vad import get_speech_timestamps, load_silero_vad
+
+    found = get_speech_timestamps(torch.tensor(pair.pred).float(), load_silero_vad())
+    return {"vad_speech_share": sum(each["end"] - each["start"] for each in found) / len(pair.pred)}
+
+
+WIDE = ("noisy", "muffled")
+ALIGNED = (*WIDE, "telephone")
+AUTHORS_WARPQ = {"fs": 16000, "fmax": 5000, "patch_size": 0.4, "apply_vad": True}
+ALL_CHROMA = {"feature_types": ["stft", "cqt", "cens", "vqt"]}
+
+PEERS = {
+    "pesq": Peer(pesq, "pesq", "pesq", ALIGNED),
+    "stoi": Peer(stoi, "stoi", "pystoi", ALIGNED),
+    "estoi": Peer(estoi, "estoi", "pystoi", ALIGNED),
+    "signal_metric": Peer(signal_ratios, "signal_metric", "mir_eval fast_bss_eval ci_sdr", ALIGNED),
+    "mcd_f0": Peer(mcd_f0, "mcd_f0", "pyworld pysptk", ("noisy", "telephone")),
+    "mcd_f0 dtw": Peer(mcd_f0, "mcd_f0", "pyworld pysptk fastdtw", ["respoken"], {"dtw": True}),
+    "pysepm": Peer(pysepm, "pysepm", "pysepm-evo pesq", ALIGNED),
+    "log_wmse": Peer(log_wmse, "log_wmse", "log-wmse-audio-quality", ALIGNED),
+    "mr_stft": Peer(mr_stft, "mr_stft", "auraloss", ALIGNED),
+    "srmr": Peer(srmr, "srmr", "torchmetrics gammatone", ALIGNED),
+    "srmr norm": Peer(srmr, "srmr", "torchmetrics gammatone", ALIGNED, {"norm": True}),
+    "srmr not fast": Peer(srmr, "srmr", "torchmetrics gammatone", ALIGNED, {"fast": False}),
+    "warpq": Peer(warpq, "warpq", "warpq", (*ALIGNED, "respoken")),
+    "warpq with vad": Peer(warpq, "warpq", "warpq pyvad", WIDE, AUTHORS_WARPQ),
+    "chroma_alignment": Peer(chroma, "chroma_alignment", "librosa", ["respoken"], ALL_CHROMA),
+    "visqol": Peer(visqol, "visqol", "visqol-python", ["muffled"]),
+    "visqol speech": Peer(visqol, "visqol", "visqol-python", WIDE, {"model": "speech"}),
+    "visqol lattice": Peer(visqol, "visqol", "visqol-python", WIDE, {"model": "speech_lattice"}),
+    "pseudo_mos": Peer(pseudo_mos, "pseudo_mos", "speechmos", WIDE),
+    "dnsmos_gain": Peer(dnsmos_gain, "dnsmos_gain", "speechmos", ["noisy"]),
+    "speaker": Peer(
+        speaker, "speaker", "Resemblyzer", (*WIDE, "respoken"), {"model_tag": "resemblyzer"}
+    ),
+    "vad": Peer(vad, "vad", "silero-vad", (*WIDE, "respoken")),
+}
+
+
+def main() -> None:
+    pairs, checks = make_pairs(), {}
+    for name, peer in PEERS.items():
+        print(name, file=sys.stderr)
+        values = {key: peer.compute(pairs[key], **peer.options) for key in peer.pairs}
+        checks[name] = {
+            "recipe": {"name": peer.metric, **peer.options},
+            "peers": {package: version(package) for package in peer.packages.split()},
+            "call": " ".join(str(peer.compute.__doc__).split()),
+            "values": values,
+        }
+    stored = {"pairs": {name: pair.digest() for name, pair in pairs.items()}, "checks": checks}
+    VALUES_FILE.write_text(json.dumps(stored, indent=2, default=float, allow_nan=False) + "\n")
+
+
+if __name__ == "__main__":
+    main()
