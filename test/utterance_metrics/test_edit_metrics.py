@@ -194,8 +194,12 @@ def test_plain_whisper_equals_generate_and_its_word_times_find_a_louder_word():
     assert scores["prominence_gain_share"] == pytest.approx(1 / 3)
 
 
-def test_paraformer_through_funasrs_interface(tmp_path, monkeypatch):
-    """FunASR is replaced by an object with its call signature and reply format."""
+def test_paraformer_reads_a_made_up_reply_and_has_never_met_funasr(tmp_path, monkeypatch):
+    """Only our side is tested: the missing folder, the seeding, and reading text and times.
+
+    A stub stands for FunASR, so nothing here shows that FunASR takes these arguments, loads
+    Paraformer or replies in this form.
+    """
     draws = []
 
     def generate(input, fs, batch_size_s):

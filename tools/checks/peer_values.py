@@ -6,15 +6,17 @@ pysepm-evo is under the GPL and some of the peers ask for old libraries:
     pip install ".[all]" "setuptools<81" auraloss ci_sdr fast_bss_eval fastdtw gammatone mir_eval \
         pysptk pystoi seaborn torchmetrics
     pip install --no-deps log-wmse-audio-quality pysepm-evo pyvad silero-vad warpq
-    python -m tools.checks.peer_values
+    python -m tools.checks.peer_values [CHECK ...]
 
-Where a peer gives only features or a path, the formula is that of the metric's page in docs/.
+Given keys of `PEERS`, it renews only those checks. Where a peer gives only features or a path, the
+formula that turns them into a score is written here, from the metric's definition.
 """
 
 import hashlib
 import json
+import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
@@ -27,6 +29,7 @@ import soundfile
 REPOSITORY = Path(__file__).resolve().parents[2]
 VALUES_FILE = REPOSITORY / "test" / "peer_values.json"
 RATE = 16000
+WHISPER = "openai/whisper-tiny"
 
 Scores = dict[str, Any]
 
@@ -64,13 +67,17 @@ def make_pairs() -> dict[str, Pair]:
 
 
 class Peer(NamedTuple):
-    """`compute` takes a pair and the recipe's options. Its docstring is stored as the call."""
+    """`compute` takes a pair, the recipe's options and the manifest's fields.
+
+    Its docstring is stored as the call. Names joined by `+` in `pairs` are scored as one set.
+    """
 
     compute: Callable[..., Scores]
     metric: str
     packages: str
     pairs: Sequence[str]
-    options: dict[str, Any] = {}  # noqa: RUF012
+    options: Mapping[str, Any] = {}
+    fields: Mapping[str, Any] = {}
 
 
 def pesq(pair: Pair) -> Scores:
@@ -230,6 +237,8 @@ def warpq(
     from scipy.signal import resample_poly
     from warpq.core import warpqMetric
 
+    # It calls np.pad by a name that NumPy 2 has dropped.
+    vars(np.lib)["pad"] = np.pad
     # The package takes half an FFT, 32 ms, off both before it counts their 4 ms frames.
     lengths = {"patch_size": patch_size + 0.033, "patch_hop": patch_size / 2 + 0.033}
     model = warpqMetric(sr=fs, fmax=fmax, apply_vad=apply_vad, n_jobs=1, **lengths)
@@ -314,8 +323,91 @@ def vad(pair: Pair) -> Scores:
     return {"vad_speech_share": sum(each["end"] - each["start"] for each in found) / len(pair.pred)}
 
 
+def pyin(samples: np.ndarray) -> np.ndarray:
+    import librosa
+
+    return librosa.pyin(samples.astype(np.float32), fmin=50, fmax=500, sr=RATE, hop_length=256)[0]
+
+
+def f0_shift(pair: Pair) -> Scores:
+    """hz_to_midi of the median of pyin(y, fmin=50, fmax=500, hop_length=256): pred's minus gt's"""
+    import librosa
+
+    pred, gt = (librosa.hz_to_midi(np.nanmedian(pyin(y))) for y in (pair.pred, pair.gt))
+    return {"f0_shift_semitones": pred - gt}
+
+
+def prominence_gain(
+    pair: Pair, model_tag: str, backend: str, stress_words: Sequence[str]
+) -> Scores:
+    """The pipeline's word times, pyin as for f0_shift and rms(frame_length=1024, hop_length=256),
+    in 0.5 ln(RMS ratio) + 0.3 log2(F0 ratio) + 0.2 ln(duration ratio) of word to clip"""
+    import librosa
+    from transformers import pipeline
+
+    recognizer = pipeline("automatic-speech-recognition", model_tag)
+
+    def prominences(samples: np.ndarray) -> Iterator[float]:
+        heard = recognizer(samples, return_timestamps="word", generate_kwargs={"language": "en"})
+        spans = {word["text"].strip(" .,").lower(): word["timestamp"] for word in heard["chunks"]}
+        f0 = pyin(samples)
+        (rms,) = librosa.feature.rms(y=samples, frame_length=1024, hop_length=256)
+        times = librosa.times_like(rms, sr=RATE, hop_length=256)
+        for start, end in map(spans.__getitem__, stress_words):
+            word = (start <= times) & (times <= end)
+            yield (
+                0.5 * np.log(rms[word].mean() / rms[rms > 0].mean())
+                + 0.3 * np.log2(np.nanmedian(f0[word]) / np.nanmedian(f0))
+                + 0.2 * np.log((end - start) * RATE / len(samples))
+            )
+
+    gains = np.subtract([*prominences(pair.pred)], [*prominences(pair.gt)])
+    return {"prominence_gain": gains.mean(), "prominence_gain_share": np.mean(gains > 0)}
+
+
+def whisper_frames(pairs: Sequence[Pair], model_tag: str) -> Iterator[Any]:
+    """The predictions' and then the references' frames of 20 ms, without those of the padding."""
+    import torch
+    from transformers import WhisperFeatureExtractor, WhisperModel
+
+    extract = WhisperFeatureExtractor.from_pretrained(model_tag)
+    encoder = WhisperModel.from_pretrained(model_tag).encoder.requires_grad_(False)
+    for clips in ([pair.pred for pair in pairs], [pair.gt for pair in pairs]):
+        states = encoder(extract(clips, sampling_rate=RATE, return_tensors="pt").input_features)[0]
+        counts = (math.ceil(len(clip) / 320) for clip in clips)
+        yield torch.cat([each[:count] for each, count in zip(states, counts, strict=True)]).double()
+
+
+def fad(*pairs: Pair, fad_embedding: str) -> Scores:
+    """image.fid._compute_fid of the means and covariances of WhisperModel's encoder frames"""
+    from torchmetrics.image.fid import _compute_fid
+
+    pred, gt = whisper_frames(pairs, fad_embedding)
+    return {"fad_overall": _compute_fid(pred.mean(0), pred.T.cov(), gt.mean(0), gt.T.cov()).item()}
+
+
+def kid(*pairs: Pair, kid_embedding: str) -> Scores:
+    """The mean and deviation of image.kid.poly_mmd over 2000 random halves of WhisperModel's
+    encoder frames, with torch's seed 0"""
+    import torch
+    from torchmetrics.image.kid import poly_mmd
+
+    sides = list(whisper_frames(pairs, kid_embedding))
+    half = min(map(len, sides)) // 2
+    torch.manual_seed(0)
+    estimates = [
+        poly_mmd(*(side[torch.randperm(len(side))[:half]] for side in sides)).item()
+        for _ in range(2000)
+    ]
+    return {
+        "kidkernel_distance_mean": np.mean(estimates),
+        "kidkernel_distance_std": np.std(estimates),
+    }
+
+
 WIDE = ("noisy", "muffled")
 ALIGNED = (*WIDE, "telephone")
+SET = ["noisy+muffled"]
 AUTHORS_WARPQ = {"fs": 16000, "fmax": 5000, "patch_size": 0.4, "apply_vad": True}
 ALL_CHROMA = {"feature_types": ["stft", "cqt", "cens", "vqt"]}
 
@@ -344,23 +436,42 @@ PEERS = {
         speaker, "speaker", "Resemblyzer", (*WIDE, "respoken"), {"model_tag": "resemblyzer"}
     ),
     "vad": Peer(vad, "vad", "silero-vad", (*WIDE, "respoken")),
+    "f0_shift": Peer(f0_shift, "f0_shift", "librosa", ["respoken"]),
+    "prominence_gain": Peer(
+        prominence_gain,
+        "prominence_gain",
+        "transformers librosa",
+        ["respoken"],
+        {"model_tag": WHISPER, "backend": "transformers"},
+        {"stress_words": ["blue", "folder", "library"]},
+    ),
+    "fad": Peer(fad, "fad", "transformers torchmetrics", SET, {"fad_embedding": WHISPER}),
+    "kid": Peer(kid, "kid", "transformers torchmetrics", SET, {"kid_embedding": WHISPER}),
 }
 
 
-def main() -> None:
-    pairs, checks = make_pairs(), {}
-    for name, peer in PEERS.items():
+def stored_check(peer: Peer, pairs: Mapping[str, Pair]) -> dict[str, Any]:
+    return {
+        "recipe": {"name": peer.metric, **peer.options},
+        "fields": peer.fields,
+        "peers": {package: version(package) for package in peer.packages.split()},
+        "call": " ".join(str(peer.compute.__doc__).split()),
+        "values": {
+            names: peer.compute(*map(pairs.get, names.split("+")), **peer.options, **peer.fields)
+            for names in peer.pairs
+        },
+    }
+
+
+def main(names: Sequence[str]) -> None:
+    pairs = make_pairs()
+    checks = json.loads(VALUES_FILE.read_text())["checks"] if names else {}
+    for name in names or PEERS:
         print(name, file=sys.stderr)
-        values = {key: peer.compute(pairs[key], **peer.options) for key in peer.pairs}
-        checks[name] = {
-            "recipe": {"name": peer.metric, **peer.options},
-            "peers": {package: version(package) for package in peer.packages.split()},
-            "call": " ".join(str(peer.compute.__doc__).split()),
-            "values": values,
-        }
+        checks[name] = stored_check(PEERS[name], pairs)
     stored = {"pairs": {name: pair.digest() for name, pair in pairs.items()}, "checks": checks}
     VALUES_FILE.write_text(json.dumps(stored, indent=2, default=float, allow_nan=False) + "\n")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -1,0 +1,161 @@
+"""Every metric against a value from outside this code, with nothing but the bundled clips.
+
+tools/checks/peer_values.py makes peer_values.json from other packages, and records their versions.
+"""
+
+import ast
+import json
+
+import pytest
+from helpers import REPOSITORY, TINY_WHISPER, sample_speech
+
+import versa
+from tools.checks.peer_values import PEERS, VALUES_FILE, make_pairs
+from versa.scorer_shared import METRICS
+
+STORED = json.loads(VALUES_FILE.read_text())
+CHECKS = STORED["checks"]
+PAIRS = make_pairs()
+REGISTERED = {metric.name: metric for metric in METRICS}
+
+TOLERANCE = {"rel": 1e-4, "abs": 1e-4}
+# Outputs that cannot agree so closely, and why.
+WIDER = {}
+
+# Metrics without a stored value, and the test that holds each to an outside one.
+BY_PEER_LIBRARY = {
+    "bandwidth": "test_levels::test_bandwidth_matches_scipys_spectrum_on_a_long_clip",
+    "discrete_speech": "test_discrete_speech::test_real_features_and_speech_that_is_left_out",
+    "distill_mos": "test_distill_mos::test_matches_its_own_package_on_one_window_and_on_several",
+    "dnsmos": "test_dnsmos::test_matches_speechmos",
+    "fwhisper_wer": "test_recognition::test_transcript_is_that_of_faster_whispers_own_loop",
+    "hubert_wer": "test_recognition::test_transcript_is_that_of_transformers_pipeline",
+    "lid": "test_lid::test_ranking_agrees_with_transformers_and_sums_to_one",
+    "lsd": "test_spectral_distance::test_lsd_equals_the_formula_on_scipys_spectrogram",
+    # Whisper only: the Paraformer backend has never met FunASR.
+    "transcript": "test_edit_metrics::"
+    "test_plain_whisper_equals_generate_and_its_word_times_find_a_louder_word",
+    "whisper_wer": "test_recognition::test_transcript_is_that_of_transformers_pipeline",
+}
+BY_PUBLISHED_TABLE = {
+    "loudness": "test_levels::test_loudness_of_ebu_tech_3341_cases_1_to_5",
+}
+BY_HAND = {
+    "asr_match": "test_recognition::test_three_metrics_share_one_transcription",
+    "au_alignment": "test_annotation_metrics::test_alignment_with_a_table",
+    "clipping": "test_levels::test_clipping_is_found_at_full_scale_and_after_attenuation",
+    "delay": "test_delay::test_a_kept_waveform_gives_the_exact_delay",
+    "duration_ratio": "test_peer_values::test_duration_ratio_by_hand",
+    "edit_span": "test_peer_values::test_edit_span_by_hand",
+    "emphasis_f1": "test_emphasis::test_without_gold_words_the_references_emphasis_is_expected",
+    "mer_composite": "test_annotation_metrics::test_composite_of_all_and_of_some_scores",
+    "nli_consistency": "test_grounding::"
+    "test_real_nli_ranks_a_faithful_summary_above_a_contradicting_one",
+    "rt60": "test_edit_metrics::test_rt60_of_ideal_rooms",
+    "speaking_rate": "test_recognition::test_three_metrics_share_one_transcription",
+    "text_style": "test_annotation_metrics::test_style",
+    "transcript_wer": "test_grounding::test_wer_counts_worked_by_hand",
+}
+# The tests cannot download these metrics' trained weights, so no real score has been compared.
+BY_PEER_LIBRARY_WITH_RANDOM_WEIGHTS = {
+    "clap_grounding": "test_grounding::test_clap_is_the_forward_pass_on_0_to_1",
+    "clap_score": "test_clap::test_short_clip_matches_the_models_forward_pass",
+    "clip_grounding": "test_grounding::test_clip_matches_the_models_forward_pass",
+    "sound_scene": "test_edit_metrics::test_cnn14_equals_the_architectures_own_forward_pass",
+    "squim_no_ref": "test_squim::test_objective_scores_with_no_setup",
+    "squim_ref": "test_squim::test_subjective_score_with_an_unrelated_reference_at_another_rate",
+}
+NAMED_TESTS = BY_PEER_LIBRARY | BY_PUBLISHED_TABLE | BY_HAND | BY_PEER_LIBRARY_WITH_RANDOM_WEIGHTS
+
+WITHOUT_OUTSIDE_VALUE = {
+    "audio_judge": "Its score is a paid service's answer. The tests' server gives set answers.",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "pairs"), [(name, pairs) for name in CHECKS for pairs in CHECKS[name]["values"]]
+)
+def test_score_equals_the_peers(name, pairs):
+    check = CHECKS[name]
+    metric = REGISTERED[check["recipe"]["name"]]
+    if hint := metric.install_hint():
+        pytest.skip(f"needs {hint}")
+    chosen = {key: PAIRS[key] for key in pairs.split("+")}
+    rows, summary = versa.score(
+        [check["recipe"]],
+        pred={key: (pair.pred, pair.fs) for key, pair in chosen.items()},
+        gt={key: (pair.gt, pair.fs) for key, pair in chosen.items()},
+        manifest=[{"key": key, **check["fields"]} for key in chosen] if check["fields"] else None,
+        no_cache=True,
+        num_workers=0,
+    )
+    assert not any(row.get("errors") for row in rows), rows
+    pooled = {key: entry["value"] for key, entry in summary["metrics"].items()}
+    scores, expected = pooled if metric.whole_set else rows[0], check["values"][pairs]
+    assert expected
+    print("DIFF", name, pairs, {k: (round(v, 5), float(f"{scores[k] - v:.2g}")) for k, v in expected.items() if v is not None})
+    assert {key: scores[key] for key in expected} == {
+        key: pytest.approx(value, **WIDER.get(key, TOLERANCE)) for key, value in expected.items()
+    }, f"from {check['peers']}: {check['call']}"
+
+
+def test_duration_ratio_by_hand():
+    # 36,000 samples at 24 kHz last 1.5 s, and 32,000 at 16 kHz last 2 s.
+    speech = sample_speech()
+    scores = versa.duration_ratio_metric(speech[:36000], speech[:32000], 24000, 16000)
+    assert scores == {"duration_ratio": 0.75, "pred_duration_s": 1.5, "gt_duration_s": 2}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "made", "errors"), [("red", "blue", 1, 0), ("blue", "red", 0, 1)]
+)
+def test_edit_span_by_hand(old, new, made, errors):
+    # The clip says this sentence of nine words, with "blue".
+    sentence = "Please return the {} folder to the library desk."
+    scores = versa.edit_span_metric(
+        versa.transcript_setup(TINY_WHISPER, "transformers"),
+        sample_speech("library"),
+        16000,
+        ref_text=sentence.format(new),
+        source_text=sentence.format(old),
+        edit_type="replace",
+        edit_original=old,
+        edit_target=new,
+        language="en",
+    )
+    assert scores["edit_in_place"] == scores["edit_substring_match"] == made
+    assert scores["edit_text_error"] == pytest.approx(errors / 9)
+
+
+def test_the_stored_values_are_for_todays_pairs_and_checks():
+    assert STORED["pairs"] == {name: pair.digest() for name, pair in PAIRS.items()}
+    assert {name: list(check["values"]) for name, check in CHECKS.items()} == {
+        name: list(peer.pairs) for name, peer in PEERS.items()
+    }
+    assert all(check["peers"] and all(check["peers"].values()) for check in CHECKS.values())
+
+
+def test_every_metric_has_an_outside_value_or_a_reason():
+    """For a new metric, store a peer's value or name its test in one of the tables above."""
+    stored = {check["recipe"]["name"] for check in CHECKS.values()}
+    assert sorted([*stored, *NAMED_TESTS, *WITHOUT_OUTSIDE_VALUE]) == sorted(REGISTERED)
+
+
+@pytest.mark.parametrize("metric", NAMED_TESTS)
+def test_named_test_exists_and_runs_in_any_clone(metric):
+    module, name = NAMED_TESTS[metric].split("::")
+    (file,) = REPOSITORY.glob(f"test/**/{module}.py")
+    functions = {
+        node.name: node
+        for source in (REPOSITORY / "test" / "conftest.py", file)
+        for node in ast.parse(source.read_text(encoding="utf-8")).body
+        if isinstance(node, ast.FunctionDef)
+    }
+    assert name in functions
+    needed = [name]
+    for each in needed:
+        fixtures = {argument.arg for argument in functions[each].args.args}
+        needed += fixtures & functions.keys() - set(needed)
+    assert "shared" not in needed
+    marks = [ast.unparse(mark).partition("(")[0] for mark in functions[name].decorator_list]
+    assert set(marks) <= {"pytest.mark.parametrize", "pytest.mark.filterwarnings"}
