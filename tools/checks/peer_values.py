@@ -62,6 +62,7 @@ def make_pairs() -> dict[str, Pair]:
         "muffled": (muffled.clip(-6000, 6000), storm, RATE),
         "telephone": (noisy(narrow, 150), narrow, RATE // 2),
         "respoken": (clip("library", "pred"), library, RATE),
+        "other_voice": (clip("window", "pred"), window, RATE),
     }
     return {name: Pair(pred / 2**15, gt / 2**15, fs) for name, (pred, gt, fs) in made.items()}
 
@@ -436,14 +437,14 @@ PEERS = {
         speaker, "speaker", "Resemblyzer", (*WIDE, "respoken"), {"model_tag": "resemblyzer"}
     ),
     "vad": Peer(vad, "vad", "silero-vad", (*WIDE, "respoken")),
-    "f0_shift": Peer(f0_shift, "f0_shift", "librosa", ["respoken"]),
+    "f0_shift": Peer(f0_shift, "f0_shift", "librosa", ["other_voice"]),
     "prominence_gain": Peer(
         prominence_gain,
         "prominence_gain",
         "transformers librosa",
-        ["respoken"],
+        ["other_voice"],
         {"model_tag": WHISPER, "backend": "transformers"},
-        {"stress_words": ["blue", "folder", "library"]},
+        {"stress_words": ["kitchen", "window", "open"]},
     ),
     "fad": Peer(fad, "fad", "transformers torchmetrics", SET, {"fad_embedding": WHISPER}),
     "kid": Peer(kid, "kid", "transformers torchmetrics", SET, {"kid_embedding": WHISPER}),
