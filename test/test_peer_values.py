@@ -20,7 +20,15 @@ REGISTERED = {metric.name: metric for metric in METRICS}
 
 TOLERANCE = {"rel": 1e-4, "abs": 1e-4}
 # Outputs that cannot agree so closely, and why.
-WIDER = {}
+WIDER = {
+    # Both sides average random subsets. This is three standard errors of our 100.
+    "kidkernel_distance_mean": {"abs": 0.011},
+    "kidkernel_distance_std": {"abs": 0.008},
+    # The peer's value averages 2000 random raters, and ours 16 fixed ones.
+    "plcmos": {"abs": 0.05},
+    # faster-whisper ships its own export of Silero VAD. This is one 32 ms window in 3 s.
+    "vad_speech_share": {"abs": 0.011},
+}
 
 # Metrics without a stored value, and the test that holds each to an outside one.
 BY_PEER_LIBRARY = {
@@ -95,7 +103,8 @@ def test_score_equals_the_peers(name, pairs):
     assert expected
     print("DIFF", name, pairs, {k: (round(v, 5), float(f"{scores[k] - v:.2g}")) for k, v in expected.items() if v is not None})
     assert {key: scores[key] for key in expected} == {
-        key: pytest.approx(value, **WIDER.get(key, TOLERANCE)) for key, value in expected.items()
+        key: None if value is None else pytest.approx(value, **WIDER.get(key, TOLERANCE))
+        for key, value in expected.items()
     }, f"from {check['peers']}: {check['call']}"
 
 
