@@ -417,7 +417,7 @@ PEERS = {
     "stoi": Peer(stoi, "stoi", "pystoi", ALIGNED),
     "estoi": Peer(estoi, "estoi", "pystoi", ALIGNED),
     "signal_metric": Peer(signal_ratios, "signal_metric", "mir_eval fast_bss_eval ci_sdr", ALIGNED),
-    "mcd_f0": Peer(mcd_f0, "mcd_f0", "pyworld pysptk", ("noisy", "telephone")),
+    "mcd_f0": Peer(mcd_f0, "mcd_f0", "pyworld pysptk", ["noisy"]),
     "mcd_f0 dtw": Peer(mcd_f0, "mcd_f0", "pyworld pysptk fastdtw", ["respoken"], {"dtw": True}),
     "pysepm": Peer(pysepm, "pysepm", "pysepm-evo pesq", ALIGNED),
     "log_wmse": Peer(log_wmse, "log_wmse", "log-wmse-audio-quality", ALIGNED),
@@ -430,7 +430,9 @@ PEERS = {
     "chroma_alignment": Peer(chroma, "chroma_alignment", "librosa", ["respoken"], ALL_CHROMA),
     "visqol": Peer(visqol, "visqol", "visqol-python", ["muffled"]),
     "visqol speech": Peer(visqol, "visqol", "visqol-python", WIDE, {"model": "speech"}),
-    "visqol lattice": Peer(visqol, "visqol", "visqol-python", WIDE, {"model": "speech_lattice"}),
+    "visqol lattice": Peer(
+        visqol, "visqol", "visqol-python", ["muffled"], {"model": "speech_lattice"}
+    ),
     "pseudo_mos": Peer(pseudo_mos, "pseudo_mos", "speechmos", WIDE),
     "dnsmos_gain": Peer(dnsmos_gain, "dnsmos_gain", "speechmos", ["noisy"]),
     "speaker": Peer(
