@@ -55,8 +55,8 @@ def make_pairs() -> dict[str, Pair]:
 
     library, storm, window = clip("library"), clip("storm"), clip("window")
     echo = np.pad(storm, (800, 0))[: len(storm)] // 4
-    muffled = np.convolve(storm + echo, [1, 2, 1], "same") // 5
-    narrow = np.convolve(window, [1, 2, 1], "same")[::2] // 4
+    muffled: np.ndarray = np.convolve(storm + echo, [1, 2, 1], "same") // 5
+    narrow: np.ndarray = np.convolve(window, [1, 2, 1], "same")[::2] // 4
     made = {
         "noisy": (noisy(library, 400), library, RATE),
         "muffled": (muffled.clip(-6000, 6000), storm, RATE),
@@ -205,7 +205,7 @@ def log_wmse(pair: Pair) -> Scores:
     """calculate_log_wmse(pred, pred, gt, fs)"""
     from log_wmse_audio_quality import calculate_log_wmse
 
-    pred, gt = pair.pred.astype(np.float32), pair.gt.astype(np.float32)
+    pred, gt = np.array([pair.pred, pair.gt], np.float32)
     return {"log_wmse": calculate_log_wmse(pred, pred, gt, pair.fs)}
 
 
@@ -250,13 +250,14 @@ def warpq(
 def chroma(pair: Pair, feature_types: Sequence[str]) -> Scores:
     """sequence.dtw of util.normalize(feature.chroma_*(y, sr)): its cost over its path's length"""
     import librosa
+    from librosa.sequence import dtw
 
     per_step = {}
     for kind, distance in product(feature_types, ("cosine", "euclidean")):
         extract = getattr(librosa.feature, f"chroma_{kind}")
         options = {"sr": pair.fs} | ({"intervals": "equal"} if kind == "vqt" else {})
         pred, gt = (librosa.util.normalize(extract(y=y, **options)) for y in (pair.pred, pair.gt))
-        costs, path = librosa.sequence.dtw(pred, gt, metric=distance)
+        costs, path = dtw(pred, gt, metric=distance)
         per_step[f"chroma_{kind}_{distance}_dtw"] = costs[-1, -1] / len(path)
     plain = per_step["chroma_stft_cosine_dtw"]
     return {
