@@ -50,6 +50,7 @@ BY_PEER_LIBRARY = {
     "hubert_wer": "test_recognition::test_transcript_is_that_of_transformers_pipeline",
     "lid": "test_lid::test_ranking_agrees_with_transformers_and_sums_to_one",
     "lsd": "test_spectral_distance::test_lsd_equals_the_formula_on_scipys_spectrogram",
+    "time_stretch": "test_edit_metrics::test_time_stretch_is_the_phase_vocoders_whatever_is_cut",
     # Whisper only: the Paraformer backend has never met FunASR.
     "transcript": "test_edit_metrics::"
     "test_plain_whisper_equals_generate_and_its_word_times_find_a_louder_word",

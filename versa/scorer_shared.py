@@ -417,7 +417,8 @@ METRICS: list[Metric] = [
         models=(DELAY_FINDER,),
         libraries=("scipy",),
         citation="Jordal 2023, github.com/nomonosound/log-wmse-audio-quality",
-        checked="Against a peer: its author's package, within 0.1% or 0.001",
+        checked="Against a peer: its author's package, within 0.001 at 44.1 kHz; at "
+        "lower rates, which that package resamples, within 1.2%",
     ),
     Metric(
         name="lsd",
@@ -653,8 +654,8 @@ METRICS: list[Metric] = [
         default_model="Systran/faster-whisper-large-v3",
         unsigned=WEIGHT_OPTIONS,
         citation="Radford et al. 2023, arXiv:2212.04356; Gao et al. 2022, arXiv:2206.08317",
-        checked="Whisper against a peer: Transformers' generate with whisper-tiny. Paraformer: "
-        "loader only, never run with trained weights",
+        checked="Whisper against a peer: Transformers' generate with whisper-tiny. Paraformer "
+        "has never been run: its test reads a made-up reply",
     ),
     Metric(
         name="edit_span",
@@ -724,8 +725,8 @@ METRICS: list[Metric] = [
         fields=("language",),
         targets=("stress_words",),
         citation="SpeechEditBench, github.com/daxintan-cuhk/SpeechEditBench",
-        checked="Against worked values, and words made louder, with whisper-tiny. Paraformer: "
-        "loader only, never run with trained weights",
+        checked="Against worked values, and words made louder, with whisper-tiny. Paraformer "
+        "has never been run: its test reads a made-up reply",
     ),
     Metric(
         name="dnsmos_gain",

@@ -110,5 +110,5 @@ def test_contributing_guides_example_reaches_a_score(tmp_path):
     recipe = "egs/separate_metrics/crest_factor.yaml"
     table, _ = python("-m", "versa.bin.scorer", "--score_config", recipe, cwd=tmp_path)
     assert 12 < float(re.search(r"crest_factor_db +([\d.]+)", table)[1]) < 20
-    tests = ["test/test_crest_factor.py", "test/test_contract.py", "-k", "crest_factor"]
-    assert "7 passed" in python("-m", "pytest", *tests, cwd=tmp_path)[0]
+    tests = ["test/test_crest_factor.py", "test/test_contract.py", "-k", "crest_factor", "--pin"]
+    assert "9 passed" in python("-m", "pytest", *tests, cwd=tmp_path)[0]
