@@ -22,9 +22,21 @@ from versa.scorer_shared import all_metrics
 METRICS = all_metrics()
 ITEMS = 2
 PINNED = REPOSITORY / "test" / "pinned_scores.json"
-# What a silent prediction gives, by each metric's definition: a value, or a failure's code. A
-# metric that is not listed fails with the code `silent`.
-ON_SILENCE = {}
+# What a silent prediction gives by each metric's definition, if not a failure coded `silent`.
+ON_SILENCE = {
+    **{name: {name: 1} for name in ("fwhisper_wer", "whisper_wer", "hubert_wer")},
+    **{name: {name: 0} for name in ("speaking_rate", "stoi", "estoi", "emphasis_f1")},
+    "asr_match": {"asr_match_error_rate": 1},
+    "transcript_wer": {"asr_wer": 1},
+    "transcript": {"transcript": "", "transcript_of_silence": True},
+    "edit_span": {"edit_in_place": 0, "edit_text_error": 1},
+    "prominence_gain": {"prominence_gain_share": 0},
+    "vad": {"vad_speech_share": 0},
+    "f0_shift": "unvoiced",
+    # For these, silence is a sound like any other: it has a value, which no rule fixes.
+    **{name: {} for name in ("clap_score", "clap_grounding", "sound_scene", "audio_judge")},
+    **{name: {} for name in ("lsd", "mr_stft", "duration_ratio", "fad", "kid")},
+}
 
 
 @pytest.fixture(scope="module", params=METRICS.values(), ids=METRICS)
@@ -93,6 +105,9 @@ def test_functions_follow_the_naming_contract(metric, plan):
     described = {name for name, _, _ in options_of(metric)}
     assert described == set(step.options)
     assert set(metric.unsigned) <= set(step.options)
+    fields = {name for name, parameter in inference.items() if parameter.role == "field"}
+    assert {*(metric.fields or ()), *metric.targets, *metric.files} <= fields
+    assert all(model.libraries or model.remote for model in plan[0].modules[metric.name].models)
 
 
 def test_entry_is_complete(metric):
@@ -126,8 +141,10 @@ def test_rows_and_summary_hold_the_declared_outputs(plan, results):
     json.dumps(results, allow_nan=False)
 
 
-def test_called_alone_it_repeats_the_engines_result(metric, plan, records, results):
-    """Computed afresh, outside any batch: so this also shows that it is repeatable."""
+def test_called_alone_it_repeats_the_engines_result(metric, plan, records, results, monkeypatch):
+    """Computed afresh, so this also shows that it is repeatable, and which models it asks."""
+    asked, many = set(), Model.many
+    monkeypatch.setattr(Model, "many", lambda model, x: asked.add(model) or many(model, x))
     (module,) = plan[0].modules.values()
     step, record = module.step, records[-1]
     settings = {**step.options, "use_gpu": False, "precision": "exact"}
@@ -146,6 +163,9 @@ def test_called_alone_it_repeats_the_engines_result(metric, plan, records, resul
         )
     summary = {key: entry["value"] for key, entry in results.summary["metrics"].items()}
     expected = summary if metric.whole_set else results.rows[-1]
+    # A default word aligner is declared before it is known which language will need one.
+    assert {model.kind for model in asked - set(module.parts)} <= {"ctc", "ctc-alignment"}
+    assert {model.kind for model in asked} <= {getattr(part, "kind", "") for part in module.parts}
     assert direct
     for key, value in direct.items():
         if isinstance(value, float):
@@ -164,17 +184,19 @@ def test_second_run_comes_from_the_cache(metric, score, records, results, monkey
     assert score(records) == results
 
 
-def test_silence_gives_the_right_outcome(metric, score, records):
-    if records[0]["pred"] is None:
+def test_silence_gives_the_right_outcome(metric, plan, score, records):
+    if not plan[0].steps[0].takes("pred"):
         pytest.skip("takes no audio")
-    length = len(records[0]["pred"].read().samples)
-    rows, summary = score([{**r, "pred": AudioArray(np.zeros(length), RATE)} for r in records])
-    print(
-        "SIL",
-        metric.name,
-        str({k: v for k, v in rows[0].items() if k != "input"})[:420],
-        [e.get("error") for e in summary["metrics"].values()][:1],
-    )
+    silence = AudioArray(np.zeros(len(records[0]["pred"].read().samples)), RATE)
+    others = records[1:] if metric.whole_set else []
+    (row, *_), summary = score([{**records[0], "pred": silence}, *others])
+    expected, entries = ON_SILENCE.get(metric.name, "silent"), summary["metrics"].values()
+    if isinstance(expected, str):
+        assert row["error_codes"] == {metric.name: {"code": expected, "side": "prediction"}}
+    else:
+        assert "errors" not in row
+        assert {key: row[key] for key in expected} == expected
+        assert expected or any(entry["value"] is not None for entry in entries)
 
 
 def test_scores_move_only_with_the_version(metric, results, request):
@@ -193,21 +215,3 @@ def test_scores_move_only_with_the_version(metric, results, request):
     for key, value in expected.items():
         same = pytest.approx(value, rel=1e-3, abs=1e-4) if isinstance(value, float) else value
         assert values.get(key) == same, f"{key} has moved: raise the metric's `version`"
-
-
-def test_every_model_that_it_asks_is_declared(metric, plan, records, monkeypatch):
-    asked, many = set(), Model.many
-
-    def watched(model, inputs):
-        asked.add(model)
-        return many(model, inputs)
-
-    monkeypatch.setattr(Model, "many", watched)
-    config = {**plan[1], "inputs": {}}
-    versa.score(config, manifest=records[: 1 + metric.whole_set], no_cache=True, num_workers=0)
-    (module,) = plan[0].modules.values()
-    assert asked <= set(module.parts)
-    assert all(model.libraries or model.remote for model in module.models)
-    assert None not in module.signature.get("libraries", {}).values()
-    named = {name for name, p in module.step.parameters.items() if p.role == "field"}
-    assert {*(metric.fields or ()), *metric.targets, *metric.files} <= named

@@ -111,4 +111,4 @@ def test_contributing_guides_example_reaches_a_score(tmp_path):
     table, _ = python("-m", "versa.bin.scorer", "--score_config", recipe, cwd=tmp_path)
     assert 12 < float(re.search(r"crest_factor_db +([\d.]+)", table)[1]) < 20
     tests = ["test/test_crest_factor.py", "test/test_contract.py", "-k", "crest_factor", "--pin"]
-    assert "9 passed" in python("-m", "pytest", *tests, cwd=tmp_path)[0]
+    assert "8 passed" in python("-m", "pytest", *tests, cwd=tmp_path)[0]
