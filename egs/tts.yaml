@@ -6,6 +6,7 @@ language: en
 metrics:
   - name: fwhisper_wer  # Skipped, repeated and mispronounced words.
     model_tag: openai/whisper-base
+  - name: tts_faults  # Loops, skips, cut-offs and stalls, from the same transcription.
   - name: speaking_rate  # Speaking slowly lowers WER, so read the two together.
     model_tag: openai/whisper-base
   - name: speaker

@@ -31,6 +31,7 @@ ON_SILENCE = {
     "transcript": {"transcript": "", "transcript_of_silence": True},
     "edit_span": {"edit_in_place": 0, "edit_text_error": 1},
     "prominence_gain": {"prominence_gain_share": 0},
+    "tts_faults": {"tts_fault_cut_off": 1, "tts_fault_any": 1},
     "vad": {"vad_speech_share": 0},
     "f0_shift": "unvoiced",
     # For these, silence is a sound like any other: it has a value, which no rule fixes.

@@ -51,6 +51,7 @@ BY_PEER_LIBRARY = {
     "lid": "test_lid::test_ranking_agrees_with_transformers_and_sums_to_one",
     "lsd": "test_spectral_distance::test_lsd_equals_the_formula_on_scipys_spectrogram",
     "time_stretch": "test_edit_metrics::test_time_stretch_is_the_phase_vocoders_whatever_is_cut",
+    "text_wer": "test_text_wer::test_counts_equal_jiwers",
     # Whisper only: the Paraformer backend has never met FunASR.
     "transcript": "test_edit_metrics::"
     "test_plain_whisper_equals_generate_and_its_word_times_find_a_louder_word",
@@ -74,6 +75,7 @@ BY_HAND = {
     "speaking_rate": "test_recognition::test_three_metrics_share_one_transcription",
     "text_style": "test_annotation_metrics::test_style",
     "transcript_wer": "test_grounding::test_wer_counts_worked_by_hand",
+    "tts_faults": "test_tts_faults::test_a_planted_fault_is_named_and_placed",
 }
 # The tests cannot download these metrics' trained weights, so no real score has been compared.
 BY_PEER_LIBRARY_WITH_RANDOM_WEIGHTS = {

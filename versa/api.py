@@ -49,6 +49,7 @@ def score(
     batch_size: int = 8,
     precision: Precision = "exact",
     ray: str | None = None,
+    hyp: Any = None,
 ) -> Results:
     """Run a recipe. Arguments that are not described here are the scorer's flags.
 
@@ -59,6 +60,7 @@ def score(
             dict of files, arrays and tuples. A list's keys are "0", "1" and so on.
         gt: The references, likewise. Lists pair by position, and everything else by key.
         text: A `key text` file, a list or dict of transcripts, or one clip's transcript.
+        hyp: A system's texts for `text_wer`, likewise.
         manifest: A manifest's path, or its records as dicts.
         fs: The sample rate of arrays that come without one.
 
@@ -66,7 +68,7 @@ def score(
         Refusal: The recipe or the inputs are wrong, or a model cannot be had. An item that
             cannot be scored does not raise: its row holds None and the reason.
     """
-    given = {"pred": pred, "gt": gt, "text": text, "manifest": manifest}
+    given = {"pred": pred, "gt": gt, "text": text, "hyp": hyp, "manifest": manifest}
     settings = Settings(
         use_gpu=use_gpu,
         cache_folder=cache_folder,

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
 from versa.compat.names import NEAREST_TO_ABSENT
-from versa.registry.entry import Metric, Output
+from versa.registry.entry import Metric, Output, Texts
 from versa.registry.outputs import (
     DELAY_FINDER,
     SET_OPTIONS,
@@ -17,10 +17,12 @@ from versa.registry.outputs import (
     chroma_distance,
     details,
     emphasis_outputs,
+    error_rate,
     error_rate_outputs,
     follow_fwhisper_wer,
     judges_numbers,
     opinion_score,
+    share_fwhisper_wer,
 )
 from versa.registry.table import Registry
 from versa.stats.reductions import Ratio, WholeSet
@@ -62,6 +64,8 @@ METRICS: list[Metric] = [
         default_model="Systran/faster-whisper-large-v3",
         unsigned=(*WEIGHT_OPTIONS, "batch_size"),
         libraries=TEXT_LIBRARIES,
+        models=("model.decoder",),
+        version=2,
         citation="Radford et al. 2023, arXiv:2212.04356",
         checked="Against a peer: faster-whisper's own loop with whisper-base, and worked counts",
     ),
@@ -74,6 +78,8 @@ METRICS: list[Metric] = [
         default_model="openai/whisper-large-v3",
         unsigned=(*WEIGHT_OPTIONS, "calc_per"),
         libraries=TEXT_LIBRARIES,
+        models=("model.decoder",),
+        version=2,
         citation="Radford et al. 2023, arXiv:2212.04356",
         checked="Against a peer: Transformers' pipeline with whisper-tiny, and worked counts",
     ),
@@ -86,8 +92,43 @@ METRICS: list[Metric] = [
         default_model="facebook/hubert-large-ls960-ft",
         unsigned=WEIGHT_OPTIONS,
         libraries=TEXT_LIBRARIES,
+        version=2,
         citation="Hsu et al. 2021, arXiv:2106.07447",
         checked="Against a peer: Transformers' pipeline with wav2vec2-base-960h",
+    ),
+    Metric(
+        name="text_wer",
+        summary="Word and character error rates of a text against its reference, with no audio",
+        inference="versa.corpus_metrics.text_wer:text_wer_metric",
+        outputs=error_rate_outputs("text"),
+        libraries=TEXT_LIBRARIES,
+        cached=False,
+        citation="Morris et al. 2004, doi:10.21437/Interspeech.2004-668",
+        checked="Against a peer: jiwer, and worked counts",
+    ),
+    Metric(
+        name="tts_faults",
+        summary="Whether speech loops, skips, is cut off, adds words, leaks its prompt or stalls",
+        setup="versa.utterance_metrics.tts_faults:tts_faults_setup",
+        inference="versa.utterance_metrics.tts_faults:tts_faults_metric",
+        outputs=(
+            *(
+                Output(
+                    f"tts_fault_{name}", "lower", (0, 1), pass_fail=True, spans="tts_fault_spans"
+                )
+                for name in ("any", "loop", "skip", "cut_off", "extra", "prompt_leak", "stall")
+            ),
+            *details("tts_fault_spans", "tts_fault_hyp_text"),
+        ),
+        default_model="Systran/faster-whisper-large-v3",
+        unsigned=WEIGHT_OPTIONS,
+        defaults_from=share_fwhisper_wer,
+        models=("model.decoder", "model.aligner"),
+        libraries=TEXT_LIBRARIES,
+        fields=("language",),
+        targets=("prompt_text",),
+        citation="Our own method; see docs/tts-faults.md",
+        checked="Against faults planted in English and Mandarin speech, with whisper-base",
     ),
     Metric(
         name="asr_match",
@@ -105,6 +146,8 @@ METRICS: list[Metric] = [
         unsigned=WEIGHT_OPTIONS,
         defaults_from=follow_fwhisper_wer,
         libraries=TEXT_LIBRARIES,
+        models=("model.decoder",),
+        version=2,
         citation="Shi et al. 2025, arXiv:2412.17667",
         checked="Against worked counts, with whisper-tiny",
     ),
@@ -118,6 +161,9 @@ METRICS: list[Metric] = [
         default_model="openai/whisper-large-v3",
         unsigned=WEIGHT_OPTIONS,
         defaults_from=follow_fwhisper_wer,
+        models=("model.decoder",),
+        version=2,
+        libraries=TEXT_LIBRARIES,
         citation="Shi et al. 2025, arXiv:2412.17667",
         checked="Against worked counts, with whisper-tiny",
     ),
@@ -616,12 +662,14 @@ METRICS: list[Metric] = [
         inference="versa.corpus_metrics.transcript_wer:transcript_wer_metric",
         batch="versa.corpus_metrics.transcript_wer:transcript_wer_batch",
         outputs=(
-            Output("asr_wer", "lower", (0, None), Ratio(("asr_errors",), ("asr_ref_tokens",))),
+            *error_rate("asr_wer", Texts("asr_ref_words", "asr_hyp_words")),
             *details("asr_errors", "asr_ref_tokens", "asr_hyp_text"),
+            *details("asr_ref_words", "asr_hyp_words"),
         ),
         default_model="openai/whisper-base",
         unsigned=WEIGHT_OPTIONS,
         libraries=TEXT_LIBRARIES,
+        version=2,
         citation="Radford et al. 2023, arXiv:2212.04356",
         checked="Against worked counts, and on English and Mandarin recordings",
     ),
@@ -670,9 +718,10 @@ METRICS: list[Metric] = [
         ),
         default_model="Systran/faster-whisper-large-v3",
         unsigned=WEIGHT_OPTIONS,
-        libraries=(*TEXT_LIBRARIES, "rapidfuzz"),
+        libraries=TEXT_LIBRARIES,
         fields=("language",),
         targets=("source_text", "edit_type", "edit_original", "edit_target", "insert_after"),
+        version=2,
         citation="SpeechEditBench, github.com/daxintan-cuhk/SpeechEditBench",
         checked="Against worked cases, with whisper-tiny",
     ),

@@ -109,8 +109,15 @@ def test_language_is_detected_unless_it_is_given(name, data):
     detected, forced = recognizer.transcribe(clip), recognizer.transcribe(clip, "en-US")
     assert (detected["language"], forced["language"]) == ("zh", "en")
     assert detected["text"] != forced["text"]
-    with pytest.raises(versa.CannotScore, match="does not know the language 'xx'"):
-        recognizer.transcribe(clip, "xx")
+    with pytest.raises(versa.CannotScore, match="does not know the language 'zu'"):
+        recognizer.transcribe(clip, "zu")
+
+
+@pytest.mark.parametrize(("written", "code"), [("nb", "no"), ("fil", "tl"), ("tur", "tr")])
+def test_other_codes_of_a_language_are_scored(written, code):
+    scores = [error_rates("fwhisper", sample_speech(), "hei", language=c) for c in (written, code)]
+    assert scores[0] == scores[1]
+    assert scores[0]["fwhisper_wer"] >= 1
 
 
 def test_three_metrics_share_one_transcription(monkeypatch):
@@ -121,8 +128,8 @@ def test_three_metrics_share_one_transcription(monkeypatch):
     pred, gt = sample_speech("garden", "pred"), sample_speech("garden")
     (row,) = versa.score(recipe, pred, gt, TEXTS["garden"], fs=RATE, no_cache=True).rows
     assert len(decoded) == 2
-    # By hand: "3" became "2", and the 7 characters of "garden " are gone, out of 50.
-    assert row["asr_match_error_rate"] == row["fwhisper_cer"] == 8 / 50
+    # By hand: "three" to "two" is 4 edits, and the 7 characters of "garden " are gone, out of 54.
+    assert row["asr_match_error_rate"] == row["fwhisper_cer"] == 11 / 54
     assert row["speaking_rate"] == pytest.approx(9 / (len(pred) / RATE))
 
 

@@ -164,7 +164,7 @@ def test_batched_results_equal_single_ones(clip, clap, nli, monkeypatch):
 
 class Hears:
     def __init__(self, text):
-        self.transcribe = lambda clip, language: {"text": text}
+        self.transcribe = lambda clip, language: {"text": text, "language": None}
 
 
 @pytest.mark.parametrize(

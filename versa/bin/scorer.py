@@ -43,6 +43,11 @@ def build_parser() -> argparse.ArgumentParser:
     )
     inputs.add_argument("--gt", help="reference audio, likewise; None for none")
     inputs.add_argument("--text", help="transcripts or captions, as `key text` lines")
+    inputs.add_argument(
+        "--hyp",
+        action="append",
+        help="a system's texts for text_wer, as `key text` lines; repeat it as NAME=FILE likewise",
+    )
     inputs.add_argument("--manifest", help="JSON Lines or CSV with key, pred, gt, text and more")
     inputs.add_argument("--language", help="the language of items that do not give their own")
     inputs.add_argument(
@@ -115,11 +120,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     if arguments.list_metrics or arguments.describe_metric:
         return metrics.main([arguments.describe_metric] if arguments.describe_metric else [])
+    if arguments.hyp and arguments.score_config is None:
+        arguments.score_config = ["text_wer"]
     if arguments.score_config is None:
         parser.error("--score_config is required; try --score_config demo")
     # An unset shell variable must not fall back on the recipe's inputs.
-    for name in ("gt", "text", "manifest", "pred"):
-        if getattr(arguments, name) == "" or (name == "pred" and "" in (arguments.pred or ())):
+    for name in ("gt", "text", "manifest", "pred", "hyp"):
+        given = getattr(arguments, name)
+        if "" in (given if isinstance(given, list) else [given]):
             parser.error(f"--{name} is empty")
     common.start_logging(arguments.verbose)
     return common.run_command(lambda: _score(arguments))
@@ -131,20 +139,30 @@ def _score(arguments: argparse.Namespace) -> int:
     if arguments.resume and arguments.output_file is None:
         raise Refusal("--resume needs the --output_file of the run to resume")
     output_file = user_path(arguments.output_file or _new_output_file(arguments.score_config))
-    systems = [named_path(text) for text in arguments.pred or ()]
+    repeated = {
+        name: list(map(named_path, getattr(arguments, name) or ())) for name in ("pred", "hyp")
+    }
+    systems = repeated["pred"] or repeated["hyp"]
+    if len(repeated["hyp"]) not in (0, len(systems)):
+        raise Refusal("give one --hyp for each --pred, in the same order")
+    own_inputs = [
+        {name: str(paths[at][1]) for name, paths in repeated.items() if paths}
+        for at in range(max(1, len(systems)))
+    ]
     if len(systems) < 2:
         if arguments.cluster or arguments.by:
             raise Refusal("--cluster and --by are for a comparison: give --pred more than once")
-        pred = str(systems[0][1]) if systems else None
-        status = _run(_plan(arguments, pred, output_file), "Scoring", output_file, arguments)
+        status = _run(
+            _plan(arguments, own_inputs[0], output_file), "Scoring", output_file, arguments
+        )
         common.write_html_page(arguments, output_file)
         return status
 
     outputs = _output_files(systems, output_file)
     with _cache_for_all(arguments) as shared:
         plans = {
-            name: _plan(shared, str(pred), outputs[name])
-            for name, (_, pred) in zip(outputs, systems, strict=True)
+            name: _plan(shared, own, outputs[name])
+            for name, own in zip(outputs, own_inputs, strict=True)
         }
         statuses = []
         for number, (name, plan) in enumerate(plans.items(), start=1):
@@ -179,11 +197,11 @@ def _cache_for_all(arguments: argparse.Namespace) -> Iterator[argparse.Namespace
         yield argparse.Namespace(**vars(arguments) | {"no_cache": False, "cache_folder": folder})
 
 
-def _plan(arguments: argparse.Namespace, pred: str | None, output_file: Path) -> "Plan":
+def _plan(arguments: argparse.Namespace, own: dict[str, str], output_file: Path) -> "Plan":
     from versa.engine.plan import make_plan
     from versa.scorer_shared import all_metrics
 
-    given = {name: getattr(arguments, name) for name in ("gt", "text", "manifest")} | {"pred": pred}
+    given = {name: getattr(arguments, name) for name in ("gt", "text", "manifest")} | own
     plan = make_plan(
         all_metrics(),
         arguments.score_config,
@@ -234,8 +252,9 @@ def _shard(text: str) -> tuple[int, int]:
     return int(index), int(total)
 
 
-def _new_output_file(score_config: str) -> Path:
-    stem = f"{Path(score_config).stem}-{time.strftime('%Y%m%d-%H%M%S')}"
+def _new_output_file(score_config: str | list[str]) -> Path:
+    name = Path(score_config).stem if isinstance(score_config, str) else score_config[0]
+    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
     names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
     # Several systems' files have their names before the suffix.
     free = (n for n in names if not any(DEFAULT_RESULTS_FOLDER.glob(f"{glob.escape(n)}.*")))

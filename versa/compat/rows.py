@@ -42,7 +42,9 @@ def infer_tallies(rows: Sequence[Mapping[str, Any]], registry: Registry) -> dict
             for count in reduction.row_keys():
                 tallies.pop(prefix + count, None)
             pooled = with_prefix(reduction, prefix)
-            tallies[prefix + output.key] = Tally(prefix + metric.name, output.better, pooled, {})
+            tallies[prefix + output.key] = Tally(
+                prefix + metric.name, output.better, pooled, {}, error_rate=bool(output.texts)
+            )
     _pool_other_error_rates(tallies)
     return tallies
 

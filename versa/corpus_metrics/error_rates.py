@@ -18,20 +18,20 @@ def error_rates(
 ) -> dict[str, Any]:
     """Rates, counts and cleaned texts, under keys that start with the recogniser's `name`."""
     normalize = choose_normalizer(text_cleaner, language, ref_text, heard["language"])
-    reference, hypothesis = normalize(ref_text), normalize(heard["text"])
+    reference, hypothesis = normalize.pair(ref_text, heard["text"])
     if not reference:
         note("empty reference: insertions count in the pooled rate, but the clip has no rate")
     words = None if normalize.unspaced else word_edits(reference, hypothesis)
     return {
-        **_rate_and_counts(f"{name}_wer", words),
-        **_rate_and_counts(f"{name}_cer", character_edits(reference, hypothesis)),
+        **rate_and_counts(f"{name}_wer", words),
+        **rate_and_counts(f"{name}_cer", character_edits(reference, hypothesis)),
         f"{name}_hyp_text": hypothesis,
         "ref_text": reference,
         f"{name}_normalizer": normalize.name,
     }
 
 
-def _rate_and_counts(key: str, edits: Edits | None) -> dict[str, float | None]:
+def rate_and_counts(key: str, edits: Edits | None) -> dict[str, float | None]:
     counts = dict.fromkeys(Edits._fields) if edits is None else edits._asdict()
     return {
         key: None if edits is None else edits.rate,

@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 
 from versa.corpus_metrics.error_rates import error_rates
 from versa.models.asr.faster_whisper import ComputeType, faster_whisper_model
-from versa.models.asr.transcriber import Transcriber
+from versa.models.asr.transcriber import Decoding, Transcriber
 from versa.models.runtime import Precision
 from versa.text.normalizers import TextCleaner
 
@@ -21,6 +21,7 @@ def fwhisper_wer_setup(
     use_gpu: bool = False,
     cache_dir: str | None = None,
     precision: Precision = "exact",
+    decoding: Decoding = "checked",
 ) -> Transcriber:
     """Choose the recogniser. Its weights load when the first clip needs them.
 
@@ -32,11 +33,12 @@ def fwhisper_wer_setup(
         compute_type: CTranslate2's precision, such as `float32`, `float16` or `int8`.
         text_cleaner: `auto`, `whisper_basic`, `whisper_en` or `none`.
         cache_dir: Where the model is downloaded and converted, instead of the usual caches.
+        decoding: `checked` decodes again if Whisper skipped speech or ran on; `plain` does not.
     """
     recognizer = faster_whisper_model(
         model_tag, use_gpu, beam_size, compute_type, cache_dir, precision
     )
-    return Transcriber(recognizer, text_cleaner)
+    return Transcriber(recognizer, text_cleaner, decoding)
 
 
 def fwhisper_levenshtein_metric(

@@ -1,25 +1,25 @@
 """The error rate between a written transcript and what Whisper hears, in mixed tokens.
 
-Traditional Chinese is folded to Simplified. Each Chinese character is then a token, and so is each
-lower-cased word of any other script, so one rate serves English, Chinese and a mix of the two.
+Both texts go through the `auto` normaliser. Each Chinese character is then a token, and so is each
+word of a spaced script, so one rate serves English, Chinese and a mix of the two.
 """
 
 from typing import Any
 
-import regex
 from numpy.typing import ArrayLike
 from pydantic import PositiveInt
 
+from versa.corpus_metrics.error_rates import rate_and_counts
 from versa.errors import CannotScore
 from versa.io.audio import Clip
 from versa.models.asr.faster_whisper import ComputeType, FasterWhisper, faster_whisper_model
 from versa.models.runtime import Precision
 from versa.text.edits import word_edits
 from versa.text.language import language_code, split_han
-from versa.text.normalizers import Normalizer
+from versa.text.normalizers import choose_normalizer
+from versa.text.plain import to_simplified
 
 _DEFAULT_WHISPER = "openai/whisper-base"
-_fold = Normalizer("chinese_folded", unspaced=False)
 
 
 def transcript_wer_setup(
@@ -57,23 +57,29 @@ def transcript_wer_metric(
     Raises:
         CannotScore: The transcript has no words.
     """
-    reference = mixed_tokens(ref_text)
-    if not reference:
+    if not mixed_tokens(ref_text, "", language)[0]:
         raise CannotScore("the transcript has no words", code="empty_text", side="text")
-    heard = model.transcribe(Clip.of(pred_x, fs), language)["text"]
-    edits = word_edits(" ".join(reference), " ".join(mixed_tokens(heard)))
+    heard = model.transcribe(Clip.of(pred_x, fs), language)
+    reference, hypothesis = mixed_tokens(ref_text, heard["text"], language, heard["language"])
+    words = {"asr_ref_words": " ".join(reference), "asr_hyp_words": " ".join(hypothesis)}
+    edits = word_edits(*words.values())
     return {
-        "asr_wer": edits.rate,
+        **rate_and_counts("asr_wer", edits),
+        **words,
         "asr_errors": edits.errors,
         "asr_ref_tokens": edits.reference_length,
-        "asr_hyp_text": heard,
+        "asr_hyp_text": heard["text"],
     }
 
 
-def mixed_tokens(text: str) -> list[str]:
-    """The tokens over which errors are counted.
+def mixed_tokens(
+    reference: str, hypothesis: str, language: str | None = None, detected: str | None = None
+) -> tuple[list[str], list[str]]:
+    """The tokens of both texts, over which errors are counted.
 
-    >>> mixed_tokens("這個App, it's OK")
-    ['这', '个', 'app', 'it', 's', 'ok']
+    >>> mixed_tokens("這2個App", "这两个 app")
+    (['这', '二', '个', 'app'], ['这', '二', '个', 'app'])
     """
-    return split_han(regex.findall(r"\w+", _fold(text)))
+    normalize = choose_normalizer("auto", language, reference, detected)
+    expected, heard = normalize.word_pair(to_simplified(reference), to_simplified(hypothesis))
+    return split_han(expected), split_han(heard)

@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 
 from versa.corpus_metrics.error_rates import error_rates
 from versa.errors import Refusal
-from versa.models.asr.transcriber import Transcriber
+from versa.models.asr.transcriber import Decoding, Transcriber
 from versa.models.asr.whisper import TransformersWhisper, whisper_weights
 from versa.text.normalizers import TextCleaner
 
@@ -19,6 +19,7 @@ def whisper_wer_setup(
     use_gpu: bool = False,
     cache_dir: str | None = None,
     calc_per: bool = False,
+    decoding: Decoding = "checked",
 ) -> Transcriber:
     """Choose the recogniser. Its weights load when the first clip needs them.
 
@@ -28,11 +29,12 @@ def whisper_wer_setup(
         text_cleaner: `auto`, `whisper_basic`, `whisper_en` or `none`.
         cache_dir: Where the model is downloaded, instead of the hub's cache.
         calc_per: The public toolkit's phone error rate; only `false` is accepted.
+        decoding: `checked` decodes again if Whisper skipped speech or ran on; `plain` does not.
     """
     if calc_per:
         raise Refusal("calc_per: there is no phone error rate; the nearest is whisper_cer")
     recognizer = TransformersWhisper(whisper_weights(model_tag, cache_dir), use_gpu, beam_size)
-    return Transcriber(recognizer, text_cleaner)
+    return Transcriber(recognizer, text_cleaner, decoding)
 
 
 def whisper_levenshtein_metric(

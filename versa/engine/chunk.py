@@ -14,6 +14,7 @@ from versa.errors import CannotScore
 from versa.io.audio import Clip
 from versa.io.cache import file_digest
 from versa.io.decode import AudioFile, AudioSource
+from versa.notes import collect_notes
 from versa.registry.step import Step
 from versa.results.format import Row, json_ready
 
@@ -63,7 +64,8 @@ def score_chunk(
     largest = max(sizes.values(), default=1)
     # Two batches' worth, so that there is something to sort by length.
     groups = _decoded_groups(steps, tasks, 2 * largest if largest > 1 else 1, isolated, announce)
-    for group in groups if isolated else _read_ahead(groups, announce):
+    has_audio = any(task.item.pred or task.item.gt for task in tasks)
+    for group in groups if isolated or not has_audio else _read_ahead(groups, announce):
         for name in (name for name, size in sizes.items() if size > 1):
             announce(Activity(None, name, sum(decoded.audio_s for decoded in group)))
             modules[name].prefetch(group, sizes[name])
@@ -118,14 +120,18 @@ def decode(steps: Sequence[Step], task: Task) -> DecodedItem:
     item, crash = task.item, task.item.known.get(DECODING)
     audio: dict[str, Clip | CannotScore] = {}
     applying = [step for step in steps if step.applies_to(item.fields)]
+    remarks: list[str] = []
     for name, source in (("pred", item.pred), ("gt", item.gt)):
-        if source is not None and any(step.takes(name) for step in applying):
-            if crash:
-                reason = f"{crash.error} while reading this item's audio"
-                audio[name] = CannotScore(reason, code="unreadable", side=SIDES[name])
-            else:
-                audio[name] = read_or_error(source, SIDES[name])
-    return DecodedItem(item, audio, task.previous)
+        if source is None or not any(step.takes(name) for step in applying):
+            continue
+        if crash:
+            reason = f"{crash.error} while reading this item's audio"
+            audio[name] = CannotScore(reason, code="unreadable", side=SIDES[name])
+            continue
+        with collect_notes() as notes:
+            audio[name] = read_or_error(source, SIDES[name])
+        remarks += notes
+    return DecodedItem(item, audio, task.previous, remarks=remarks)
 
 
 def _announce_step(announce: Announce, key: str, audio_s: float, step: str) -> None:

@@ -154,9 +154,9 @@ def gather_items(
     pair_references: bool = True,
     file_fields: Collection[str] = (),
 ) -> ItemSet:
-    """The items of `given`, which may hold `pred`, `gt`, `text` and `manifest`.
+    """The items of `given`, which may hold `pred`, `gt`, `text`, `hyp` and `manifest`.
 
-    The predictions decide which items there are, or without them the manifest does. The other
+    The predictions decide which items there are; without them `hyp`, and else the manifest. Other
     inputs override the manifest's columns of the same name.
     """
     sides: dict[str, Keyed[Any]] = {}
@@ -165,9 +165,13 @@ def gather_items(
             sides[name] = keyed_audio(given[name], name, io, fs)
     if "manifest" in given:
         sides["manifest"] = keyed_records(given["manifest"])
-    lead = sides.get("pred") or sides.get("manifest")
+    if "hyp" in given:
+        sides["hyp"] = keyed_text(given["hyp"], for_one_clip=True)
+    lead = sides.get("pred") or sides.get("hyp") or sides.get("manifest")
     if lead is None:
-        raise Refusal("nothing to score: give --pred or --manifest, or `inputs` in the recipe")
+        raise Refusal(
+            "nothing to score: give --pred, --hyp or --manifest, or `inputs` in the recipe"
+        )
     if not lead.values:
         raise Refusal(f"nothing to score: {lead.origin} is empty")
     if "text" in given:
@@ -185,6 +189,9 @@ def gather_items(
     manifest = given.get("manifest")
     folder = user_path(manifest).parent if isinstance(manifest, (str, Path)) else Path()
     items = [_item(key, joined, fs, folder, file_fields) for key in lead.values]
+    if any("cache_pred_text" in item.fields for item in items):
+        lack = {"input": "its `cache_pred_text` is empty, so its audio is transcribed instead"}
+        items = [i if "cache_pred_text" in i.fields else i._replace(notes=lack) for i in items]
     every_reference = references.values.values() if references else (item.gt for item in items)
     return ItemSet(items, list(missing), [gt for gt in every_reference if gt is not None])
 
@@ -225,6 +232,8 @@ def _item(
             parts[name] = joined[name].get(key)
         elif written is not None:
             parts[name] = written if name == "text" else audio_source(written, fs, folder)
+    if key in joined.get("hyp", ()):
+        fields["hyp"] = joined["hyp"][key]
     for name in file_fields:
         if name in fields:
             fields[name] = lists.locate(str(fields[name]), folder)

@@ -102,8 +102,8 @@ def make_plan(
     """Check a recipe, its inputs and the output file, then find the models. None is loaded.
 
     Args:
-        inputs: The items; or any of `pred`, `gt`, `text` and `manifest`, overriding the
-            recipe's. None removes the recipe's.
+        inputs: The items; or any of `pred`, `gt`, `text`, `hyp` and `manifest`, overriding
+            the recipe's. None removes the recipe's.
         shard: Score only the I-th of N equal runs of items, counting from 1.
         other_outputs: Further files that the caller will write.
         other_inputs: Further files that no output may replace.
@@ -157,7 +157,7 @@ def _recipe_inputs(recipe: Recipe, overrides: Mapping[str, Any]) -> Mapping[str,
     """Those of the recipe's inputs that can belong with the caller's."""
     if overrides.get("manifest") is not None:
         return {}
-    if overrides.get("pred") is None:
+    if overrides.get("pred") is None and overrides.get("hyp") is None:
         return recipe.inputs
     # The bundled clips are no reference for anybody's own audio.
     return {name: path for name, path in recipe.inputs.items() if not is_bundled_sample(path)}
@@ -199,6 +199,6 @@ def _require_inputs(step: Step, steps: Sequence[Step], item_set: ItemSet) -> Non
     for name in (name for name in step.needs if name not in derived):
         if item_set.has(name) or (name == "gt" and step.metric.whole_set and item_set.references):
             continue
-        if name in ("pred", "gt", "text"):
+        if name in ("pred", "gt", "text", "hyp"):
             raise Refusal(f"{step.name} needs --{name}, or a `{name}` field in the manifest")
         raise Refusal(f"{step.name} needs --manifest with a `{name}` field")

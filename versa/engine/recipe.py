@@ -21,7 +21,7 @@ from versa.results.format import ROW_PARTS
 
 _MAX_BYTES, _MAX_DEPTH, _MAX_VALUES = 10**6, 32, 100_000
 _SECTIONS = ("metrics", "inputs", "language")
-_INPUTS = ("pred", "gt", "text", "manifest")
+_INPUTS = ("pred", "gt", "text", "hyp", "manifest")
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,14 @@ def run(
         raise Refusal("--resume needs the --output_file of the run to resume")
     signatures = {name: module.signature for name, module in plan.modules.items()}
     tallies = {
-        out.key: Tally(s.name, out.better, out.reduction, signatures.get(s.name, {}), out.pass_fail)
+        out.key: Tally(
+            s.name,
+            out.better,
+            out.reduction,
+            signatures.get(s.name, {}),
+            out.pass_fail,
+            bool(out.texts),
+        )
         for s in plan.steps
         for out in s.outputs
         if out.reduction is not None

@@ -5,7 +5,7 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,7 @@ class DecodedItem:
         previous: Its row from an earlier run or pass; what still holds is reused.
         announce: Told each step's name before it runs, so that a crash can be traced to it.
         scores: Its values so far, for derived metrics.
+        remarks: What was noted while its audio was read.
     """
 
     item: Item
@@ -48,6 +49,7 @@ class DecodedItem:
     previous: Row = field(default_factory=Row)
     announce: Callable[[str], None] = lambda step_name: None
     scores: dict[str, Any] = field(default_factory=dict)
+    remarks: Sequence[str] = ()
 
     def clips(self) -> dict[str, Clip]:
         return {side: clip for side, clip in self.audio.items() if isinstance(clip, Clip)}
@@ -58,10 +60,10 @@ class DecodedItem:
 
     def notes(self) -> dict[str, str]:
         pred, gt = map(self.clips().get, ("pred", "gt"))
+        remarks = [*self.remarks, *filter(None, [self.item.notes.get("input")])]
         if pred and gt and pred.rate != gt.rate:
-            rates = f"the prediction is at {pred.rate} Hz and the reference at {gt.rate} Hz"
-            return {"input": rates, **self.item.notes}
-        return dict(self.item.notes)
+            remarks.append(f"the prediction is at {pred.rate} Hz and the reference at {gt.rate} Hz")
+        return {**self.item.notes, **({"input": "; ".join(remarks)} if remarks else {})}
 
     def inputs_for(self, step: Step) -> dict[str, Any]:
         """The parts of this item that a step's inference names, by parameter."""
@@ -168,17 +170,19 @@ class ScoreModule(dict[str, Any]):
     def score(self, decoded: DecodedItem) -> Outcome:
         try:
             inputs = decoded.inputs_for(self.step)
-            key = self._key(inputs)
+            key = self._key(inputs) if self.step.metric.cached else None
         except CannotScore as error:
             return Outcome.of_failure(error)
-        if stored := self._stored(decoded, key):
+        if key and (stored := self._stored(decoded, key)):
             return stored
         decoded.announce(self.step.name)
         outcome = self.call(_as_arguments(self.step, inputs))
+        if key is None:
+            return outcome
         if outcome.error is None:
             entry = {"values": outcome.values, "note": outcome.note}
             active_cache().put(key, entry, self._libraries)
-        return replace(outcome, result_id=self._result_id(key))
+        return outcome._replace(result_id=self._result_id(key))
 
     def call(self, arguments: Mapping[str, Any]) -> Outcome:
         """Run the inference. This is the one place where a failure becomes a null with a reason."""
@@ -195,7 +199,7 @@ class ScoreModule(dict[str, Any]):
                 outcome = Outcome(error=reason_for(failure), code="model_unavailable")
             except Exception as failure:
                 outcome = Outcome(error=reason_for(failure), code="unexpected")
-        return _validated(self.step, replace(outcome, note="; ".join(notes) or None))
+        return _validated(self.step, outcome._replace(note="; ".join(notes) or None))
 
     def prefetch(self, items: Sequence[DecodedItem], batch_size: int) -> None:
         """Compute in batches of like length what `score` is about to ask the models for."""
@@ -327,11 +331,15 @@ def _validated(step: Step, outcome: Outcome) -> Outcome:
         except (TypeError, ValueError):
             fault = fault or f"{key} came out as {returned[key]!r:.60}, which is no valid result"
     if fault and not outcome.error:
-        return replace(outcome, values=values, error=fault, code="invalid_result")
-    return replace(outcome, values=values)
+        return outcome._replace(values=values, error=fault, code="invalid_result")
+    return outcome._replace(values=values)
 
 
 def _storable(output: Output, value: Any) -> Any:
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return value
+    if value is None or (type(value) is str and output.reduction is None):
+        return value
     plain = json.loads(json.dumps(value, allow_nan=False, default=_from_numpy))
     if output.reduction is not None and plain is not None and not math.isfinite(plain):
         raise ValueError(plain)

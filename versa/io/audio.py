@@ -20,6 +20,8 @@ _SILENT_SPAN = 2.5 / 32768
 _ACTIVITY_FRAME_S = 0.02
 _ACTIVITY_RANGE_DB = 40
 _MAX_CHANNELS = 64
+# No mix overshoots by 48 dB, but integers that were cast to floats do.
+_MAX_PEAK = 256
 _UNREMARKABLE_S = 0.1
 _MAX_MISSING_SHARE = 0.2
 # The codes for audio that was read but is unfit to be measured, each with its wording.
@@ -103,6 +105,12 @@ def mix_down(frames: NDArray[np.floating], name: str) -> Samples:
     """The mean of the channels, which are the columns."""
     if not np.isfinite(frames).all():
         raise _invalid(f"non-finite samples in {name}")
+    if (peak := max(frames.max(), -frames.min())) > _MAX_PEAK:
+        found = f"{name} peaks at {peak:.3g}, where full scale is 1"
+        if peak > 2 * 32768:
+            raise _invalid(f"{found}; scale it down")
+        note(f"{found}: taken for 16-bit values, and divided by 32768")
+        frames = frames.astype(np.float64) / 32768
     if frames.shape[1] == 1:
         return np.ascontiguousarray(frames[:, 0], dtype=np.float64)
     mono = frames.mean(axis=1, dtype=np.float64)

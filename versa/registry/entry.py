@@ -2,12 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib.util import find_spec
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from versa.stats.reductions import Mean, Reduction, WholeSet, with_prefix
 
 Options = Mapping[str, Any]
+
+
+class Texts(NamedTuple):
+    """The keys of the two texts that an error rate aligns, and whether it does so by character."""
+
+    reference: str
+    hypothesis: str
+    by_character: bool = False
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,8 @@ class Output:
         pass_fail: Its only values are 0 and 1, so its mean gets Wilson's interval.
         coverage: The key that says how much of an item a value rests on. Systems can be compared
             only where that is equal.
+        texts: Makes it an error rate, whose numerator is deletions, insertions and substitutions.
+        spans: The key that lists where in the clip it was found: each `start_s` and `end_s`.
     """
 
     key: str
@@ -36,12 +47,14 @@ class Output:
     in_corpus_file: bool = False
     pass_fail: bool = False
     coverage: str | None = None
+    texts: Texts | None = None
+    spans: str | None = None
 
     def __post_init__(self) -> None:
         if self.reduction == Mean():
             object.__setattr__(self, "reduction", Mean(of=self.key))
 
-    @property
+    @cached_property
     def in_rows(self) -> bool:
         """False for a whole-set value, and for the mean of another key."""
         if isinstance(self.reduction, Mean):
@@ -50,8 +63,16 @@ class Output:
 
     def with_prefix(self, prefix: str) -> "Output":
         reduction = self.reduction and with_prefix(self.reduction, prefix)
-        coverage = self.coverage and prefix + self.coverage
-        return replace(self, key=prefix + self.key, reduction=reduction, coverage=coverage)
+        coverage, spans = (key and prefix + key for key in (self.coverage, self.spans))
+        texts = self.texts and Texts(prefix + self.texts[0], prefix + self.texts[1], self.texts[2])
+        return replace(
+            self,
+            key=prefix + self.key,
+            reduction=reduction,
+            coverage=coverage,
+            texts=texts,
+            spans=spans,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +98,7 @@ class Metric:
             Systems can be compared only where they are equal.
         derived: Where an item lacks a field, it gets the value of that key from the recipe's
             other metrics, which are scored first.
+        cached: False if computing a result is quicker than looking it up.
         aliases: Other names that recipes may use.
         extra: The extra of versa-eval that installs `requires`.
         requires: Top-level modules that it needs beyond the core installation.
@@ -110,6 +132,7 @@ class Metric:
     fields: Sequence[str] | None = None
     targets: Sequence[str] = ()
     derived: bool = False
+    cached: bool = True
     aliases: Sequence[str] = ()
     extra: str | None = None
     requires: Sequence[str] = ()

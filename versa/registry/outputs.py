@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 
-from versa.registry.entry import Options, Output
+from versa.registry.entry import Options, Output, Texts
 from versa.stats.reductions import F1, Mean, Ratio
 
-_WHISPER_SETTINGS = ("model_tag", "beam_size", "text_cleaner", "language", "backend")
+_WHISPER_SETTINGS = ("model_tag", "beam_size", "text_cleaner", "language", "backend", "decoding")
 WHISPER_TRANSCRIPT = Output("whisper_hyp_text", reduction=None, same_if=_WHISPER_SETTINGS)
-TEXT_LIBRARIES = ("jiwer", "opencc", "whisper-normalizer")
+TEXT_LIBRARIES = (
+    *("babel", "langcodes", "opencc", "rapidfuzz"),
+    *("regex", "unicode-rbnf", "whisper-normalizer"),
+)
 DELAY_FINDER = "versa.models.alignment:DelayFinder"
 # Where weights come from is covered by the identity of the weights themselves.
 WEIGHT_OPTIONS = ("model_tag", "cache_dir")
@@ -27,15 +30,17 @@ def opinion_score(key: str, predictor: str | None = None) -> Output:
     return Output(key, "higher", only_if=lambda options: predictor in options["predictor_types"])
 
 
+def error_rate(key: str, texts: Texts) -> tuple[Output, ...]:
+    counts = [f"{key}_{edit}" for edit in ("delete", "insert", "replace", "equal")]
+    delete, insert, replace, equal = counts
+    pooled = Ratio((delete, insert, replace), (delete, replace, equal))
+    return Output(key, "lower", (0, None), pooled, texts=texts), *details(*counts)
+
+
 def error_rate_outputs(name: str) -> tuple[Output, ...]:
-    outputs: list[Output] = []
-    for rate in (f"{name}_wer", f"{name}_cer"):
-        counts = [f"{rate}_{edit}" for edit in ("delete", "insert", "replace", "equal")]
-        delete, insert, replace, equal = counts
-        pooled = Ratio((delete, insert, replace), (delete, replace, equal))
-        outputs += [Output(rate, "lower", (0, None), pooled), *details(*counts)]
     return (
-        *outputs,
+        *error_rate(f"{name}_wer", Texts("ref_text", f"{name}_hyp_text")),
+        *error_rate(f"{name}_cer", Texts("ref_text", f"{name}_hyp_text", by_character=True)),
         *([WHISPER_TRANSCRIPT] if name == "whisper" else details(f"{name}_hyp_text")),
         Output("ref_text", reduction=None, same_if=("text_cleaner", "language")),
         *details(f"{name}_normalizer"),
@@ -67,6 +72,16 @@ def follow_fwhisper_wer(given: Options, recipe: Mapping[str, Options]) -> Option
     if wer.get("model_tag", "default") != given.get("model_tag", "default"):
         return {}
     return {"backend": "faster_whisper", "compute_type": wer.get("compute_type", "float32")}
+
+
+def share_fwhisper_wer(given: Options, recipe: Mapping[str, Options]) -> Options:
+    """Take the recogniser of the recipe's `fwhisper_wer`, unless the entry names another."""
+    wer = {"model_tag": "default", **recipe.get("fwhisper_wer", {})}
+    if given.get("model_tag", wer["model_tag"]) != wer["model_tag"]:
+        return {}
+    return {
+        name: wer[name] for name in (*WEIGHT_OPTIONS, "beam_size", "compute_type") if name in wer
+    }
 
 
 def chroma_distance(feature_type: str, distance: str) -> Output:

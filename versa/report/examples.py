@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,7 @@ class Take:
     recording: Recording | None
     lines: Mapping[str, Sequence[Word]]
     remark: str | None = None
+    spans: Sequence[Mapping[str, Any]] = ()
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ def examples_for(matched: MatchedResults, measure: Measure) -> dict[str, list[Ex
             _example(matched, measure, index, rank, [system], None)
             for system in systems
             for rank, index in _lowest(sign * measure.item_values(system), count)
+            # A clip without the fault is no example of it.
+            if not measure.output.spans or measure.item_values(system)[index]
         ]
         headings[heading].sort(key=lambda each: sign * (each.takes[0].value or 0))
     return {heading: found for heading, found in headings.items() if found}
@@ -80,7 +84,7 @@ def _example(
 ) -> Example:
     rows = [matched.rows[system][index] or Row() for system in systems]
     takes = [
-        _take(measure, system, row, float(measure.item_values(system)[index]))
+        _take(matched, measure, system, row, index)
         for system, row in zip(systems, rows, strict=True)
     ]
     given = rows[0].inputs
@@ -93,14 +97,25 @@ def _example(
     return Example(matched.keys[index], rank, change, dict(fields[:_MAX_FIELDS]), takes)
 
 
-def _take(measure: Measure, system: str, row: Row, value: float) -> Take:
+def _take(matched: MatchedResults, measure: Measure, system: str, row: Row, index: int) -> Take:
+    # Under any metric, what was heard helps to explain a score.
+    rates = (each for each in (measure, *matched.measures) if each.output.texts)
+    texts = next(
+        (
+            each.output.texts
+            for each in rates
+            if system in each.terms and each.scored(system)[index]
+        ),
+        None,
+    )
     lines = {
-        "Heard": word_errors(row, measure.key),
+        "Heard": word_errors(row, texts),
         "Emphasis": emphasis(row, measure.key).get("output", []),
     }
     remark = row.notes.get(measure.entries[system]["step"])
     shown = {label: words for label, words in lines.items() if words}
-    return Take(system, value, _recording(row, "pred"), shown, remark)
+    value, spans = float(measure.item_values(system)[index]), row.get(measure.output.spans or "")
+    return Take(system, value, _recording(row, "pred"), shown, remark, spans or ())
 
 
 def _recording(row: Row, side: str) -> Recording | None:

@@ -14,13 +14,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from versa import __version__
 from versa.analysis.comparison import Comparison
 from versa.analysis.matching import MatchedResults, Measure
+from versa.analysis.word_errors import ErrorAnalysis, analyse
 from versa.io.files import write_text
 from versa.report import standings as wording
+from versa.report.errors_terminal import slip_text
 from versa.report.examples import Example, examples_for
 from versa.report.media import MAX_DURATION_S, PageAudio, gather_sounds
 from versa.report.plots import Axis, Strip
 from versa.report.standings import Standing
-from versa.report.terminal import format_number
+from versa.report.terminal import error_breakdown, format_number
 from versa.results.format import Row
 
 _PAGE_BYTES = 24_000_000
@@ -41,6 +43,7 @@ class Panel:
     value_strips: dict[str, Strip]
     change_strips: dict[str, Strip]
     examples: dict[str, list[Example]]
+    errors: dict[str, ErrorAnalysis]
 
 
 @dataclass
@@ -86,7 +89,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters["number"] = format_number
+    environment.filters.update(number=format_number, breakdown=error_breakdown, slip=slip_text)
     environment.globals.update(wording=wording, version=__version__, max_duration_s=MAX_DURATION_S)
     return environment
 
@@ -106,6 +109,7 @@ def _panel(matched: MatchedResults, measure: Measure, column: Sequence[Standing]
         {system: value_axis.strip(own, *estimates[system]) for system, own in values.items()},
         {system: change_axis.strip(own, *deltas[system]) for system, own in changes.items()},
         examples_for(matched, measure),
+        {system: analyse(matched, measure, system) for system in values if measure.output.texts},
     )
 
 

@@ -1,9 +1,10 @@
 """A row's words, each with the mark that a page gives it."""
 
+from itertools import groupby
 from typing import NamedTuple
 
-import jiwer
-
+from versa.analysis.word_errors import row_pairs
+from versa.registry.entry import Texts
 from versa.results.format import Row
 
 _MAX_TOKENS = 300
@@ -14,26 +15,17 @@ class Word(NamedTuple):
     mark: str = ""
 
 
-def word_errors(row: Row, metric: str) -> list[Word]:
+def word_errors(row: Row, texts: Texts | None) -> list[Word]:
     """The reference with what was not heard marked `deleted`, and what was instead `inserted`.
 
-    >>> row = {"ref_text": "a b", "x_hyp_text": "a c", "x_wer_equal": 1}
-    >>> [tuple(word) for word in word_errors(row, "x_wer")]
+    >>> [tuple(word) for word in word_errors(Row(r="a b", h="a c"), Texts("r", "h"))]
     [('a ', ''), ('b ', 'deleted'), ('c ', 'inserted')]
     """
-    recogniser = _nearest_prefix(row, "_wer_equal", metric)
-    prefix = _nearest_prefix(row, "ref_text", recogniser or "")
-    reference, heard = row.get(f"{prefix}ref_text"), row.get(f"{recogniser}_hyp_text")
-    if not (isinstance(reference, str) and isinstance(heard, str)):
-        return []
-    spaced = row[f"{recogniser}_wer_equal"] is not None
-    aligned = (jiwer.process_words if spaced else jiwer.process_characters)(reference, heard)
-    words = []
-    for chunk in aligned.alignments[0]:
-        said = aligned.references[0][chunk.ref_start_idx : chunk.ref_end_idx]
-        got = aligned.hypotheses[0][chunk.hyp_start_idx : chunk.hyp_end_idx]
-        sides = [(said, "")] if chunk.type == "equal" else [(said, "deleted"), (got, "inserted")]
-        words += [Word(token + " " * spaced, mark) for tokens, mark in sides for token in tokens]
+    words, space = [], "" if texts and texts.by_character else " "
+    for is_equal, pairs in groupby(row_pairs(row, texts), key=lambda pair: pair[0] == pair[1]):
+        said, heard = zip(*pairs, strict=True)
+        sides = [(said, "")] if is_equal else [(said, "deleted"), (heard, "inserted")]
+        words += [Word(token + space, mark) for tokens, mark in sides for token in tokens if token]
     return _shortened(words)
 
 

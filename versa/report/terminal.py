@@ -52,10 +52,10 @@ def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[[int, int]
         TimeRemainingColumn(elapsed_when_finished=True),
     )
     with Progress(*columns, console=console, disable=not (shown and console.is_terminal)) as bar:
-        task = bar.add_task(label, total=None)
+        task, is_terminal = bar.add_task(label, total=None), console.is_terminal
 
         def advance(done: int, total: int) -> None:
-            if console.is_terminal:
+            if is_terminal:
                 bar.update(task, completed=done, total=total)
             elif shown and 10 * done // total != 10 * (done - 1) // total:
                 console.print(f"{label} {done}/{total}")
@@ -75,6 +75,16 @@ def format_number(value: float | None, scale: float | None = None) -> str:
     if 0 < size < 0.001:
         return f"{value:.2e}"
     return f"{value:.{min(4, max(0, 3 - math.floor(math.log10(size or 1))))}f}"
+
+
+def error_breakdown(entry: Mapping[str, Any]) -> str:
+    """An error rate's parts, and its mean over items; nothing for another metric."""
+    if entry.get("mean_of_items") is None:
+        return ""
+    parts = (
+        f"{kind}s {entry[f'{kind}_rate']:.4f}" for kind in ("substitution", "deletion", "insertion")
+    )
+    return f"{', '.join(parts)}; mean of the items' own rates {entry['mean_of_items']:.4f}"
 
 
 def print_results(summary: Mapping[str, Any], remarks: RemarkCounts, output_file: Path) -> None:
@@ -118,6 +128,9 @@ def _remarks(summary: Mapping[str, Any], remarks: RemarkCounts) -> Iterator[tupl
     for step, entry in by_step.items():
         if names := dict.fromkeys(_weight_names(entry["signature"].get("models", []))):
             yield "dim", f"{step}: {', '.join(names)}"
+    for key, entry in summary["metrics"].items():
+        if parts := error_breakdown(entry):
+            yield "", f"{key}: {parts}"
     for kind, verb, style in (("notes", "has a note on", "yellow"), ("errors", "failed on", "red")):
         for step, count in remarks.counts[kind].items():
             key, message = remarks.examples[kind, step]

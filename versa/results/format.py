@@ -6,7 +6,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -26,8 +26,7 @@ Signature = Mapping[str, Any]
 _ONCE_UNSIGNED = ("chroma", "delay", "world")
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """What one step made of one item. An empty one means that the step does not apply.
 
     Attributes:
@@ -35,7 +34,7 @@ class Outcome:
         result_id: Identifies the settings and content behind the values, for resuming.
     """
 
-    values: Mapping[str, Any] = field(default_factory=dict)
+    values: Mapping[str, Any] = {}
     error: str | None = None
     note: str | None = None
     code: str | None = None
@@ -123,7 +122,7 @@ class Row(dict[str, Any]):
 
 
 class Entry(TypedDict, total=False):
-    """One output in a summary. The last four are there only where they apply."""
+    """One output in a summary. The keys after `signature` are there only where they apply."""
 
     value: float | None
     ci95: list[float] | None
@@ -138,6 +137,10 @@ class Entry(TypedDict, total=False):
     interval: str
     error: str
     note: str
+    substitution_rate: float | None
+    deletion_rate: float | None
+    insertion_rate: float | None
+    mean_of_items: float | None
 
 
 class Summary(TypedDict, total=False):
@@ -164,6 +167,7 @@ class Tally:
     Attributes:
         step: The name under which a row's `errors` give this output's failure.
         pass_fail: Each row holds 0 or 1, so the interval is Wilson's.
+        error_rate: Its numerator is deletions, insertions and substitutions, each also a rate.
     """
 
     step: str
@@ -171,6 +175,8 @@ class Tally:
     reduction: Reduction
     signature: Signature
     pass_fail: bool = False
+    error_rate: bool = False
+    _edits: list[float] = field(default_factory=lambda: [0, 0, 0])
     _failed: Counter[str] = field(default_factory=Counter)
     _not_applicable: int = 0
     _terms: array = field(default_factory=lambda: array("d"))
@@ -178,8 +184,15 @@ class Tally:
     @classmethod
     def like(cls, entry: Entry) -> "Tally":
         """An empty tally for the output that a summary entry describes."""
-        reduction, pass_fail = from_json(entry["reduction"]), is_pass_rate(entry)
-        return cls(entry["step"], entry["better"], reduction, entry["signature"], pass_fail)
+        reduction = from_json(entry["reduction"])
+        return cls(
+            entry["step"],
+            entry["better"],
+            reduction,
+            entry["signature"],
+            is_pass_rate(entry),
+            "mean_of_items" in entry,
+        )
 
     def add(self, *rows: Row) -> "Tally":
         for row in rows:
@@ -187,6 +200,8 @@ class Tally:
                 break
             if (terms := self.reduction.terms(row)) is not None:
                 self._terms.extend(terms)
+                for at, key in enumerate(self.reduction.row_keys()[:3]) if self.error_rate else ():
+                    self._edits[at] += row[key]
             elif self.step in row.errors:
                 self._failed[row.cause(self.step)[0]] += 1
             else:
@@ -214,6 +229,15 @@ class Tally:
             entry["failed_by_code"] = dict(sorted(self._failed.items()))
         if self.pass_fail:
             entry["interval"] = "wilson"
+        if self.error_rate:
+            errors, lengths = terms[terms[:, 1] > 0].T
+            rates = [
+                count / float(lengths.sum()) if len(lengths) else None for count in self._edits
+            ]
+            entry["deletion_rate"], entry["insertion_rate"], entry["substitution_rate"] = rates
+            entry["mean_of_items"] = (
+                math.fsum(errors / lengths) / len(lengths) if len(lengths) else None
+            )
         return entry
 
 

@@ -94,9 +94,6 @@ def _terms(
     denominator: Sequence[str],
     extra_denominator: int = 0,
 ) -> Terms | None:
-    if any(row.get(key) is None for key in (*numerator, *denominator)):
-        return None
-    return (
-        sum(row[key] for key in numerator),
-        sum(row[key] for key in denominator) + extra_denominator,
-    )
+    above: list[Any] = [row.get(key) for key in numerator]
+    below: list[Any] = [row.get(key) for key in denominator]
+    return None if None in above or None in below else (sum(above), sum(below) + extra_denominator)

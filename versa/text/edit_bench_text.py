@@ -4,9 +4,9 @@ import re
 import unicodedata
 from typing import Any
 
-from versa.text.chinese_numerals import spell_numerals
 from versa.text.edits import Edits, character_edits, word_edits
 from versa.text.normalizers import choose_normalizer
+from versa.text.plain import plain_form
 
 
 def official_form(text: str | None, language: str) -> str:
@@ -38,30 +38,27 @@ def official_errors(expected: str | None, heard: str, language: str) -> dict[str
     }
 
 
-def tokens(text: str, language: str, beside: str = "") -> list[str]:
-    """Words, or characters in an unspaced script, without event tags and number spellings.
+def token_pair(expected: str, heard: str, language: str) -> tuple[list[str], list[str]]:
+    """The words of both texts under the `auto` normaliser, or characters in an unspaced script.
 
-    Args:
-        beside: The text that this one will be compared with. It settles how Chinese digits read.
-
-    >>> tokens("[Sigh] Twenty-five colours", "en"), tokens("25個", "zh")
-    (['25', 'colors'], ['二', '十', '五', '个'])
+    >>> token_pair("[Sigh] 25個", "二十个", "zh")
+    (['二', '十', '五', '个'], ['二', '十', '个'])
     """
-    if language == "zh":
-        text = spell_numerals(text, beside)
-    normalize = choose_normalizer("auto", language, text)
-    return list(normalize(text)) if normalize.unspaced else normalize(text).split()
+    normalize = choose_normalizer("auto", language, expected)
+    cut = list if normalize.unspaced else str.split
+    reference, hypothesis = normalize.pair(expected, heard)
+    return cut(reference), cut(hypothesis)
 
 
 def token_error(expected: str, heard: str, language: str) -> float:
-    """The error rate over `tokens`."""
-    reference, hypothesis = tokens(expected, language, heard), tokens(heard, language, expected)
+    """The error rate over `token_pair`."""
+    reference, hypothesis = token_pair(expected, heard, language)
     return _rate(word_edits(" ".join(reference), " ".join(hypothesis)))
 
 
 def spoken_length(text: str) -> int:
     """The letters, digits and Han characters outside event tags: a proxy for time spent."""
-    return sum(map(str.isalnum, choose_normalizer("auto", "und", text)(text)))
+    return sum(map(str.isalnum, plain_form(text, None)))
 
 
 def _rate(edits: Edits) -> float:

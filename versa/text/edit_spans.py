@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rapidfuzz.distance import Postfix, Prefix
 from rapidfuzz.distance.Levenshtein import distance
 
-from versa.text.edit_bench_text import official_form, tokens
+from versa.text.edit_bench_text import official_form, token_pair
 
 Tokens = list[str]
 
@@ -55,16 +55,17 @@ def edited_in_place(source: str, target: str, heard: str, language: str) -> bool
     """
     # The language's own normaliser drops fillers, and the edit may be of one.
     for code in (language, "und"):
-        old, new = tokens(source, code, heard), tokens(target, code, heard)
+        new, old = token_pair(target, source, code)
         if old != new:
-            return _shows_edit(old, new, tokens(heard, code, f"{target} {source}"))
+            heard_as_new = token_pair(target, heard, code)[1]
+            to_source = _character_distance(*token_pair(source, heard, code))
+            closer = _character_distance(new, heard_as_new) < to_source
+            return closer and _shows_edit(old, new, heard_as_new)
     return None
 
 
 def _shows_edit(source: Tokens, target: Tokens, heard: Tokens) -> bool:
     to_target = _character_distance(target, heard)
-    if to_target >= _character_distance(source, heard):
-        return False
     start = Prefix.similarity(source, target)
     end = len(target) - Postfix.similarity(source[start:], target[start:])
     before, span, after = target[:start], "".join(target[start:end]), target[end:]

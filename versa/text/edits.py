@@ -1,8 +1,10 @@
-"""Unit-cost edit counts between two normalised texts, aligned by jiwer."""
+"""Unit-cost edit counts between two normalised texts; they equal jiwer's."""
 
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
-import jiwer
+from rapidfuzz.distance import Levenshtein
 
 
 class Edits(NamedTuple):
@@ -32,12 +34,24 @@ class Edits(NamedTuple):
 
 
 def word_edits(reference: str, hypothesis: str) -> Edits:
-    return _counts(jiwer.process_words(reference, hypothesis))
+    return _counts(reference.split(), hypothesis.split())
 
 
 def character_edits(reference: str, hypothesis: str) -> Edits:
-    return _counts(jiwer.process_characters(reference, hypothesis))
+    return _counts(reference, hypothesis)
 
 
-def _counts(aligned: jiwer.WordOutput | jiwer.CharacterOutput) -> Edits:
-    return Edits(aligned.deletions, aligned.insertions, aligned.substitutions, aligned.hits)
+def aligned(reference: Sequence[str], hypothesis: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Words or characters side by side, as they are counted. An absent one is empty.
+
+    >>> list(aligned(["a", "b", "c"], ["b", "d"]))
+    [('a', ''), ('b', 'b'), ('c', 'd')]
+    """
+    for _, a, b, c, d in Levenshtein.opcodes(reference, hypothesis).as_list():
+        yield from zip_longest(reference[a:b], hypothesis[c:d], fillvalue="")
+
+
+def _counts(reference: Sequence[str], hypothesis: Sequence[str]) -> Edits:
+    kinds = [edit[0] for edit in Levenshtein.editops(reference, hypothesis).as_list()]
+    delete, insert, replace = map(kinds.count, ("delete", "insert", "replace"))
+    return Edits(delete, insert, replace, len(reference) - delete - replace)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import regex
 
@@ -10,21 +11,9 @@ from versa.errors import CannotScore
 # Written without spaces between words, so scored by character.
 UNSPACED_LANGUAGES = frozenset({"zh", "yue", "ja", "th", "lo", "km", "my", "bo"})
 
-_OTHER_SPELLINGS = {
-    "de": ("deu", "ger", "german"),
-    "en": ("eng", "english"),
-    "es": ("spa", "spanish"),
-    "fr": ("fra", "fre", "french"),
-    "it": ("ita", "italian"),
-    "ja": ("jpn", "jp", "japanese"),
-    "ko": ("kor", "korean"),
-    "nl": ("nld", "dut", "dutch"),
-    "pt": ("por", "portuguese"),
-    "ru": ("rus", "russian"),
-    "uk": ("ukr", "ukrainian"),
-    "zh": ("zho", "chi", "cmn", "chinese", "mandarin"),
-}
-_CODE_OF = {other: code for code, others in _OTHER_SPELLINGS.items() for other in others}
+_OTHER_NAMES = {"cantonese": "yue", "filipino": "fil", "jp": "ja", "mandarin": "zh"}
+# Where Whisper's code is not the standard one.
+_WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
 _UNSPACED_SCRIPTS = {
     "zh": r"\p{Han}",
     "th": r"\p{Thai}",
@@ -34,21 +23,40 @@ _UNSPACED_SCRIPTS = {
     "bo": r"\p{Tibetan}",
 }
 _KANA = r"\p{Hiragana}\p{Katakana}"
+_UNSPACED = "".join(_UNSPACED_SCRIPTS.values()) + _KANA
+_UNSPACED_LETTER = regex.compile(f"[{_UNSPACED}]")
 
 
+@lru_cache(1024)
 def language_code(written: str | None) -> str | None:
-    """The bare code of a language tag; None for none, or for `auto`.
+    """Whisper's code for an ISO 639 code, a BCP 47 tag or an English name; None for `auto`.
 
     >>> [language_code(tag) for tag in ("en-US", "zh_CN", "French", "auto")]
     ['en', 'zh', 'fr', None]
+    >>> [language_code(tag) for tag in ("tur", "nb-NO", "fil", "cmn", "yue")]
+    ['tr', 'no', 'tl', 'zh', 'yue']
+
+    Raises:
+        CannotScore: There is no such language.
     """
+    from langcodes import Language
+
     primary = re.split(r"[-_]", (written or "").strip().lower())[0]
     if primary in ("", "auto"):
         return None
-    code = _CODE_OF.get(primary, primary)
-    if not re.fullmatch("[a-z]{2,3}", code):
-        raise CannotScore(f"{written!r} is not a language code such as 'en' or 'zh'")
-    return code
+    code = _OTHER_NAMES.get(primary) or (_names().get(primary, "") if len(primary) > 3 else primary)
+    if not (re.fullmatch("[a-z]{2,3}", code) and Language.get(code).is_valid()):
+        raise CannotScore(
+            f"{written!r} is not a language code such as 'en' or 'zh'", code="unsupported_language"
+        )
+    code = Language.get(code).prefer_macrolanguage().language or code
+    return _WHISPER_CODES.get(code, code)
+
+
+def _names() -> dict[str, str]:
+    from babel import Locale
+
+    return {name.lower(): code for code, name in Locale("en").languages.items() if len(code) == 2}
 
 
 def unspaced_language_of(text: str) -> str | None:
@@ -57,11 +65,12 @@ def unspaced_language_of(text: str) -> str | None:
     >>> [unspaced_language_of(text) for text in ("播放Yesterday", "本を読む", "we call it 茶")]
     ['zh', 'ja', None]
     """
+    if not _UNSPACED_LETTER.search(text):
+        return None
     counts = {code: len(regex.findall(script, text)) for code, script in _UNSPACED_SCRIPTS.items()}
     if kana := len(regex.findall(f"[{_KANA}]", text)):
         counts["ja"] = kana + counts.pop("zh")
-    unspaced = "".join(_UNSPACED_SCRIPTS.values()) + _KANA
-    other_words = len(regex.findall(rf"(?V1)[[\p{{L}}\p{{M}}]--[{unspaced}]]+", text))
+    other_words = len(regex.findall(rf"(?V1)[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+", text))
     code = max(counts, key=counts.__getitem__)
     return code if counts[code] > other_words else None
 

@@ -1,24 +1,26 @@
 """Text clean-up before errors are counted. Both sides always get the same normaliser."""
 
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-import regex
-
 from versa.text.language import UNSPACED_LANGUAGES, language_code, unspaced_language_of
+from versa.text.plain import whisper_english
+from versa.text.spoken.reader import reader
 
 TextCleaner = Literal["auto", "none", "whisper_basic", "whisper_en"]
 
-# [laughter], <unk> and SSML's <break time="1s"/>.
-_EVENT_TAG = regex.compile(r"\[[^\[\]]*\]|<[^<>\s]+>|<[A-Za-z][\w:-]* [^<>]*[\"'/]\s*>")
-_SPOKEN_SIGN = regex.compile(r"[\p{Sc}%‰°+×÷=&]")
-_UNSPOKEN = regex.compile(r"[^\p{L}\p{M}\p{N}\p{Sc}%‰°+×÷=&]")
-_INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]")
-_OTHER_SCRIPT_RUN = regex.compile(r"(?V1)((?:[\p{L}--\p{Latin}]\p{M}*)+)")
-_APOSTROPHES = str.maketrans(dict.fromkeys("’‘ʼ`´", "'"))
+# The distributions whose code or data decide a normalised text.
+LIBRARIES = (
+    "babel",
+    "langcodes",
+    "opencc",
+    "rapidfuzz",
+    "regex",
+    "unicode-rbnf",
+    "whisper-normalizer",
+)
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,32 @@ class Normalizer:
 
     name: str
     unspaced: bool
+    language: str = "und"
 
     def __call__(self, text: str) -> str:
-        return ("" if self.unspaced else " ").join(_CLEANERS[self.name](text).split())
+        if self.name in _CLEANERS:
+            return self._join(_CLEANERS[self.name](text).split())
+        return self._join(reader(self.language).words(text))
+
+    def pair(self, reference: str, hypothesis: str) -> tuple[str, str]:
+        """Both texts, cleaned so that a right reading of a written form counts no error.
+
+        The reference comes out as it does alone; only the hypothesis's wording is adapted.
+
+        >>> choose_normalizer("auto", "en", "").pair("Gate 105, 3.5", "gate one oh five, 35")
+        ('gate one hundred five three point five', 'gate one hundred five thirty five')
+        """
+        expected, heard = self.word_pair(reference, hypothesis)
+        return self._join(expected), self._join(heard)
+
+    def word_pair(self, reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
+        """As `pair`, unjoined. Under `auto`, each character of an unspaced script is a word."""
+        if clean := _CLEANERS.get(self.name):
+            return clean(reference).split(), clean(hypothesis).split()
+        return reader(self.language).pair(reference, hypothesis)
+
+    def _join(self, words: list[str]) -> str:
+        return ("" if self.unspaced else " ").join(words)
 
 
 def choose_normalizer(
@@ -40,8 +65,8 @@ def choose_normalizer(
     Without a given language, the reference's script decides where it can, then the language
     that the recogniser `detected`; failing both, plain ASCII is taken for English.
 
-    >>> choose_normalizer("auto", "en", "")("Forty-two colours!")
-    '42 colors'
+    >>> choose_normalizer("auto", "en", "")("42 colours!")
+    'forty two colors'
     >>> choose_normalizer("auto", None, "这本书")("這本書，很好")
     '这本书很好'
     """
@@ -51,35 +76,7 @@ def choose_normalizer(
     if code is None and all(char.isascii() for char in reference if char.isalpha()):
         code = "en"
     name = _AUTO.get(code or "", "any_script") if text_cleaner == "auto" else text_cleaner
-    return Normalizer(name, code in UNSPACED_LANGUAGES)
-
-
-def _visible(text: str) -> str:
-    # A zero-width space parts words; joiners and direction marks only shape them.
-    text = _INVISIBLE.sub("", text.replace("\u200b", " ").translate(_APOSTROPHES))
-    return _EVENT_TAG.sub(" ", unicodedata.normalize("NFKC", text))
-
-
-def _any_script(text: str) -> str:
-    lowered = _visible(text).replace("İ", "i").lower()
-    return _SPOKEN_SIGN.sub(r" \g<0> ", _UNSPOKEN.sub(" ", lowered))
-
-
-def _turkish(text: str) -> str:
-    return _any_script(unicodedata.normalize("NFC", text).replace("I", "ı"))
-
-
-def _english(text: str) -> str:
-    # Whisper's normaliser deletes what stands in brackets, and the marks of other scripts.
-    spoken = regex.sub(r"[()\[\]<>]", " ", _visible(text)).replace("&", " and ")
-    # It would also glue a quotation to the word before it, and read its 's as "is".
-    spoken = regex.sub(r"(?<!\w)'(?!(?:s|t|d|m|ll|re|ve)\b)", " ", spoken, flags=regex.I)
-    # And it leaves a final ellipsis standing as a word.
-    runs = _OTHER_SCRIPT_RUN.split(regex.sub(r"\.(?!\d)|\.\.+", " ", spoken))
-    return " ".join(
-        run.lower() if index % 2 else _whisper_english()(run + " ")
-        for index, run in enumerate(runs)
-    )
+    return Normalizer(name, code in UNSPACED_LANGUAGES, code or "und")
 
 
 @cache
@@ -87,24 +84,6 @@ def _whisper_basic() -> Callable[[str], str]:
     from whisper_normalizer.basic import BasicTextNormalizer
 
     return BasicTextNormalizer()
-
-
-@cache
-def _whisper_english() -> Callable[[str], str]:
-    from whisper_normalizer.english import EnglishTextNormalizer
-
-    normalizer = EnglishTextNormalizer()
-    # The package adds these to OpenAI's rules, and turns "the cause" into "the because".
-    for word in ("cause", "dunno", "kinda", "sorta"):
-        normalizer.replacers.pop(rf"\b{word}\b", None)
-    return normalizer
-
-
-@cache
-def _to_simplified() -> Callable[[str], str]:
-    from opencc import OpenCC
-
-    return OpenCC("t2s").convert
 
 
 _AUTO = {
@@ -117,9 +96,5 @@ _AUTO = {
 _CLEANERS: dict[str, Callable[[str], str]] = {
     "none": lambda text: text,
     "whisper_basic": lambda text: _whisper_basic()(text),
-    "whisper_en": lambda text: _whisper_english()(text),
-    "english": _english,
-    "chinese_folded": lambda text: _to_simplified()(_any_script(text)),
-    "turkish": _turkish,
-    "any_script": _any_script,
+    "whisper_en": lambda text: whisper_english()(text),
 }

@@ -36,7 +36,7 @@ def asr_match_metric(
     normalize = choose_normalizer(
         model.text_cleaner, language, expected["text"], expected["language"]
     )
-    reference, hypothesis = normalize(expected["text"]), normalize(heard["text"])
+    reference, hypothesis = normalize.pair(expected["text"], heard["text"])
     if not reference:
         raise unfit(
             "too_little_speech", "reference", "no words heard", {"whisper_hyp_text": hypothesis}

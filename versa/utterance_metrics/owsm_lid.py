@@ -15,8 +15,6 @@ from versa.text.language import language_code
 
 MIN_DURATION_S = 0.25
 
-_WHISPER_SPELLINGS = {"fil": "tl", "iw": "he", "jv": "jw", "nb": "no"}
-
 
 @dataclass(frozen=True)
 class LanguageIdentifier:
@@ -68,7 +66,6 @@ def language_id(
     found: dict[str, Any] = {"language": [[code, chances[code]] for code in ranked[: model.nbest]]}
     if expected is None:
         return found | {"language_match": None}
-    expected = _WHISPER_SPELLINGS.get(expected, expected)
     if expected not in chances:
         name = model.whisper.weights.name
         raise CannotScore(

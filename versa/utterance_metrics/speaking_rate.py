@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 from versa.errors import CannotScore
 from versa.io.audio import Clip
 from versa.models.asr.faster_whisper import ComputeType, faster_whisper_model
-from versa.models.asr.transcriber import Transcriber
+from versa.models.asr.transcriber import Decoding, Transcriber
 from versa.models.asr.whisper import TransformersWhisper, whisper_weights
 from versa.models.runtime import Precision
 from versa.text.normalizers import TextCleaner, choose_normalizer
@@ -23,6 +23,7 @@ def speaking_rate_model_setup(
     backend: Literal["transformers", "faster_whisper"] = "transformers",
     compute_type: ComputeType = "float32",
     precision: Precision = "exact",
+    decoding: Decoding = "checked",
 ) -> Transcriber:
     """Choose the recogniser. With a WER metric's settings, it shares that one's transcription.
 
@@ -34,14 +35,15 @@ def speaking_rate_model_setup(
         backend: `transformers` or `faster_whisper`. A recipe whose only Whisper WER is
             `fwhisper_wer` with the same `model_tag` makes the latter the default.
         compute_type: The precision of `faster_whisper`.
+        decoding: `checked` decodes again if Whisper skipped speech or ran on; `plain` does not.
     """
     if backend == "transformers":
         weights = whisper_weights(model_tag, cache_dir)
-        return Transcriber(TransformersWhisper(weights, use_gpu, beam_size), text_cleaner)
+        return Transcriber(TransformersWhisper(weights, use_gpu, beam_size), text_cleaner, decoding)
     recognizer = faster_whisper_model(
         model_tag, use_gpu, beam_size, compute_type, cache_dir, precision
     )
-    return Transcriber(recognizer, text_cleaner)
+    return Transcriber(recognizer, text_cleaner, decoding)
 
 
 def speaking_rate_metric(

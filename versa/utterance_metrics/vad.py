@@ -1,60 +1,14 @@
-"""Voice activity: where Silero VAD, which faster-whisper ships, hears speech at 16 kHz."""
+"""Voice activity: where Silero VAD hears speech."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip
-from versa.models.base import AudioModel
-from versa.models.weights import Weights, packaged_weights
-
-RATE = 16000
-
-Segments = list[dict[str, float]]
+from versa.models.vad import SileroVad, silero_weights
 
 _WINDOW_S = 0.032
-
-
-@dataclass(frozen=True)
-class SileroVad(AudioModel[Segments]):
-    """The `start` and `end` of each stretch of speech, in seconds."""
-
-    kind: ClassVar[str] = "silero_vad"
-    libraries = ("faster-whisper", "onnxruntime", "soxr")
-
-    weights: Weights
-    threshold: float
-    min_speech_duration_ms: float
-    max_speech_duration_s: float | None
-    min_silence_duration_ms: float
-    speech_pad_ms: float
-
-    def load(self) -> Any:
-        from faster_whisper import vad
-
-        vad.get_vad_model()
-        return vad.get_speech_timestamps
-
-    def compute(self, inputs: Sequence[Clip]) -> list[Segments]:
-        return [self._segments(clip) for clip in inputs]
-
-    def _segments(self, clip: Clip) -> Segments:
-        found = self.network(
-            clip.at(RATE).astype(np.float32),
-            threshold=self.threshold,
-            min_speech_duration_ms=self.min_speech_duration_ms,
-            max_speech_duration_s=self.max_speech_duration_s or math.inf,
-            min_silence_duration_ms=self.min_silence_duration_ms,
-            speech_pad_ms=self.speech_pad_ms,
-        )
-        return [
-            {edge: min(sample / RATE, clip.duration_s) for edge, sample in segment.items()}
-            for segment in found
-        ]
 
 
 def vad_model_setup(
@@ -89,7 +43,7 @@ def vad_model_setup(
             f"max_speech_duration_s must be above {shortest_s:g}, not {max_speech_duration_s}"
         )
     return SileroVad(
-        packaged_weights("faster-whisper", "faster_whisper/assets"),
+        silero_weights(),
         threshold,
         min_speech_duration_ms,
         None if math.isinf(max_speech_duration_s) else max_speech_duration_s,

@@ -20,7 +20,7 @@ from versa.benchmarks.speech_edit.verdict import Trial
 from versa.errors import RunAborted, reason_for
 from versa.io.corpora.manifest import Record
 
-# Raised whenever a change to a rule moves a result.
+# Raised whenever a change to an official rule moves a result; the corrected ones have their own.
 RULES_VERSION = 2
 
 _LIST_MISSING = ("speaker_editing", "prosody_editing", "acoustic_editing", "compositional_editing")

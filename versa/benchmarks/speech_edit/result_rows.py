@@ -20,9 +20,10 @@ from versa.stats.reductions import Mean
 
 STEP = "speech_edit"
 
-# Signed apart, so that the rates which it does not decide compare across its versions.
-_SPEED_RULE_VERSION = 2
+# Signed apart, so that the official rates still compare when a corrected rule changes.
+_CORRECTED_RULES_VERSION = 3
 _RATE_KEYS = (*FLAGS, *(f"corrected_{flag}" for flag in FLAGS))
+_CORRECTED_KEYS = {f"corrected_{key}" for key in (*FLAGS, "content_preservation_error")}
 _MEASUREMENTS = {
     "content_preservation_error": "lower",
     "corrected_content_preservation_error": "lower",
@@ -39,9 +40,8 @@ def write_result_rows(
     flat = [_flat(task, case, row) for case, row in zip(cases, rows, strict=True)]
     missing = [row["sample_id"] for row in rows if not has_output(row)]
     summary = _summary(flat, missing, signature)
-    if any(edit.subtype == "speed" for case in cases for edit in case.sample.components):
-        for key in ("corrected_target_success", "corrected_joint_success"):
-            summary["metrics"][key]["signature"] = signature | {"speed_rule": _SPEED_RULE_VERSION}
+    for key in summary["metrics"].keys() & _CORRECTED_KEYS:
+        summary["metrics"][key]["signature"] = signature | {"version": _CORRECTED_RULES_VERSION}
     for row in flat:
         for key in _MEASUREMENTS.keys() - summary["metrics"].keys():
             del row[key]

@@ -14,7 +14,7 @@ from versa.io.files import numbered_lines, read_text
 
 Record = dict[str, Any]
 
-_KNOWN_FIELDS = ("key", "pred", "gt", "text", "language", "speaker")
+_KNOWN_FIELDS = ("key", "pred", "gt", "text", "hyp", "language", "speaker")
 _SEPARATORS = ",;\t|"
 
 
@@ -53,10 +53,10 @@ def _field_name(written: str) -> str:
 
 def _keyed(path: Path, number: int, written: Record) -> tuple[int, str, Record]:
     record = {_field_name(name): value for name, value in written.items() if value is not None}
-    for name in ("key", "text"):
+    for name in ("key", "text", "hyp"):
         if type(record.get(name)) in (int, float):
             record[name] = str(record[name])
-    for name in ("key", "pred", "gt", "text"):
+    for name in ("key", "pred", "gt", "text", "hyp"):
         if not isinstance(record.get(name, ""), str):
             raise Refusal(f"{path}, line {number}: `{name}` must be text, not {record[name]!r}")
     for name in ("key", "pred", "gt"):
@@ -79,8 +79,10 @@ def _table_records(path: Path) -> Iterator[tuple[int, Record]]:
                 f"{path}, line {number}: {len(cells)} cells under {len(names)} columns. "
                 f"Put quotes around text that holds {separator!r}."
             )
-        record = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
-        if record and [_field_name(cell) for cell in cells] != names:
+        named = zip(names, cells, strict=False)
+        # An empty `hyp` is a system that wrote nothing, which is not an absent value.
+        record = {name: cell for name, cell in named if name and (cell or name == "hyp")}
+        if any(record.values()) and [_field_name(cell) for cell in cells] != names:
             yield number, record
 
 

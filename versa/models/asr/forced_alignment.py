@@ -14,7 +14,7 @@ from versa.models.asr.faster_whisper import FasterWhisper
 from versa.models.asr.recognizer import RATE, Piece
 from versa.models.base import Model
 from versa.text.language import UNSPACED_LANGUAGES
-from versa.text.normalizers import choose_normalizer
+from versa.text.plain import plain_form
 
 # Start and end in seconds; None for what could not be timed.
 Span = tuple[float, float] | None
@@ -65,8 +65,7 @@ class CtcAligner(Aligner):
         spellings = [character.lower() for character in text.replace("’", "'")]
         if language == "zh":
             # Whisper often writes Traditional characters, which the default model lacks.
-            simplified = choose_normalizer("auto", language, text)
-            spellings = [c if c in vocabulary else simplified(c) for c in spellings]
+            spellings = [c if c in vocabulary else plain_form(c, "zh") for c in spellings]
         written = [vocabulary.get(spelling) for spelling in spellings]
         labels = {place: label for place, label in enumerate(written) if label is not None}
         emissions = log_softmax(self.recognizer.logits(piece, raw=True), axis=1)

@@ -16,6 +16,7 @@ from versa.text.language import language_code
 
 RATE = 16000
 MAX_PIECE_S = 30.0
+_MAX_PEAK = 4
 
 Piece = NDArray[np.float32]
 
@@ -62,6 +63,9 @@ def sounding_pieces(clip: Clip) -> list[tuple[float, Piece]]:
     if is_silent(clip.samples):
         return []
     samples = clip.at(RATE)
+    # Whisper is not level-blind, and makes up words for audio that is far too loud.
+    if (peak := np.abs(samples).max()) > _MAX_PEAK:
+        samples = samples / peak
     return [
         (span.start / RATE, samples[span].astype(np.float32))
         for span in split_at_pauses(samples, RATE, MAX_PIECE_S)

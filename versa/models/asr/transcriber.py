@@ -1,21 +1,32 @@
 """A recogniser with the normaliser for what it writes, as the WER metrics and others share it."""
 
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip
+from versa.models.asr.checked import CheckedRecognizer
 from versa.models.asr.recognizer import Recognizer, Transcript
+from versa.models.base import Model
+from versa.notes import note
 from versa.text.language import language_code
 from versa.text.normalizers import TextCleaner
+
+Decoding = Literal["checked", "plain"]
 
 
 @dataclass(frozen=True)
 class Transcriber:
-    """A recogniser, and the cleaner for what it writes."""
+    """A recogniser, the cleaner for what it writes, and whether that is checked."""
 
     recognizer: Recognizer
     text_cleaner: TextCleaner
+    decoding: Decoding = "plain"
+
+    @property
+    def decoder(self) -> Model[tuple[Clip, str | None], Any]:
+        return CheckedRecognizer(self.recognizer) if self.decoding == "checked" else self.recognizer
 
     def transcribe(
         self, samples: ArrayLike, fs: int, language: str | None, known_text: str | None = None
@@ -23,7 +34,10 @@ class Transcriber:
         """The transcript of the samples, unless the caller already knows its text."""
         if known_text is not None:
             return {"text": known_text, "language": None}
-        return self.recognizer.transcribe(Clip.of(samples, fs), language)
+        heard = self.decoder.one((Clip.of(samples, fs), language_code(language)))
+        for remark in heard.get("notes", ()):
+            note(remark)
+        return heard
 
 
 def transcription_batch(
@@ -33,6 +47,6 @@ def transcription_batch(
     language: str | None = None,
     gt_x: ArrayLike | None = None,
     gt_fs: int | None = None,
-) -> list[tuple[Recognizer, tuple[Clip, str | None]]]:
+) -> list[tuple[Model[Any, Any], tuple[Clip, str | None]]]:
     sides = [(pred_x, fs)] + ([] if gt_x is None else [(gt_x, gt_fs or fs)])
-    return [(model.recognizer, (Clip.of(*side), language_code(language))) for side in sides]
+    return [(model.decoder, (Clip.of(*side), language_code(language))) for side in sides]

@@ -1,0 +1,70 @@
+"""What the errors behind an error rate are: the worst sentences, and the commonest slips."""
+
+from collections import Counter
+from typing import NamedTuple, cast
+
+from versa.analysis.matching import MatchedResults, Measure
+from versa.registry.entry import Texts
+from versa.results.format import Entry, Row, Tally
+from versa.stats.reductions import Ratio
+from versa.text.edits import aligned
+
+Pairs = list[tuple[str, str]]
+
+
+class Sentence(NamedTuple):
+    key: str
+    errors: int
+    length: int
+    pairs: Pairs
+
+
+class ErrorAnalysis(NamedTuple):
+    """`sentences` are those with errors, worst first; the counters are of pairs as in `aligned`."""
+
+    entry: Entry
+    sentences: list[Sentence]
+    slips: dict[str, Counter[tuple[str, str]]]
+
+
+def error_rates_in(matched: MatchedResults) -> list[Measure]:
+    """The rates by word, and those by character that cover further items, as in Chinese."""
+    chosen: dict[tuple[str, str], int] = {}
+    measures = []
+    for measure in matched.measures:
+        if texts := measure.output.texts:
+            scored = sum(int(measure.scored(system).sum()) for system in measure.terms)
+            if scored > chosen.setdefault(texts[:2], 0):
+                chosen[texts[:2]] = scored
+                measures.append(measure)
+    return measures
+
+
+def row_pairs(row: Row, texts: Texts | None) -> Pairs:
+    """Empty if the row lacks a text."""
+    if texts is None:
+        return []
+    reference, hypothesis = row.get(texts.reference), row.get(texts.hypothesis)
+    if not (isinstance(reference, str) and isinstance(hypothesis, str)):
+        return []
+    if texts.by_character:
+        return list(aligned(reference, hypothesis))
+    return list(aligned(reference.split(), hypothesis.split()))
+
+
+def analyse(matched: MatchedResults, measure: Measure, system: str) -> ErrorAnalysis:
+    """The worst sentence has the most errors, since it adds most to the pooled rate."""
+    # Counted afresh, since the first release's summaries and the public toolkit's have no parts.
+    tally, sentences = Tally.like({**measure.entries[system], "mean_of_items": None}), []
+    slips: dict[str, Counter[tuple[str, str]]] = {
+        kind: Counter() for kind in ("Confusions", "Deletions", "Insertions")
+    }
+    for row in filter(None, matched.rows[system]):
+        terms = cast(Ratio, tally.add(row).reduction).terms(row)
+        if terms and terms[0] and (pairs := row_pairs(row, measure.output.texts)):
+            sentences.append(Sentence(row.key, int(terms[0]), int(terms[1]), pairs))
+            for said, heard in (pair for pair in pairs if pair[0] != pair[1]):
+                kind = "Confusions" if said and heard else "Deletions" if said else "Insertions"
+                slips[kind][said, heard] += 1
+    sentences.sort(key=lambda each: (-each.errors, each.length, each.key))
+    return ErrorAnalysis(tally.entry(), sentences, slips)

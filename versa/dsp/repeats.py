@@ -1,0 +1,50 @@
+"""Where speech says again what it has just said, found from the sound alone."""
+
+import numpy as np
+
+from versa.dsp.mel import speech_frames
+from versa.io.audio import Samples
+
+_FRAME_S = 0.02
+_MIN_LAG_FRAMES = 10
+# Frames count towards a match by how far their cosine passes this.
+_ALIKE, _SLIP_COST = 0.5, 0.2
+# The total that a match needs grows with its lag, since common words recur far apart.
+_LEAST, _FOR_EACH_FRAME, _MOST = 3.0, 0.15, 8.0
+
+
+def repeat_starts(samples: Samples) -> list[float]:
+    """The seconds at which to cut 16 kHz audio so that no piece holds the same sounds twice.
+
+    It is Smith and Waterman's local alignment of the clip with its own past, which lets the pace
+    of a repeat differ. The cost grows with the square of the length.
+    """
+    frames = speech_frames(samples, _FRAME_S)
+    cuts = [0]
+    while (start := _first_repeat(frames[cuts[-1] :])) is not None:
+        cuts.append(cuts[-1] + start)
+    return [cut * _FRAME_S for cut in cuts[1:]]
+
+
+def _first_repeat(frames: Samples) -> int | None:
+    count = len(frames)
+    # For the last two frames: the best match that ends at each earlier frame, and its first frame.
+    totals, starts = np.zeros((2, count + 2)), np.zeros((2, count + 2), int)
+    columns = np.arange(count)
+    for now in range(_MIN_LAG_FRAMES, count):
+        ways = np.stack(
+            [totals[1, 1:-1], totals[1, :-2] - _SLIP_COST, totals[0, 1:-1] - _SLIP_COST]
+        )
+        origins = np.stack([starts[1, 1:-1], starts[1, :-2], starts[0, 1:-1]])
+        best = ways.argmax(axis=0)
+        before = ways[best, columns]
+        total = np.maximum(0, before + frames @ frames[now] - _ALIKE)
+        start = np.where(before > 0, origins[best, columns], now)
+        # The earlier copy must be over when the later one starts, or a held vowel would match.
+        total[(columns > now - _MIN_LAG_FRAMES) | (columns > start)] = 0
+        surplus = total - np.clip(_FOR_EACH_FRAME * (now - columns), _LEAST, _MOST)
+        if surplus.max() >= 0:
+            return int(start[surplus.argmax()])
+        totals[0], starts[0] = totals[1], starts[1]
+        totals[1, 2:], starts[1, 2:] = total, start
+    return None

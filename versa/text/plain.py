@@ -1,0 +1,53 @@
+"""Clean-ups that give a text one fixed form, whatever it is compared with."""
+
+import unicodedata
+from functools import cache
+from typing import Any
+
+import regex
+
+# [laughter], <unk> and SSML's <break time="1s"/>.
+EVENT_TAG = regex.compile(r"\[[^\[\]]*\]|<[^<>\s]+>|<[A-Za-z][\w:-]* [^<>]*[\"'/]\s*>")
+_SPOKEN_SIGN = regex.compile(r"[\p{Sc}%‰°+×÷=&]")
+_UNSPOKEN = regex.compile(r"[^\p{L}\p{M}\p{N}\p{Sc}%‰°+×÷=&]")
+_INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]")
+_APOSTROPHES = str.maketrans(dict.fromkeys("’‘ʼ`´", "'"))
+
+
+def plain_form(text: str, language: str | None) -> str:
+    """Lower case without punctuation and tags, and Chinese in Simplified characters.
+
+    >>> plain_form("[cough] 這本書，5%", "zh")
+    '这本书 5 %'
+    """
+    text = EVENT_TAG.sub(" ", unicodedata.normalize("NFKC", visible_characters(text)))
+    text = _SPOKEN_SIGN.sub(r" \g<0> ", _UNSPOKEN.sub(" ", text.replace("İ", "i").lower()))
+    return " ".join((to_simplified(text) if language == "zh" else text).split())
+
+
+def visible_characters(text: str) -> str:
+    # A zero-width space parts words; joiners and direction marks only shape them.
+    return _INVISIBLE.sub("", text.replace("\u200b", " ").translate(_APOSTROPHES))
+
+
+def to_simplified(text: str) -> str:
+    return _opencc().convert(text)
+
+
+@cache
+def whisper_english() -> Any:
+    """OpenAI's English normaliser."""
+    from whisper_normalizer.english import EnglishTextNormalizer
+
+    normalizer = EnglishTextNormalizer()
+    # The package adds these to OpenAI's rules, and turns "the cause" into "the because".
+    for word in ("cause", "dunno", "kinda", "sorta"):
+        normalizer.replacers.pop(rf"\b{word}\b", None)
+    return normalizer
+
+
+@cache
+def _opencc() -> Any:
+    from opencc import OpenCC
+
+    return OpenCC("t2s")

@@ -1,0 +1,1 @@
+"""The `auto` normaliser: texts are compared by how they can be read aloud."""

@@ -1,0 +1,225 @@
+"""Choosing the readings under which a hypothesis is closest to its reference."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel, LCSseq
+
+from versa.text.spoken.readings import (
+    Choice,
+    Part,
+    Reading,
+    Sign,
+    Split,
+    Token,
+    Written,
+    usual_words,
+)
+
+# An error inside a rarer reading of the reference weighs more, since the usual one is scored.
+# The small costs only break ties.
+_ERROR, _RARE_ERROR, _OTHER_FORM, _RARE = 1000, 2500, 4, 1
+# Equal parts that are searched on each side of a difference.
+_CONTEXT = 2
+# How far from a difference the words of another reading may stand.
+_REACH = 6
+# A search that has seen this many states settles for its furthest one, and starts again there.
+_STATES = 6000
+# Settling within this many steps marks unrelated texts; after so many times, searching stops.
+_STALL_STEPS, _STALLS = 150, 20
+_NOTHING: Token = ("", "")
+
+State = tuple[int, int]
+
+
+class _Step(NamedTuple):
+    """One column of an alignment. `part` is the reference's, or None for an insertion."""
+
+    reference: Token
+    hypothesis: Token
+    part: int | None
+
+
+def _clash(one: str, other: str) -> bool:
+    """Whether two written forms differ, however alike they may sound."""
+    if not one or not other or one == other:
+        return False
+    # A word with only some of its optional marks agrees with the same word with more.
+    marked = one[0].isalpha() and not one[0].isascii()
+    return not marked or LCSseq.similarity(one, other) < min(len(one), len(other))
+
+
+class _Lattice:
+    """Every reading of some parts, as a graph. Node i is the start of part i."""
+
+    def __init__(self, parts: Sequence[Part], split: Split) -> None:
+        self.parts, self.split = parts, split
+        self.part_of = list(range(len(parts) + 1))
+        self._edges: list[list[tuple[Token, int, bool]]] = [[] for _ in self.part_of]
+
+    def edges(self, node: int) -> list[tuple[Token, int, bool]]:
+        """Each token that can come next, the node after it, and whether it is a rarer reading."""
+        if node < len(self.parts) and not self._edges[node]:
+            part = self.parts[node]
+            reading = Sign(part) if isinstance(part, str) else part.reading
+            self._add(reading, node, node + 1, None, False)
+        return self._edges[node]
+
+    def _add(self, reading: Reading, start: int, end: int, form: str | None, rare: bool) -> None:
+        if isinstance(reading, Sign):
+            self._edges[start].append(((str(reading), form or ""), end, rare))
+        elif isinstance(reading, Written):
+            self._add(reading.reading, start, end, reading.form if form is None else form, rare)
+        elif isinstance(reading, tuple):
+            for index, option in enumerate(reading):
+                self._add(option, start, end, form, rare or index > 0)
+        elif isinstance(reading, str):
+            self._add(list(map(Sign, self.split(reading))), start, end, form, rare)
+        elif not reading:
+            self._edges[start].append((_NOTHING, end, rare))
+        else:
+            inner = range(len(self._edges), len(self._edges) + len(reading) - 1)
+            self._edges += [[] for _ in inner]
+            self.part_of += [self.part_of[start]] * len(inner)
+            for item, before, after in zip(reading, [start, *inner], [*inner, end], strict=True):
+                self._add(item, before, after, form, rare)
+
+
+def closest_words(reference: list[Part], hypothesis: list[Part], split: Split) -> list[str]:
+    """The hypothesis's words, with each right reading put in the reference's usual words."""
+    words: list[str] = []
+    done = stalls = 0
+    for in_reference, in_hypothesis in _differences(reference, hypothesis):
+        expected, heard = reference[in_reference], hypothesis[in_hypothesis]
+        lattices = _Lattice(expected, split), _Lattice(heard, split)
+        steps: list[_Step] = []
+        state, goal = (0, 0), (len(expected), len(heard))
+        while state != goal and stalls < _STALLS:
+            found, state = _search(*lattices, state)
+            steps += found
+            stalls += state != goal and len(found) < _STALL_STEPS
+        if state != goal:
+            break
+        words += usual_words(hypothesis[done : in_hypothesis.start]) + _reworded(steps, expected)
+        done = in_hypothesis.start + len(heard)
+    return words + usual_words(hypothesis[done:])
+
+
+def _differences(reference: list[Part], hypothesis: list[Part]) -> Iterator[tuple[slice, slice]]:
+    """Each stretch of the two texts where they differ in more than plain words."""
+    one, other = (
+        [part if isinstance(part, str) else part.usual for part in text]
+        for text in (reference, hypothesis)
+    )
+    first = start = 0
+    choices = False
+    for block in Indel.opcodes(one, other):
+        i, end_i, j, end_j = block.src_start, block.src_end, block.dest_start, block.dest_end
+        if block.tag != "equal":
+            choices = (
+                choices
+                or _may_match(reference[i:end_i], hypothesis[max(j - _REACH, 0) : end_j + _REACH])
+                or _may_match(hypothesis[j:end_j], reference[max(i - _REACH, 0) : end_i + _REACH])
+            )
+        elif end_i - i > 2 * _CONTEXT:
+            if choices:
+                yield slice(first, i + _CONTEXT), slice(start, j + _CONTEXT)
+            first, start, choices = end_i - _CONTEXT, end_j - _CONTEXT, False
+    if choices:
+        yield slice(first, None), slice(start, None)
+
+
+def _may_match(parts: list[Part], nearby: list[Part]) -> bool:
+    """Whether another reading of the parts could change how they match the other text."""
+    rare = [part.rare_words for part in parts if isinstance(part, Choice)]
+    return any(
+        words is None or Choice in map(type, nearby) or not words.isdisjoint(nearby)
+        for words in rare
+    )
+
+
+def _moves(
+    reference: _Lattice, hypothesis: _Lattice, i: int, j: int
+) -> Iterator[tuple[State, int, Token, Token, int | None]]:
+    """Each next state, its cost, and the step that leads to it."""
+    heard, part = hypothesis.edges(j), reference.part_of[i]
+    for got, n, rare in heard:
+        yield (i, n), rare + _ERROR * bool(got[0]), _NOTHING, got, None
+    for token, m, rare in reference.edges(i):
+        error = _RARE_ERROR if rare else _ERROR
+        yield (m, j), error if token[0] else rare, token, _NOTHING, part
+        for got, n, other_rare in heard:
+            if token[0] and got[0]:
+                miss = _OTHER_FORM * _clash(token[1], got[1]) if token[0] == got[0] else error
+                yield (m, n), miss + _RARE * (rare + other_rare), token, got, part
+
+
+def _search(reference: _Lattice, hypothesis: _Lattice, start: State) -> tuple[list[_Step], State]:
+    """Dijkstra's cheapest alignment of the two graphs from `start`, and the state it ends in."""
+    goal = len(reference.parts), len(hypothesis.parts)
+    costs, came_from, queue = {start: 0}, {}, [(0, start)]
+    furthest, reach, seen = start, -1, 0
+    while furthest != goal and seen < _STATES:
+        cost, state = heapq.heappop(queue)
+        if cost > costs[state]:
+            continue
+        seen += 1
+        progress = reference.part_of[state[0]] + hypothesis.part_of[state[1]]
+        if progress >= reach:
+            furthest, reach = state, progress
+        for move in _moves(reference, hypothesis, *state):
+            after, total = move[0], cost + move[1]
+            if total < costs.get(after, total + 1):
+                costs[after], came_from[after] = total, (state, move)
+                heapq.heappush(queue, (total, after))
+    steps, state = [], furthest
+    while state != start:
+        state, move = came_from[state]
+        steps.append(_Step(*move[2:]))
+    return [step for step in reversed(steps) if step != (_NOTHING, _NOTHING, None)], furthest
+
+
+def _heard(steps: list[_Step]) -> list[str]:
+    """Each step's word of the hypothesis; its written form where the words would hide a clash."""
+    words = [step.hypothesis[0] for step in steps]
+    spoken = [(k, *step[:2]) for k, step in enumerate(steps) if words[k] or step.reference[0]]
+    for _, group in groupby(spoken, lambda column: bool(column[1][1] or column[2][1])):
+        run, shown = list(group), None
+        if all(expected[0] == got[0] for _, expected, got in run):
+            for k, (_, expected_form), (_, form) in run:
+                if _clash(expected_form, form):
+                    words[k], shown = form * (form != shown), form
+    return words
+
+
+def _reworded(steps: list[_Step], reference: list[Part]) -> list[str]:
+    heard = _heard(steps)
+    right = [word == step.reference[0] for word, step in zip(heard, steps, strict=True)]
+    if not any(heard):
+        return []
+    if all(right):
+        return usual_words(reference)
+    words = [[word] for word in heard]
+    of_reference = (k for k, step in enumerate(steps) if step.part is not None)
+    for index, group in groupby(of_reference, lambda k: steps[k].part or 0):
+        run, usual = list(group), usual_words([reference[index]])
+        at = [k for k in run if steps[k].reference[0]]
+        i = j = 0
+        # Piece by piece, so that a number with one wrong word costs one error.
+        read = [steps[k].reference[0] for k in at]
+        for next_i, next_j, size in Indel.opcodes(read, usual).as_matching_blocks():
+            if next_i > i and all(right[at[i] : at[next_i - 1] + 1]):
+                for k in at[i:next_i]:
+                    words[k] = usual[j:next_j] if k == at[i] else []
+            elif next_i == i and next_j > j:
+                # A word that may be left out is credited only beside words that were heard.
+                k = at[i - 1] if i else run[0]
+                beside = [at[max(i - 1, 0)]] if at else range(max(k - 1, 0), k + 2)
+                if all(n >= len(right) or right[n] for n in beside):
+                    words[k] = words[k] + usual[j:next_j] if i else usual[j:next_j] + words[k]
+            i, j = next_i + size, next_j + size
+    reworded = list(filter(None, chain(*words)))
+    # An added word can be the very one that the usual reading has; it is still an error.
+    return list(filter(None, heard)) if reworded == usual_words(reference) else reworded

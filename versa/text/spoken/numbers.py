@@ -1,0 +1,127 @@
+"""Numbers in words, by Unicode CLDR's spell-out rules."""
+
+import re
+from functools import lru_cache
+from itertools import groupby
+
+from unicode_rbnf import RbnfEngine
+from unicode_rbnf.engine import RbnfError
+
+from versa.text.language import UNSPACED_LANGUAGES
+from versa.text.spoken.readings import Reading, Sign, Written, fill
+from versa.text.spoken.vocabulary import CLDR_CODES, only_words, word_table
+
+# A longer number is read digit by digit.
+MOST_DIGITS = 15
+_RULE_SETS = {
+    "cardinal": "spellout-(numbering$|cardinal(?!-financial))",
+    "ordinal": "spellout-ordinal",
+    "year": "spellout-numbering-year$",
+}
+
+
+class Numbers:
+    def __init__(self, language: str) -> None:
+        self.table = word_table(language)
+        codes = [CLDR_CODES.get(language, language), *self.table["regions"]]
+        known = RbnfEngine.get_supported_languages()
+        engines = [RbnfEngine.for_language(code) for code in codes if code in known]
+        self._rules = {
+            kind: [
+                (engine, name)
+                for engine in engines
+                for name in sorted(engine.rulesets, key=lambda name: name != "spellout-numbering")
+                if re.match(pattern, name) and not engine.rulesets[name].is_private
+            ]
+            for kind, pattern in _RULE_SETS.items()
+        }
+        if language in UNSPACED_LANGUAGES:
+            # Their years are read digit by digit, and the library drops the zeros of those.
+            self._rules["year"] = []
+        self.spellings = lru_cache(1 << 14)(self._spellings)
+        self.minus = fill(self.table["minus"]) or self._word_in("-7", "(.+){7}") or Sign("-")
+        self.point = fill(self.table["point"]) or self._word_in("7.7", "{7}(.+){7}") or Sign(".")
+
+    def _word_in(self, number: str, shape: str) -> str | None:
+        seven = re.escape("".join(self._spell(7, "cardinal")[:1]))
+        found = re.fullmatch(
+            shape.replace("{7}", seven), "".join(self._spell(number, "cardinal")[:1])
+        )
+        return found[1] if found and only_words(found[1]) else None
+
+    def _spell(self, number: int | str, kind: str) -> list[str]:
+        found = []
+        for engine, name in self._rules[kind]:
+            try:
+                found.append("".join(engine.iter_format_number(number, name)))
+            except RbnfError:
+                continue
+        return [text for text in found if only_words(text)]
+
+    def _spellings(self, number: int, kind: str = "cardinal") -> tuple[str, ...]:
+        """The number in each gender and case, and with the table's `number_variants`."""
+        found = dict.fromkeys(self._spell(number, kind) if number < 10**MOST_DIGITS else [])
+        for pattern, replacement in self.table["number_variants"]:
+            found |= dict.fromkeys([re.sub(pattern, replacement, text) for text in found])
+        return tuple(dict.fromkeys(text.replace("\xad", "") for text in found))
+
+    def cardinal(self, number: int | str) -> Reading:
+        digits = str(number)
+        if len(digits) > MOST_DIGITS:
+            return self.digits(digits)
+        digits = str(int(digits))
+        other = fill(self.table["digits"].get("0", "")) if digits == "0" else ()
+        return Written((*self.spellings(int(digits)), *other) or Sign(digits), digits)
+
+    def ordinal(self, number: int, ending: str = "") -> "Reading | None":
+        """With an `ending` such as the "re" of "1re", only the genders that end in it."""
+        found = self.spellings(number, "ordinal")
+        agreeing = tuple(text for text in found if text.endswith(ending))
+        return Written(agreeing or found, str(number)) if found else None
+
+    def digits(self, digits: str) -> Reading:
+        """Digit by digit. Where a string of digits is cut into groups makes no difference."""
+        readings: list[Reading] = []
+        for digit, run in groupby(digits):
+            names = self.spellings(int(digit))[:1] or (Sign(digit),)
+            word, count = (*names, *fill(self.table["digits"].get(digit, ""))), len(list(run))
+            repeated = fill(self.table["repeats"].get(str(count), ""), d=word)
+            readings.append(([word] * count, *repeated))
+        return readings
+
+    def padded(self, digits: str) -> Reading:
+        """As a cardinal, after its leading zeros."""
+        rest = digits.lstrip("0")
+        return [self.digits(digits.removesuffix(rest)), self.cardinal(rest) if rest else ""]
+
+    def code(self, digits: str) -> Reading:
+        """A number that counts nothing, such as a group of a telephone number."""
+        pairs = [self.padded(pair) for pair in re.findall("..", digits[len(digits) % 2 :])]
+        in_pairs = [self.digits(digits[: len(digits) % 2]), *pairs]
+        return (self.digits(digits), self.padded(digits), in_pairs)
+
+    def count(self, digits: str) -> Reading:
+        """A number of things, which may be "fifteen hundred"."""
+        if len(digits) != 4 or digits[1] == "0":
+            return self.cardinal(digits)
+        rest = None if digits[2:] == "00" else self.cardinal(digits[2:])
+        entry = self.table["hundreds_and_rest" if rest else "hundreds"]
+        hundreds = fill(entry, n=self.cardinal(digits[:2]), rest=rest)
+        return Written((self.cardinal(digits), *hundreds), digits)
+
+    def year(self, digits: str) -> Reading:
+        """Three or four digits that may be a year, or the number of a room or a flight."""
+        usual = self.spellings(int(digits), "year") if 1100 <= int(digits) < 2100 else ()
+        last = None if digits.endswith("00") else self.padded(digits[-2:])
+        halves = fill(self.table["halves"], first=self.cardinal(digits[:-2]), last=last)
+        return Written((*usual, self.count(digits), *halves), digits)
+
+    def decimal(self, whole: str, fraction: str, point: Reading) -> Reading:
+        before = self.padded(whole) if whole.strip("0") else (self.cardinal(0), *self._no_zero())
+        after = fill(
+            self.table["after_point"], digits=self.digits(fraction), number=self.padded(fraction)
+        )
+        return Written([before, point, after], f"{whole or 0}.{fraction}")
+
+    def _no_zero(self) -> tuple[Reading, ...]:
+        return ("",) if self.table["zero_before_point"] == "optional" else ()

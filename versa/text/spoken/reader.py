@@ -1,0 +1,157 @@
+"""From a text to its words and their readings."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import chain
+
+import regex
+
+from versa.text.language import UNSPACED_LANGUAGES
+from versa.text.spoken.forms import FORM_CHARACTER, Forms
+from versa.text.spoken.letters import OPTIONAL_MARK, other_spellings, splitter, without_markup
+from versa.text.spoken.matching import closest_words
+from versa.text.spoken.readings import (
+    Choice,
+    Part,
+    Reading,
+    Written,
+    every_word,
+    fill,
+    usual_tokens,
+    usual_words,
+)
+
+_WORD = regex.compile(
+    r"(?P<initials>\p{L}(?:\.\p{L})++(?![\p{L}\p{M}]))\.?"
+    r"|[\p{L}\p{M}\p{N}]+(?:['-][\p{L}\p{M}\p{N}]+)*\.?"
+)
+_ROMAN_ONES = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
+_ROMAN = ["X" * tens + ones for tens in range(4) for ones in _ROMAN_ONES]
+_ROMAN_WORD = re.compile("([IVX]{2,}|[IVX](?=er?$))(|e|er|ème)")
+_CACHED_WORDS = 1 << 16
+
+
+class Reader:
+    """The `auto` normaliser of one language."""
+
+    def __init__(self, language: str) -> None:
+        self.language, self.forms = language, Forms(language)
+        self.table = self.forms.table
+        self.split = lru_cache(_CACHED_WORDS)(splitter(language))
+        self._needs_context = regex.compile(f"{FORM_CHARACTER}|{self.table['needs_context']}")
+        self._plain = lru_cache(_CACHED_WORDS)(self._parts_if_plain)
+        self._chunk = lru_cache(_CACHED_WORDS)(self._parts_of_chunk)
+
+    def words(self, text: str) -> list[str]:
+        """The usual reading."""
+        return usual_words(self._parts(without_markup(text)))
+
+    def pair(self, reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
+        """The reference's usual reading, and the hypothesis as close to it as its readings come."""
+        reference, hypothesis = without_markup(reference), without_markup(hypothesis)
+        one, other = self._parts(reference), self._parts(hypothesis)
+        expected = usual_words(one)
+        if one == other:
+            return expected, expected
+        heard = usual_words(other)
+        one = self._respelt(one, other_spellings(expected, reference, heard, self.language))
+        other = self._respelt(other, other_spellings(heard, hypothesis, expected, self.language))
+        if one == expected and other == heard:
+            return expected, heard
+        return expected, closest_words(one, other, self.split)
+
+    def _respelt(self, parts: list[Part], spellings: dict[str, str]) -> list[Part]:
+        if not spellings:
+            return parts
+        return [
+            self._choice((part, spellings[part]))
+            if isinstance(part, str) and part in spellings
+            else part
+            for part in parts
+        ]
+
+    def _parts(self, text: str) -> list[Part]:
+        if self.language in UNSPACED_LANGUAGES:
+            if not self._needs_context.search(text):
+                return [*splitter(self.language)(text)]
+        elif None not in (plain := list(map(self._plain, text.split()))):
+            return list(chain.from_iterable(plain))  # type: ignore[arg-type]
+        text, done = " ".join(text.split()), 0
+        parts: list[Part] = []
+        for start, end, reading in self.forms.find(text):
+            parts += chain(*map(self._chunk, text[done:start].split()), [self._choice(reading)])
+            done = end
+        return [*parts, *chain(*map(self._chunk, text[done:].split()))]
+
+    def _choice(self, reading: Reading) -> Choice:
+        return Choice(reading, tuple(usual_tokens(reading, self.split)))
+
+    def _word_choice(self, reading: Reading) -> Choice:
+        usual = self._choice(reading).usual
+        rare = every_word(reading, self.split).difference(word for word, _ in usual)
+        return Choice(reading, usual, frozenset(rare))
+
+    def _parts_if_plain(self, chunk: str) -> Sequence[Part] | None:
+        return None if self._needs_context.search(chunk) else self._parts_of_chunk(chunk)
+
+    def _parts_of_chunk(self, chunk: str) -> Sequence[Part]:
+        """The parts of what stands between two spaces."""
+        if self.language in UNSPACED_LANGUAGES:
+            return self.split(chunk)
+        parts: list[Part] = []
+        for match in _WORD.finditer(chunk):
+            reading: Reading = self._listed(match[0])
+            if not reading and (letters := match["initials"]):
+                reading = (letters.replace(".", ""), letters)
+            reading = reading or self._word(match[0].rstrip("."))
+            parts += (
+                self.split(reading) if isinstance(reading, str) else [self._word_choice(reading)]
+            )
+        return parts
+
+    def _listed(self, word: str) -> tuple[Reading, ...]:
+        """The readings of an abbreviation: the table's, and its own letters."""
+        bare, listed = word.rstrip("."), self.table["abbreviations"]
+        for key in (word, bare, word.lower(), bare.lower()):
+            if key in listed:
+                return (*fill(listed[key]), word, re.sub("[.']", "", word))
+        return ()
+
+    def _word(self, word: str) -> Reading:
+        lower, numbers = word.lower(), self.forms.numbers
+        if listed := self._listed(word):
+            return listed
+        if lower in self.table["fillers"]:
+            return ""
+        if "-" in word:
+            pieces = [self._word(piece) for piece in word.split("-")]
+            return (pieces, word.replace("-", "")) if any(pieces) else ""
+        if 0 < word.count("'") < 4 and self.table["contractions"]:
+            return self._contraction(lower)
+        if OPTIONAL_MARK.search(word):
+            return Written(word, unicodedata.normalize("NFD", lower))
+        if (roman := _ROMAN_WORD.fullmatch(word)) and roman[1] in _ROMAN:
+            number = _ROMAN.index(roman[1])
+            cardinal = None if roman[2] else numbers.cardinal(number)
+            return (word, *fill(self.table["roman"], n=cardinal, ordinal=numbers.ordinal(number)))
+        if len(word) > 1 and lower in self.forms.symbols and not re.search("[aeiouy]", lower):
+            return (word, self.forms.words.measure("", self.forms.symbol(word)))
+        return word
+
+    def _contraction(self, word: str) -> Reading:
+        joined = word.replace("'", "")
+        for ending, template in self.table["contractions"].items():
+            if word.endswith(ending):
+                stem = word.removesuffix(ending)
+                full = [self._word(stem), fill(template)]
+                if ending == "'s" and stem not in self.table["never_possessive"]:
+                    return (joined, full, word)
+                return (full, word) if joined in self.table["other_words"] else (full, word, joined)
+        return (joined, word)
+
+
+@cache
+def reader(language: str) -> Reader:
+    return Reader(language)

@@ -1,0 +1,103 @@
+"""The ways in which a written form can be read aloud.
+
+A reading is a string of words, a `Sign`, a `Written`, a list (its parts in turn) or a tuple (any
+one of its parts, the usual one first).
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias, cast
+
+Reading: TypeAlias = "str | list[Reading] | tuple[Reading, ...] | Written"
+Split = Callable[[str], Sequence[str]]
+# A word, or a character of an unspaced script, and the `Written.form` that it was read from.
+Token = tuple[str, str]
+
+
+class Sign(str):
+    """One token as it stands, such as a symbol whose name in the language is not known."""
+
+
+@dataclass(frozen=True)
+class Written:
+    """Words that stand for `form`. They match those words typed out, but not another form's.
+
+    That keeps "20, 1" apart from "21", though "twenty one" reads both. An empty form matches any.
+    """
+
+    reading: Reading
+    form: str
+
+
+class Choice(NamedTuple):
+    """A stretch of a text that has several readings, and the tokens of the usual one.
+
+    If `rare_words` is given, each other reading holds one of them, which can spare a search.
+    """
+
+    reading: Reading
+    usual: tuple[Token, ...]
+    rare_words: frozenset[str] | None = None
+
+
+Part = str | Choice
+
+
+def usual_tokens(reading: Reading, split: Split, form: str | None = None) -> list[Token]:
+    """The first of the readings.
+
+    >>> usual_tokens([Written("two", "2"), ("euros", "euro")], str.split)
+    [('two', '2'), ('euros', '')]
+    """
+    if isinstance(reading, str):
+        words = [reading] if isinstance(reading, Sign) else split(reading)
+        return [(word, form or "") for word in words]
+    if isinstance(reading, Written):
+        return usual_tokens(reading.reading, split, reading.form if form is None else form)
+    if isinstance(reading, list):
+        return [token for part in reading for token in usual_tokens(part, split, form)]
+    return usual_tokens(reading[0], split, form)
+
+
+def every_word(reading: Reading, split: Split) -> set[str]:
+    if isinstance(reading, str):
+        return set(split(reading))
+    parts = [reading.reading] if isinstance(reading, Written) else reading
+    return set().union(*(every_word(part, split) for part in parts))
+
+
+def usual_words(parts: list[Part]) -> list[str]:
+    if Choice not in map(type, parts):
+        return cast(list[str], parts)
+    words: list[str] = []
+    for part in parts:
+        if isinstance(part, str):
+            words.append(part)
+        else:
+            words += [word for word, _ in part.usual]
+    return words
+
+
+def fill(template: str, **fields: "Reading | None") -> tuple[Reading, ...]:
+    """The readings that a template gives, without those that need a field that is not given.
+
+    `|` parts whole readings and `/` single words. `word?` may be left out, and `?word` usually is.
+
+    >>> fill("<n> ?and a/one half|<missing>", n="two")
+    ([('two',), ('', 'and'), ('a', 'one'), ('half',)],)
+    """
+    readings: list[Reading] = []
+    for phrase in filter(None, template.split("|")):
+        words: list[Reading] = []
+        for item in phrase.split():
+            options = [
+                fields.get(w[1:-1]) if w[0] == "<" else w for w in item.strip("?").split("/")
+            ]
+            given = [option for option in options if option not in (None, ())]
+            found = (*[""] * item.startswith("?"), *given, *[""] * item.endswith("?"))
+            if not found:
+                break
+            words.append(found)
+        else:
+            readings.append(words)
+    return tuple(readings)

@@ -1,0 +1,252 @@
+"""The ways in which text-to-speech fails, each with its time and its words.
+
+The checked transcript is set against the text. A mishearing swaps words for others of about the
+same length, so only a stretch that is much longer or shorter than the text's is a fault. Lengths
+are in letters, as `letter_count` gives them.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import PositiveFloat, PositiveInt
+from rapidfuzz.distance.Indel import normalized_similarity as _likeness
+
+from versa.errors import CannotScore
+from versa.io.audio import Clip
+from versa.models.asr.checked import CheckedRecognizer, CheckedTranscript, speech_within
+from versa.models.asr.faster_whisper import ComputeType, faster_whisper_model
+from versa.models.asr.forced_alignment import WhisperAligner
+from versa.models.asr.recognizer import RATE
+from versa.models.runtime import Precision
+from versa.notes import note
+from versa.text.differences import Difference, differences
+from versa.text.language import language_code
+from versa.text.length import letter_count
+from versa.text.normalizers import Normalizer, choose_normalizer
+
+FAULTS = ("loop", "skip", "cut_off", "extra", "prompt_leak", "stall")
+
+# A mishearing seldom changes a stretch's length by two syllables, or by half.
+_MIN_LETTERS, _MAX_SHARE = 6, 0.6
+# The share of added letters that must be found in a text for them to come from it.
+_FROM_TEXT = 0.6
+# A stretch this long with so few letters in common is other words, not misheard ones.
+_OTHER_LETTERS, _OTHER_LIKENESS = 30, 0.35
+_UNTRANSCRIBED_S = 0.8
+
+
+class Fault(NamedTuple):
+    """`words` are those that were lost or added; for a stall, those on either side of it."""
+
+    fault: str
+    start_s: float
+    end_s: float
+    words: str
+
+
+@dataclass(frozen=True)
+class FaultFinder:
+    decoder: CheckedRecognizer
+    aligner: WhisperAligner
+    max_pause_s: float
+
+
+def tts_faults_setup(
+    model_tag: str = "default",
+    beam_size: PositiveInt = 5,
+    compute_type: ComputeType = "float32",
+    max_pause_s: PositiveFloat = 1.5,
+    use_gpu: bool = False,
+    cache_dir: str | None = None,
+    precision: Precision = "exact",
+) -> FaultFinder:
+    """Choose the recogniser. With the settings of `fwhisper_wer`, it shares that transcription.
+
+    Args:
+        model_tag: A Whisper, as for `fwhisper_wer`.
+        beam_size: Width of the beam search.
+        compute_type: CTranslate2's precision, such as `float32`, `float16` or `int8`.
+        max_pause_s: A longer pause between two stretches of speech is a stall.
+        cache_dir: Where the model is downloaded and converted, instead of the usual caches.
+    """
+    whisper = faster_whisper_model(
+        model_tag, use_gpu, beam_size, compute_type, cache_dir, precision
+    )
+    return FaultFinder(CheckedRecognizer(whisper), WhisperAligner(whisper), max_pause_s)
+
+
+def tts_faults_metric(
+    model: FaultFinder,
+    pred_x: ArrayLike,
+    fs: int,
+    ref_text: str,
+    prompt_text: str | None = None,
+    language: str | None = None,
+) -> dict[str, Any]:
+    """`tts_fault_NAME`, 0 or 1, for each of `FAULTS` and for `any`; and `tts_fault_spans`.
+
+    Args:
+        prompt_text: What the voice prompt says. Without it `tts_fault_prompt_leak` is None, and
+            leaked words count as extra.
+
+    Raises:
+        CannotScore: The text has no words.
+    """
+    clip = Clip.of(pred_x, fs, "the prediction")
+    heard = model.decoder.one((clip, language_code(language)))
+    normalize = choose_normalizer("auto", language, ref_text, heard["language"])
+    expected, said = normalize.word_pair(ref_text, heard["text"])
+    if not expected:
+        raise CannotScore("the text has no words", code="empty_text", side="text")
+    for remark in heard["notes"]:
+        note(remark)
+    prompt = normalize(prompt_text or "")
+    times = _word_times(model.aligner, clip, heard, said, normalize)
+    attempt = _Attempt(expected, said, times, heard, prompt, "" if normalize.unspaced else " ")
+    faults = [fault for each in differences(expected, said) for fault in attempt.faults_in(each)]
+    faults += attempt.untranscribed(faults)
+    faults += attempt.stalls(model.max_pause_s)
+    flags: dict[str, int | None] = {
+        name: int(any(f.fault == name for f in faults)) for name in FAULTS
+    }
+    flags |= {"any": int(bool(faults))} | ({} if prompt else {"prompt_leak": None})
+    spans = (f._replace(start_s=round(f.start_s, 2), end_s=round(f.end_s, 2)) for f in faults)
+    return {
+        **{f"tts_fault_{name}": flag for name, flag in flags.items()},
+        "tts_fault_spans": [span._asdict() for span in sorted(spans, key=lambda f: f.start_s)],
+        "tts_fault_hyp_text": attempt.separator.join(said),
+    }
+
+
+def _word_times(
+    aligner: WhisperAligner,
+    clip: Clip,
+    heard: CheckedTranscript,
+    said: list[str],
+    normalize: Normalizer,
+) -> np.ndarray:
+    """The start and end of each word that was said."""
+    samples, marks_s = clip.at(RATE), []
+    letters: list[int] = []
+    for start_s, end_s, text in heard["passages"]:
+        if not (words := normalize.word_pair(text, "")[0]):
+            continue
+        piece = Clip(samples[round(start_s * RATE) : round(end_s * RATE)], RATE)
+        spans = aligner.one((piece, words, heard["language"] or "en"))
+        edges_s = np.linspace(0, end_s - start_s, len(words) + 1)
+        marks_s += [np.add(span or edges_s[at : at + 2], start_s) for at, span in enumerate(spans)]
+        letters += map(len, words)
+    if not (said and marks_s):
+        return np.zeros((len(said), 2))
+    # A number may be worded as the text has it, so words are placed by their share of the letters.
+    timed, wanted = (np.cumsum([0, *each]) / sum(each) for each in (letters, [*map(len, said)]))
+    places = np.column_stack([timed[:-1] + 1e-9, timed[1:] - 1e-9]).ravel()
+    wanted_places = np.column_stack([wanted[:-1] + 1e-9, wanted[1:] - 1e-9])
+    return np.interp(wanted_places, places, np.ravel(marks_s))
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """The words that were asked for, and those that were said, with their `times`."""
+
+    expected: list[str]
+    said: list[str]
+    times: np.ndarray
+    heard: CheckedTranscript
+    prompt: str
+    separator: str
+
+    def faults_in(self, difference: Difference) -> Iterator[Fault]:
+        wanted = self.separator.join(self.expected[difference.expected])
+        got = self.separator.join(self.said[difference.heard])
+        lost, added, span = letter_count(wanted), letter_count(got), self._span(difference.heard)
+        is_other = min(lost, added) >= _OTHER_LETTERS and _likeness(wanted, got) < _OTHER_LIKENESS
+        if is_other or _is_much_longer(lost, added):
+            # What was heard may be the stretch's last words, misheard.
+            ends_right = _likeness(got, wanted[-len(got) :]) > max(
+                0.5, _likeness(got, wanted[: len(got)])
+            )
+            is_last = difference.expected.stop == len(self.expected) and not is_other
+            yield Fault("cut_off" if is_last and not ends_right else "skip", *span, wanted)
+        if is_other or added > lost:
+            source = self._source_of(got, difference)
+            # A word that comes twice in the sound as well is no slip of the recogniser's.
+            is_proven = source == "loop" and self._repeats_in(*span) and added - lost >= 2
+            if is_other or is_proven or _is_much_longer(added, lost):
+                yield Fault(source, *span, got)
+
+    def untranscribed(self, known: Sequence[Fault]) -> list[Fault]:
+        """Speech that no word accounts for, such as babble."""
+        speech, letters = self.heard["speech"], np.array([*map(letter_count, self.said)])
+        if not (speech and self.said):
+            return []
+        # Each word owns the speech up to the next, and the first also what comes before it.
+        edges_s = [speech[0][0], *self.times[1:, 0], speech[-1][1]]
+        spoken_s = np.array([speech_within(speech, *span) for span in pairwise(edges_s)])
+        usual_s = letters * np.median(spoken_s / np.maximum(1, letters))
+        found = []
+        for at in np.flatnonzero(spoken_s > 1.5 * usual_s + _UNTRANSCRIBED_S):
+            start_s, end_s = map(float, edges_s[at : at + 2])
+            if not any(f.start_s - 0.5 < end_s and start_s < f.end_s + 0.5 for f in known):
+                kind = "loop" if self._repeats_in(start_s, end_s) else "extra"
+                found.append(Fault(kind, start_s, end_s, ""))
+        return found
+
+    def stalls(self, max_pause_s: float) -> Iterator[Fault]:
+        for (_, start_s), (end_s, _) in pairwise(self.heard["speech"]):
+            if end_s - start_s > max_pause_s:
+                after = int(np.searchsorted(self.times.mean(axis=1), (start_s + end_s) / 2))
+                yield Fault(
+                    "stall", start_s, end_s, " … ".join(self.said[max(0, after - 1) : after + 1])
+                )
+
+    def _source_of(self, added: str, difference: Difference) -> str:
+        reach = difference.heard.stop - difference.heard.start + 3
+        nearby = self.expected[
+            max(0, difference.expected.start - reach) : difference.expected.stop + reach
+        ]
+        from_text, from_prompt = (
+            _share_from(added, "".join(nearby)),
+            _share_from(added, self.prompt),
+        )
+        # A leak is mostly the prompt's end before the text's start, and may be misheard. The
+        # text's own end shows how alike two strings are by chance in this script.
+        ends = (text[-len(added) :] for text in (self.prompt, self.separator.join(self.expected)))
+        to_prompt, by_chance = (_likeness(added, end) for end in ends)
+        is_opening = difference.expected.start <= 1 and from_text < _FROM_TEXT
+        if from_prompt > max(from_text, _FROM_TEXT) or (
+            is_opening and to_prompt > by_chance + 0.15
+        ):
+            return "prompt_leak"
+        is_loop = from_text >= _FROM_TEXT or self._repeats_in(*self._span(difference.heard))
+        return "loop" if is_loop else "extra"
+
+    def _span(self, words: slice) -> tuple[float, float]:
+        """Of these words; if there are none, the moment at which they are missing."""
+        if len(times := self.times[words]):
+            return float(times[0, 0]), float(times[-1, 1])
+        before, after = self.times[: words.start, 1], self.times[words.start :, 0]
+        edges_s = [*before[-1:], *after[:1]] or [0.0]
+        return float(min(edges_s)), float(max(edges_s))
+
+    def _repeats_in(self, start_s: float, end_s: float) -> bool:
+        return any(start_s - 0.4 <= at_s <= end_s + 0.4 for at_s in self.heard["repeats"])
+
+
+def _is_much_longer(letters: int, other: int) -> bool:
+    surplus = letters - other
+    return surplus >= 2 * _MIN_LETTERS or (
+        surplus >= _MIN_LETTERS and other <= _MAX_SHARE * letters
+    )
+
+
+def _share_from(added: str, text: str) -> float:
+    """The share of the added letters that lie in a run, about a syllable long, of the text's."""
+    added, text = added.replace(" ", ""), text.replace(" ", "")
+    run = min(len(added), max(1, round(4 * len(added) / max(1, letter_count(added)))))
+    starts = [at for at in range(len(added) - run + 1) if added[at : at + run] in text]
+    return len({at + step for at in starts for step in range(run)}) / max(1, len(added))
