@@ -103,6 +103,7 @@ METRICS: list[Metric] = [
         outputs=error_rate_outputs("text"),
         libraries=TEXT_LIBRARIES,
         cached=False,
+        warn_without={"language": "it takes text without accents for English; give --language"},
         citation="Morris et al. 2004, doi:10.21437/Interspeech.2004-668",
         checked="Against a peer: jiwer, and worked counts",
     ),

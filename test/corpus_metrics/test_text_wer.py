@@ -122,3 +122,24 @@ def test_errors_refuses_a_result_without_an_error_rate(capsys):
     versa.score(["text_style"], manifest=[{"summary": "Some words."}], output_file="out.jsonl")
     assert errors.main(["out.jsonl"]) == 2
     assert "no word or character error rate" in capsys.readouterr().err
+
+
+def test_one_systems_output_never_replaces_anothers_input():
+    Path("out.A.jsonl").write_text(HYP)
+    assert score("--text", "text", "--hyp", "A=hyp", "--hyp", "B=out.A.jsonl") == 2
+    assert Path("out.A.jsonl").read_text() == HYP
+
+
+def test_without_a_language_it_warns_and_keeps_accents(capsys):
+    score("--text", "text", "--hyp", "hyp")
+    assert "give --language" in capsys.readouterr().err
+    score("--text", "text", "--hyp", "hyp", "--language", "en")
+    assert "give --language" not in capsys.readouterr().err
+    assert versa.text_wer_metric("el ano pasado", "el año pasado")["text_wer_replace"] == 1
+
+
+def test_a_misspelt_file_or_cleaner_gives_no_number():
+    with pytest.raises(versa.Refusal, match="cannot read"):
+        versa.score(["text_wer"], text="ref.tsv", hyp="hyp.tsv")
+    with pytest.raises(versa.Refusal, match="whisper-en"):
+        versa.text_wer_metric("a", "a", "en", "whisper-en")

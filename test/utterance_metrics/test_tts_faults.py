@@ -61,7 +61,7 @@ def test_a_repetition_is_a_loop_only_if_the_text_does_not_ask_for_it():
 
 
 def test_silence_is_cut_off_and_another_sentence_is_no_mishearing():
-    assert flagged(row_of(np.zeros(RATE), TEXTS["storm"])) == ["cut_off"]
+    assert flagged(row_of(np.zeros(RATE), "Hi.")) == ["cut_off"]
     assert row_of(sample_speech("library"), TEXTS["storm"])["tts_fault_any"] == 1
 
 

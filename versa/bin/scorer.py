@@ -16,6 +16,7 @@ from versa.bin import common, metrics
 from versa.bin.compare import add_grouping_flags, compare_and_report, named_path
 from versa.errors import Refusal
 from versa.io.files import user_path
+from versa.results.paths import check_outputs, result_paths
 
 if TYPE_CHECKING:
     from versa.engine.plan import Plan
@@ -159,6 +160,11 @@ def _score(arguments: argparse.Namespace) -> int:
         return status
 
     outputs = _output_files(systems, output_file)
+    # Each plan guards only its own system's inputs.
+    check_outputs(
+        [file for output in outputs.values() for file in result_paths(output)],
+        [path for own in own_inputs for path in own.values()],
+    )
     with _cache_for_all(arguments) as shared:
         plans = {
             name: _plan(shared, own, outputs[name])

@@ -3,6 +3,7 @@
 from typing import Any
 
 from versa.corpus_metrics.error_rates import error_rates
+from versa.models.asr.recognizer import Transcript
 from versa.text.normalizers import TextCleaner
 
 
@@ -18,4 +19,7 @@ def text_wer_metric(
         hyp: What the system wrote. If it is empty, every word counts as deleted.
         text_cleaner: `auto`, `whisper_basic`, `whisper_en` or `none`.
     """
-    return error_rates("text", ref_text, {"text": hyp, "language": None}, text_cleaner, language)
+    # With no language given, an accent on either side rules out English, which ignores accents.
+    has_accents = not (hyp.isascii() or all(char.isascii() for char in hyp if char.isalpha()))
+    heard = Transcript(text=hyp, language="und" if has_accents else None)
+    return error_rates("text", ref_text, heard, text_cleaner, language)

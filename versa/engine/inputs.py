@@ -52,7 +52,13 @@ def keyed_text(given: Any, for_one_clip: bool) -> Keyed[str]:
     """A `key text` file, a mapping or a sequence; or, for one clip, its transcript itself."""
     if isinstance(given, str) and for_one_clip and not os.path.isfile(given):  # noqa: PTH113
         # A misspelt path must not be scored as what was said.
-        given = given if re.fullmatch(r"\S*([/\\]\S+|\.txt)", given, re.ASCII) else [given]
+        given = (
+            given
+            if re.fullmatch(
+                r"\S*([/\\]\S+|\.(txt|tsv|csv|trn|scp|jsonl?|hyp|ref))", given, re.ASCII
+            )
+            else [given]
+        )
     if isinstance(given, (str, os.PathLike)):
         return Keyed(lists.read_transcripts(user_path(given)), str(given))
     positional = not isinstance(given, Mapping)

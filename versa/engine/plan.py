@@ -192,6 +192,9 @@ def _require_inputs(step: Step, steps: Sequence[Step], item_set: ItemSet) -> Non
             f"a `{name}` among {sorted(each)}" for name, each in step.when.items()
         )
         raise Refusal(f"{step.name} applies to nothing: no item has {wanted}")
+    for name, warning in step.metric.warn_without.items():
+        if name not in step.field_defaults and not item_set.has(name):
+            logger.warning("%s has no %s, so %s", step.name, name, warning)
     derived = [name for other in steps for name in step.reads(other)]
     fields = [name for name in step.metric.instead_of_gt if name not in step.options]
     if fields and not any(item_set.has(n) or n in step.field_defaults for n in ("gt", *fields)):

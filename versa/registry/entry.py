@@ -110,6 +110,7 @@ class Metric:
             raises ValueError if they are wrong, so that the recipe is refused before scoring.
         instead_of_gt: Options or per-item fields that can take the place of the references;
             without any of them, `gt` is needed.
+        warn_without: By field, the warning for a run in which no item has it.
         may_crash: Its native code can kill a process, so even a tiny job runs in a worker.
         state: The inference parameters that the setup's result fills; several unpack a tuple.
         files: Per-item fields that are paths; they are cached by their content.
@@ -141,6 +142,7 @@ class Metric:
     batch: str | None = None
     check: str | None = None
     instead_of_gt: Sequence[str] = ()
+    warn_without: Mapping[str, str] = field(default_factory=dict, hash=False)
     may_crash: bool = False
     state: Sequence[str] = ("model",)
     files: Sequence[str] = ()

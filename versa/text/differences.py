@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+import regex
+
+from versa.text.language import split_han
 from versa.text.length import letter_count
+
+# The share of added letters that must be found in a text for them to come from it.
+FROM_TEXT = 0.6
 
 _SYLLABLE_LETTERS = 3
 
@@ -41,3 +47,26 @@ def differences(expected: Sequence[str], heard: Sequence[str]) -> list[Differenc
                 new = Difference(slice(last.expected.start, b), slice(last.heard.start, d))
         found.append(new)
     return found
+
+
+def share_from(added: str, text: str) -> float:
+    """The share of the added letters that lie in a run, about a syllable long, of the text's."""
+    added, text = added.replace(" ", ""), text.replace(" ", "")
+    run = min(len(added), max(1, round(4 * len(added) / max(1, letter_count(added)))))
+    starts = [at for at in range(len(added) - run + 1) if added[at : at + run] in text]
+    return len({at + step for at in starts for step in range(run)}) / max(1, len(added))
+
+
+def repeated_letters(first: str, second: str) -> int:
+    """How many letters the second text gains by saying again what the first says.
+
+    >>> [repeated_letters("Go on, Al.", text) for text in ("go on go on Al", "go on sorry Al")]
+    [4, 0]
+    """
+    old, new = (split_han(regex.findall(r"\w+", text.casefold())) for text in (first, second))
+    changed = (("".join(old[a]), "".join(new[b])) for a, b in differences(old, new))
+    return sum(
+        max(0, letter_count(added) - letter_count(lost))
+        for lost, added in changed
+        if share_from(added, "".join(old)) >= FROM_TEXT
+    )

@@ -8,7 +8,7 @@ _LETTER = regex.compile(r"[\p{L}\p{M}\d]")
 
 
 def letter_count(text: str) -> int:
-    """In Latin letters, of which speech has about 14 a second. A digit or a syllable is three.
+    """In Latin letters, of which speech has about 15 a second. A digit or a syllable is three.
 
     >>> letter_count("It's 7."), letter_count("你好")
     (6, 6)

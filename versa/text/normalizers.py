@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Literal, get_args
 
+from versa.errors import Refusal
 from versa.text.language import UNSPACED_LANGUAGES, language_code, unspaced_language_of
 from versa.text.plain import whisper_english
 from versa.text.spoken.reader import reader
 
 TextCleaner = Literal["auto", "none", "whisper_basic", "whisper_en"]
+_NAMES = get_args(TextCleaner)
 
 # The distributions whose code or data decide a normalised text.
 LIBRARIES = (
@@ -70,6 +72,8 @@ def choose_normalizer(
     >>> choose_normalizer("auto", None, "这本书")("這本書，很好")
     '这本书很好'
     """
+    if text_cleaner not in _NAMES:
+        raise Refusal(f"text_cleaner is one of {_NAMES}, not {text_cleaner!r}")
     code = language_code(language) or unspaced_language_of(reference)
     if code is None and detected not in UNSPACED_LANGUAGES:
         code = detected

@@ -23,7 +23,7 @@ from versa.models.asr.forced_alignment import WhisperAligner
 from versa.models.asr.recognizer import RATE
 from versa.models.runtime import Precision
 from versa.notes import note
-from versa.text.differences import Difference, differences
+from versa.text.differences import FROM_TEXT, Difference, differences, share_from
 from versa.text.language import language_code
 from versa.text.length import letter_count
 from versa.text.normalizers import Normalizer, choose_normalizer
@@ -32,10 +32,8 @@ FAULTS = ("loop", "skip", "cut_off", "extra", "prompt_leak", "stall")
 
 # A mishearing seldom changes a stretch's length by two syllables, or by half.
 _MIN_LETTERS, _MAX_SHARE = 6, 0.6
-# The share of added letters that must be found in a text for them to come from it.
-_FROM_TEXT = 0.6
 # A stretch this long with so few letters in common is other words, not misheard ones.
-_OTHER_LETTERS, _OTHER_LIKENESS = 30, 0.35
+_OTHER_LETTERS, _OTHER_SHARE = 30, 0.25
 _UNTRANSCRIBED_S = 0.8
 
 
@@ -107,7 +105,11 @@ def tts_faults_metric(
     prompt = normalize(prompt_text or "")
     times = _word_times(model.aligner, clip, heard, said, normalize)
     attempt = _Attempt(expected, said, times, heard, prompt, "" if normalize.unspaced else " ")
-    faults = [fault for each in differences(expected, said) for fault in attempt.faults_in(each)]
+    found = differences(expected, said)
+    # Two unrelated sentences still share small words, which would part them into mishearings.
+    if _are_other_words("".join(expected), "".join(said)):
+        found = [Difference(slice(0, len(expected)), slice(0, len(said)))]
+    faults = [fault for each in found for fault in attempt.faults_in(each)]
     faults += attempt.untranscribed(faults)
     faults += attempt.stalls(model.max_pause_s)
     flags: dict[str, int | None] = {
@@ -164,13 +166,15 @@ class _Attempt:
         wanted = self.separator.join(self.expected[difference.expected])
         got = self.separator.join(self.said[difference.heard])
         lost, added, span = letter_count(wanted), letter_count(got), self._span(difference.heard)
-        is_other = min(lost, added) >= _OTHER_LETTERS and _likeness(wanted, got) < _OTHER_LIKENESS
-        if is_other or _is_much_longer(lost, added):
+        is_other = _are_other_words(wanted, got)
+        is_last = difference.expected.stop == len(self.expected) and not is_other
+        # A recogniser mishears a last word, but seldom writes nothing for it.
+        stops_early = is_last and not added and (lost >= _MIN_LETTERS / 2 or not self.said)
+        if is_other or stops_early or _is_much_longer(lost, added):
             # What was heard may be the stretch's last words, misheard.
             ends_right = _likeness(got, wanted[-len(got) :]) > max(
                 0.5, _likeness(got, wanted[: len(got)])
             )
-            is_last = difference.expected.stop == len(self.expected) and not is_other
             yield Fault("cut_off" if is_last and not ends_right else "skip", *span, wanted)
         if is_other or added > lost:
             source = self._source_of(got, difference)
@@ -210,19 +214,17 @@ class _Attempt:
             max(0, difference.expected.start - reach) : difference.expected.stop + reach
         ]
         from_text, from_prompt = (
-            _share_from(added, "".join(nearby)),
-            _share_from(added, self.prompt),
+            share_from(added, "".join(nearby)),
+            share_from(added, self.prompt),
         )
         # A leak is mostly the prompt's end before the text's start, and may be misheard. The
         # text's own end shows how alike two strings are by chance in this script.
         ends = (text[-len(added) :] for text in (self.prompt, self.separator.join(self.expected)))
         to_prompt, by_chance = (_likeness(added, end) for end in ends)
-        is_opening = difference.expected.start <= 1 and from_text < _FROM_TEXT
-        if from_prompt > max(from_text, _FROM_TEXT) or (
-            is_opening and to_prompt > by_chance + 0.15
-        ):
+        is_opening = difference.expected.start <= 1 and from_text < FROM_TEXT
+        if from_prompt > max(from_text, FROM_TEXT) or (is_opening and to_prompt > by_chance + 0.15):
             return "prompt_leak"
-        is_loop = from_text >= _FROM_TEXT or self._repeats_in(*self._span(difference.heard))
+        is_loop = from_text >= FROM_TEXT or self._repeats_in(*self._span(difference.heard))
         return "loop" if is_loop else "extra"
 
     def _span(self, words: slice) -> tuple[float, float]:
@@ -237,16 +239,13 @@ class _Attempt:
         return any(start_s - 0.4 <= at_s <= end_s + 0.4 for at_s in self.heard["repeats"])
 
 
+def _are_other_words(wanted: str, got: str) -> bool:
+    is_long = min(letter_count(wanted), letter_count(got)) >= _OTHER_LETTERS
+    return is_long and share_from(got, wanted) < _OTHER_SHARE
+
+
 def _is_much_longer(letters: int, other: int) -> bool:
     surplus = letters - other
     return surplus >= 2 * _MIN_LETTERS or (
         surplus >= _MIN_LETTERS and other <= _MAX_SHARE * letters
     )
-
-
-def _share_from(added: str, text: str) -> float:
-    """The share of the added letters that lie in a run, about a syllable long, of the text's."""
-    added, text = added.replace(" ", ""), text.replace(" ", "")
-    run = min(len(added), max(1, round(4 * len(added) / max(1, letter_count(added)))))
-    starts = [at for at in range(len(added) - run + 1) if added[at : at + run] in text]
-    return len({at + step for at in starts for step in range(run)}) / max(1, len(added))

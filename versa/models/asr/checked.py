@@ -19,17 +19,20 @@ from versa.models.asr.recognizer import MAX_PIECE_S, RATE, Recognizer, Transcrip
 from versa.models.base import Model
 from versa.models.vad import SileroVad, silero_weights
 from versa.models.weights import Weights
+from versa.text.differences import repeated_letters
 from versa.text.length import letter_count
 
 Span = tuple[float, float]
 
-# Letters for each second of speech. People say about 14; few go under 7 or over 25.
-_UNTRANSCRIBED, _SLOW, _FAST = 4, 7, 25
+# Letters for each second of speech. People say about 15; few go under 7 or over 25.
+_UNTRANSCRIBED, _SLOW, _USUAL, _FAST = 4, 7, 15, 25
 # Less speech than this, or fewer letters, says nothing about a rate.
 _SLACK_S, _SLACK_LETTERS = 1.0, 15
 _LONG_PAUSE_S, _SHORT_PAUSE_S, _MARGIN_S = 3.0, 0.25, 0.3
 _MIN_PIECE_S = 0.2
 _MIN_GAIN_LETTERS = 4
+# Each costs a decoding, and a stuck sound may repeat a hundred times.
+_MAX_REPEATS = 15
 
 
 class Passage(NamedTuple):
@@ -94,7 +97,7 @@ class CheckedRecognizer(Model[tuple[Clip, str | None], CheckedTranscript]):
             )
             levelled = Clip(0.5 * piece.samples / np.abs(piece.samples).max(), RATE)
             speech = [(each["start"], each["end"]) for each in self._vad.one(levelled)]
-            repeats = repeat_starts(piece.samples) if speech else []
+            repeats = repeat_starts(piece.samples)[:_MAX_REPEATS] if speech else []
             passages, notes = self._checked(piece, plain, speech, repeats)
             whole["language"] = plain["language"] if plain["text"] else whole["language"]
             whole["passages"] += [
@@ -109,32 +112,31 @@ class CheckedRecognizer(Model[tuple[Clip, str | None], CheckedTranscript]):
     def _checked(
         self, piece: Clip, plain: Transcript, speech: list[Span], repeats: list[float]
     ) -> tuple[list[Passage], list[str]]:
-        passages, notes = [Passage(0, piece.duration_s, plain["text"])], []
-        letters, speech_s = letter_count(plain["text"]), sum(b - a for a, b in speech)
+        text = plain["text"]
+        passages, notes = [Passage(0, piece.duration_s, text)], []
+        letters, speech_s = letter_count(text), sum(b - a for a, b in speech)
         if not speech:
             return passages, ["words were written, but no speech was detected"] * bool(letters)
-        too_few = letters < _SLOW * (speech_s - _SLACK_S)
-        too_many = _runs_on(plain["text"], speech_s)
+        too_few, too_many = letters < _SLOW * (speech_s - _SLACK_S), _runs_on(text, speech_s)
         edges = [0, *(edge for span in speech for edge in span), piece.duration_s]
         long_pause = max(np.diff(edges)[::2]) > _LONG_PAUSE_S
         if repeats or too_few or too_many or long_pause:
             pause_s = _SHORT_PAUSE_S if too_many or (too_few and not repeats) else _LONG_PAUSE_S
-            again = self._decode(
-                piece, _spans(speech, pause_s, repeats, piece.duration_s), plain["language"]
-            )
-            gain = sum(letter_count(passage.text) for passage in again) - letters
-            # Short pieces are heard less well, so only a clear gain or loss is believed.
-            found_more = gain >= (
-                _MIN_GAIN_LETTERS if repeats else max(_SLACK_LETTERS, letters / 4)
-            )
-            invented = too_many or (long_pause and _is_repetitive(plain["text"]))
-            if found_more and not too_many and not _runs_on(_joined(again), speech_s):
+            spans = _spans(speech, pause_s, repeats, piece.duration_s)
+            again = self._decode(piece, spans, plain["language"])
+            second = _joined([_bounded(passage, speech) for passage in again])
+            gain = letter_count(second) - letters
+            # Short pieces are heard less well, so only a change that was foretold is believed.
+            repeated = repeats and min(gain, repeated_letters(text, second)) >= _MIN_GAIN_LETTERS
+            skipped = (too_few or long_pause) and gain >= max(_SLACK_LETTERS, letters / 4)
+            invented = too_many or (long_pause and _is_repetitive(text))
+            if repeated or skipped:
                 passages, notes = again, ["decoded again in pieces, as speech went untranscribed"]
             elif invented and gain < -_SLACK_LETTERS:
                 passages, notes = again, ["decoded again in pieces, as the recogniser ran on"]
         bounded = [_bounded(passage, speech) for passage in passages]
         if bounded != passages:
-            notes = ["the recogniser ran away; its text was cut to what the speech could hold"]
+            notes = ["the recogniser ran away; its text was cut to the speech's usual length"]
         elif letter_count(_joined(passages)) < _UNTRANSCRIBED * (speech_s - _SLACK_S):
             notes = ["some speech went untranscribed: there are too few words for its length"]
         return bounded, notes
@@ -182,5 +184,5 @@ def _bounded(passage: Passage, speech: list[Span]) -> Passage:
     speech_s, text = speech_within(speech, passage.start_s, passage.end_s), passage.text
     if not _runs_on(text, speech_s):
         return passage
-    kept = text[: int(len(text) * _FAST * speech_s / letter_count(text))]
+    kept = text[: int(len(text) * _USUAL * speech_s / letter_count(text))]
     return passage._replace(text=kept.rpartition(" ")[0] or kept)
