@@ -112,3 +112,9 @@ def test_a_partly_empty_cache_pred_text_is_noted(tmp_path):
     given, empty = versa.score(recipe, manifest=tmp_path / "m.csv").rows
     assert "notes" not in given
     assert "`cache_pred_text` is empty" in empty["notes"]["input"]
+
+
+def test_more_digits_in_the_second_transcript_are_not_believed():
+    model = CheckedRecognizer(Stubborn(Weights("none", "0", Path()), text="2222 2222"))
+    heard = model.one((Clip(np.tile(sample_speech(), 2), RATE), "en"))
+    assert (len(heard["repeats"]), heard["text"]) == (1, "2222 2222")

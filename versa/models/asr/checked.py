@@ -5,6 +5,7 @@ A clip that shows a sign of these is decoded again in pieces. The first transcri
 the second differs from it in the way that the sign foretold.
 """
 
+import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -125,14 +126,19 @@ class CheckedRecognizer(Model[tuple[Clip, str | None], CheckedTranscript]):
             spans = _spans(speech, pause_s, repeats, piece.duration_s)
             again = self._decode(piece, spans, plain["language"])
             second = _joined([_bounded(passage, speech) for passage in again])
-            gain = letter_count(second) - letters
+            # Whisper cannot count a run of digits, so only words show that speech was left out.
+            first_words, second_words = (re.sub(r"\d", "", each) for each in (text, second))
+            gain = letter_count(second_words) - letter_count(first_words)
             # Short pieces are heard less well, so only a change that was foretold is believed.
-            repeated = repeats and min(gain, repeated_letters(text, second)) >= _MIN_GAIN_LETTERS
+            repeated = (
+                repeats
+                and min(gain, repeated_letters(first_words, second_words)) >= _MIN_GAIN_LETTERS
+            )
             skipped = (too_few or long_pause) and gain >= max(_SLACK_LETTERS, letters / 4)
             invented = too_many or (long_pause and _is_repetitive(text))
             if repeated or skipped:
                 passages, notes = again, ["decoded again in pieces, as speech went untranscribed"]
-            elif invented and gain < -_SLACK_LETTERS:
+            elif invented and letter_count(second) < letters - _SLACK_LETTERS:
                 passages, notes = again, ["decoded again in pieces, as the recogniser ran on"]
         bounded = [_bounded(passage, speech) for passage in passages]
         if bounded != passages:
