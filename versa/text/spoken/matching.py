@@ -8,12 +8,13 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel, LCSseq
 
 from versa.text.spoken.readings import (
+    BeforePause,
     Choice,
+    Hyphenated,
     Part,
     Reading,
     Sign,
     Split,
-    Token,
     Written,
     usual_words,
 )
@@ -29,9 +30,20 @@ _REACH = 6
 _STATES = 6000
 # Settling within this many steps marks unrelated texts; after so many times, searching stops.
 _STALL_STEPS, _STALLS = 150, 20
-_NOTHING: Token = ("", "")
+# What follows a word. In words: a pause, or a number's hyphen. In digits: more of them, or no more.
+_PAUSE, _HYPHEN, _MORE_DIGITS, _LAST_DIGIT = "pause", "hyphen", "more digits", "last digit"
+# Where the two texts part numbers differently, a mark shows how the hypothesis does.
+_MISPARTED = {
+    (_MORE_DIGITS, _PAUSE): ",",
+    (_HYPHEN, _LAST_DIGIT): ",",
+    (_PAUSE, _MORE_DIGITS): "-",
+    (_LAST_DIGIT, _HYPHEN): "-",
+}
 
 State = tuple[int, int]
+# A word, the form that it was read from, and what follows it.
+Token = tuple[str, str, str]
+_NOTHING: Token = ("", "", "")
 
 
 class _Step(NamedTuple):
@@ -64,27 +76,43 @@ class _Lattice:
         if node < len(self.parts) and not self._edges[node]:
             part = self.parts[node]
             reading = Sign(part) if isinstance(part, str) else part.reading
-            self._add(reading, node, node + 1, None, False)
+            pause = part.before_pause if isinstance(part, Choice) else isinstance(part, BeforePause)
+            self._add(reading, node, node + 1, None, False, ("", _PAUSE * pause))
         return self._edges[node]
 
-    def _add(self, reading: Reading, start: int, end: int, form: str | None, rare: bool) -> None:
+    def _add(
+        self,
+        reading: Reading,
+        start: int,
+        end: int,
+        form: str | None,
+        rare: bool,
+        follows: tuple[str, str],
+    ) -> None:
+        """`follows` is what comes after each word but the last, and after the last."""
         if isinstance(reading, Sign):
-            self._edges[start].append(((str(reading), form or ""), end, rare))
+            self._edges[start].append(((str(reading), form or "", follows[1]), end, rare))
         elif isinstance(reading, Written):
-            self._add(reading.reading, start, end, reading.form if form is None else form, rare)
+            if reading.one_number and follows[0] != _MORE_DIGITS:
+                follows = _MORE_DIGITS, _LAST_DIGIT
+            self._add(
+                reading.reading, start, end, reading.form if form is None else form, rare, follows
+            )
         elif isinstance(reading, tuple):
             for index, option in enumerate(reading):
-                self._add(option, start, end, form, rare or index > 0)
+                self._add(option, start, end, form, rare or index > 0, follows)
         elif isinstance(reading, str):
-            self._add(list(map(Sign, self.split(reading))), start, end, form, rare)
+            self._add(list(map(Sign, self.split(reading))), start, end, form, rare, follows)
         elif not reading:
             self._edges[start].append((_NOTHING, end, rare))
         else:
             inner = range(len(self._edges), len(self._edges) + len(reading) - 1)
             self._edges += [[] for _ in inner]
             self.part_of += [self.part_of[start]] * len(inner)
+            within = _HYPHEN if isinstance(reading, Hyphenated) else follows[0]
             for item, before, after in zip(reading, [start, *inner], [*inner, end], strict=True):
-                self._add(item, before, after, form, rare)
+                last = follows[1] if after == end else within
+                self._add(item, before, after, form, rare, (within, last))
 
 
 def closest_words(reference: list[Part], hypothesis: list[Part], split: Split) -> list[str]:
@@ -152,6 +180,8 @@ def _moves(
         yield (m, j), error if token[0] else rare, token, _NOTHING, part
         for got, n, other_rare in heard:
             if token[0] and got[0]:
+                if token[0] == got[0] and (mark := _MISPARTED.get((token[2], got[2]))):
+                    got = (got[0] + mark, *got[1:])
                 miss = _OTHER_FORM * _clash(token[1], got[1]) if token[0] == got[0] else error
                 yield (m, n), miss + _RARE * (rare + other_rare), token, got, part
 
@@ -188,7 +218,7 @@ def _heard(steps: list[_Step]) -> list[str]:
     for _, group in groupby(spoken, lambda column: bool(column[1][1] or column[2][1])):
         run, shown = list(group), None
         if all(expected[0] == got[0] for _, expected, got in run):
-            for k, (_, expected_form), (_, form) in run:
+            for k, (_, expected_form, _), (_, form, _) in run:
                 if _clash(expected_form, form):
                     words[k], shown = form * (form != shown), form
     return words

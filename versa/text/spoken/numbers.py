@@ -1,7 +1,7 @@
 """Numbers in words, by Unicode CLDR's spell-out rules."""
 
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import groupby
 
 from unicode_rbnf import RbnfEngine
@@ -65,19 +65,30 @@ class Numbers:
             found |= dict.fromkeys([re.sub(pattern, replacement, text) for text in found])
         return tuple(dict.fromkeys(text.replace("\xad", "") for text in found))
 
+    @cached_property
+    def under_hundred(self) -> frozenset[str]:
+        return frozenset(words for number in range(100) for words in self.spellings(number))
+
+    @cached_property
+    def round_thousands(self) -> list[str]:
+        """Numbers that end in each form of "thousand", "million" and their like."""
+        numbers = (count * 10**power for count in (1, 2, 5) for power in (3, 4, 6, 8, 9, 12))
+        return [words for number in numbers for words in self.spellings(number)]
+
     def cardinal(self, number: int | str) -> Reading:
         digits = str(number)
         if len(digits) > MOST_DIGITS:
             return self.digits(digits)
         digits = str(int(digits))
         other = fill(self.table["digits"].get("0", "")) if digits == "0" else ()
-        return Written((*self.spellings(int(digits)), *other) or Sign(digits), digits)
+        words = (*self.spellings(int(digits)), *other)
+        return Written(words or Sign(digits), digits, one_number=True)
 
     def ordinal(self, number: int, ending: str = "") -> "Reading | None":
         """With an `ending` such as the "re" of "1re", only the genders that end in it."""
         found = self.spellings(number, "ordinal")
         agreeing = tuple(text for text in found if text.endswith(ending))
-        return Written(agreeing or found, str(number)) if found else None
+        return Written(agreeing or found, str(number), one_number=True) if found else None
 
     def digits(self, digits: str) -> Reading:
         """Digit by digit. Where a string of digits is cut into groups makes no difference."""
@@ -107,14 +118,15 @@ class Numbers:
         rest = None if digits[2:] == "00" else self.cardinal(digits[2:])
         entry = self.table["hundreds_and_rest" if rest else "hundreds"]
         hundreds = fill(entry, n=self.cardinal(digits[:2]), rest=rest)
-        return Written((self.cardinal(digits), *hundreds), digits)
+        return Written((self.cardinal(digits), *hundreds), digits, one_number=True)
 
     def year(self, digits: str) -> Reading:
         """Three or four digits that may be a year, or the number of a room or a flight."""
         usual = self.spellings(int(digits), "year") if 1100 <= int(digits) < 2100 else ()
+        whole = [Written(words, digits, one_number=True) for words in usual]
         last = None if digits.endswith("00") else self.padded(digits[-2:])
         halves = fill(self.table["halves"], first=self.cardinal(digits[:-2]), last=last)
-        return Written((*usual, self.count(digits), *halves), digits)
+        return Written((*whole, self.count(digits), *halves), digits)
 
     def decimal(self, whole: str, fraction: str, point: Reading) -> Reading:
         before = self.padded(whole) if whole.strip("0") else (self.cardinal(0), *self._no_zero())

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import chain
 
 import regex
@@ -13,7 +13,9 @@ from versa.text.spoken.forms import FORM_CHARACTER, Forms
 from versa.text.spoken.letters import OPTIONAL_MARK, other_spellings, splitter, without_markup
 from versa.text.spoken.matching import closest_words
 from versa.text.spoken.readings import (
+    BeforePause,
     Choice,
+    Hyphenated,
     Part,
     Reading,
     Written,
@@ -30,6 +32,10 @@ _WORD = regex.compile(
 _ROMAN_ONES = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 _ROMAN = ["X" * tens + ones for tens in range(4) for ones in _ROMAN_ONES]
 _ROMAN_WORD = re.compile("([IVX]{2,}|[IVX](?=er?$))(|e|er|ème)")
+_PAUSES = ".,;!?。、"
+_CLAUSE = re.compile(f"([^{_PAUSES}]*)([{_PAUSES}]*)")
+_PAUSE = re.compile(rf"\W*?([{_PAUSES}])")
+_DIGIT = re.compile("[0-9]")
 _CACHED_WORDS = 1 << 16
 
 
@@ -51,7 +57,9 @@ class Reader:
     def pair(self, reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
         """The reference's usual reading, and the hypothesis as close to it as its readings come."""
         reference, hypothesis = without_markup(reference), without_markup(hypothesis)
-        one, other = self._parts(reference), self._parts(hypothesis)
+        # Only a number in digits has readings that a pause rules out.
+        pauses = bool(_DIGIT.search(reference + hypothesis))
+        one, other = self._parts(reference, pauses), self._parts(hypothesis, pauses)
         expected = usual_words(one)
         if one == other:
             return expected, expected
@@ -72,18 +80,40 @@ class Reader:
             for part in parts
         ]
 
-    def _parts(self, text: str) -> list[Part]:
+    def _parts(self, text: str, pauses: bool = False) -> list[Part]:
         if self.language in UNSPACED_LANGUAGES:
             if not self._needs_context.search(text):
-                return [*splitter(self.language)(text)]
+                return self._stretch(text) if pauses else [*splitter(self.language)(text)]
         elif None not in (plain := list(map(self._plain, text.split()))):
-            return list(chain.from_iterable(plain))  # type: ignore[arg-type]
+            return self._stretch(text) if pauses else list(chain(*plain))  # type: ignore[arg-type]
         text, done = " ".join(text.split()), 0
         parts: list[Part] = []
         for start, end, reading in self.forms.find(text):
-            parts += chain(*map(self._chunk, text[done:start].split()), [self._choice(reading)])
+            parts += [*self._stretch(text[done:start]), self._choice(reading)]
             done = end
-        return [*parts, *chain(*map(self._chunk, text[done:].split()))]
+        return parts + self._stretch(text[done:])
+
+    def _stretch(self, text: str) -> list[Part]:
+        """The parts of a text without forms, with its pauses marked."""
+        parts: list[Part] = []
+        for chunk in text.split():
+            self._mark_pause(parts, chunk)
+            parts += self._chunk(chunk)
+        return parts
+
+    def _mark_pause(self, parts: list[Part], following: str) -> None:
+        if not parts or not (pause := _PAUSE.match(following)):
+            return
+        last = parts[-1]
+        # "one thousand, two hundred" is one number.
+        if pause[1] != "," or self._thousands.isdisjoint(usual_words([last])[-1:]):
+            parts[-1] = (
+                BeforePause(last) if isinstance(last, str) else last._replace(before_pause=True)
+            )
+
+    @cached_property
+    def _thousands(self) -> frozenset[str]:
+        return frozenset(self.split(words)[-1] for words in self.forms.numbers.round_thousands)
 
     def _choice(self, reading: Reading) -> Choice:
         return Choice(reading, tuple(usual_tokens(reading, self.split)))
@@ -98,9 +128,12 @@ class Reader:
 
     def _parts_of_chunk(self, chunk: str) -> Sequence[Part]:
         """The parts of what stands between two spaces."""
-        if self.language in UNSPACED_LANGUAGES:
-            return self.split(chunk)
         parts: list[Part] = []
+        if self.language in UNSPACED_LANGUAGES:
+            for clause, pause in _CLAUSE.findall(chunk):
+                parts += self.split(clause)
+                self._mark_pause(parts, pause)
+            return parts
         for match in _WORD.finditer(chunk):
             reading: Reading = self._listed(match[0])
             if not reading and (letters := match["initials"]):
@@ -109,6 +142,7 @@ class Reader:
             parts += (
                 self.split(reading) if isinstance(reading, str) else [self._word_choice(reading)]
             )
+            self._mark_pause(parts, chunk[match.end() - match[0].endswith(".") :])
         return parts
 
     def _listed(self, word: str) -> tuple[Reading, ...]:
@@ -127,7 +161,8 @@ class Reader:
             return ""
         if "-" in word:
             pieces = [self._word(piece) for piece in word.split("-")]
-            return (pieces, word.replace("-", "")) if any(pieces) else ""
+            apart = Hyphenated(pieces) if lower in numbers.under_hundred else pieces
+            return (apart, word.replace("-", "")) if any(pieces) else ""
         if 0 < word.count("'") < 4 and self.table["contractions"]:
             return self._contraction(lower)
         if OPTIONAL_MARK.search(word):

@@ -18,15 +18,25 @@ class Sign(str):
     """One token as it stands, such as a symbol whose name in the language is not known."""
 
 
+class BeforePause(str):
+    """A word with a full stop, a comma or a semicolon after it."""
+
+
+class Hyphenated(list["Reading"]):
+    """The pieces of a number such as "twenty-one", which does not read "20 1"."""
+
+
 @dataclass(frozen=True)
 class Written:
     """Words that stand for `form`. They match those words typed out, but not another form's.
 
     That keeps "20, 1" apart from "21", though "twenty one" reads both. An empty form matches any.
+    The words of `one_number` are said without a pause, so "twenty, one" does not read "21".
     """
 
     reading: Reading
     form: str
+    one_number: bool = False
 
 
 class Choice(NamedTuple):
@@ -38,6 +48,7 @@ class Choice(NamedTuple):
     reading: Reading
     usual: tuple[Token, ...]
     rare_words: frozenset[str] | None = None
+    before_pause: bool = False
 
 
 Part = str | Choice
