@@ -284,7 +284,7 @@ class Forms:
                 "date",
                 # The form keeps 3/5 apart from 5/3, though either can be the fifth of March.
                 month=Written(self.words.months().get(month, ""), "{}/{}".format(*orders[0])),
-                month_number=self.numbers.cardinal(month),
+                month_number=Written(self.numbers.spellings(month)[:1], str(month)),
                 month_ordinal=self.numbers.ordinal(month),
                 day=self.numbers.cardinal(day),
                 ordinal=self.numbers.ordinal(day),

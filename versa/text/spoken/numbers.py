@@ -109,7 +109,8 @@ class Numbers:
         """A number that counts nothing, such as a group of a telephone number."""
         pairs = [self.padded(pair) for pair in re.findall("..", digits[len(digits) % 2 :])]
         in_pairs = [self.digits(digits[: len(digits) % 2]), *pairs]
-        return (self.digits(digits), self.padded(digits), in_pairs)
+        readings = (self.digits(digits), self.padded(digits))
+        return (*readings, in_pairs) if self.table["digits_in_pairs"] == "possible" else readings
 
     def count(self, digits: str) -> Reading:
         """A number of things, which may be "fifteen hundred"."""

@@ -150,7 +150,11 @@ class Reader:
         bare, listed = word.rstrip("."), self.table["abbreviations"]
         for key in (word, bare, word.lower(), bare.lower()):
             if key in listed:
-                return (*fill(listed[key]), word, re.sub("[.']", "", word))
+                joined = re.sub("[.']", "", word)
+                readings = (*fill(listed[key]), word)
+                return (
+                    readings if joined.lower() in self.table["other_words"] else (*readings, joined)
+                )
         return ()
 
     def _word(self, word: str) -> Reading:

@@ -13,6 +13,7 @@ zero_before_point: needed
 after_point: <digits>|<number>
 digits: {}  # Further names of single digits.
 repeats: {}  # A run of one digit <d>, by its length.
+digits_in_pairs: possible  # 340 as three and forty.
 hundreds: ""  # 1500 as <n> hundreds.
 hundreds_and_rest: ""
 halves: ""  # 1963 as <first> and <last>.

@@ -149,4 +149,4 @@ needs_context: '\b(?:Dr|St|War|Part|Chapter|Act|Volume|(?i:mm))\b'
 fillers: [hmm, mm, mhm, mmm, uh, um]
 contractions: {n't: not, "'re": are, "'ve": have, "'m": am, "'ll": will/shall, "'d": would/had, "'s": is/has}
 never_possessive: [it, he, she, that, there, here, what, who, where, when, why, how]
-other_words: [were, well, hell, shell, ill, id, wed, shed, whore]
+other_words: [were, well, hell, shell, ill, id, wed, shed, whore, cant, wont]

@@ -11,3 +11,4 @@ time: <h> 時 <m> 分
 times: {"00": <h> 時, "30": <h> 時半}
 signs: {+: プラス, "&": アンド/と}
 names: {¥: 円, $: ドル, "%": パーセント, °C: 度, km: キロ, kg: キロ, cm: センチ, mm: ミリ}
+digits_in_pairs: never  # 三四十 is "thirty or forty".

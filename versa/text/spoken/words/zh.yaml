@@ -8,6 +8,7 @@ minus: 负|零下|减
 point: 点
 after_point: <digits>
 digits: {"1": 幺}
+digits_in_pairs: never  # 三四十 is "thirty or forty".
 counted: ' ?[个個元块塊人名位倍次件本张張只条條辆輛台家米斤吨噸天岁歲度多余]|公[里斤]|美元'
 year: ' ?年|[-–~至到]\d{4}年'
 scales: 万亿|千万|百万|[百千万萬亿億]
@@ -44,6 +45,8 @@ names:
   s: 秒
   min: 分钟
 in_context:
+  # A 2 that names a place in an order is never 两.
+  '(?<=第 ?)2(?![\d.:/]|,\d| ?[十百千万萬亿億])|(?<![\d.])2(?= ?(?:[月号號楼樓]|年[级級]))': 二
   '(?<![\d.,])100%': 百分之 一? 百
 per: 每 <unit>
 money: <amount> <only_tens> 角/毛?|<amount> <tens> 角/毛? <ones> 分?
