@@ -6,8 +6,8 @@ from typing import Any
 
 import regex
 
-# [laughter], <unk> and SSML's <break time="1s"/>.
-EVENT_TAG = regex.compile(r"\[[^\[\]]*\]|<[^<>\s]+>|<[A-Za-z][\w:-]* [^<>]*[\"'/]\s*>")
+from versa.text.tags import without_tags
+
 _SPOKEN_SIGN = regex.compile(r"[\p{Sc}%‰°+×÷=&]")
 _UNSPOKEN = regex.compile(r"[^\p{L}\p{M}\p{N}\p{Sc}%‰°+×÷=&]")
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]")
@@ -20,7 +20,7 @@ def plain_form(text: str, language: str | None) -> str:
     >>> plain_form("[cough] 這本書，5%", "zh")
     '这本书 5 %'
     """
-    text = EVENT_TAG.sub(" ", unicodedata.normalize("NFKC", visible_characters(text)))
+    text = without_tags(unicodedata.normalize("NFKC", visible_characters(text)))
     text = _SPOKEN_SIGN.sub(r" \g<0> ", _UNSPOKEN.sub(" ", text.replace("İ", "i").lower()))
     return " ".join((to_simplified(text) if language == "zh" else text).split())
 

@@ -10,11 +10,11 @@ from itertools import filterfalse
 import regex
 
 from versa.text.language import UNSPACED_LANGUAGES
-from versa.text.plain import EVENT_TAG, to_simplified, visible_characters, whisper_english
+from versa.text.plain import to_simplified, visible_characters, whisper_english
+from versa.text.tags import without_tags
 
 _ALIAS = regex.compile(r"""<sub\s+alias\s*=\s*(?|"([^"<]*)"|'([^'<]*)')\s*>[^<]*</sub>""")
 _XML = regex.compile(r"<\?[^<>]*\?>|<!--[^<]*?-->|<!DOCTYPE[^<>]*>|<!\[CDATA\[|\]\]>")
-_TAG = regex.compile(r"""</?[A-Za-z][\w:-]*+(?:\s+[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'))*\s*/?>""")
 _ENTITY = regex.compile(r"&#?\w{1,31};")
 # NFKC alone would turn 1½ into 11⁄2 and 10² into 102.
 _BEFORE_NFKC = [
@@ -69,7 +69,7 @@ def without_markup(text: str) -> str:
     ['salt', '&', '3', 'm^2']
     """
     if "<" in text or "[" in text:
-        text = EVENT_TAG.sub(" ", _TAG.sub(" ", _XML.sub(" ", _ALIAS.sub(r" \1 ", text))))
+        text = without_tags(_XML.sub(" ", _ALIAS.sub(r" \1 ", text)))
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     if text.isascii():
@@ -84,7 +84,7 @@ def without_markup(text: str) -> str:
         text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
         text = _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0], 0)), text)
     text = unicodedata.normalize("NFKC", text)
-    return EVENT_TAG.sub(" ", text) if wide_tags else text
+    return without_tags(text) if wide_tags else text
 
 
 @cache
