@@ -158,6 +158,21 @@ def test_only_the_wrong_words_count(reference, hypothesis, errors, words):
     assert (edits.errors, edits.reference_length) == (errors, words)
 
 
+@pytest.mark.parametrize(
+    ("reference", "hypothesis", "shown"),
+    [
+        ("2.50", "250", "two hundred fifty"),
+        ("250", "2.50", "two point five zero"),
+        ("305", "3.05", "three point zero five"),
+        ("19.63", "1963", "nineteen sixty three"),
+        ("21", "twenty, one", "twenty, one"),
+        ("twenty. Five", "25", "twenty- five"),
+    ],
+)
+def test_a_wrong_number_is_shown_as_it_is_usually_read(reference, hypothesis, shown):
+    assert pair("en", reference, hypothesis)[1] == shown
+
+
 def test_a_long_text_dense_with_numbers_counts_its_few_errors():
     reference = " ".join(f"room {100 + k % 9 + 1}" for k in range(300))
     names = "one two three four five six seven eight nine".split()  # noqa: SIM905

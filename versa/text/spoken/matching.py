@@ -52,6 +52,7 @@ class _Step(NamedTuple):
     reference: Token
     hypothesis: Token
     part: int | None
+    hypothesis_part: int
 
 
 def _clash(one: str, other: str) -> bool:
@@ -130,7 +131,9 @@ def closest_words(reference: list[Part], hypothesis: list[Part], split: Split) -
             stalls += state != goal and len(found) < _STALL_STEPS
         if state != goal:
             break
-        words += usual_words(hypothesis[done : in_hypothesis.start]) + _reworded(steps, expected)
+        words += usual_words(hypothesis[done : in_hypothesis.start]) + _reworded(
+            steps, expected, heard
+        )
         done = in_hypothesis.start + len(heard)
     return words + usual_words(hypothesis[done:])
 
@@ -207,8 +210,8 @@ def _search(reference: _Lattice, hypothesis: _Lattice, start: State) -> tuple[li
     steps, state = [], furthest
     while state != start:
         state, move = came_from[state]
-        steps.append(_Step(*move[2:]))
-    return [step for step in reversed(steps) if step != (_NOTHING, _NOTHING, None)], furthest
+        steps.append(_Step(*move[2:], hypothesis.part_of[state[1]]))
+    return [step for step in reversed(steps) if step[:3] != (_NOTHING, _NOTHING, None)], furthest
 
 
 def _heard(steps: list[_Step]) -> list[str]:
@@ -224,7 +227,22 @@ def _heard(steps: list[_Step]) -> list[str]:
     return words
 
 
-def _reworded(steps: list[_Step], reference: list[Part]) -> list[str]:
+def _unmatched_forms(
+    steps: list[_Step], heard: list[str], hypothesis: list[Part]
+) -> Iterator[tuple[range, list[str]]]:
+    """The steps and usual words of each form in the hypothesis that no reading matches whole."""
+    spoken = (k for k, step in enumerate(steps) if step.hypothesis[0])
+    for index, group in groupby(spoken, lambda k: steps[k].hypothesis_part):
+        run, part = list(group), hypothesis[index]
+        span = range(run[0], run[-1] + 1)
+        is_form = isinstance(part, Choice) and part.rare_words is None
+        # The usual words would hide what a written form or a mark shows.
+        shown = any(heard[k] != steps[k].hypothesis[0].rstrip(",-") for k in run)
+        if is_form and not shown and any(heard[k] != steps[k].reference[0] for k in span):
+            yield span, usual_words([part])
+
+
+def _reworded(steps: list[_Step], reference: list[Part], hypothesis: list[Part]) -> list[str]:
     heard = _heard(steps)
     right = [word == step.reference[0] for word, step in zip(heard, steps, strict=True)]
     if not any(heard):
@@ -232,6 +250,9 @@ def _reworded(steps: list[_Step], reference: list[Part]) -> list[str]:
     if all(right):
         return usual_words(reference)
     words = [[word] for word in heard]
+    for span, usual in _unmatched_forms(steps, heard, hypothesis):
+        for k in span:
+            words[k], right[k] = usual if k == span[0] else [], False
     of_reference = (k for k, step in enumerate(steps) if step.part is not None)
     for index, group in groupby(of_reference, lambda k: steps[k].part or 0):
         run, usual = list(group), usual_words([reference[index]])

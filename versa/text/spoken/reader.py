@@ -85,7 +85,7 @@ class Reader:
             if not self._needs_context.search(text):
                 return self._stretch(text) if pauses else [*splitter(self.language)(text)]
         elif None not in (plain := list(map(self._plain, text.split()))):
-            return self._stretch(text) if pauses else list(chain(*plain))  # type: ignore[arg-type]
+            return self._stretch(text) if pauses else list(chain.from_iterable(plain))  # type: ignore[arg-type]
         text, done = " ".join(text.split()), 0
         parts: list[Part] = []
         for start, end, reading in self.forms.find(text):

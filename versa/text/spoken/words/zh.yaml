@@ -46,7 +46,7 @@ names:
   min: 分钟
 in_context:
   # A 2 that names a place in an order is never 两.
-  '(?<=第 ?)2(?![\d.:/]|,\d| ?[十百千万萬亿億])|(?<![\d.])2(?= ?(?:[月号號楼樓]|年[级級]))': 二
+  '(?<=第 ?)2(?![\d.:/~–-]|,\d| ?[十百千万萬亿億])|(?<![\d.])2(?= ?(?:[月号號楼樓]|年[级級]))': 二
   '(?<![\d.,])100%': 百分之 一? 百
 per: 每 <unit>
 money: <amount> <only_tens> 角/毛?|<amount> <tens> 角/毛? <ones> 分?
