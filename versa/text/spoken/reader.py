@@ -57,13 +57,15 @@ class Reader:
     def pair(self, reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
         """The reference's usual reading, and the hypothesis as close to it as its readings come."""
         reference, hypothesis = without_markup(reference), without_markup(hypothesis)
-        # Only a number in digits has readings that a pause rules out.
-        pauses = bool(_DIGIT.search(reference + hypothesis))
-        one, other = self._parts(reference, pauses), self._parts(hypothesis, pauses)
+        one, other = self._parts(reference), self._parts(hypothesis)
         expected = usual_words(one)
         if one == other:
             return expected, expected
         heard = usual_words(other)
+        # Only digits have readings that a pause rules out, so two plain texts skip this.
+        if (one is not expected or other is not heard) and _DIGIT.search(reference + hypothesis):
+            one = one if _DIGIT.search(reference) else self._parts(reference, pauses=True)
+            other = other if _DIGIT.search(hypothesis) else self._parts(hypothesis, pauses=True)
         one = self._respelt(one, other_spellings(expected, reference, heard, self.language))
         other = self._respelt(other, other_spellings(heard, hypothesis, expected, self.language))
         if one == expected and other == heard:
@@ -124,7 +126,10 @@ class Reader:
         return Choice(reading, usual, frozenset(rare))
 
     def _parts_if_plain(self, chunk: str) -> Sequence[Part] | None:
-        return None if self._needs_context.search(chunk) else self._parts_of_chunk(chunk)
+        if self._needs_context.search(chunk):
+            return None
+        # Exact strings compare faster than marked ones.
+        return [str(p) if isinstance(p, BeforePause) else p for p in self._parts_of_chunk(chunk)]
 
     def _parts_of_chunk(self, chunk: str) -> Sequence[Part]:
         """The parts of what stands between two spaces."""
