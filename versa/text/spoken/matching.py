@@ -8,12 +8,13 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel, LCSseq
 
 from versa.text.spoken.readings import (
+    BeforePause,
     Choice,
+    Hyphenated,
     Part,
     Reading,
     Sign,
     Split,
-    Token,
     Written,
     usual_words,
 )
@@ -29,9 +30,20 @@ _REACH = 6
 _STATES = 6000
 # Settling within this many steps marks unrelated texts; after so many times, searching stops.
 _STALL_STEPS, _STALLS = 150, 20
-_NOTHING: Token = ("", "")
+# What follows a word. In words: a pause, or a number's hyphen. In digits: more of them, or no more.
+_PAUSE, _HYPHEN, _MORE_DIGITS, _LAST_DIGIT = "pause", "hyphen", "more digits", "last digit"
+# Where the two texts part numbers differently, a mark shows how the hypothesis does.
+_MISPARTED = {
+    (_MORE_DIGITS, _PAUSE): ",",
+    (_HYPHEN, _LAST_DIGIT): ",",
+    (_PAUSE, _MORE_DIGITS): "-",
+    (_LAST_DIGIT, _HYPHEN): "-",
+}
 
 State = tuple[int, int]
+# A word, the form that it was read from, and what follows it.
+Token = tuple[str, str, str]
+_NOTHING: Token = ("", "", "")
 
 
 class _Step(NamedTuple):
@@ -40,6 +52,7 @@ class _Step(NamedTuple):
     reference: Token
     hypothesis: Token
     part: int | None
+    hypothesis_part: int
 
 
 def _clash(one: str, other: str) -> bool:
@@ -64,27 +77,43 @@ class _Lattice:
         if node < len(self.parts) and not self._edges[node]:
             part = self.parts[node]
             reading = Sign(part) if isinstance(part, str) else part.reading
-            self._add(reading, node, node + 1, None, False)
+            pause = part.before_pause if isinstance(part, Choice) else isinstance(part, BeforePause)
+            self._add(reading, node, node + 1, None, False, ("", _PAUSE * pause))
         return self._edges[node]
 
-    def _add(self, reading: Reading, start: int, end: int, form: str | None, rare: bool) -> None:
+    def _add(
+        self,
+        reading: Reading,
+        start: int,
+        end: int,
+        form: str | None,
+        rare: bool,
+        follows: tuple[str, str],
+    ) -> None:
+        """`follows` is what comes after each word but the last, and after the last."""
         if isinstance(reading, Sign):
-            self._edges[start].append(((str(reading), form or ""), end, rare))
+            self._edges[start].append(((str(reading), form or "", follows[1]), end, rare))
         elif isinstance(reading, Written):
-            self._add(reading.reading, start, end, reading.form if form is None else form, rare)
+            if reading.one_number and follows[0] != _MORE_DIGITS:
+                follows = _MORE_DIGITS, _LAST_DIGIT
+            self._add(
+                reading.reading, start, end, reading.form if form is None else form, rare, follows
+            )
         elif isinstance(reading, tuple):
             for index, option in enumerate(reading):
-                self._add(option, start, end, form, rare or index > 0)
+                self._add(option, start, end, form, rare or index > 0, follows)
         elif isinstance(reading, str):
-            self._add(list(map(Sign, self.split(reading))), start, end, form, rare)
+            self._add(list(map(Sign, self.split(reading))), start, end, form, rare, follows)
         elif not reading:
             self._edges[start].append((_NOTHING, end, rare))
         else:
             inner = range(len(self._edges), len(self._edges) + len(reading) - 1)
             self._edges += [[] for _ in inner]
             self.part_of += [self.part_of[start]] * len(inner)
+            within = _HYPHEN if isinstance(reading, Hyphenated) else follows[0]
             for item, before, after in zip(reading, [start, *inner], [*inner, end], strict=True):
-                self._add(item, before, after, form, rare)
+                last = follows[1] if after == end else within
+                self._add(item, before, after, form, rare, (within, last))
 
 
 def closest_words(reference: list[Part], hypothesis: list[Part], split: Split) -> list[str]:
@@ -102,7 +131,9 @@ def closest_words(reference: list[Part], hypothesis: list[Part], split: Split) -
             stalls += state != goal and len(found) < _STALL_STEPS
         if state != goal:
             break
-        words += usual_words(hypothesis[done : in_hypothesis.start]) + _reworded(steps, expected)
+        words += usual_words(hypothesis[done : in_hypothesis.start]) + _reworded(
+            steps, expected, heard
+        )
         done = in_hypothesis.start + len(heard)
     return words + usual_words(hypothesis[done:])
 
@@ -152,6 +183,8 @@ def _moves(
         yield (m, j), error if token[0] else rare, token, _NOTHING, part
         for got, n, other_rare in heard:
             if token[0] and got[0]:
+                if token[0] == got[0] and (mark := _MISPARTED.get((token[2], got[2]))):
+                    got = (got[0] + mark, *got[1:])
                 miss = _OTHER_FORM * _clash(token[1], got[1]) if token[0] == got[0] else error
                 yield (m, n), miss + _RARE * (rare + other_rare), token, got, part
 
@@ -177,8 +210,8 @@ def _search(reference: _Lattice, hypothesis: _Lattice, start: State) -> tuple[li
     steps, state = [], furthest
     while state != start:
         state, move = came_from[state]
-        steps.append(_Step(*move[2:]))
-    return [step for step in reversed(steps) if step != (_NOTHING, _NOTHING, None)], furthest
+        steps.append(_Step(*move[2:], hypothesis.part_of[state[1]]))
+    return [step for step in reversed(steps) if step[:3] != (_NOTHING, _NOTHING, None)], furthest
 
 
 def _heard(steps: list[_Step]) -> list[str]:
@@ -188,13 +221,28 @@ def _heard(steps: list[_Step]) -> list[str]:
     for _, group in groupby(spoken, lambda column: bool(column[1][1] or column[2][1])):
         run, shown = list(group), None
         if all(expected[0] == got[0] for _, expected, got in run):
-            for k, (_, expected_form), (_, form) in run:
+            for k, (_, expected_form, _), (_, form, _) in run:
                 if _clash(expected_form, form):
                     words[k], shown = form * (form != shown), form
     return words
 
 
-def _reworded(steps: list[_Step], reference: list[Part]) -> list[str]:
+def _unmatched_forms(
+    steps: list[_Step], heard: list[str], hypothesis: list[Part]
+) -> Iterator[tuple[range, list[str]]]:
+    """The steps and usual words of each form in the hypothesis that no reading matches whole."""
+    spoken = (k for k, step in enumerate(steps) if step.hypothesis[0])
+    for index, group in groupby(spoken, lambda k: steps[k].hypothesis_part):
+        run, part = list(group), hypothesis[index]
+        span = range(run[0], run[-1] + 1)
+        is_form = isinstance(part, Choice) and part.rare_words is None
+        # The usual words would hide what a written form or a mark shows.
+        shown = any(heard[k] != steps[k].hypothesis[0].rstrip(",-") for k in run)
+        if is_form and not shown and any(heard[k] != steps[k].reference[0] for k in span):
+            yield span, usual_words([part])
+
+
+def _reworded(steps: list[_Step], reference: list[Part], hypothesis: list[Part]) -> list[str]:
     heard = _heard(steps)
     right = [word == step.reference[0] for word, step in zip(heard, steps, strict=True)]
     if not any(heard):
@@ -202,6 +250,9 @@ def _reworded(steps: list[_Step], reference: list[Part]) -> list[str]:
     if all(right):
         return usual_words(reference)
     words = [[word] for word in heard]
+    for span, usual in _unmatched_forms(steps, heard, hypothesis):
+        for k in span:
+            words[k], right[k] = usual if k == span[0] else [], False
     of_reference = (k for k, step in enumerate(steps) if step.part is not None)
     for index, group in groupby(of_reference, lambda k: steps[k].part or 0):
         run, usual = list(group), usual_words([reference[index]])
