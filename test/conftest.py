@@ -7,6 +7,7 @@ import yaml
 from helpers import REPOSITORY, write_audio
 
 from versa.bin import scorer
+from versa.engine.workers.process import KEEP_FREED_MEMORY
 from versa.io.cache import Cache, use_cache
 
 
@@ -19,6 +20,8 @@ def pytest_configure(config):
     if config.getoption("numprocesses"):
         for library in ("OMP", "MKL", "OPENBLAS", "NUMBA"):
             os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+        for name, value in KEEP_FREED_MEMORY.items():
+            os.environ.setdefault(name, value)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -85,7 +85,7 @@ class Bench:
         records = [
             {"key": row["key"], "cache_pred_text": row["transcript"]} for row in plain.rows()
         ]
-        recipe = [{"name": "fwhisper_wer", **WHISPER}]
+        recipe = [{"name": "fwhisper_wer", "decoding": "plain", **WHISPER}]
         inputs = self.speech / "wav.scp", None, self.speech / "text"
         rows, summary = versa.score(recipe, *inputs, manifest=records, no_cache=True, num_workers=0)
         expected = summary["metrics"]["fwhisper_wer"]["value"]

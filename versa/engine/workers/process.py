@@ -28,7 +28,7 @@ from versa.results.format import Signature, library_differences, setting_differe
 _THREAD_VARIABLES = [f"{name}_NUM_THREADS" for name in ("OMP", "MKL", "OPENBLAS", "NUMBA", "RAYON")]
 # glibc otherwise hands each large array back to the system and pays page faults for the next,
 # which is a quarter of the time of Whisper's encoder.
-_KEEP_FREED_MEMORY = {
+KEEP_FREED_MEMORY = {
     "MALLOC_ARENA_MAX": "1",
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(2**29),
@@ -80,7 +80,7 @@ class ProcessWorker(Worker):
             [sys.executable, "-c", start + "from versa.engine.workers.child import main; main()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=_KEEP_FREED_MEMORY | os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
+            env=KEEP_FREED_MEMORY | os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
             # Ctrl-C goes to the parent alone, which then stops its workers.
             start_new_session=True,
         )
