@@ -15,7 +15,7 @@ from versa.engine.recipe import load_recipe
 from versa.engine.scoring import ScoreModule
 from versa.io.cache import Cache, use_cache
 from versa.io.decode import AudioArray
-from versa.models.base import Model
+from versa.models.base import Model, libraries_of
 from versa.report.catalogue import options_of
 from versa.scorer_shared import all_metrics
 
@@ -108,7 +108,9 @@ def test_functions_follow_the_naming_contract(metric, plan):
     assert set(metric.unsigned) <= set(step.options)
     fields = {name for name, parameter in inference.items() if parameter.role == "field"}
     assert {*(metric.fields or ()), *metric.targets, *metric.files} <= fields
-    assert all(model.libraries or model.remote for model in plan[0].modules[metric.name].models)
+    assert all(
+        libraries_of([model]) or model.remote for model in plan[0].modules[metric.name].models
+    )
 
 
 def test_entry_is_complete(metric):
@@ -180,7 +182,7 @@ def test_second_run_comes_from_the_cache(metric, score, records, results, monkey
         raise AssertionError("computed again")
 
     monkeypatch.setattr(Model, "network", property(fail))
-    if not metric.whole_set:
+    if metric.cached and not metric.whole_set:
         monkeypatch.setattr(ScoreModule, "call", fail)
     assert score(records) == results
 

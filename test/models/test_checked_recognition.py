@@ -21,7 +21,7 @@ TEXTS = read_transcripts(SAMPLE / "text")
 
 
 def row_of(samples, text, name="fwhisper_wer", **options):
-    recipe = [{"name": name, "model_tag": BASE, **options}]
+    recipe = [{"name": name, "model_tag": BASE, "beam_size": 1, **options}]
     return versa.score(recipe, samples, text=[text], fs=RATE, language="en").rows[0]
 
 

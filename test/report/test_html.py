@@ -13,6 +13,8 @@ from versa.io.decode import AudioFile
 from versa.report import html
 from versa.report.markup import word_errors
 from versa.report.media import Recording, gather_sounds
+from versa.results.format import Row
+from versa.scorer_shared import all_metrics
 
 CLIPS = sorted((SAMPLE / "gt").iterdir())
 MARKUP = "</script><img src=x onerror=alert(1)>{{ 7*7 }}&amp;'\"<!--"
@@ -100,9 +102,10 @@ def test_word_errors_and_emphasis_are_marked(visit, tmp_path):
 
 
 def test_unspaced_text_is_marked_by_character_with_the_metrics_own_recogniser():
-    row = {"ref_text": "x", "a_hyp_text": "y", "a_wer_equal": 0}
-    row |= {"zh_ref_text": "你好", "zh_b_hyp_text": "你号", "zh_b_wer_equal": None}
-    assert word_errors(row, "zh_b_cer") == [("你", ""), ("好", "deleted"), ("号", "inserted")]
+    row = Row(ref_text="x", text_hyp_text="y", zh_ref_text="你好", zh_text_hyp_text="你号")
+    (output,) = (out for out in all_metrics()["text_wer"].outputs if out.key == "text_cer")
+    marked = word_errors(row, output.with_prefix("zh_").texts)
+    assert marked == [("你", ""), ("好", "deleted"), ("号", "inserted")]
 
 
 def test_failures_are_grouped_by_reason(visit, tmp_path):

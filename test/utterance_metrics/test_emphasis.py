@@ -131,7 +131,7 @@ def test_saying_nothing_misses_every_gold_word(model, write):
         ({"src_sentence": "a b c", "gold_emphasis": [False, False, True]}, r"such as \[2\]"),
         ({"src_sentence": "['a', 'b", "gold_emphasis": [0]}, "starts like a list"),
         ({"gt_x": SILENCE}, "silent reference"),
-        ({"gt_x": np.zeros(200 * RATE)}, "up to 180 s"),
+        ({"gt_x": np.zeros(200 * RATE)}, "the limit is 180 s"),
     ],
 )
 def test_what_cannot_be_scored_says_why(model, fields, reason):

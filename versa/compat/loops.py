@@ -67,7 +67,9 @@ def score_arrays(
 ) -> dict[str, Any]:
     steps, by_name = _steps(modules)
     decoded = decode(steps, _task("", pred, gt, fs, text))
-    return dict(Row.of(score_item(steps, by_name, decoded), decoded.notes()))
+    row = Row.of(score_item(steps, by_name, decoded), decoded.notes())
+    # Its callers take every key but `errors` and `notes` for a score.
+    return {key: value for key, value in row.items() if key != "error_codes"}
 
 
 def score_tuples(

@@ -167,7 +167,7 @@ def require_duration(clip: Clip, side: str, min_s: float = 0.0, max_s: float = n
         raise unfit("too_short", side, f"{clip.duration_s:.2f} s, {min_s:.3g} s needed")
     if clip.duration_s > max_s:
         limit = f"the limit is {max_s:.0f} s; score it in shorter pieces"
-        raise unfit("too_long", side, f"{clip.duration_s:.1f} s, and {limit}")
+        raise unfit("too_long", side, f"{round(clip.duration_s, 1):g} s, and {limit}")
 
 
 def require_coverage(pred: Clip, gt: Clip) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from versa.io.audio import unfit
+from versa.errors import CannotScore
 from versa.models.asr.transcriber import Transcriber
 from versa.text.edits import character_edits
 from versa.text.normalizers import choose_normalizer
@@ -38,8 +38,11 @@ def asr_match_metric(
     )
     reference, hypothesis = normalize.pair(expected["text"], heard["text"])
     if not reference:
-        raise unfit(
-            "too_little_speech", "reference", "no words heard", {"whisper_hyp_text": hypothesis}
+        raise CannotScore(
+            "no words heard in the reference",
+            {"whisper_hyp_text": hypothesis},
+            code="too_little_speech",
+            side="reference",
         )
     edits = character_edits(reference, hypothesis)
     return {

@@ -45,7 +45,7 @@ def worker_count(modules: Sequence[ScoreModule], items: Sequence[Item], settings
     if settings.num_workers is not None:
         return max(least, min(settings.num_workers, len(items)))
     # Such a metric costs less than handing its item to a worker would.
-    if not any(module.step.metric.cached for module in modules):
+    if modules and not any(module.step.metric.cached for module in modules):
         return least
     if len(items) <= _TINY_JOB_ITEMS and sum(map(_stored_bytes, _audio(items))) <= _TINY_JOB_BYTES:
         return least or int(any(module.step.metric.may_crash for module in modules))
