@@ -11,7 +11,7 @@ from versa.io.corpora.lists import read_transcripts
 from versa.models.asr.faster_whisper import FasterWhisper
 from versa.utterance_metrics.tts_faults import FAULTS
 
-RECIPE = [{"name": "tts_faults", "model_tag": "openai/whisper-base", "beam_size": 1}]
+RECIPE = [{"name": "tts_faults", "model_tag": "openai/whisper-base"}]
 TEXTS = read_transcripts(SAMPLE / "text")
 
 
