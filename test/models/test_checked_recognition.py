@@ -78,7 +78,13 @@ class Stubborn(Recognizer):
 
 
 @pytest.mark.parametrize(
-    ("text", "remark"), [("2 " * 200, "ran away"), ("", "untranscribed"), ("22" * 99, "ran away")]
+    ("text", "remark"),
+    [
+        ("2 " * 200, "ran away"),
+        ("", "untranscribed"),
+        ("22" * 99, "ran away"),
+        ("2, " * 12, "miscount"),
+    ],
 )
 def test_what_cannot_be_mended_is_noted(text, remark):
     model = CheckedRecognizer(Stubborn(Weights("none", "0", Path()), text=text))

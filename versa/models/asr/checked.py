@@ -34,6 +34,7 @@ _MIN_PIECE_S = 0.2
 _MIN_GAIN_LETTERS = 4
 # Each costs a decoding, and a stuck sound may repeat a hundred times.
 _MAX_REPEATS = 15
+_LONG_RUN = re.compile(r"(\w{1,12})(?:\W*\1){9}")
 
 
 class Passage(NamedTuple):
@@ -145,6 +146,8 @@ class CheckedRecognizer(Model[tuple[Clip, str | None], CheckedTranscript]):
             notes = ["the recogniser ran away; its text was cut to the speech's usual length"]
         elif letter_count(_joined(passages)) < _UNTRANSCRIBED * (speech_s - _SLACK_S):
             notes = ["some speech went untranscribed: there are too few words for its length"]
+        elif _LONG_RUN.search(_joined(passages)):
+            notes = ["one word or digit comes many times in a row, which Whisper may miscount"]
         return bounded, notes
 
     def _decode(self, piece: Clip, spans: Sequence[Span], language: str | None) -> list[Passage]:
