@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
@@ -70,7 +71,7 @@ class CheckedRecognizer(Model[tuple[Clip, str | None], CheckedTranscript]):
     def gains_from_batches(self) -> bool:
         return self.recognizer.gains_from_batches
 
-    @property
+    @cached_property
     def _vad(self) -> SileroVad:
         return SileroVad(silero_weights(), 0.5, 100, None, 100, 30)
 
