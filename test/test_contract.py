@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 import numpy as np
 import pytest
 from helpers import RATE, REPOSITORY, TINY_WHISPER
+from torch_settings import trainers_settings
 
 import versa
 from versa.engine.plan import Settings, make_plan
@@ -15,7 +16,7 @@ from versa.engine.recipe import load_recipe
 from versa.engine.scoring import ScoreModule
 from versa.io.cache import Cache, use_cache
 from versa.io.sources import AudioArray, Separated
-from versa.models.base import Model, libraries_of
+from versa.models.base import Model, libraries_of, unload_networks
 from versa.report.catalogue import options_of
 from versa.scorer_shared import all_metrics
 
@@ -153,7 +154,9 @@ def test_rows_and_summary_hold_the_declared_outputs(plan, results):
 
 
 def test_called_alone_it_repeats_the_engines_result(metric, plan, records, results, monkeypatch):
-    """Computed afresh, so this also shows that it is repeatable, and which models it asks."""
+    """Computed afresh and under a trainer's settings, so this also shows that it is repeatable,
+    that it neither feels nor changes those, and which models it asks.
+    """
     asked, many = set(), Model.many
     monkeypatch.setattr(Model, "many", lambda model, x: asked.add(model) or many(model, x))
     (module,) = plan[0].modules.values()
@@ -169,7 +172,8 @@ def test_called_alone_it_repeats_the_engines_result(metric, plan, records, resul
             available |= {f"{side}_x": clip.samples, "fs": clip.rate}
             available[f"{side}_set"] = [each[side].read() for each in records]
     available |= {name: record[name].read() for name in metric.audio_fields}
-    with use_cache(Cache()):
+    unload_networks()
+    with use_cache(Cache()), trainers_settings():
         if step.setup:
             made = step.setup(**{name: settings[name] for name in step.setup_parameters})
             available |= zip(metric.state, made if metric.state[1:] else [made], strict=True)

@@ -14,7 +14,9 @@ from versa.registry.entry import Metric, Output
 from versa.stats.reductions import F1, Mean, Ratio, WholeSet
 
 if TYPE_CHECKING:
-    from versa.api import Results, compare, score
+    from versa.api import Results, compare, correlate, score
+    from versa.registry.functions import metric
+    from versa.scorer import Scorer
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,20 +29,24 @@ __all__ = [
     "Ratio",
     "Refusal",
     "Results",
+    "Scorer",
     "WholeSet",
     "compare",
+    "correlate",
+    "metric",
     "note",
     "score",
 ]
+_ELSEWHERE = {"Scorer": "scorer", "metric": "registry.functions"}
 
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        return resolve_name(f"versa.api:{name}")
+        return resolve_name(f"versa.{_ELSEWHERE.get(name, 'api')}:{name}")
     # `from versa import engine` asks here first, possibly while the registry is being imported.
     if name.isidentifier() and not name.startswith("__") and not find_spec(f"versa.{name}"):
-        for metric in resolve_name("versa.scorer_shared:METRICS"):
-            for target in (metric.setup, metric.inference, *metric.also_exports):
-                if target and target.endswith(f":{name}"):
+        for entry in resolve_name("versa.scorer_shared:METRICS"):
+            for target in entry.functions:
+                if target.endswith(f":{name}"):
                     return resolve_name(target)
     raise AttributeError(f"module 'versa' has no attribute {name!r}")

@@ -10,6 +10,7 @@ from versa import __version__
 COMMANDS = {
     "scorer": "score audio with the metrics of a recipe",
     "compare": "say whether systems differ from a baseline",
+    "correlate": "say how closely each metric follows listeners' ratings",
     "errors": "show the errors behind a result's WER",
     "filter": "keep the clips whose scores meet some conditions",
     "aggregate_results": "merge partial result files into one",

@@ -2,21 +2,34 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
+import numpy as np
+
+from versa.analysis.columns import with_directions
 from versa.analysis.comparison import Comparison, compare_matched, system_names
+from versa.analysis.correlation import Correlation, Study, correlate_study, study_of
+from versa.analysis.gate import FailOn
+from versa.analysis.groups import fields_in, name_of
 from versa.analysis.matching import MatchedResults, match_results
+from versa.analysis.steps import steps_of
 from versa.compat.rows import with_summaries
+from versa.engine.padding import unpadded
 from versa.engine.plan import Settings, make_plan
 from versa.engine.run import run
-from versa.errors import Refusal
+from versa.errors import Refusal, did_you_mean
 from versa.io.corpora.lists import IoMode
+from versa.io.corpora.ratings import read_ratings
 from versa.io.files import user_path
 from versa.models.runtime import Precision
 from versa.results.format import Row, Summary
+from versa.results.paths import check_outputs, result_paths
 from versa.results.reader import ResultFile, read_results
 from versa.results.table import table_of
+from versa.results.writer import write_results
 from versa.scorer_shared import all_metrics
 
 if TYPE_CHECKING:
@@ -28,6 +41,32 @@ class Results(NamedTuple):
 
     rows: list[dict[str, Any]]
     summary: dict[str, Any]
+
+    def column(self, key: str) -> np.ma.MaskedArray:
+        """A number for each row, in order. `.mask` is true where a row has none, and holds NaN."""
+        if self.rows and not any(key in row for row in self.rows):
+            known = Row(self.rows[0]).scores
+            raise Refusal(
+                f"the rows have no {key!r}.{did_you_mean(key, known)} They have: {', '.join(known)}"
+            )
+        if not all(isinstance(row.get(key), (int, float, type(None))) for row in self.rows):
+            raise Refusal(f"{key} is not a column of numbers")
+        values = np.array([row.get(key) for row in self.rows], dtype=np.float64)
+        return np.ma.MaskedArray(values, mask=np.isnan(values), fill_value=np.nan, shrink=False)
+
+    def save(self, output_file: str | os.PathLike[str]) -> None:
+        """Write the rows and the summary as the scorer would."""
+        path, rows = user_path(output_file), list(map(Row, self.rows))
+        file = _as_file(path, self)
+        check_outputs(result_paths(path), islice(file.files(), len(result_paths(path)), None))
+        # Digests of flat rows describe another file.
+        summary = {name: part for name, part in self.summary.items() if name != "flat"}
+        write_results(path, rows, cast(Summary, summary))
+
+    def _repr_html_(self) -> str:
+        from versa.report.notebook import results_html
+
+        return results_html(list(map(Row, self.rows)), self.summary)
 
     def to_pandas(self) -> "pandas.DataFrame":
         """One flat table: `key`, the scores, the fields, then `errors.STEP` and `notes.STEP`.
@@ -46,6 +85,7 @@ class Results(NamedTuple):
 
 
 Source = str | os.PathLike[str] | Results
+Named = Sequence[tuple[str | None, Source]]
 
 
 def score(
@@ -73,12 +113,14 @@ def score(
     utt2lang: Any = None,
     only: Sequence[str] = (),
     fields: Mapping[str, str] | None = None,
+    lengths: Any = None,
+    gt_lengths: Any = None,
 ) -> Results:
     """Run a recipe. Arguments that are not described here are the scorer's flags.
 
     Args:
         score_config: A recipe's path or bundled name, or its list or mapping. In a list, a
-            metric without options can be just its name.
+            metric without options can be just its name, or a function, or a `versa.Metric`.
         pred: A folder, list or audio file; an array; a `(samples, rate)` tuple; a file's bytes;
             an audio dict; or a list or dict of those. A list's keys are "0", "1" and so on.
         gt: The references, likewise. Lists pair by position, and everything else by key.
@@ -88,11 +130,14 @@ def score(
             iterable of records as dicts.
         fields: For a field of ours, the manifest's name for it: `{"text": "sentence"}`.
         fs: The sample rate of arrays that come without one.
+        lengths: Makes `pred` a padded batch, as in a call to `versa.Scorer`; so does `gt_lengths`.
 
     Raises:
         Refusal: The recipe or the inputs are wrong, or a model cannot be had. An item that
             cannot be scored does not raise: its row holds None and the reason.
     """
+    if lengths is not None or gt_lengths is not None:
+        pred, gt = unpadded(pred, gt, lengths, gt_lengths, fs, None)
     given = {"pred": pred, "gt": gt, "text": text, "hyp": hyp, "manifest": manifest}
     given |= {"mixture": mixture, "utt2lang": utt2lang}
     settings = Settings(
@@ -123,19 +168,38 @@ def score(
     return Results(rows, dict(summary))
 
 
+class _Shown(dict[str, Any]):
+    """A plain dict that Jupyter shows as tables."""
+
+    def _repr_html_(self) -> str:
+        from versa.report.notebook import findings_html
+
+        return findings_html(self)
+
+
 def compare(
-    *systems: Source | Sequence[Source] | Mapping[str, Source],
+    *systems: Source | Sequence[Source] | Mapping[Any, Source],
     metrics: Sequence[str] | None = None,
     cluster: str | None = None,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     manifest: Any = None,
     allow_mismatch: bool = False,
+    all_pairs: bool = False,
+    steps: bool | Sequence[float] = False,
+    better: Mapping[str, str] | None = None,
+    fail_on: FailOn | None = None,
+    margin: Mapping[str, float] | None = None,
+    html: str | os.PathLike[str] | None = None,
 ) -> Comparison:
     """Test each system against the first. Keyword arguments are the flags of `versa compare`.
 
     Args:
         systems: Result files, or what `versa.score` returned: one by one, in a list, or in a
-            dict by name.
+            dict by name. One is enough for `by` or `html`.
+        steps: The systems' training steps, or True to read them from their names.
+        better: By key, `higher` or `lower`, for a column of your own.
+        fail_on: Adds `gate`, whose `passed` is the outcome. Nothing is raised.
+        margin: By key, the drop that `fail_on` lets pass.
 
     Returns:
         The dict that `--json` writes.
@@ -143,6 +207,63 @@ def compare(
     Raises:
         Refusal: A file cannot be read, or the files do not measure the same thing.
     """
+    named = _named(systems)
+    if len(named) < (1 if by or html else 2):
+        raise Refusal("a comparison needs a baseline and at least one other system")
+    series = [] if steps is True else None if steps is False or steps is None else list(steps)
+    matched = match_systems(named, _keys(metrics), (cluster, *fields_in(by)), better, series)
+    page = None if html is None else user_path(html)
+    check_outputs([page], matched.paths())
+    found = compare_matched(
+        matched, cluster, by, manifest, allow_mismatch, all_pairs, fail_on, margin
+    )
+    if page:
+        from versa.report.html import write_page
+
+        write_page(page, matched, found, manifest)
+    return cast(Comparison, _Shown(found))
+
+
+def correlate(
+    *results: Source | Sequence[Source] | Mapping[Any, Source],
+    ratings: Any,
+    metrics: Sequence[str] | None = None,
+    cluster: str | None = None,
+    fields: Mapping[str, str] | None = None,
+    better: Mapping[str, str] | None = None,
+    allow_mismatch: bool = False,
+    html: str | os.PathLike[str] | None = None,
+) -> Correlation:
+    """How closely each metric follows listeners. Keywords are the flags of `versa correlate`.
+
+    Args:
+        results: One result for all the rated clips or one for each system, as `compare` takes them.
+        ratings: A table's path, a `DataFrame` or records, with `key` and `rating`, and if known
+            `system` and `listener`.
+
+    Returns:
+        The dict that `--json` writes.
+
+    Raises:
+        Refusal: A file cannot be read, or no rating belongs to a scored clip.
+    """
+    study, found = correlate_named(
+        _named(results), ratings, _keys(metrics), cluster, fields, better, allow_mismatch
+    )
+    if html is not None:
+        from versa.report.correlation_page import write_correlation_page
+
+        rated = [ratings] if isinstance(ratings, (str, os.PathLike)) else []
+        check_outputs([user_path(html)], chain(study.paths(), map(user_path, rated)))
+        write_correlation_page(user_path(html), study, found)
+    return cast(Correlation, _Shown(found))
+
+
+def _keys(metrics: Sequence[str] | None) -> Sequence[str] | None:
+    return [metrics] if isinstance(metrics, str) else metrics
+
+
+def _named(systems: Iterable[Any]) -> Named:
     named: list[tuple[str | None, Any]] = []
     for given in systems:
         if isinstance(given, Mapping):
@@ -157,29 +278,66 @@ def compare(
                 "a system is a result file's path or what versa.score returned, not "
                 f"{type(source).__name__}"
             )
-    if len(named) < 2:
-        raise Refusal("a comparison needs a baseline and at least one other system")
-    chosen = [metrics] if isinstance(metrics, str) else metrics
-    matched = match_systems(named, chosen, (cluster, by))
-    return compare_matched(matched, cluster, by, manifest, allow_mismatch)
+    return named
 
 
 def match_systems(
-    named: Sequence[tuple[str | None, Source]],
+    named: Named,
     metrics: Sequence[str] | None = None,
     fields: Collection[str | None] = (),
+    better: Mapping[str, str] | None = None,
+    steps: Sequence[float] | None = None,
 ) -> MatchedResults:
-    """For the commands: each system's results under its name, or else one made from its path."""
+    """For the commands. With `steps`, even empty, the systems are put in the order of training."""
+    files = with_directions(_read(named), better or {})
+    series = None if steps is None else steps_of(list(files), steps)
+    names = [name_of(field) for field in fields if field]
+    in_order = {name: files[name] for name in series or files}
+    return replace(match_results(in_order, all_metrics(), metrics, names), steps=series)
+
+
+def correlate_named(
+    named: Named,
+    ratings: Any,
+    metrics: Sequence[str] | None,
+    cluster: str | None,
+    fields: Mapping[str, str] | None,
+    better: Mapping[str, str] | None,
+    allow_mismatch: bool,
+) -> tuple[Study, Correlation]:
+    """For the command, and for `correlate`."""
+    if not named:
+        raise Refusal("there is no result to correlate")
+    directions, registry = dict(better or {}), all_metrics()
+    if (rating_better := directions.pop("rating", "higher")) not in ("higher", "lower"):
+        raise Refusal(f"--better rating: expected higher or lower, not {rating_better!r}")
+    votes, labels = read_ratings(ratings, fields), (cluster, "system")
+    results = {
+        name: match_results({name: file}, registry, None, labels)
+        for name, file in with_directions(_read(named), directions).items()
+    }
+    study = study_of(results, votes, metrics, allow_mismatch)
+    return study, correlate_study(study, cluster, rating_better)
+
+
+def _read(named: Named) -> dict[str, ResultFile]:
+    """Each system's results under its name, or else one made from its path."""
     paths = [
         Path(f"system{number}") if isinstance(source, Results) else user_path(source)
         for number, (_, source) in enumerate(named, start=1)
     ]
-    files = {}
+    files, registry = {}, all_metrics()
     names = system_names([(name, path) for (name, _), path in zip(named, paths, strict=True)])
     for name, path, (_, source) in zip(names, paths, named, strict=True):
         if isinstance(source, Results):
-            rows = {row["key"]: Row(row) for row in source.rows}
-            files[name] = ResultFile(path, rows, cast(Summary, source.summary))
+            files[name] = _as_file(path, source)
         else:
-            (files[name],) = with_summaries([read_results(path)], all_metrics())
-    return match_results(files, all_metrics(), metrics, fields)
+            (files[name],) = with_summaries([read_results(path)], registry)
+    return files
+
+
+def _as_file(path: Path, results: Results) -> ResultFile:
+    rows = {row["key"]: Row(row) for row in results.rows}
+    if len(rows) < len(results.rows):
+        raise Refusal("these results have a key twice, which a result file cannot")
+    return ResultFile(path, rows, cast(Summary, results.summary))

@@ -16,7 +16,9 @@ from versa.registry.outputs import (
     WEIGHT_OPTIONS,
     WHISPER_TRANSCRIPT,
     chroma_distance,
+    decibels,
     details,
+    dnsmos_pro_score,
     emphasis_outputs,
     error_rate,
     error_rate_outputs,
@@ -155,6 +157,9 @@ METRICS: list[Metric] = [
                 "higher",
                 (None, 1),
                 Ratio(("urgent_cacc_net_correct",), ("urgent_cacc_characters",)),
+                label="CAcc",
+                unit="%",
+                digits=1,
             ),
             *details("urgent_cacc_net_correct", "urgent_cacc_characters"),
             *details("urgent_cacc_ref_text", "urgent_cacc_hyp_text"),
@@ -188,7 +193,14 @@ METRICS: list[Metric] = [
         outputs=(
             *(
                 Output(
-                    f"tts_fault_{name}", "lower", (0, 1), pass_fail=True, spans="tts_fault_spans"
+                    f"tts_fault_{name}",
+                    "lower",
+                    (0, 1),
+                    pass_fail=True,
+                    spans="tts_fault_spans",
+                    label=f"Faults: {name.replace('_', ' ')}",
+                    unit="%",
+                    digits=1,
                 )
                 for name in ("any", "loop", "skip", "cut_off", "extra", "prompt_leak", "stall")
             ),
@@ -212,7 +224,9 @@ METRICS: list[Metric] = [
         batch="versa.models.asr.transcriber:transcription_batch",
         also_exports=("versa.utterance_metrics.asr_matching:asr_match_setup",),
         outputs=(
-            Output("asr_match_error_rate", "lower", (0, None)),
+            Output(
+                "asr_match_error_rate", "lower", (0, None), label="ASR mismatch", unit="%", digits=1
+            ),
             WHISPER_TRANSCRIPT,
             *details("ref_text_length", "pred_text_length", "match_details"),
         ),
@@ -232,7 +246,10 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.speaking_rate:speaking_rate_model_setup",
         inference="versa.utterance_metrics.speaking_rate:speaking_rate_metric",
         batch="versa.models.asr.transcriber:transcription_batch",
-        outputs=(Output("speaking_rate", range=(0, None)), WHISPER_TRANSCRIPT),
+        outputs=(
+            Output("speaking_rate", range=(0, None), label="Speaking rate", unit="1/s", digits=2),
+            WHISPER_TRANSCRIPT,
+        ),
         default_model="openai/whisper-large-v3",
         unsigned=WEIGHT_OPTIONS,
         defaults_from=follow_fwhisper_wer,
@@ -248,7 +265,9 @@ METRICS: list[Metric] = [
         summary="Cosine between the speaker embeddings of prediction and reference",
         setup="versa.utterance_metrics.speaker:speaker_model_setup",
         inference="versa.utterance_metrics.speaker:speaker_metric",
-        outputs=(Output("spk_similarity", "higher", (-1, 1)),),
+        outputs=(
+            Output("spk_similarity", "higher", (-1, 1), label="Speaker similarity", digits=3),
+        ),
         aliases=("spk_similarity", "speaker_similarity"),
         default_model="microsoft/wavlm-base-plus-sv",
         unsigned=(*WEIGHT_OPTIONS, "model_path", "model_config", "variant", "wavlm_tag"),
@@ -263,7 +282,9 @@ METRICS: list[Metric] = [
         summary="Cosine between the emotion2vec embeddings of prediction and reference",
         setup="versa.utterance_metrics.emotion:emo2vec_setup",
         inference="versa.utterance_metrics.emotion:emo_sim",
-        outputs=(Output("emotion_similarity", "higher", (-1, 1)),),
+        outputs=(
+            Output("emotion_similarity", "higher", (-1, 1), label="Emotion similarity", digits=3),
+        ),
         aliases=(
             "Emotion",
             "emo2vec",
@@ -302,8 +323,11 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.dnsmos:dnsmos_setup",
         inference="versa.utterance_metrics.dnsmos:dnsmos_metric",
         batch="versa.utterance_metrics.dnsmos:dnsmos_batch",
-        outputs=[opinion_score(f"dnsmos_{name}") for name in ("ovrl", "sig", "bak", "p808")],
-        citation="Reddy et al. 2022, arXiv:2110.01763",
+        outputs=[
+            *(opinion_score(f"dnsmos_{n}", f"DNSMOS {n.upper()}") for n in ("ovrl", "sig", "bak")),
+            opinion_score("dnsmos_p808", "DNSMOS P.808"),
+        ],
+        citation="Reddy et al. 2022, arXiv:2110.01763; P.808: Reddy et al. 2021, arXiv:2010.15258",
         checked="Against a peer: speechmos, within 0.001",
     ),
     Metric(
@@ -312,11 +336,11 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.pseudo_mos:pseudo_mos_setup",
         inference="versa.utterance_metrics.pseudo_mos:pseudo_mos_metric",
         outputs=(
-            opinion_score("dns_overall", predictor="dnsmos"),
-            opinion_score("dns_p808", predictor="dnsmos"),
-            opinion_score("plcmos", predictor="plcmos"),
-            opinion_score("utmos", predictor="utmos"),
-            *(opinion_score(name, predictor=name) for name in DNSMOS_PRO),
+            opinion_score("dns_overall", "DNSMOS OVRL, normalised", predictor="dnsmos"),
+            opinion_score("dns_p808", "DNSMOS P.808, normalised", predictor="dnsmos"),
+            opinion_score("plcmos", "PLCMOS", predictor="plcmos"),
+            opinion_score("utmos", "UTMOS", predictor="utmos"),
+            *(dnsmos_pro_score(name, predictor=name) for name in DNSMOS_PRO),
         ),
         state=("model", "predictor_fs"),
         unsigned=("cache_dir", "predictor_args", "trust_remote_code"),
@@ -332,7 +356,7 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.utmos:utmos_setup",
         inference="versa.utterance_metrics.utmos:utmos_metric",
         proviso="downloads its weights on first use",
-        outputs=(opinion_score("utmos"),),
+        outputs=(opinion_score("utmos", "UTMOS"),),
         unsigned=("model_path", "cache_dir"),
         citation="Saeki et al. 2022, arXiv:2204.02152",
         checked="Against SpeechMOS's code on random weights; never run with trained weights",
@@ -343,7 +367,7 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.scoreq:scoreq_nr_setup",
         inference="versa.utterance_metrics.scoreq:scoreq_nr",
         proviso="downloads its weights on first use",
-        outputs=(opinion_score("scoreq_nr"),),
+        outputs=(opinion_score("scoreq_nr", "SCOREQ"),),
         aliases=("scoreq", "scoreq_metric", "scoreq_no_ref"),
         unsigned=("model_path", "cache_dir", "model_cache"),
         citation="Ragano et al. 2024, arXiv:2410.06675",
@@ -355,7 +379,7 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.scoreq:scoreq_ref_setup",
         inference="versa.utterance_metrics.scoreq:scoreq_ref",
         proviso="downloads its weights on first use",
-        outputs=(Output("scoreq_ref", "lower", (0, 2)),),
+        outputs=(Output("scoreq_ref", "lower", (0, 2), label="SCOREQ distance", digits=3),),
         aliases=("scoreq_reference",),
         unsigned=("model_path", "cache_dir", "model_cache"),
         citation="Ragano et al. 2024, arXiv:2410.06675",
@@ -368,7 +392,7 @@ METRICS: list[Metric] = [
         inference="versa.utterance_metrics.sigmos:sigmos_calculate",
         proviso="downloads its weights on first use",
         outputs=[
-            opinion_score(f"SIGMOS_{scale}")
+            opinion_score(f"SIGMOS_{scale}", f"SIGMOS {scale}")
             for scale in ("OVRL", "SIG", "COL", "DISC", "LOUD", "REVERB")
         ],
         aliases=("Sigmos", "sig_mos"),
@@ -383,7 +407,7 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.sheet_ssqa:sheet_ssqa_setup",
         inference="versa.utterance_metrics.sheet_ssqa:sheet_ssqa",
         proviso="downloads its weights on first use",
-        outputs=(Output("sheet_ssqa", "higher", (1, 5)),),
+        outputs=(Output("sheet_ssqa", "higher", (1, 5), label="SHEET MOS", digits=2),),
         aliases=("sheet", "sheet_ssqa_metric"),
         unsigned=(*WEIGHT_OPTIONS, "model_path", "model_config"),
         citation="Huang et al. 2024, arXiv:2411.03715",
@@ -395,7 +419,12 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.audiobox_aesthetics_score:audiobox_aesthetics_setup",
         inference="versa.utterance_metrics.audiobox_aesthetics_score:audiobox_aesthetics_score",
         outputs=[
-            Output(f"audiobox_aesthetics_{axis}", None if axis == "PC" else "higher")
+            Output(
+                f"audiobox_aesthetics_{axis}",
+                None if axis == "PC" else "higher",
+                label=f"Audiobox {axis}",
+                digits=2,
+            )
             for axis in ("CE", "CU", "PC", "PQ")
         ],
         aliases=("AudioBoxAesthetics",),
@@ -411,7 +440,9 @@ METRICS: list[Metric] = [
         summary="Likeness of the phonemes that are heard in a clip and in its reference",
         setup="versa.utterance_metrics.phoneme_similarity:phoneme_similarity_setup",
         inference="versa.utterance_metrics.phoneme_similarity:phoneme_similarity_metric",
-        outputs=(Output("phoneme_similarity", "higher", (None, 1)),),
+        outputs=(
+            Output("phoneme_similarity", "higher", (None, 1), label="Phoneme similarity", digits=3),
+        ),
         default_model="facebook/wav2vec2-lv-60-espeak-cv-ft",
         unsigned=WEIGHT_OPTIONS,
         citation="Pirklbauer et al. 2023, ieeexplore.ieee.org/document/10363040",
@@ -425,7 +456,11 @@ METRICS: list[Metric] = [
         inference="versa.corpus_metrics.clap_score:clap_score_metric",
         batch="versa.corpus_metrics.clap_score:clap_score_batch",
         also_exports=("versa.corpus_metrics.clap_score:clap_score_scoring",),
-        outputs=(Output("clap_score", "higher", (-1, 1), in_corpus_file=True),),
+        outputs=(
+            Output(
+                "clap_score", "higher", (-1, 1), in_corpus_file=True, label="CLAP score", digits=3
+            ),
+        ),
         aliases=("clap", "clapscore"),
         default_model="laion/clap-htsat-unfused",
         unsigned=(
@@ -441,7 +476,7 @@ METRICS: list[Metric] = [
         summary="Speech-to-reverberation modulation energy ratio, without a reference",
         inference="versa.utterance_metrics.srmr:srmr_metric",
         check="versa.utterance_metrics.srmr:check_options",
-        outputs=(Output("srmr", "higher", (0, None)),),
+        outputs=(Output("srmr", "higher", (0, None), label="SRMR", digits=2),),
         libraries=("scipy",),
         aliases=("SRMR",),
         citation="Falk et al. 2010, doi:10.1109/TASL.2010.2052247",
@@ -453,7 +488,7 @@ METRICS: list[Metric] = [
         summary="Cost of matching patches of coded speech to the reference, without alignment",
         setup="versa.sequence_metrics.warpq:warpq_setup",
         inference="versa.sequence_metrics.warpq:warpq",
-        outputs=(Output("warpq", "lower", (0, None)),),
+        outputs=(Output("warpq", "lower", (0, None), label="WARP-Q", digits=3),),
         aliases=("warp_q", "warpq_metric"),
         models=("model.features",),
         citation="Jassim et al. 2021, arXiv:2102.10449",
@@ -470,8 +505,20 @@ METRICS: list[Metric] = [
                 for feature_type in ("stft", "cqt", "cens", "vqt")
                 for distance in ("cosine", "euclidean")
             ),
-            Output("chroma_stft_cosine_dtw_raw", "lower", (0, None)),
-            Output("chroma_stft_cosine_dtw_log", "higher", (None, 100)),
+            Output(
+                "chroma_stft_cosine_dtw_raw",
+                "lower",
+                (0, None),
+                label="Chroma distance, raw",
+                digits=3,
+            ),
+            Output(
+                "chroma_stft_cosine_dtw_log",
+                "higher",
+                (None, 100),
+                label="Chroma distance, log",
+                digits=3,
+            ),
             Output("alignments", reduction=None, only_if=lambda o: o["return_alignment"]),
         ),
         unsigned=("sample_rate",),
@@ -485,7 +532,7 @@ METRICS: list[Metric] = [
         summary="Predicted opinion of speech or music, from its likeness to the reference",
         setup="versa.utterance_metrics.visqol_score:visqol_setup",
         inference="versa.utterance_metrics.visqol_score:visqol_metric",
-        outputs=(Output("visqol", "higher", (1, 5)),),
+        outputs=(Output("visqol", "higher", (1, 5), label="ViSQOL", digits=2),),
         aliases=("visqol_metric", "VISQOL"),
         extra="visqol",
         requires=("visqol",),
@@ -500,7 +547,15 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.vad:vad_model_setup",
         inference="versa.utterance_metrics.vad:vad_metric",
         outputs=(
-            Output("vad_speech_share", None, (0, 1), Ratio(("vad_speech_s",), ("vad_duration_s",))),
+            Output(
+                "vad_speech_share",
+                None,
+                (0, 1),
+                Ratio(("vad_speech_s",), ("vad_duration_s",)),
+                label="Speech share",
+                unit="%",
+                digits=1,
+            ),
             *details("vad_info", "vad_speech_s", "vad_duration_s"),
         ),
         aliases=("silero_vad", "vad_metric"),
@@ -512,7 +567,9 @@ METRICS: list[Metric] = [
         summary="Integrated loudness of the clip as one channel, in LUFS",
         inference="versa.utterance_metrics.loudness:loudness_metric",
         multichannel="versa.utterance_metrics.loudness:multichannel_loudness",
-        outputs=(Output("loudness_lufs", range=(-70, None)),),
+        outputs=(
+            Output("loudness_lufs", range=(-70, None), label="Loudness", unit="LUFS", digits=1),
+        ),
         libraries=("scipy",),
         citation="ITU-R BS.1770-4",
         checked="Against published values: EBU Tech 3341, cases 1 to 5, and pyloudnorm",
@@ -521,7 +578,10 @@ METRICS: list[Metric] = [
         name="clipping",
         summary="Share of the samples that are clipped, and the peak level",
         inference="versa.utterance_metrics.clipping:clipping_metric",
-        outputs=(Output("clipping_share", "lower", (0, 1)), Output("peak_dbfs")),
+        outputs=(
+            Output("clipping_share", "lower", (0, 1), label="Clipped samples", unit="%", digits=3),
+            Output("peak_dbfs", label="Peak level", unit="dBFS", digits=1),
+        ),
         citation="Samples at full scale or on a flat top; see docs/acoustic-metrics.md",
         checked="Against worked values: clipped sine waves",
     ),
@@ -530,7 +590,7 @@ METRICS: list[Metric] = [
         summary="The highest frequency that the clip really uses",
         setup="versa.utterance_metrics.bandwidth:bandwidth_setup",
         inference="versa.utterance_metrics.bandwidth:bandwidth_metric",
-        outputs=(Output("bandwidth_hz", range=(0, None)),),
+        outputs=(Output("bandwidth_hz", range=(0, None), label="Bandwidth", unit="Hz", digits=0),),
         libraries=("numpy",),
         citation="Bakhturina et al. 2021, arXiv:2104.01497",
         checked="Against worked values: band-limited noise. Against a peer: SciPy's Welch spectrum",
@@ -540,7 +600,7 @@ METRICS: list[Metric] = [
         summary="Predicted opinion of speech, from Microsoft's Distill-MOS",
         setup="versa.utterance_metrics.distill_mos:distill_mos_setup",
         inference="versa.utterance_metrics.distill_mos:distill_mos_metric",
-        outputs=(Output("distill_mos", "higher", (1, 5)),),
+        outputs=(Output("distill_mos", "higher", (1, 5), label="Distill-MOS", digits=2),),
         aliases=("distillmos",),
         extra="distillmos",
         requires=("distillmos",),
@@ -554,9 +614,15 @@ METRICS: list[Metric] = [
         inference="versa.utterance_metrics.nisqa:nisqa_metric",
         proviso="downloads non-commercial weights on first use",
         outputs=(
-            opinion_score("nisqa_mos_pred"),
+            opinion_score("nisqa_mos_pred", "NISQA MOS"),
             *(
-                Output(f"nisqa_{name}_pred", "higher", only_if=nisqa_has_dimensions)
+                Output(
+                    f"nisqa_{name}_pred",
+                    "higher",
+                    only_if=nisqa_has_dimensions,
+                    label=f"NISQA {name.upper()}",
+                    digits=2,
+                )
                 for name in ("noi", "dis", "col", "loud")
             ),
         ),
@@ -571,7 +637,7 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.nisqa:nisqa_tts_setup",
         inference="versa.utterance_metrics.nisqa:nisqa_tts_metric",
         proviso="downloads non-commercial weights on first use",
-        outputs=(opinion_score("nisqa_tts_mos_pred"),),
+        outputs=(opinion_score("nisqa_tts_mos_pred", "NISQA-TTS"),),
         unsigned=("model_path", "cache_dir"),
         citation="Mittag and Möller 2020, arXiv:2104.11673",
         checked="Against a peer: its makers' code with their weights, within 0.001",
@@ -582,7 +648,7 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.dnsmos_pro:dnsmos_pro_setup",
         inference="versa.utterance_metrics.dnsmos_pro:dnsmos_pro_metric",
         proviso="downloads its weights on first use",
-        outputs=[opinion_score(name) for name in DNSMOS_PRO],
+        outputs=[dnsmos_pro_score(name) for name in DNSMOS_PRO],
         unsigned=("model_dir", "cache_dir"),
         citation="Cumlin et al. 2024, Interspeech",
         checked="Against a peer: its makers' code with their weights, within 0.001",
@@ -594,7 +660,7 @@ METRICS: list[Metric] = [
             setup=f"versa.utterance_metrics.dnsmos_pro:{name}_setup",
             inference="versa.utterance_metrics.dnsmos_pro:dnsmos_pro_metric",
             proviso="downloads its weights on first use",
-            outputs=(opinion_score(name),),
+            outputs=(dnsmos_pro_score(name),),
             unsigned=("model_path", "cache_dir"),
             citation="Cumlin et al. 2024, Interspeech",
             checked="Against a peer: its makers' code with their weights, within 0.001",
@@ -608,8 +674,8 @@ METRICS: list[Metric] = [
         inference="versa.utterance_metrics.asvspoof_score:asvspoof_metric",
         proviso="downloads its weights on first use",
         outputs=(
-            Output("asvspoof_score", "higher", (0, 1)),
-            Output("asvspoof_logit_bonafide", "higher"),
+            Output("asvspoof_score", "higher", (0, 1), label="AASIST bona fide", digits=3),
+            Output("asvspoof_logit_bonafide", "higher", label="AASIST logit", digits=2),
             *details("asvspoof_logit_spoof"),
         ),
         aliases=("ASVSpoof", "asvspoof_score"),
@@ -622,7 +688,10 @@ METRICS: list[Metric] = [
         summary="Predicted opinion of an echo canceller's output: echo, and other damage",
         setup="versa.utterance_metrics.aecmos:aecmos_setup",
         inference="versa.utterance_metrics.aecmos:aecmos_metric",
-        outputs=(opinion_score("aecmos_echo"), opinion_score("aecmos_deg")),
+        outputs=(
+            opinion_score("aecmos_echo", "AECMOS echo"),
+            opinion_score("aecmos_deg", "AECMOS other"),
+        ),
         audio_fields=("lpb", "mic"),
         version=2,
         citation="Purin et al. 2022, arXiv:2110.03010",
@@ -633,8 +702,8 @@ METRICS: list[Metric] = [
         summary="Psychoacoustic distance from the reference, and the opinion score it maps to",
         inference="versa.utterance_metrics.zimtohrli_score:zimtohrli_metric",
         outputs=(
-            Output("zimtohrli_mos", "higher", (1, 5)),
-            Output("zimtohrli_distance", "lower", (0, None)),
+            Output("zimtohrli_mos", "higher", (1, 5), label="Zimtohrli MOS", digits=2),
+            Output("zimtohrli_distance", "lower", (0, None), label="Zimtohrli distance", digits=4),
         ),
         extra="zimtohrli",
         requires=("zimtohrli",),
@@ -647,7 +716,10 @@ METRICS: list[Metric] = [
         name="pesq",
         summary="Perceived speech quality against the reference, wide-band or narrow-band",
         inference="versa.utterance_metrics.pesq_score:pesq_metric",
-        outputs=(Output("pesq", "higher", (1, 4.65)), Output("pesq_nb", "higher", (1, 4.55))),
+        outputs=(
+            Output("pesq", "higher", (1, 4.65), label="PESQ", digits=2),
+            Output("pesq_nb", "higher", (1, 4.55), label="PESQ-NB", digits=2),
+        ),
         extra="pesq",
         requires=("pesq",),
         may_crash=True,
@@ -661,13 +733,22 @@ METRICS: list[Metric] = [
         summary="Short-time objective intelligibility",
         inference="versa.utterance_metrics.stoi:stoi_metric",
         outputs=(
-            Output("stoi", "higher", (-1, 1), only_if=lambda options: not options["extended"]),
+            Output(
+                "stoi",
+                "higher",
+                (-1, 1),
+                only_if=lambda options: not options["extended"],
+                label="STOI",
+                digits=3,
+            ),
             Output(
                 "estoi",
                 "higher",
                 (-1, 1),
                 only_if=lambda options: options["extended"],
                 same_if=("compensate_delay",),
+                label="ESTOI",
+                digits=3,
             ),
         ),
         models=(DELAY_FINDER,),
@@ -680,7 +761,11 @@ METRICS: list[Metric] = [
         name="estoi",
         summary="Extended STOI, for noise that fluctuates",
         inference="versa.utterance_metrics.stoi:estoi_metric",
-        outputs=(Output("estoi", "higher", (-1, 1), same_if=("compensate_delay",)),),
+        outputs=(
+            Output(
+                "estoi", "higher", (-1, 1), same_if=("compensate_delay",), label="ESTOI", digits=3
+            ),
+        ),
         models=(DELAY_FINDER,),
         libraries=("scipy",),
         aliases=("ESTOI", "estoi_metric"),
@@ -692,7 +777,7 @@ METRICS: list[Metric] = [
         summary="Signal-to-distortion ratio and scale-invariant SNR",
         inference="versa.sequence_metrics.signal_metric:signal_metric",
         outputs=[
-            Output(key, "higher", (-100, 100)) for key in ("sdr", "sir", "sar", "si_snr", "ci_sdr")
+            decibels(key, key, (-100, 100)) for key in ("sdr", "sir", "sar", "si_snr", "ci_sdr")
         ],
         aliases=("signal", "snr_related"),
         models=(DELAY_FINDER,),
@@ -706,13 +791,17 @@ METRICS: list[Metric] = [
         inference="versa.sequence_metrics.mcd_f0:mcd_f0",
         check="versa.sequence_metrics.mcd_f0:world_for",
         outputs=(
-            Output("mcd", "lower", (0, None)),
-            Output("f0rmse", "lower", (0, None)),
-            Output("f0corr", "higher", (-1, 1)),
-            Output("mcd_no_c0", "lower", (0, None)),
-            Output("f0rmse_voiced", "lower", (0, None)),
-            Output("f0rmse_cents", "lower", (0, None)),
-            Output("voicing_error", "lower", (0, 1)),
+            Output("mcd", "lower", (0, None), label="MCD", unit="dB", digits=2),
+            Output("f0rmse", "lower", (0, None), label="F0 RMSE", unit="Hz", digits=1),
+            Output("f0corr", "higher", (-1, 1), label="F0 correlation", digits=3),
+            Output("mcd_no_c0", "lower", (0, None), label="MCD without c0", unit="dB", digits=2),
+            Output(
+                "f0rmse_voiced", "lower", (0, None), label="Voiced F0 RMSE", unit="Hz", digits=1
+            ),
+            Output(
+                "f0rmse_cents", "lower", (0, None), label="Voiced F0 RMSE", unit="cents", digits=0
+            ),
+            Output("voicing_error", "lower", (0, 1), label="Voicing error", unit="%", digits=1),
         ),
         aliases=("mcd", "mcd_f0_metric"),
         extra="world",
@@ -729,13 +818,19 @@ METRICS: list[Metric] = [
         inference="versa.utterance_metrics.pysepm:pysepm_metric",
         check="versa.utterance_metrics.pysepm:check_framing",
         outputs=(
-            Output("pysepm_fwsegsnr", "higher", (-10, 35)),
-            Output("pysepm_llr", "lower", (0, 2)),
-            Output("pysepm_wss", "lower", (0, None)),
-            Output("pysepm_cd", "lower", (0, 10)),
-            *(Output(f"pysepm_c_{part}", "higher", (1, 5)) for part in ("sig", "bak", "ovl")),
-            *(Output(f"pysepm_csii_{level}", "higher", (0, 1)) for level in ("high", "mid", "low")),
-            Output("pysepm_ncm", "higher", (0, 1)),
+            Output("pysepm_fwsegsnr", "higher", (-10, 35), label="fwSNRseg", unit="dB", digits=2),
+            Output("pysepm_llr", "lower", (0, 2), label="LLR", digits=3),
+            Output("pysepm_wss", "lower", (0, None), label="WSS", digits=1),
+            Output("pysepm_cd", "lower", (0, 10), label="Cepstral distance", unit="dB", digits=2),
+            *(
+                Output(f"pysepm_c_{part}", "higher", (1, 5), label=f"C{part.upper()}", digits=2)
+                for part in ("sig", "bak", "ovl")
+            ),
+            *(
+                Output(f"pysepm_csii_{level}", "higher", (0, 1), label=f"CSII {level}", digits=3)
+                for level in ("high", "mid", "low")
+            ),
+            Output("pysepm_ncm", "higher", (0, 1), label="NCM", digits=3),
         ),
         aliases=("pysepm_metric",),
         extra="pesq",
@@ -752,7 +847,7 @@ METRICS: list[Metric] = [
         summary="Log of the squared error, weighted as hearing is",
         inference="versa.utterance_metrics.log_wmse:log_wmse_metric",
         also_exports=("versa.utterance_metrics.log_wmse:log_wmse",),
-        outputs=(Output("log_wmse", "higher", (None, 73.69)),),
+        outputs=(Output("log_wmse", "higher", (None, 73.69), label="logWMSE", digits=2),),
         aliases=("log-wmse", "torch_log_wmse"),
         unsigned=("audio_length", "sample_rate"),
         models=(DELAY_FINDER,),
@@ -765,7 +860,7 @@ METRICS: list[Metric] = [
         name="lsd",
         summary="Log-spectral distance, in decibels",
         inference="versa.sequence_metrics.spectral_distance:lsd_metric",
-        outputs=(Output("lsd", "lower", (0, None)),),
+        outputs=(Output("lsd", "lower", (0, None), label="LSD", unit="dB", digits=2),),
         aliases=("log_spectral_distance",),
         models=(DELAY_FINDER,),
         citation="Gray and Markel 1976, doi:10.1109/TASSP.1976.1162849",
@@ -775,7 +870,7 @@ METRICS: list[Metric] = [
         name="mr_stft",
         summary="Multi-resolution STFT distance",
         inference="versa.sequence_metrics.spectral_distance:mr_stft_metric",
-        outputs=(Output("mr_stft", "lower", (0, None)),),
+        outputs=(Output("mr_stft", "lower", (0, None), label="MR-STFT", digits=3),),
         aliases=("multi_resolution_stft",),
         models=(DELAY_FINDER,),
         citation="Yamamoto et al. 2020, arXiv:1910.11480",
@@ -786,10 +881,7 @@ METRICS: list[Metric] = [
         summary="SI-SDR, its improvement, SDR, SIR and SAR of separated sources, in the best order",
         inference="versa.sequence_metrics.separation:separation_metric",
         outputs=(
-            *(
-                Output(f"sep_{name}", "higher")
-                for name in ("si_sdr", "si_sdri", "sdr", "sir", "sar")
-            ),
+            *(decibels(f"sep_{name}", name) for name in ("si_sdr", "si_sdri", "sdr", "sir", "sar")),
             *details("sep_permutation"),
         ),
         audio_fields=("mixture",),
@@ -800,7 +892,7 @@ METRICS: list[Metric] = [
         name="urgent_lsd",
         summary="The URGENT challenge's log-spectral distance",
         inference="versa.sequence_metrics.urgent:urgent_lsd_metric",
-        outputs=(Output("urgent_lsd", "lower", (0, None)),),
+        outputs=(Output("urgent_lsd", "lower", (0, None), label="LSD", digits=2),),
         models=(DELAY_FINDER,),
         citation="Saijo et al. 2025, arXiv:2505.23212",
         checked="Against the challenge's own code, within 0.001",
@@ -809,7 +901,7 @@ METRICS: list[Metric] = [
         name="urgent_mcd",
         summary="The URGENT challenge's mel-cepstral distortion",
         inference="versa.sequence_metrics.urgent:urgent_mcd_metric",
-        outputs=(Output("urgent_mcd", "lower", (0, None)),),
+        outputs=(Output("urgent_mcd", "lower", (0, None), label="MCD", unit="dB", digits=2),),
         extra="world",
         requires=("fastdtw",),
         models=(DELAY_FINDER,),
@@ -821,7 +913,7 @@ METRICS: list[Metric] = [
         name="urgent_sdr",
         summary="The URGENT challenge's signal-to-distortion ratio",
         inference="versa.sequence_metrics.urgent:urgent_sdr_metric",
-        outputs=(Output("urgent_sdr", "higher", (-50, 50)),),
+        outputs=(Output("urgent_sdr", "higher", (-50, 50), label="SDR", unit="dB", digits=2),),
         models=(DELAY_FINDER,),
         citation="Saijo et al. 2025, arXiv:2505.23212",
         checked="Against the challenge's own code, and fast_bss_eval, within 0.001 dB",
@@ -830,7 +922,7 @@ METRICS: list[Metric] = [
         name="urgent_pesq",
         summary="The URGENT challenge's PESQ: narrow-band and wide-band under one key",
         inference="versa.utterance_metrics.pesq_score:urgent_pesq_metric",
-        outputs=(Output("urgent_pesq", "higher", (1, 4.65)),),
+        outputs=(Output("urgent_pesq", "higher", (1, 4.65), label="PESQ", digits=2),),
         extra="pesq",
         requires=("pesq",),
         may_crash=True,
@@ -844,7 +936,7 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.dnsmos:urgent_dnsmos_setup",
         inference="versa.utterance_metrics.dnsmos:urgent_dnsmos_metric",
         batch="versa.utterance_metrics.dnsmos:urgent_dnsmos_batch",
-        outputs=(opinion_score("dnsmos_ovrl"),),
+        outputs=(opinion_score("dnsmos_ovrl", "DNSMOS OVRL"),),
         citation="Saijo et al. 2025, arXiv:2505.23212; Reddy et al. 2022, arXiv:2110.01763",
         checked="Against the challenge's own code, within 0.001",
     ),
@@ -854,7 +946,13 @@ METRICS: list[Metric] = [
         inference="versa.sequence_metrics.dac:dac_distance_metric",
         multichannel="versa.sequence_metrics.dac:multichannel_dac_distance",
         outputs=[
-            Output(f"dac_{name}_{rate}", "lower", (-100, 80) if "sisdr" in name else (0, None))
+            Output(
+                f"dac_{name}_{rate}",
+                "lower",
+                (-100, 80) if "sisdr" in name else (0, None),
+                label=f"DAC {name.replace('_', ' ')}, {rate}",
+                digits=3,
+            )
             for rate in ("44k", "22k")
             for name in ("mel", "mel_base", "stft", "l1", "sisdr_loss")
         ],
@@ -870,7 +968,13 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.dac_visqol:dac_visqol_setup",
         inference="versa.utterance_metrics.dac_visqol:dac_visqol_metric",
         outputs=[
-            Output(f"dac_visqol_{mode}_{rate}", "higher", (1, 5))
+            Output(
+                f"dac_visqol_{mode}_{rate}",
+                "higher",
+                (1, 5),
+                label=f"ViSQOL {mode}, {rate}",
+                digits=2,
+            )
             for rate in ("44k", "22k")
             for mode in ("audio", "speech")
         ],
@@ -886,7 +990,7 @@ METRICS: list[Metric] = [
         name="delay",
         summary="The delay of the prediction behind the reference",
         inference="versa.sequence_metrics.delay:delay_metric",
-        outputs=(Output("delay_ms", range=(-1000, 1000)),),
+        outputs=(Output("delay_ms", range=(-1000, 1000), label="Delay", unit="ms", digits=1),),
         models=(DELAY_FINDER,),
         citation="The peak of the cross-correlation",
         checked="Against known shifts, of waveforms and of neural codecs' output",
@@ -896,7 +1000,18 @@ METRICS: list[Metric] = [
         summary="The spoken language, and how often it is the intended one",
         setup="versa.utterance_metrics.owsm_lid:owsm_lid_model_setup",
         inference="versa.utterance_metrics.owsm_lid:language_id",
-        outputs=(*details("language"), Output("language_match", "higher", (0, 1), pass_fail=True)),
+        outputs=(
+            *details("language"),
+            Output(
+                "language_match",
+                "higher",
+                (0, 1),
+                pass_fail=True,
+                label="Language match",
+                unit="%",
+                digits=1,
+            ),
+        ),
         aliases=("owsm_lid", "language_id", "OwsmLid"),
         default_model="openai/whisper-large-v3",
         unsigned=WEIGHT_OPTIONS,
@@ -911,7 +1026,12 @@ METRICS: list[Metric] = [
         summary="SpeechBERTScore: how closely two clips' self-supervised features match",
         setup="versa.utterance_metrics.discrete_speech:discrete_speech_setup",
         inference="versa.utterance_metrics.discrete_speech:discrete_speech_metric",
-        outputs=[Output(key, "higher", (-1, 1)) for key in ("speech_bert", "speech_bert_recall")],
+        outputs=[
+            Output("speech_bert", "higher", (-1, 1), label="SpeechBERTScore", digits=3),
+            Output(
+                "speech_bert_recall", "higher", (-1, 1), label="SpeechBERTScore recall", digits=3
+            ),
+        ],
         default_model="microsoft/wavlm-large",
         unsigned=(*WEIGHT_OPTIONS, "layer"),
         aliases=("DiscreteSpeech", "discrete_speech_metric"),
@@ -925,7 +1045,7 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.squim:squim_ref_setup",
         inference="versa.utterance_metrics.squim:squim_metric",
         proviso="downloads torchaudio's weights on first use",
-        outputs=(opinion_score("torch_squim_mos"),),
+        outputs=(opinion_score("torch_squim_mos", "SQUIM MOS"),),
         unsigned=WEIGHT_OPTIONS,
         aliases=("torch_squim_mos",),
         citation="Kumar et al. 2023, arXiv:2304.01448",
@@ -937,7 +1057,11 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.squim:squim_no_ref_setup",
         inference="versa.utterance_metrics.squim:squim_metric_no_ref",
         proviso="downloads torchaudio's weights on first use",
-        outputs=[Output(f"torch_squim_{name}", "higher") for name in ("stoi", "pesq", "si_sdr")],
+        outputs=[
+            Output("torch_squim_stoi", "higher", label="SQUIM STOI", digits=3),
+            opinion_score("torch_squim_pesq", "SQUIM PESQ"),
+            decibels("torch_squim_si_sdr", "SQUIM SI-SDR"),
+        ],
         aliases=("squim", "torch_squim_objective"),
         unsigned=WEIGHT_OPTIONS,
         citation="Kumar et al. 2023, arXiv:2304.01448",
@@ -950,9 +1074,9 @@ METRICS: list[Metric] = [
         inference="versa.corpus_metrics.fad:fad_metric",
         also_exports=("versa.corpus_metrics.fad:fad_scoring",),
         outputs=(
-            Output("fad_overall", "lower", (0, None), WholeSet()),
-            Output("fad_r2", range=(0, 1), reduction=WholeSet()),
-            Output("fad_plain", "lower", (0, None), WholeSet()),
+            Output("fad_overall", "lower", (0, None), WholeSet(), label="FAD-inf", digits=3),
+            Output("fad_r2", range=(0, 1), reduction=WholeSet(), label="FAD-inf fit", digits=3),
+            Output("fad_plain", "lower", (0, None), WholeSet(), label="FAD", digits=3),
         ),
         default_model="laion/clap-htsat-unfused",
         unsigned=SET_OPTIONS,
@@ -972,8 +1096,14 @@ METRICS: list[Metric] = [
         inference="versa.corpus_metrics.kid:kid_metric",
         also_exports=("versa.corpus_metrics.kid:kid_scoring",),
         outputs=(
-            Output("kidkernel_distance_mean", "lower", reduction=WholeSet()),
-            Output("kidkernel_distance_std", range=(0, None), reduction=WholeSet()),
+            Output("kidkernel_distance_mean", "lower", reduction=WholeSet(), label="KID", digits=4),
+            Output(
+                "kidkernel_distance_std",
+                range=(0, None),
+                reduction=WholeSet(),
+                label="KID deviation",
+                digits=4,
+            ),
         ),
         default_model="laion/clap-htsat-unfused",
         unsigned=(*SET_OPTIONS, "kid_embedding", "use_inf"),
@@ -989,10 +1119,10 @@ METRICS: list[Metric] = [
         summary="Lexical variety, repetition and reading grade of a text",
         inference="versa.utterance_metrics.text_style:text_style_metric",
         outputs=(
-            Output("distinct1", "higher", (0, 1)),
-            Output("distinct2", "higher", (0, 1)),
-            Output("repetition_rate", "lower", (0, 1)),
-            Output("fkgl"),
+            Output("distinct1", "higher", (0, 1), label="Distinct-1", digits=3),
+            Output("distinct2", "higher", (0, 1), label="Distinct-2", digits=3),
+            Output("repetition_rate", "lower", (0, 1), label="Repetition", unit="%", digits=1),
+            Output("fkgl", label="Reading grade", digits=1),
         ),
         citation="Li et al. 2016, arXiv:1510.03055; Kincaid et al. 1975",
         checked="Against a peer: MER-Factory's evaluator, within 1e-9, and worked values",
@@ -1003,7 +1133,10 @@ METRICS: list[Metric] = [
         inference="versa.utterance_metrics.au_alignment:au_alignment_metric",
         check="versa.utterance_metrics.au_alignment:au_alignment_check",
         also_exports=("versa.utterance_metrics.au_alignment:compute_au_alignment_metrics",),
-        outputs=[Output(key, "higher", (0, 1)) for key in ("au_pr", "au_re", "au_f1")],
+        outputs=[
+            Output(key, "higher", (0, 1), label=f"AU {name}", digits=2)
+            for key, name in (("au_pr", "precision"), ("au_re", "recall"), ("au_f1", "F1"))
+        ],
         files=("au_csv",),
         fields=("au_text",),
         targets=("au_csv", "peak_frame", "au_intensities"),
@@ -1016,7 +1149,7 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.clip_grounding:clip_grounding_setup",
         inference="versa.utterance_metrics.clip_grounding:clip_grounding_metric",
         batch="versa.utterance_metrics.clip_grounding:clip_grounding_batch",
-        outputs=(Output("clip_image_score", "higher", (0, 1)),),
+        outputs=(Output("clip_image_score", "higher", (0, 1), label="CLIP grounding", digits=3),),
         default_model="laion/CLIP-ViT-B-32-laion2B-s34B-b79K",
         files=("image",),
         unsigned=WEIGHT_OPTIONS,
@@ -1032,7 +1165,7 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.clap_grounding:clap_grounding_setup",
         inference="versa.utterance_metrics.clap_grounding:clap_grounding_metric",
         batch="versa.utterance_metrics.clap_grounding:clap_grounding_batch",
-        outputs=(Output("clap_audio_score", "higher", (0, 1)),),
+        outputs=(Output("clap_audio_score", "higher", (0, 1), label="CLAP grounding", digits=3),),
         default_model="laion/clap-htsat-unfused",
         unsigned=WEIGHT_OPTIONS,
         citation="Wu et al. 2023, arXiv:2211.06687",
@@ -1045,9 +1178,9 @@ METRICS: list[Metric] = [
         inference="versa.utterance_metrics.nli_consistency:nli_consistency_metric",
         batch="versa.utterance_metrics.nli_consistency:nli_consistency_batch",
         outputs=(
-            Output("nli_consistency_score", "higher", (0, 1)),
-            Output("nli_entail_rate", "higher", (0, 1)),
-            Output("nli_contra_rate", "lower", (0, 1)),
+            Output("nli_consistency_score", "higher", (0, 1), label="NLI consistency", digits=2),
+            Output("nli_entail_rate", "higher", (0, 1), label="Entailment", unit="%", digits=1),
+            Output("nli_contra_rate", "lower", (0, 1), label="Contradiction", unit="%", digits=1),
         ),
         default_model="facebook/bart-large-mnli",
         unsigned=WEIGHT_OPTIONS,
@@ -1078,8 +1211,15 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.mer_composite:mer_composite_setup",
         inference="versa.utterance_metrics.mer_composite:mer_composite_metric",
         outputs=(
-            Output("composite_score", "higher", (0, 100), coverage="scored_weight"),
-            Output("scored_weight", "higher", (0, 1)),
+            Output(
+                "composite_score",
+                "higher",
+                (0, 100),
+                coverage="scored_weight",
+                label="Composite",
+                digits=1,
+            ),
+            Output("scored_weight", "higher", (0, 1), label="Scored weight", digits=2),
         ),
         derived=True,
         citation="MER-Factory, github.com/Lum1104/MER-Factory",
@@ -1110,9 +1250,27 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.transcript:transcript_setup",
         inference="versa.utterance_metrics.edit_span:edit_span_metric",
         outputs=(
-            Output("edit_in_place", "higher", (0, 1), pass_fail=True),
-            Output("edit_text_error", "lower", (0, None)),
-            Output("edit_substring_match", "higher", (0, 1), pass_fail=True),
+            Output(
+                "edit_in_place",
+                "higher",
+                (0, 1),
+                pass_fail=True,
+                label="Edits in place",
+                unit="%",
+                digits=1,
+            ),
+            Output(
+                "edit_text_error", "lower", (0, None), label="Edit text error", unit="%", digits=1
+            ),
+            Output(
+                "edit_substring_match",
+                "higher",
+                (0, 1),
+                pass_fail=True,
+                label="Edit matches",
+                unit="%",
+                digits=1,
+            ),
             *details("edit_hyp_text"),
         ),
         default_model="Systran/faster-whisper-large-v3",
@@ -1129,7 +1287,7 @@ METRICS: list[Metric] = [
         summary="The prediction's length over the reference's",
         inference="versa.utterance_metrics.prosody_change:duration_ratio_metric",
         outputs=(
-            Output("duration_ratio", None, (0, None)),
+            Output("duration_ratio", None, (0, None), label="Duration ratio", digits=3),
             *details("pred_duration_s", "gt_duration_s"),
         ),
         citation="SpeechEditBench, github.com/daxintan-cuhk/SpeechEditBench",
@@ -1139,7 +1297,7 @@ METRICS: list[Metric] = [
         name="time_stretch",
         summary="How many times longer the prediction takes over the reference's sounds",
         inference="versa.utterance_metrics.prosody_change:time_stretch_metric",
-        outputs=(Output("time_stretch", None, (0.5, 2)),),
+        outputs=(Output("time_stretch", None, (0.5, 2), label="Time stretch", digits=3),),
         libraries=("scipy", "soxr"),
         citation="Matching patches of MFCCs; see docs/speech-edit-bench.md",
         checked="Against known stretches of speech, by librosa's phase vocoder",
@@ -1150,7 +1308,7 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.prosody_change:f0_shift_setup",
         inference="versa.utterance_metrics.prosody_change:f0_shift_metric",
         outputs=(
-            Output("f0_shift_semitones"),
+            Output("f0_shift_semitones", label="F0 shift", unit="semitones", digits=2),
             *details("pred_f0_median_hz", "gt_f0_median_hz"),
             *details("pred_voiced_share", "gt_voiced_share"),
         ),
@@ -1163,8 +1321,15 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.prominence_gain:prominence_gain_setup",
         inference="versa.utterance_metrics.prominence_gain:prominence_gain_metric",
         outputs=(
-            Output("prominence_gain_share", "higher", (0, 1)),
-            Output("prominence_gain", "higher"),
+            Output(
+                "prominence_gain_share",
+                "higher",
+                (0, 1),
+                label="Words made prominent",
+                unit="%",
+                digits=1,
+            ),
+            Output("prominence_gain", "higher", label="Prominence gain", digits=2),
             *details("prominence_words", "prominence_heard"),
         ),
         default_model="Systran/faster-whisper-large-v3",
@@ -1182,7 +1347,10 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.dnsmos:dnsmos_setup",
         inference="versa.utterance_metrics.dnsmos_gain:dnsmos_gain_metric",
         outputs=(
-            *(Output(f"dnsmos_{name}_gain", "higher") for name in ("ovrl", "sig", "bak")),
+            *(
+                opinion_score(f"dnsmos_{name}_gain", f"DNSMOS {name.upper()} gain")
+                for name in ("ovrl", "sig", "bak")
+            ),
             *details("pred_dnsmos_ovrl", "pred_dnsmos_sig", "pred_dnsmos_bak"),
             *details("gt_dnsmos_ovrl", "gt_dnsmos_sig", "gt_dnsmos_bak"),
         ),
@@ -1194,7 +1362,7 @@ METRICS: list[Metric] = [
         summary="Reverberation time of the filter from a dry reference to the prediction",
         inference="versa.utterance_metrics.rt60:rt60_metric",
         outputs=(
-            Output("rt60_s", None, (0.03, 4)),
+            Output("rt60_s", None, (0.03, 4), label="RT60", unit="s", digits=2),
             *details("rt60_agreement", "rt60_edit_bench_s"),
         ),
         libraries=("numpy",),
@@ -1207,7 +1375,10 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.sound_scene:sound_scene_setup",
         inference="versa.utterance_metrics.sound_scene:sound_scene_metric",
         outputs=(
-            *(Output(f"scene_{name}", None, (0, 1)) for name in ("outdoor", "crowd", "music")),
+            *(
+                Output(f"scene_{name}", None, (0, 1), label=f"Scene: {name}", digits=3)
+                for name in ("outdoor", "crowd", "music")
+            ),
             *details("scene_top_labels"),
         ),
         default_model="MIT/ast-finetuned-audioset-10-10-0.4593",
@@ -1222,7 +1393,7 @@ METRICS: list[Metric] = [
         inference="versa.utterance_metrics.audio_judge:audio_judge_metric",
         batch="versa.utterance_metrics.audio_judge:audio_judge_batch",
         outputs=(
-            Output("judge_score", only_if=judges_numbers),
+            Output("judge_score", only_if=judges_numbers, label="Judge's score", digits=2),
             Output("judge_label", reduction=None, only_if=lambda o: not judges_numbers(o)),
             Output(
                 "judge_accuracy",
@@ -1230,6 +1401,9 @@ METRICS: list[Metric] = [
                 (0, 1),
                 pass_fail=True,
                 only_if=lambda o: not judges_numbers(o),
+                label="Judge's accuracy",
+                unit="%",
+                digits=1,
             ),
             *details("judge_reply"),
         ),

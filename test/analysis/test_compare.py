@@ -199,6 +199,15 @@ def test_damaged_files_are_refused():
         versa.compare("a.jsonl", "b.jsonl")
 
 
+def like(stored, new):
+    """Without the fields that have been added since."""
+    if isinstance(stored, dict):
+        return {name: like(part, new[name]) for name, part in stored.items()}
+    if isinstance(stored, list):
+        return [like(*parts) for parts in zip(stored, new, strict=True)]
+    return new
+
+
 def test_json_keeps_the_stored_format():
     pesq_file("a", [2, 3, 2.5, 1.5, 2, 3]), pesq_file("b", [2.5, 3.25, 3, 2.5, 2.25, 3.5])
     assert compare.main(["a.jsonl", "b.jsonl", "--json", "new/out.json"]) == 0
@@ -207,7 +216,7 @@ def test_json_keeps_the_stored_format():
         return json.loads(path.read_text(), parse_float=lambda text: round(float(text), 9))
 
     stored = REPOSITORY / "test" / "formats" / "comparison-v1.json"
-    assert rounded(Path("new/out.json")) == rounded(stored)
+    assert like(rounded(stored), rounded(Path("new/out.json"))) == rounded(stored)
     assert strict_json(Path("new/out.json").read_text()) == versa.compare("a.jsonl", "b.jsonl")
 
 
@@ -221,7 +230,8 @@ def awkward_comparison():
 
 
 def test_names_stay_text_in_csv_and_markdown(awkward_comparison):
-    from versa.report.tables import as_csv, as_markdown
+    from versa.report.markdown import as_markdown
+    from versa.report.tables import as_csv
 
     lines = list(csv.DictReader(as_csv(awkward_comparison).splitlines()))
     assert [line["system"] for line in lines[:3]] == ["'" + AWKWARD[0], *AWKWARD[1:]]
@@ -236,7 +246,7 @@ def test_names_stay_text_in_csv_and_markdown(awkward_comparison):
 
 
 def test_latex_compiles(awkward_comparison):
-    from versa.report.tables import as_latex
+    from versa.report.latex import as_latex
 
     table = as_latex(awkward_comparison)
     assert r"\textbf{3.000}\rlap{$^{*}$}" in table
@@ -303,7 +313,7 @@ def test_resume_goes_on_with_a_system_that_was_not_started(two_systems, toys, ru
         (["--pred", "new=nowhere"], "nowhere"),
         (["--pred", "new=gt", "--cluster", "speaker"], "a `speaker` field"),
         (["--html", "out.jsonl"], "written twice"),
-        (["--by", "speaker"], "--pred more than once"),
+        (["--cluster", "speaker"], "--pred more than once"),
     ],
 )
 def test_scorer_refuses_before_scoring_any_system(clips, toys, run_scorer, flags, message):

@@ -8,8 +8,6 @@ from helpers import SAMPLE, write_audio
 from made_results import pesq_rows, wer_row, write_results, write_rows
 
 import versa
-from versa.analysis.comparison import compare_matched
-from versa.api import match_systems
 from versa.io.sources import AudioFile
 from versa.report import html
 from versa.report.markup import word_errors
@@ -42,9 +40,8 @@ def visit(browser, tmp_path):
     page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
     page.on("request", lambda r: r.url.startswith(("data:", "file:")) or complaints.append(r.url))
 
-    def open_page(*result_files):
-        matched = match_systems([(None, file) for file in result_files])
-        html.write_page(tmp_path / "page.html", matched, compare_matched(matched))
+    def open_page(*result_files, make=versa.compare, **options):
+        make(*result_files, html=tmp_path / "page.html", **options)
         page.goto((tmp_path / "page.html").as_uri())
         return page
 
@@ -54,7 +51,7 @@ def visit(browser, tmp_path):
 
 
 def column(page, number):
-    return page.locator(f"#item-table td:nth-child({number})").all_text_contents()
+    return page.locator(f"#item-table .item td:nth-child({number})").all_text_contents()
 
 
 def play_first_clip(page):
@@ -118,11 +115,9 @@ def test_failures_are_grouped_by_reason(visit, tmp_path):
         row["errors"] = {"pesq": reason}
     page = visit(write_results(tmp_path / "run.jsonl", rows, missing=["lost"]))
     assert page.locator("#failures td.number").all_text_contents() == ["2", "2", "1"]
-    assert page.locator("#failures .key").all_text_contents() == [
-        "u001, u002",
-        "u003, u004",
-        "lost",
-    ]
+    listed = page.locator("#failures details").all_text_contents()
+    for key, reason in zip(("u001", "u002", "u003", "u004"), reasons, strict=True):
+        assert any(f"{key}: {reason}" in text for text in listed)
     assert "No audio: cannot read /none/a" in page.inner_text(".example")
 
 
@@ -140,11 +135,11 @@ def test_ten_thousand_items_are_paged(visit, tmp_path):
 
 
 def test_a_full_page_keeps_its_limit_and_still_plays(visit, tmp_path, monkeypatch):
-    monkeypatch.setattr(html, "_PAGE_BYTES", 110_000)
-    monkeypatch.setattr(html, "_ITEM_TABLE_SHARE", 0.0005)
+    monkeypatch.setattr(html, "PAGE_BYTES", 125_000)
+    monkeypatch.setattr(html, "_ITEM_TABLE_SHARE", 0.0013)
     rows = pesq_rows([1, 2, 3], pred=list(map(str, CLIPS[:3])), gt=list(map(str, CLIPS[3:])))
     page = visit(write_results(tmp_path / "run.jsonl", rows))
-    assert (tmp_path / "page.html").stat().st_size < 115_000
+    assert (tmp_path / "page.html").stat().st_size < 130_000
     for phrase in ("left out to keep this page small", "only the first 2 items", "MP3"):
         assert phrase in page.inner_text("main")
     play_first_clip(page)
@@ -171,3 +166,90 @@ def test_each_source_and_the_mixture_get_a_player(visit, tmp_path):
     ]
     sounds = example.locator(".sound").evaluate_all("all => all.map(each => each.dataset.sound)")
     assert len(set(sounds)) == 5
+
+
+@pytest.fixture(scope="module")
+def eight_systems(tmp_path_factory):
+    """The first is late on every clip; the last fails on one, in the second of three metrics."""
+    folder, files = tmp_path_factory.mktemp("eight"), []
+    for number in range(8):
+        rows = []
+        for at in range(14):
+            clip, suffix = CLIPS[at % 2], ".flac" if number else ".ogg"
+            row = wer_row(f"clip{at}{suffix}", at == 3, 2) | {"pesq": 1 + number / 3 + at / 50}
+            row |= {
+                "ref_text": "red shells",
+                "fwhisper_hyp_text": f"red {'bells' if at == 3 else 'shells'}",
+            }
+            row |= {"bandwidth_hz": 12000 if number else 11656.25, "input": {"pred": str(clip)}}
+            rows.append(row | {"notes": {} if number else {"pesq": f"{10 + at} ms late"}})
+        if number == 7:
+            rows[5] |= {"pesq": None, "errors": {"pesq": "too short: 0.1 s"}}
+        files.append(write_results(folder / f"a_long_codec_name_{number}.jsonl", rows))
+    return files
+
+
+def beyond_the_edge(page, selector):
+    """The texts of those parts that reach past the right edge."""
+    return page.locator(selector).evaluate_all(
+        "all => all.filter(e => e.getBoundingClientRect().right > innerWidth + 1)"
+        ".map(e => e.innerText)"
+    )
+
+
+def test_many_systems_get_a_leaderboard_caveats_and_rows_that_open(visit, eight_systems):
+    page = visit(*eight_systems)
+    assert page.locator(".places").first.locator("tbody tr").count() == 8
+    assert "84 comparisons" in page.inner_text("#leaderboard")
+    pesq = page.locator("section:has(> h2:has-text('PESQ'))")
+    for body in pesq.locator(".panel tbody").all():
+        assert "on 14 of 14 items, such as: 10 ms late" in body.inner_text()
+    worst = pesq.locator("details:has(> summary:text('Worst')) figcaption bdi")
+    assert len(set(worst.all_text_contents())) == 8
+    for wanted, key in (("failed", "clip5"), ("clip9.flac", "clip9"), ("bells", "clip3")):
+        page.fill("#filter", wanted)
+        assert column(page, 1) == [f"{key}.ogg"]
+    page.select_option("#view", label="Bandwidth (Hz), every system")
+    assert column(page, 4) == ["+343.75"]
+    page.click("#item-table .item")
+    assert "Heard: red bells" in page.inner_text(".opened")
+    page.locator(".opened img").first.click(position={"x": 1, "y": 5})
+    page.wait_for_function("() => document.querySelector('.opened audio').currentTime > 0.1")
+
+    page.goto("data:text/html,elsewhere")
+    page.go_back()
+    assert page.input_value("#filter") == "bells"
+    assert page.input_value("#view") == "Bandwidth (Hz), every system"
+    assert column(page, 4) == ["+343.75"]
+
+
+def test_nothing_is_lost_on_paper_or_on_a_phone(visit, eight_systems):
+    page = visit(*eight_systems, by="pred")
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert beyond_the_edge(page, ".overview td, .panel td, .breakdown td, #item-table td") == []
+    assert page.locator("nav").is_visible()
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 31)"
+
+    # A4 less its margins is 703 CSS pixels wide.
+    page.set_viewport_size({"width": 703, "height": 1000})
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert beyond_the_edge(page, "td, th, p") == []
+    assert page.locator("details:not([open])").count() == 0
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
+    assert "{" not in page.inner_text("#settings")
+
+
+def test_curves_and_scatter_plots(visit, eight_systems):
+    page = visit(*eight_systems[:4], steps=[30, 10, 40, 20], metrics=["pesq"])
+    heights = page.locator(".chart circle").evaluate_all("all => all.map(e => e.cy.baseVal.value)")
+    assert np.argsort(heights).tolist() == [1, 3, 0, 2]
+    assert page.text_content(".chart .best").startswith("a_long_codec_name_3: 2.13")
+    ratings = [{"key": f"clip{at}", "rating": 99 if at == 1 else at} for at in range(14)]
+    page = visit(eight_systems[1], make=versa.correlate, ratings=ratings, metrics=["pesq"])
+    assert page.locator(".chart circle").count() == 14
+    below = page.locator("details:has(> summary:text('far below')) .key")
+    assert below.all_text_contents() == ["clip1.flac"]
+    play_first_clip(page)

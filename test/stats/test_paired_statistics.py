@@ -107,7 +107,7 @@ def test_holm_by_hand():
 def test_a_large_family_can_still_be_significant(family):
     draws = draws_for(family)
     (found,) = paired_differences([clip_scores(np.random.default_rng(0), 60, 2)], draws)
-    assert found.p == smallest_p(60, draws) < 0.05 / family
+    assert smallest_p(60, draws) <= found.p < 0.05 / family
 
 
 @pytest.mark.parametrize(
@@ -118,3 +118,13 @@ def test_coverage_and_false_alarms(case, units):
     assert 0.93 <= value <= 0.97
     assert 0.93 <= difference <= 0.97
     assert false_alarms <= 0.06
+
+
+def test_a_bound_is_never_below_the_exact_p_value():
+    # By hand: 80 equal gains and 20 equal losses are a sign test, whose p is binomial.
+    from scipy.stats import binomtest
+
+    gains = np.r_[np.ones(80), -np.ones(20)]
+    sample = np.column_stack([np.zeros(100), np.ones(100), gains, np.ones(100)])
+    (found,) = paired_differences([sample], draws_for(2000))
+    assert binomtest(80, 100).pvalue <= found.p < 1e-7

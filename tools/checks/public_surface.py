@@ -23,6 +23,10 @@ PINNED = REPOSITORY / "test" / "public_surface.json"
 _FURTHER_NAMES = (
     *(f"versa.io.audio:{name}" for name in ("Clip", "Clip.of", "Clip.at", "require_sound")),
     *(f"versa.models.base:Model{name}" for name in ("", ".compute", ".load", ".one", ".many")),
+    *(f"versa:Scorer.{name}" for name in ("__call__", "summary", "results", "reset", "close")),
+    *(f"versa:Results.{name}" for name in ("column", "save", "to_pandas")),
+    "versa.training.lightning:VersaCallback",
+    "versa.training.torchmetrics:VersaMetric",
     *(f"versa.utils_shared:{name}" for name in ("find_files", "load_audio", "wav_normalize")),
 )
 
@@ -30,7 +34,7 @@ _FURTHER_NAMES = (
 def surface() -> dict[str, Any]:
     """Each public thing by name. A list's order matters; a dict's does not."""
     metrics = scorer_shared.METRICS
-    functions = [f for m in metrics for f in (m.setup, m.inference, *m.also_exports) if f]
+    functions = [target for metric in metrics for target in metric.functions]
     names = [
         *(f"versa:{name}" for name in versa.__all__),
         *(f"versa.scorer_shared:{name}" for name in scorer_shared.__all__),

@@ -1,4 +1,4 @@
-"""Comparing systems' result files with a baseline's."""
+"""Comparing systems' result files, with a baseline's or with each other."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,12 @@ from typing import Any, TypedDict
 import numpy as np
 
 from versa.analysis import verdicts
+from versa.analysis.caveats import repeats_among
 from versa.analysis.comparability import check_comparable
+from versa.analysis.gate import FailOn, Gate, check_gate, gate_of
+from versa.analysis.groups import fields_in, groups_of, name_of
+from versa.analysis.labels import Label, labels_of
+from versa.analysis.leaderboard import Leaderboard, leaderboard_of
 from versa.analysis.matching import MatchedResults, Measure
 from versa.analysis.ranking import Rank, rank_systems
 from versa.analysis.verdicts import Selection
@@ -17,7 +22,6 @@ from versa.io.corpora.formats import read_corpus
 from versa.stats.paired import ALPHA, draws_for, smallest_p
 
 COMPARISON_FORMAT = 1
-UNLABELLED = "(none)"
 
 # Any other dot may be part of a name, as in `lr0.1`.
 _SUFFIXES = (".jsonl", ".json", ".txt", ".scp")
@@ -29,8 +33,20 @@ class Findings(TypedDict):
     comparisons: list[verdicts.Contrast]
 
 
+class Best(TypedDict):
+    """A metric's best checkpoint, and those that cannot be told from it."""
+
+    metric: str
+    best: str
+    tied: list[str]
+
+
 class _WhereDeclared(TypedDict, total=False):
     ranking: list[Rank]
+    leaderboard: Leaderboard
+    steps: dict[str, float]
+    series: list[Best]
+    gate: Gate
 
 
 class Comparison(Findings, _WhereDeclared):
@@ -41,6 +57,9 @@ class Comparison(Findings, _WhereDeclared):
     systems: list[str]
     items: int
     better: dict[str, str | None]
+    labels: dict[str, Label]
+    repeats: dict[str, str]
+    all_pairs: bool
     cluster: str | None
     by: str | None
     groups: dict[str, Findings]
@@ -75,39 +94,43 @@ def system_names(named: Sequence[tuple[str | None, Path]]) -> list[str]:
 def compare_matched(
     matched: MatchedResults,
     cluster: str | None = None,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     manifest: Any = None,
     allow_mismatch: bool = False,
+    all_pairs: bool = False,
+    fail_on: FailOn | None = None,
+    margin: Mapping[str, float] | None = None,
 ) -> Comparison:
     """The comparison; of a single system, just its values."""
     warnings = check_comparable(matched, allow_mismatch)
-    # Only labels are read, so no command in it is run.
-    entries = {} if manifest is None else read_corpus(manifest, "kaldi").entries
-    records = {key: entry.record for key, entry in entries.items()}
-    everything = np.arange(len(matched.keys))
-    units = _unit_numbers(matched, cluster, records) if cluster else everything
-    measures = [measure for measure in matched.measures if _applies(measure)]
-    if 1 < (count := len(np.unique(units))) <= _FEW_UNITS:
+    check_gate(matched, fail_on, margin or {})
+    # Which checkpoint is best is seen only afterwards, so every pair must be allowed for.
+    all_pairs = (all_pairs or bool(matched.steps)) and len(matched.files) > 1
+    records, fields = _records(manifest), fields_in(by)
+    everything = _selection(matched, cluster, records)
+    measures = [measure for measure in matched.measures if measure.applies]
+    repeats = repeats_among(measures)
+    if 1 < (count := len(np.unique(everything.units))) <= _FEW_UNITS:
         warnings.append(
             f"With only {count} independent units, the values' intervals are too narrow."
         )
-    groups: dict[str, list[int]] = {}
-    for index, label in enumerate(matched.labels(by, records) if by else ()):
-        groups.setdefault(label or UNLABELLED, []).append(index)
+    groups = groups_of(matched, fields, records)
+    field_names = ", ".join(map(name_of, fields))
 
-    (overall,), doubt = _findings(matched, measures, [Selection(everything, units)])
+    (overall,), doubt = _findings(matched, measures, [everything], repeats, all_pairs)
     if doubt:
         warnings.append(
             f"No verdict is possible: {doubt}. That takes more data, or fewer systems or --metrics."
         )
-    labels = sorted(groups)
-    by_group, doubt = _findings(
+    by_group, group_doubt = _findings(
         matched,
         [measure for measure in measures if not measure.whole_set],
-        [Selection(np.array(groups[label]), units[groups[label]]) for label in labels],
+        [Selection(np.array(items), everything.units[items]) for items in groups.values()],
+        repeats,
+        all_pairs=False,
     )
-    if doubt:
-        warnings.append(f"No verdict is possible by {by}: {doubt}.")
+    if group_doubt:
+        warnings.append(f"No verdict is possible by {field_names}: {group_doubt}.")
     ranking, doubts = rank_systems(matched)
     comparison = Comparison(
         format=COMPARISON_FORMAT,
@@ -115,23 +138,51 @@ def compare_matched(
         systems=list(matched.files),
         items=len(matched.keys),
         better={measure.key: measure.better for measure in measures},
+        labels=labels_of(measures),
+        repeats=repeats,
+        all_pairs=all_pairs,
         cluster=cluster,
-        by=by,
+        by=field_names or None,
         comparisons=overall["comparisons"],
         values=overall["values"],
-        groups=dict(zip(labels, by_group, strict=True)),
+        groups=dict(zip(groups, by_group, strict=True)),
         warnings=warnings + doubts,
     )
     if ranking:
         comparison["ranking"] = ranking
+    if all_pairs:
+        comparison["leaderboard"] = leaderboard_of(
+            comparison["systems"], measures, overall["comparisons"], everything, repeats
+        )
+    if all_pairs and matched.steps:
+        comparison["steps"] = dict(matched.steps)
+        comparison["series"] = _series(comparison["leaderboard"], comparison["systems"])
+    if fail_on:
+        comparison["gate"] = gate_of(
+            matched, overall["values"], overall["comparisons"], fail_on, margin or {}, not doubt
+        )
     return comparison
 
 
-def _applies(measure: Measure) -> bool:
-    """False for an output such as narrow-band PESQ, if no system scored or failed it."""
-    return any(entry["scored"] or entry["failed"] for entry in measure.entries.values()) or any(
-        measure.scored(system).any() for system in measure.terms
-    )
+def _records(manifest: Any) -> dict[str, Any]:
+    # Only labels are read, so no command in it is run.
+    entries = {} if manifest is None else read_corpus(manifest, "kaldi").entries
+    return {key: entry.record for key, entry in entries.items()}
+
+
+def _selection(
+    matched: MatchedResults, cluster: str | None, records: Mapping[str, Any]
+) -> Selection:
+    items = np.arange(len(matched.keys))
+    return Selection(items, _unit_numbers(matched, cluster, records) if cluster else items)
+
+
+def _series(leaderboard: Leaderboard, in_order: Sequence[str]) -> list[Best]:
+    series = []
+    for key, (best, *others) in leaderboard["metrics"].items():
+        tied = [place["system"] for place in others if not place["behind_best"]]
+        series.append(Best(metric=key, best=best["system"], tied=sorted(tied, key=in_order.index)))
+    return series
 
 
 def _unit_numbers(
@@ -145,20 +196,28 @@ def _unit_numbers(
 
 
 def _findings(
-    matched: MatchedResults, measures: Sequence[Measure], selections: Sequence[Selection]
+    matched: MatchedResults,
+    measures: Sequence[Measure],
+    selections: Sequence[Selection],
+    repeats: Mapping[str, str],
+    all_pairs: bool,
 ) -> tuple[list[Findings], str | None]:
     """Each selection's findings, corrected as one family, and why none can be significant."""
-    draws = draws_for(len(selections) * sum(len(measure.entries) - 1 for measure in measures))
-    findings = [
-        Findings(
-            values=verdicts.values_of(matched, measures, selection),
-            comparisons=[c for m in measures for c in verdicts.contrasts_of(m, selection, draws)],
-        )
-        for selection in selections
-    ]
-    family = [contrast for part in findings for contrast in part["comparisons"]]
-    verdicts.decide(family, measures)
-    units = [contrast["units"] for contrast in family if contrast["p"] is not None]
+    counted = (measure for measure in measures if measure.key not in repeats)
+    draws = draws_for(len(selections) * sum(len(verdicts.pairs_of(m, all_pairs)) for m in counted))
+    findings = []
+    for selection in selections:
+        values = verdicts.values_of(matched, measures, selection)
+        caveats = {(each["metric"], each["system"]): each["caveats"] for each in values}
+        contrasts = [
+            c for each in measures for c in verdicts.contrasts_of(each, selection, draws, all_pairs)
+        ]
+        for each in contrasts:
+            pair = each["baseline"], each["system"]
+            each["caveats"] = [f"{s}, {text}" for s in pair for text in caveats[each["metric"], s]]
+        findings.append(Findings(values=values, comparisons=contrasts))
+    family = verdicts.decide([part["comparisons"] for part in findings], measures, repeats)
+    units = [contrast["units"] for contrast in family]
     if not units or (floor := len(units) * smallest_p(max(units), draws)) < ALPHA:
         return findings, None
     return findings, (

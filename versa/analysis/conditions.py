@@ -45,7 +45,7 @@ class Condition:
                 f"the condition {written!r} must be a name, one of < <= > >= == != and a value, "
                 f"as in {_EXAMPLE}. Give each comparison a --keep of its own."
             )
-        sign, number = _SPELLINGS.get(sign, sign), _number(target)
+        sign, number = _SPELLINGS.get(sign, sign), number_in(target)
         if sign in _ORDERINGS and number is None:
             raise Refusal(
                 f"the condition {written!r} needs a plain number, such as 0.1, after {sign}"
@@ -65,7 +65,7 @@ class Condition:
             return None
         if not self.is_ordering:
             return self.equals(value) == (self.comparison == "==")
-        number = _number(value)
+        number = number_in(value)
         if number is None or self.number is None:
             return None
         return _ORDERINGS[self.comparison](number, self.number)
@@ -76,10 +76,10 @@ class Condition:
         if _folded(text) == _folded(self.target):
             return True
         is_padded = any(re.match(r"0\d", each) for each in (text, self.target))
-        return self.number is not None and not is_padded and _number(value) == self.number
+        return self.number is not None and not is_padded and number_in(value) == self.number
 
 
-def _number(value: Any) -> float | None:
+def number_in(value: Any) -> float | None:
     """A table's cells are all text. Whole numbers stay exact, since they may be long ids."""
     if not isinstance(value, str):
         return value if isinstance(value, (int, float)) else None

@@ -1,7 +1,8 @@
 """Result files side by side: their items matched by key, and each metric's terms as arrays."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -10,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from versa.analysis.conditions import number_in
 from versa.errors import Refusal, did_you_mean
 from versa.io.corpora.lists import pair_keys
-from versa.registry.entry import Metric, Output
+from versa.registry.entry import SIGNS, Metric, Output, OwnMetric
 from versa.registry.table import Registry
 from versa.results.format import Entry, Row
 from versa.results.reader import ResultFile
@@ -45,7 +47,13 @@ class Measure:
     @property
     def sign(self) -> int:
         """What a difference is multiplied by to be positive when it is an improvement."""
-        return {"higher": 1, "lower": -1, None: 0}[self.better]
+        return SIGNS[self.better]
+
+    @property
+    def applies(self) -> bool:
+        """False for an output such as narrow-band PESQ, if no system scored or failed it."""
+        counted = (entry["scored"] or entry["failed"] for entry in self.entries.values())
+        return any(counted) or any(self.scored(system).any() for system in self.terms)
 
     def scored(self, system: str) -> NDArray[np.bool_]:
         return ~np.isnan(self.terms[system][:, 0])
@@ -54,6 +62,10 @@ class Measure:
         """NaN for an item without a value of its own."""
         numerator, denominator = self.terms[system].T
         return numerator / np.where(denominator == 0, np.nan, denominator)
+
+    def filled(self, system: str) -> Floats:
+        """Its terms, with the worst result on each item that only others scored."""
+        return np.where(self.scored(system)[:, None], self.terms[system], self.worst_terms)
 
     @cached_property
     def worst_terms(self) -> Floats:
@@ -83,6 +95,7 @@ class MatchedResults:
         keys: Every item that any file has or reports as missing, sorted.
         rows: Each system's row for each of `keys`; None if it lacks the item.
         unshared: Metrics that the baseline and some system do not both have.
+        steps: Each system's training step, if they are a series of checkpoints.
     """
 
     files: Mapping[str, ResultFile]
@@ -90,6 +103,7 @@ class MatchedResults:
     rows: Mapping[str, Sequence[Row | None]]
     measures: Sequence[Measure]
     unshared: Sequence[str]
+    steps: Mapping[str, float] | None = None
 
     @property
     def baseline(self) -> str:
@@ -108,7 +122,7 @@ class MatchedResults:
             if found == [None]:
                 found = [row.inputs.get(name, row.get(name)) for row in rows if row]
             spellings = sorted({str(value).strip() for value in found if value is not None} - {""})
-            if len(spellings) > 1:
+            if len(set(as_numbers_if_all(spellings))) > 1:
                 raise Refusal(f"the files disagree on the {name} of {key!r}: {spellings}")
             labels.append(spellings[0] if spellings else None)
         if not any(labels):
@@ -118,7 +132,20 @@ class MatchedResults:
                 f"no item has a `{name}` field.{did_you_mean(name, known)} Fields come from a "
                 "--manifest, given here or to the scorer."
             )
-        return labels
+        return as_numbers_if_all(labels)
+
+
+def as_numbers_if_all(labels: Sequence[Any]) -> list[Any]:
+    """One spelling for each number, if all are numbers. The speaker 007 is not the speaker 7.
+
+    >>> as_numbers_if_all(["19.0", None, "19", "2.50"]), as_numbers_if_all(["007", "7.0"])
+    (['19', None, '19', '2.5'], ['007', '7.0'])
+    """
+    numbers = {label: number_in(label) for label in labels if label is not None}
+    if None in numbers.values() or any(re.match(r"0\d", label) for label in numbers):
+        return list(labels)
+    plain = {label: str(number).removesuffix(".0") for label, number in numbers.items()}
+    return [plain.get(label) for label in labels]
 
 
 def match_results(
@@ -211,6 +238,13 @@ def _declarations(
     key: str, entries: Mapping[str, Entry], registry: Registry
 ) -> Iterator[tuple[Metric, Output]]:
     """A step's name is the recipe's prefix and then its metric's, and so is each of its keys."""
+    for entry in entries.values():
+        if own := entry.get("declared"):
+            low, high = own["range"]
+            output = Output(key, None, (low, high), label=own["label"], unit=own["unit"])
+            described = {"summary": own["summary"], "citation": own["citation"]}
+            described |= {"targets": own["targets"], "name": entry["step"], "inference": ""}
+            yield OwnMetric(**described, outputs=()), replace(output, digits=own["digits"])  # type: ignore[arg-type]
     for entry, metric in product(entries.values(), registry.values()):
         if (prefix := entry["step"].removesuffix(metric.name)) != entry["step"]:
             outputs = (output for output in metric.outputs if prefix + output.key == key)

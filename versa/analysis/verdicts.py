@@ -1,18 +1,22 @@
-"""Each system's values, and its verdicts against the baseline, on some of the matched items."""
+"""Each system's values, and the verdicts on pairs of systems, on some of the matched items."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
+from versa.analysis.caveats import caveats_of
 from versa.analysis.matching import MatchedResults, Measure
 from versa.results.format import is_pass_rate
 from versa.stats.intervals import Floats, pooled_intervals, pooled_value, wilson_interval
 from versa.stats.paired import ALPHA, Difference, difference, holm, paired_differences
 
 Indices = NDArray[np.intp]
+# A baseline, and a system that is held against it.
+Pair = tuple[str, str]
 
 
 class Value(TypedDict):
@@ -28,12 +32,14 @@ class Value(TypedDict):
     not_applicable: int
     left_out: int
     best: bool
+    caveats: list[str]
 
 
 class Contrast(TypedDict):
-    """A system against the baseline, on the items that both scored."""
+    """One system against another, on the items that both scored."""
 
     system: str
+    baseline: str
     metric: str
     delta: float | None
     ci95: list[float] | None
@@ -43,6 +49,7 @@ class Contrast(TypedDict):
     pairs: int
     units: int
     note: str | None
+    caveats: list[str]
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,10 @@ class Selection:
         """The terms of the items that have them all, summed by unit."""
         chosen = terms[self.items]
         complete = ~np.isnan(chosen).any(axis=1)
-        _, units = np.unique(self.units[complete], return_inverse=True)
+        units = self.units[complete]
+        if len(units) and (np.diff(units) > 0).all():  # Each item is a unit.
+            return chosen[complete]
+        _, units = np.unique(units, return_inverse=True)
         return np.column_stack([np.bincount(units, column) for column in chosen[complete].T])
 
 
@@ -82,43 +92,65 @@ def values_of(
     return values
 
 
-def contrasts_of(measure: Measure, selection: Selection, draws: int) -> Iterator[Contrast]:
+def contrasts_of(
+    measure: Measure, selection: Selection, draws: int, all_pairs: bool
+) -> Iterator[Contrast]:
     """With raw p-values; `decide` adjusts them and gives the verdicts."""
-    baseline, *others = measure.entries
+    pairs = pairs_of(measure, all_pairs)
     if measure.whole_set:
-        for system in others:
-            value, base = (measure.entries[name]["value"] for name in (system, baseline))
+        for pair in pairs:
+            base, value = (measure.entries[name]["value"] for name in pair)
             delta = None if value is None or base is None else value - base
-            yield _contrast(measure, system, Difference(delta), pairs=0, units=0)
+            yield _contrast(measure, pair, Difference(delta), pairs=0, units=0)
         return
     samples, worst_cases = {}, {}
-    for system in others:
-        sides = {name: measure.terms[name] for name in (baseline, system)}
-        samples[system] = selection.of(np.hstack([*sides.values()]))
-        if gain := measure.sign * (difference(samples[system]) or 0):
-            leader, trailer = (system, baseline) if gain > 0 else (baseline, system)
+    for pair in pairs:
+        sides = {name: measure.terms[name] for name in pair}
+        samples[pair] = selection.of(np.hstack([*sides.values()]))
+        if gain := measure.sign * (difference(samples[pair]) or 0):
+            trailer, leader = pair if gain > 0 else pair[::-1]
             skipped = (measure.scored(trailer) & ~measure.scored(leader))[selection.items].sum()
             if skipped:
-                sides[leader] = _filled(measure, leader)
-                worst_cases[system] = leader, skipped, selection.of(np.hstack([*sides.values()]))
+                sides[leader] = measure.filled(leader)
+                worst_cases[pair] = leader, skipped, selection.of(np.hstack([*sides.values()]))
     found = paired_differences([*samples.values(), *(c[2] for c in worst_cases.values())], draws)
-    at_worst = dict(zip(worst_cases, found[len(others) :], strict=True))
-    for system, on_pairs in zip(others, found, strict=False):
-        pairs = int((measure.scored(baseline) & measure.scored(system))[selection.items].sum())
-        contrast = _contrast(measure, system, on_pairs, pairs, len(samples[system]))
-        if system in worst_cases:
-            _allow_for_worst_case(contrast, at_worst[system], *worst_cases[system][:2])
+    at_worst = dict(zip(worst_cases, found[len(pairs) :], strict=True))
+    for pair, on_pairs in zip(pairs, found, strict=False):
+        both = int((measure.scored(pair[0]) & measure.scored(pair[1]))[selection.items].sum())
+        contrast = _contrast(measure, pair, on_pairs, both, len(samples[pair]))
+        if pair in worst_cases:
+            _allow_for_worst_case(contrast, at_worst[pair], *worst_cases[pair][:2])
         yield contrast
 
 
-def decide(family: Sequence[Contrast], measures: Sequence[Measure]) -> None:
-    """Correct a family's p-values for their number, and let those alone give the verdicts."""
+def pairs_of(measure: Measure, all_pairs: bool) -> list[Pair]:
+    """The first system's pairs come first."""
+    pairs = list(combinations(measure.entries, 2))
+    return pairs if all_pairs else pairs[: len(measure.entries) - 1]
+
+
+def decide(
+    parts: Sequence[Sequence[Contrast]], measures: Sequence[Measure], repeats: Mapping[str, str]
+) -> list[Contrast]:
+    """Correct p-values for their number, and let those alone give the verdicts.
+
+    Returns:
+        The family: all that were tested, but for those that repeat another key's.
+    """
     signs = {measure.key: measure.sign for measure in measures}
-    tested = [(contrast, p) for contrast in family if (p := contrast["p"]) is not None]
-    for (contrast, _), adjusted in zip(tested, holm([p for _, p in tested]), strict=True):
-        contrast["p_adjusted"] = adjusted
-        if adjusted < ALPHA and (gain := signs[contrast["metric"]] * (contrast["delta"] or 0)):
+    tested = {
+        (number, each["metric"], each["baseline"], each["system"]): each
+        for number, part in enumerate(parts)
+        for each in part
+        if each["p"] is not None
+    }
+    family = {name: each for name, each in tested.items() if each["metric"] not in repeats}
+    adjusted = dict(zip(family, holm([each["p"] or 0 for each in family.values()]), strict=True))
+    for (number, key, baseline, system), contrast in tested.items():
+        p = contrast["p_adjusted"] = adjusted[number, repeats.get(key, key), baseline, system]
+        if p < ALPHA and (gain := signs[key] * (contrast["delta"] or 0)):
             contrast["verdict"] = "better" if gain > 0 else "worse"
+    return list(family.values())
 
 
 def _value(matched: MatchedResults, measure: Measure, system: str, selection: Selection) -> Value:
@@ -146,6 +178,7 @@ def _value(matched: MatchedResults, measure: Measure, system: str, selection: Se
         not_applicable=len(selection.items) - scored - failed - missing,
         left_out=left_out,
         best=False,
+        caveats=caveats_of(matched, measure, system, selection.items),
     )
 
 
@@ -159,14 +192,10 @@ def _mark_best(values: Sequence[Value], measure: Measure, selection: Selection) 
         if value["left_out"]:
             if measure.whole_set:
                 continue
-            assured = pooled_value(selection.of(_filled(measure, system)))
+            assured = pooled_value(selection.of(measure.filled(system)))
         if assured is not None and system in merits:
             rivals = (merit for name, merit in merits.items() if name != system)
             value["best"] = min(measure.sign * assured, merits[system]) >= max(rivals)
-
-
-def _filled(measure: Measure, system: str) -> Floats:
-    return np.where(measure.scored(system)[:, None], measure.terms[system], measure.worst_terms)
 
 
 def _allow_for_worst_case(contrast: Contrast, worst: Difference, leader: str, skipped: int) -> None:
@@ -181,9 +210,10 @@ def _allow_for_worst_case(contrast: Contrast, worst: Difference, leader: str, sk
     )
 
 
-def _contrast(measure: Measure, system: str, found: Difference, pairs: int, units: int) -> Contrast:
+def _contrast(measure: Measure, pair: Pair, found: Difference, pairs: int, units: int) -> Contrast:
     return Contrast(
-        system=system,
+        system=pair[1],
+        baseline=pair[0],
         metric=measure.key,
         delta=found.delta,
         ci95=found.ci95,
@@ -193,4 +223,5 @@ def _contrast(measure: Measure, system: str, found: Difference, pairs: int, unit
         pairs=pairs,
         units=units,
         note=None,
+        caveats=[],
     )

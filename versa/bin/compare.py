@@ -1,13 +1,15 @@
 """Say whether systems are really better or worse than a baseline, from their result files."""
 
 import argparse
+import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from versa.bin.common import FAILED, add_html_flag, run_command
+from versa.errors import Refusal
 from versa.io.files import user_path, write_text
 
 _TABLES = {
@@ -16,42 +18,83 @@ _TABLES = {
     "csv": "a line for each metric and system",
     "latex": "booktabs tables for a paper",
 }
+_STANDARD_OUTPUT = Path("-")
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="versa compare",
         description=__doc__,
-        epilog="Exit status: 0 done, whatever the verdicts; 1 no metric has a value on both "
-        "sides; 2 refused.",
+        epilog="Exit status: 0 done, whatever the verdicts; 1 the gate of --fail_on failed, or no "
+        "metric has a value on both sides; 2 refused.",
     )
     parser.add_argument(
         "baseline", type=named_path, metavar="BASELINE", help="a result file, or NAME=FILE"
     )
     parser.add_argument(
-        "others", nargs="+", type=named_path, metavar="OTHER", help="likewise, for each system"
+        "others", nargs="*", type=named_path, metavar="OTHER", help="likewise, for each system"
     )
-    parser.add_argument(
-        "--metrics",
-        nargs="+",
-        action="extend",
-        metavar="KEY",
-        help="compare only these; the fewer, the smaller the difference that can be told",
+    add_metric_flags(
+        parser, "compare only these; the fewer, the smaller the difference that can be told"
     )
     add_grouping_flags(parser)
     parser.add_argument(
+        "--steps",
+        nargs="?",
+        const=[],
+        type=_steps,
+        metavar="N,N...",
+        help="the files are checkpoints at these steps, or at those in their names; find the best",
+    )
+    parser.add_argument(
         "--manifest", type=Path, help="fields by key, for result files that do not hold them"
+    )
+    gate = parser.add_argument_group("a gate for CI")
+    gate.add_argument(
+        "--fail_on",
+        choices=("worse", "unproven"),
+        help="exit 1 if more items fail, or if a metric is significantly worse; with unproven, "
+        "unless its interval rules out a drop",
+    )
+    gate.add_argument(
+        "--margin",
+        action="append",
+        default=[],
+        type=assignment,
+        metavar="KEY=AMOUNT",
+        help="let a drop of up to this much pass, in the units of the results; may be repeated",
+    )
+    outputs = parser.add_argument_group("files to write")
+    for name, content in _TABLES.items():
+        outputs.add_argument(f"--{name}", type=Path, metavar="FILE", help=content)
+    outputs.add_argument(
+        "--methods",
+        nargs="?",
+        const=_STANDARD_OUTPUT,
+        type=Path,
+        metavar="FILE",
+        help="a paragraph on the models, settings and test, with BibTeX; printed without a FILE",
+    )
+    add_html_flag(outputs)
+    return parser
+
+
+def add_metric_flags(parser: Any, help: str) -> None:
+    """Those that `correlate` has too."""
+    parser.add_argument("--metrics", nargs="+", action="extend", metavar="KEY", help=help)
+    parser.add_argument(
+        "--better",
+        action="append",
+        default=[],
+        type=assignment,
+        metavar="KEY=higher|lower",
+        help="take a numeric column of your own as a metric, with its direction; may be repeated",
     )
     parser.add_argument(
         "--allow_mismatch",
         action="store_true",
         help="go on although settings, references or transcripts differ between the files",
     )
-    outputs = parser.add_argument_group("files to write")
-    for name, content in _TABLES.items():
-        outputs.add_argument(f"--{name}", type=Path, metavar="FILE", help=content)
-    add_html_flag(outputs)
-    return parser
 
 
 def add_grouping_flags(parser: Any) -> None:
@@ -59,58 +102,162 @@ def add_grouping_flags(parser: Any) -> None:
         "--cluster", metavar="FIELD", help="resample by this field, such as speaker, not by clip"
     )
     parser.add_argument(
-        "--by", metavar="FIELD", help="also compare within each value of this field"
+        "--by",
+        action="append",
+        metavar="FIELD",
+        help="also give the values within each group of this field; FIELD:4 makes four bins of a "
+        "number, and FIELD:0,10 cuts it there; repeat it to cross several fields",
+    )
+    parser.add_argument(
+        "--all_pairs",
+        action="store_true",
+        help="test every pair of systems, and rank them",
     )
 
 
 def named_path(text: str) -> tuple[str | None, Path]:
     """`NAME=PATH`, unless that is itself a path, as `lr=0.1/wavs` may be."""
-    name, _, path = text.partition("=")
-    if name and path and "/" not in name and not Path(text).exists():
-        return name, user_path(path)
-    return None, Path(text)
+    splits = [(text[:at], text[at + 1 :]) for at in range(1, len(text) - 1) if text[at] == "="]
+    if not splits or Path(text).exists():
+        return None, Path(text)
+    # A name may hold a slash or an equals sign too, so the file that exists decides.
+    name, path = next((each for each in splits if user_path(each[1]).exists()), splits[0])
+    is_misspelt_path = "/" in name and not user_path(path).exists()
+    return (None, Path(text)) if is_misspelt_path else (name, user_path(path))
+
+
+def assignment(text: str) -> tuple[str, str]:
+    key, _, value = text.rpartition("=")
+    if not (key and value):
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
+    return key, value
+
+
+def chosen_keys(arguments: argparse.Namespace) -> list[str]:
+    return [key for listed in arguments.metrics or () for key in listed.split(",") if key]
+
+
+def _steps(text: str) -> list[float]:
+    try:
+        return [float(step) for step in text.split(",") if step]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected such as 1000,2000, not {text!r}") from None
+
+
+def with_lists_spelt_out(argv: Sequence[str]) -> Iterator[str]:
+    """Let a few flags take several values, without their swallowing the files that follow."""
+    further = {
+        "--by": r"[^-./=][^./=]*(:[-+.,\d]+)?",
+        "--better": r"[^-].*=(higher|lower)",
+        "--margin": r"[^-].*=[-+]?[\d.]+(e-?\d+)?",
+        "--steps": r"[\d.,]+",
+    }
+    rest = list(argv)
+    while rest:
+        flag = rest.pop(0)
+        own = [rest.pop(0)] if flag in further and flag != "--steps" and rest else []
+        while flag in further and rest and re.fullmatch(further[flag], rest[0]):
+            if Path(rest[0]).is_file():
+                break
+            own.append(rest.pop(0))
+        if flag == "--steps":
+            yield f"--steps={','.join(own)}"
+        else:
+            yield from [part for value in own for part in (flag, value)] or [flag]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_intermixed_args(argv)
-    chosen = [key for listed in arguments.metrics or () for key in listed.split(",") if key]
+    parser = build_parser()
+    spelt_out = list(with_lists_spelt_out(sys.argv[1:] if argv is None else argv))
+    arguments = parser.parse_intermixed_args(spelt_out)
     named = [arguments.baseline, *arguments.others]
-    outputs = {name: path for name in (*_TABLES, "html") if (path := getattr(arguments, name))}
-    options = arguments.cluster, arguments.by, chosen, arguments.manifest, arguments.allow_mismatch
-    return run_command(lambda: compare_and_report(named, outputs, *options))
+    names = (*_TABLES, "methods", "html")
+    outputs = {name: path for name in names if (path := getattr(arguments, name))}
+    if not (arguments.others or arguments.by or outputs):
+        parser.error("give another result file to compare with, or --by to break this one down")
+    try:
+        margins = {key: float(amount) for key, amount in arguments.margin}
+    except ValueError as error:
+        parser.error(f"--margin: {error}")
+    return run_command(
+        lambda: compare_and_report(
+            named,
+            outputs,
+            arguments.cluster,
+            arguments.by,
+            chosen_keys(arguments),
+            dict(arguments.better),
+            arguments.steps,
+            manifest=arguments.manifest,
+            allow_mismatch=arguments.allow_mismatch,
+            all_pairs=arguments.all_pairs,
+            fail_on=arguments.fail_on,
+            margin=margins,
+        )
+    )
 
 
 def compare_and_report(
     named: Sequence[tuple[str | None, Path]],
     outputs: Mapping[str, Path],
     cluster: str | None,
-    by: str | None,
+    by: Sequence[str] | None,
     metrics: Sequence[str] = (),
+    better: Mapping[str, str] | None = None,
+    steps: Sequence[float] | None = None,
     manifest: Path | None = None,
-    allow_mismatch: bool = False,
+    **options: Any,
 ) -> int:
     """Write the files of each format in `outputs`, print the comparison and give the status."""
     from versa.analysis.comparison import compare_matched
+    from versa.analysis.groups import fields_in
     from versa.api import match_systems
+    from versa.report import tables
     from versa.report.comparison_terminal import print_comparison
-    from versa.report.tables import WRITERS
-    from versa.report.terminal import printable
-    from versa.results.paths import check_outputs
+    from versa.report.latex import as_latex
+    from versa.report.markdown import as_markdown
+    from versa.report.methods import as_methods
 
-    matched = match_systems(named, metrics, (cluster, by))
-    check_outputs(outputs.values(), chain(matched.paths(), [manifest] if manifest else []))
-    comparison = compare_matched(matched, cluster, by, manifest, allow_mismatch)
-    for name, target in outputs.items():
+    matched = match_systems(named, metrics, (cluster, *fields_in(by)), better, steps)
+    is_printed = outputs.get("methods") == _STANDARD_OUTPUT
+    files = {name: path for name, path in outputs.items() if not (is_printed and name == "methods")}
+    check_reports(files, chain(matched.paths(), [manifest] if manifest else []))
+    comparison = compare_matched(matched, cluster, by, manifest, **options)
+    writers: dict[str, Any] = {"json": tables.as_json, "csv": tables.as_csv, "latex": as_latex}
+    writers |= {"markdown": as_markdown, "methods": lambda found: as_methods(matched, found)}
+    for name, target in files.items():
         if name == "html":
             from versa.report.html import write_page
 
-            write_page(target, matched, comparison)
+            write_page(target, matched, comparison, manifest)
         else:
-            write_text(target, WRITERS[name](comparison))
+            write_text(target, writers[name](comparison))
     print_comparison(comparison)
-    for target in outputs.values():
+    if is_printed:
+        print(f"\n{as_methods(matched, comparison)}")
+    print_written(files)
+    if "gate" in comparison and not comparison["gate"]["passed"]:
+        return FAILED
+    found = [each["delta"] for each in comparison["comparisons"]]
+    found = found if named[1:] else [each["value"] for each in comparison["values"]]
+    return 0 if any(each is not None for each in found) else FAILED
+
+
+def check_reports(files: Mapping[str, Path], inputs: Any) -> None:
+    """A flag whose FILE was forgotten takes the next result file for it."""
+    from versa.results.paths import check_outputs, summary_path
+
+    check_outputs(files.values(), inputs)
+    for name, path in files.items():
+        if path.exists() and (summary_path(path).exists() or path.suffix == ".jsonl"):
+            raise Refusal(f"--{name} would overwrite the result file {path}")
+
+
+def print_written(files: Mapping[str, Path]) -> None:
+    from versa.report.terminal import printable
+
+    for target in files.values():
         print(printable(f"Wrote {target}"))
-    return 0 if any(each["delta"] is not None for each in comparison["comparisons"]) else FAILED
 
 
 if __name__ == "__main__":

@@ -14,7 +14,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from versa.bin import common, metrics
-from versa.bin.compare import add_grouping_flags, compare_and_report, named_path
+from versa.bin.compare import (
+    add_grouping_flags,
+    compare_and_report,
+    named_path,
+    with_lists_spelt_out,
+)
 from versa.errors import Refusal
 from versa.io.files import user_path
 from versa.results.paths import check_outputs, result_paths
@@ -158,7 +163,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
-    arguments = parser.parse_args(argv)
+    arguments = parser.parse_args(
+        list(with_lists_spelt_out(sys.argv[1:] if argv is None else argv))
+    )
     if arguments.list_metrics or arguments.describe_metric:
         return metrics.main([arguments.describe_metric] if arguments.describe_metric else [])
     if arguments.hyp and arguments.score_config is None:
@@ -191,11 +198,15 @@ def _score(arguments: argparse.Namespace) -> int:
         for at in range(max(1, len(systems)))
     ]
     if len(systems) < 2:
-        if arguments.cluster or arguments.by:
-            raise Refusal("--cluster and --by are for a comparison: give --pred more than once")
+        if arguments.all_pairs or (arguments.cluster and not arguments.by):
+            raise Refusal(
+                "--cluster and --all_pairs are for a comparison: give --pred more than once"
+            )
         status = _run(
             _plan(arguments, own_inputs[0], output_file), "Scoring", output_file, arguments
         )
+        if arguments.by:
+            return max(status, _compare(arguments, [(None, output_file)]))
         common.write_html_page(arguments, output_file)
         return status
 
@@ -214,9 +225,14 @@ def _score(arguments: argparse.Namespace) -> int:
         for number, (name, plan) in enumerate(plans.items(), start=1):
             print(printable(f"System {number} of {len(plans)}: {name}"), flush=True)
             statuses.append(_run(plan, f"Scoring system {number}", output_file, arguments))
+    return max(*statuses, _compare(arguments, list(outputs.items())))
+
+
+def _compare(arguments: argparse.Namespace, named: Sequence[tuple[str | None, Path]]) -> int:
     page = {"html": arguments.html} if arguments.html else {}
-    named = list(outputs.items())
-    return max(*statuses, compare_and_report(named, page, arguments.cluster, arguments.by))
+    return compare_and_report(
+        named, page, arguments.cluster, arguments.by, all_pairs=arguments.all_pairs
+    )
 
 
 def _output_files(systems: Sequence[tuple[str | None, Path]], output_file: Path) -> dict[str, Path]:
@@ -244,7 +260,9 @@ def _cache_for_all(arguments: argparse.Namespace) -> Iterator[argparse.Namespace
 
 
 def _plan(arguments: argparse.Namespace, own: dict[str, str], output_file: Path) -> "Plan":
+    from versa.analysis.groups import fields_in, name_of
     from versa.engine.plan import make_plan
+    from versa.results.format import DURATION
     from versa.scorer_shared import all_metrics
 
     given = {name: getattr(arguments, name) for name in _SHARED_INPUTS} | own
@@ -280,8 +298,9 @@ def _plan(arguments: argparse.Namespace, own: dict[str, str], output_file: Path)
         changes=arguments.set,
         other_outputs=[arguments.html],
     )
-    for field in filter(None, (arguments.cluster, arguments.by)):
-        if not plan.item_set.has(field):
+    written = {DURATION, *(output.key for step in plan.steps for output in step.outputs)}
+    for field in filter(None, (arguments.cluster, *map(name_of, fields_in(arguments.by)))):
+        if not (plan.item_set.has(field) or field in written):
             raise Refusal(f"grouping by {field} needs --manifest with a `{field}` field")
     return plan
 

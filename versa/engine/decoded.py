@@ -54,7 +54,7 @@ class DecodedItem:
         return sum(each.frames.size / each.rate for each in self.waveforms())
 
     def digest(self, name: str) -> str | None:
-        return digest_of([each.mean for each in self.waveforms(name)])
+        return None if self.item.transient else digest_of([w.mean for w in self.waveforms(name)])
 
     def notes(self) -> dict[str, str]:
         pred, gt = (next(self.waveforms(name), None) for name in ("pred", "gt"))

@@ -35,6 +35,8 @@ class Item(NamedTuple):
     Attributes:
         known: By step, outcomes that need no scoring, such as why a step has no input.
         notes: By step, remarks for the row where the step makes none.
+        tried: By step, the outcomes of the trial that showed which keys the step writes.
+        transient: Its row will not be stored or looked up, so its audio needs no digest.
     """
 
     key: str
@@ -44,6 +46,8 @@ class Item(NamedTuple):
     fields: Mapping[str, Any] = {}
     known: Mapping[str, Outcome] = {}
     notes: Mapping[str, str] = {}
+    tried: Mapping[str, Outcome] = {}
+    transient: bool = False
 
     def audio(self) -> dict[str, AudioSource]:
         """By the name of the input or field."""

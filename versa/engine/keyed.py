@@ -8,8 +8,9 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from versa.engine.padding import clips_in, is_array
 from versa.errors import Refusal
-from versa.io.audio import as_array
+from versa.io.audio import as_array, may_be_batch
 from versa.io.corpora import lists
 from versa.io.corpora.formats import Corpus, is_corpus_file, read_corpus
 from versa.io.corpora.locations import source_at
@@ -19,9 +20,6 @@ from versa.io.segments import Segment
 from versa.io.sources import AudioArray, AudioBytes, AudioSource, Separated, is_held_audio
 
 Value = TypeVar("Value")
-
-# The types of a pandas column of paths or audio dicts.
-_NOT_SAMPLES = ("object", "str", "string")
 
 
 @dataclass(frozen=True)
@@ -56,10 +54,9 @@ def keyed_audio(
     elif hasattr(given, "with_format") or hasattr(given, "columns"):
         return _corpus_audio(read_corpus(given), name, io, fs)
     else:
-        is_array = (
-            getattr(given, "dtype", None) is not None and str(given.dtype) not in _NOT_SAMPLES
-        )
-        if isinstance(given, Iterable) and not (is_array or is_held_audio(given)):
+        if is_array(given) and given.ndim == 3 and given.shape[0] < max(given.shape[1:]):
+            given = clips_in(given, name)
+        elif isinstance(given, Iterable) and not (is_array(given) or is_held_audio(given)):
             given = list(given)
         listed = enumerate(given if _is_several(given) else [given])
     sources = {str(key): audio_source(one, fs, separated=separated) for key, one in listed}
@@ -155,7 +152,7 @@ def audio_source(
 
 def _dict_source(given: Mapping[str, Any], folder: Path) -> AudioSource:
     if given.get("array") is not None and "sampling_rate" in given:
-        return AudioArray(as_array(given["array"]), given["sampling_rate"])
+        return AudioArray(clips_in([as_array(given["array"])], "array")[0], given["sampling_rate"])
     if given.get("bytes") is not None and not isinstance(given["bytes"], str):
         return AudioBytes(given["bytes"])
     if isinstance(given.get("path"), (str, os.PathLike)):
@@ -168,10 +165,9 @@ def _dict_source(given: Mapping[str, Any], folder: Path) -> AudioSource:
 
 def _array_source(given: Any, rate: Any) -> AudioArray:
     array = as_array(given)
-    shape = array.squeeze().shape
-    if len(shape) == 2 and 2 < shape[0] < shape[1]:
+    if may_be_batch(array.shape):
         raise Refusal(
-            f"an array of shape {array.shape} may be a batch or channels: "
-            "pass list(array) for a batch, or array.T for channels"
+            f"an array of shape {array.shape} may be a batch or channels: give a batch its "
+            "`lengths`, so that no padding is scored, or pass array.T for channels"
         )
     return AudioArray(array, rate)

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -33,6 +33,7 @@ class Settings:
 
     Attributes:
         tolerate_unavailable: A model that cannot be had fails each item instead of the run.
+        lasting_workers: They serve batch after batch beside a training run, which needs the cores.
     """
 
     use_gpu: bool = False
@@ -48,6 +49,7 @@ class Settings:
     ray: str | None = None
     tolerate_unavailable: bool = False
     row_format: Literal["full", "flat"] = "full"
+    lasting_workers: bool = False
 
     def __post_init__(self) -> None:
         for name, least in (("num_workers", 0), ("batch_size", 1), ("timeout", 1)):
@@ -168,10 +170,11 @@ def set_up(
     """Choosing a GPU takes some of its memory, so a CPU worker passes `takes_gpu=False`."""
     # With Ray the GPUs may all be on other machines.
     if settings.use_gpu and takes_gpu:
-        if gpu_count():
-            select_gpu(settings.rank or 0)
-        elif not settings.ray:
+        if not gpu_count() and not settings.ray:
             raise Refusal("--use_gpu was given, but PyTorch finds no CUDA device")
+        # Without a rank, the calling program keeps the device that it chose.
+        if gpu_count() and settings.rank is not None:
+            select_gpu(settings.rank)
     return {
         step.name: ScoreModule(step, settings.for_metrics, settings.tolerate_unavailable)
         for step in steps
@@ -220,14 +223,23 @@ def _require_inputs(step: Step, steps: Sequence[Step], item_set: ItemSet) -> Non
     for name, warning in step.metric.warn_without.items():
         if name not in step.field_defaults and not item_set.has(name):
             logger.warning("%s has no %s, so %s", step.name, name, warning)
+    for names in lacking_inputs(step, steps, item_set):
+        if names[1:]:
+            raise Refusal(f"{step.name} needs --gt, or --manifest with a `{names[1]}` field")
+        if (name := names[0]) in ("pred", "gt", "text", "hyp"):
+            raise Refusal(f"{step.name} needs --{name}, or a `{name}` field in the manifest")
+        raise Refusal(f"{step.name} needs --manifest with a `{name}` field")
+
+
+def lacking_inputs(step: Step, steps: Sequence[Step], item_set: ItemSet) -> Iterator[Sequence[str]]:
+    """What a step needs and no item has: each time, the names of which any one would do."""
     derived = [name for other in steps for name in step.reads(other)]
     fields = [name for name in step.metric.instead_of_gt if name not in step.options]
     wanted_any = (step.inputs.get("gt_x", "gt"), *fields)
     if fields and not any(item_set.has(n) or n in step.field_defaults for n in wanted_any):
-        raise Refusal(f"{step.name} needs --gt, or --manifest with a `{fields[0]}` field")
+        yield wanted_any
     for name in (name for name in step.needs if name not in derived):
-        if item_set.has(name) or (name == "gt" and step.metric.whole_set and item_set.references):
-            continue
-        if name in ("pred", "gt", "text", "hyp"):
-            raise Refusal(f"{step.name} needs --{name}, or a `{name}` field in the manifest")
-        raise Refusal(f"{step.name} needs --manifest with a `{name}` field")
+        if not (
+            item_set.has(name) or (name == "gt" and step.metric.whole_set and item_set.references)
+        ):
+            yield [name]

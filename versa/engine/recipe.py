@@ -16,6 +16,7 @@ from versa.engine.inputs import INPUT_NAMES
 from versa.errors import Refusal, did_you_mean
 from versa.io.files import read_text, user_path
 from versa.registry.entry import Metric
+from versa.registry.functions import entry_for, imported_entry, make_importable
 from versa.registry.parameters import checked_option, read_parameters
 from versa.registry.step import Step, checked_language, entry_prefix
 from versa.registry.table import Registry
@@ -44,10 +45,20 @@ class Recipe:
 
 def load_recipe(score_config: Any) -> Recipe:
     """A recipe from its path, its bundled name, or the list or mapping itself."""
-    if not isinstance(score_config, (str, os.PathLike)):
-        return _recipe(score_config, None)
-    path = _find(Path(score_config))
-    return _recipe(read_yaml(path, RECIPE_SHAPE), path)
+    if isinstance(score_config, (str, os.PathLike)):
+        path = _find(Path(score_config))
+        recipe = _recipe(read_yaml(path, RECIPE_SHAPE), path)
+    else:
+        recipe = _recipe([score_config] if _is_own(score_config) else score_config, None)
+    for entry in recipe.metrics if isinstance(recipe.metrics, (list, tuple)) else ():
+        name = entry.get("name") if isinstance(entry, Mapping) else entry
+        if isinstance(name, str) and ":" in name:
+            make_importable(name, [recipe.path.parent, Path()] if recipe.path else [Path()])
+    return recipe
+
+
+def _is_own(given: Any) -> bool:
+    return callable(given) or isinstance(given, Metric)
 
 
 def read_yaml(path: Path, shape: str) -> Any:
@@ -91,9 +102,10 @@ def _find(given: Path) -> Path:
         name = name.removeprefix("egs/").removesuffix(".yaml")
     if name in bundled:
         return bundled[name]
-    raise Refusal(
-        f"{given} is neither a recipe file nor a bundled recipe.{did_you_mean(given.stem, bundled)}"
-    )
+    hint = did_you_mean(given.stem, bundled)
+    if f"separate_metrics/{name}" in bundled:
+        hint = f" For that metric alone, give separate_metrics/{name}, or from Python [{name!r}]."
+    raise Refusal(f"{given} is neither a recipe file nor a bundled recipe.{hint}")
 
 
 def _recipe(document: Any, path: Path | None) -> Recipe:
@@ -197,12 +209,16 @@ def plan_steps(
     for metric, given in chosen:
         defaults = metric.defaults_from(given, by_name) if metric.defaults_from else {}
         steps.append(Step(metric, {**defaults, **given}, language, separation))
+    check_keys(steps)
+    return steps
+
+
+def check_keys(steps: Sequence[Step]) -> None:
     for step in steps:
         if reserved := [output.key for output in step.outputs if output.key in ROW_PARTS]:
             raise Refusal(f"{step.name} writes `{reserved[0]}`, which every row uses itself")
     for first, second in combinations(steps, 2):
         _refuse_clash(first, second)
-    return steps
 
 
 def only_steps(steps: Sequence[Step], keys: Collection[str]) -> list[Step]:
@@ -236,11 +252,13 @@ def _change(chosen: Sequence[tuple[Metric, dict]], change: str) -> None:
 
 
 def _split(number: int, entry: Any, registry: Registry) -> tuple[Metric, dict]:
-    options = {"name": entry} if isinstance(entry, str) else entry
-    if not isinstance(options, Mapping) or not isinstance(options.get("name"), str):
+    options = entry if isinstance(entry, Mapping) else {"name": entry}
+    if not (isinstance(name := options.get("name"), str) or _is_own(name)):
         raise Refusal(f"entry {number} of the recipe has no `name`: {entry!r}. {RECIPE_SHAPE}")
     given = {key: value for key, value in options.items() if key != "name"}
-    return registry.find(options["name"]), given
+    if not isinstance(name, str):
+        return entry_for(name), given
+    return imported_entry(name) if ":" in name else registry.find(name), given
 
 
 def _refuse_clash(first: Step, second: Step) -> None:

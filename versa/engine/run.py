@@ -3,7 +3,7 @@
 import logging
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -13,7 +13,8 @@ from versa.engine.inputs import ItemSet
 from versa.engine.plan import Plan
 from versa.engine.scoring import ScoreModule
 from versa.engine.signals import clips_of
-from versa.engine.workers.dispatch import Rows, score_tasks
+from versa.engine.trial import with_outputs
+from versa.engine.workers.dispatch import Rows, Workers
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Clip
 from versa.io.cache import use_cache
@@ -21,7 +22,8 @@ from versa.io.held import release_held
 from versa.io.sources import AudioSource
 from versa.models.base import unload_networks
 from versa.models.checks import warn_of_unchecked
-from versa.results.format import Entry, Row, Summary, Tally, new_summary
+from versa.registry.entry import OwnMetric
+from versa.results.format import Entry, Row, Summary, Tally, declaration_of, new_summary
 from versa.results.writer import ResultWriter
 from versa.stats.reductions import Ratio
 
@@ -41,22 +43,11 @@ def run(
     """
     if plan.settings.resume and plan.output_file is None:
         raise Refusal("--resume needs the --output_file of the run to resume")
-    signatures = {name: module.signature for name, module in plan.modules.items()}
-    tallies = {
-        out.key: Tally(
-            s.name,
-            out.better,
-            out.reduction,
-            signatures.get(s.name, {}),
-            out.pass_fail,
-            bool(out.texts) and isinstance(out.reduction, Ratio),
-        )
-        for s in plan.steps
-        for out in s.outputs
-        if out.reduction is not None
-    }
     with ExitStack() as stack:
         stack.callback(release_held)
+        stack.enter_context(use_cache(plan.settings.open_cache()))
+        plan = with_outputs(plan)
+        tallies = empty_tallies(plan)
         path, writer = plan.output_file, None
         if path is None and plan.settings.scoring_mode == "metric":
             path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "rows"
@@ -66,7 +57,6 @@ def run(
             if plan.settings.resume:
                 score_keys = [output.key for step in plan.steps for output in step.outputs]
                 writer.require_resumable({item.key for item in plan.item_set.items}, score_keys)
-        stack.enter_context(use_cache(plan.settings.open_cache()))
         for name, module in plan.modules.items():
             # A model without weights or an address has only its kind for a name.
             if named := [str(model) for model in module.models if str(model) != model.kind]:
@@ -76,10 +66,28 @@ def run(
             for tally in tallies.values():
                 tally.add(row)
             on_row(row)
-        summary = _summary(plan, {key: tally.entry() for key, tally in tallies.items()})
+        summary = summary_of(plan, tallies)
         if writer:
             writer.finish(summary)
     return summary
+
+
+def empty_tallies(plan: Plan) -> dict[str, Tally]:
+    signatures = {name: module.signature for name, module in plan.modules.items()}
+    return {
+        output.key: Tally(
+            step.name,
+            output.better,
+            output.reduction,
+            signatures.get(step.name, {}),
+            output.pass_fail,
+            bool(output.texts) and isinstance(output.reduction, Ratio),
+            declaration_of(step.metric, output) if isinstance(step.metric, OwnMetric) else None,
+        )
+        for step in plan.steps
+        for output in step.outputs
+        if output.reduction is not None
+    }
 
 
 def corpus_keys(plan: Plan) -> list[str]:
@@ -107,7 +115,7 @@ def _final_rows(
         if writer:
             writer.start(resume=plan.settings.resume or number > 0)
         tasks = (Task(item, writer.previous_row(item.key) if writer else Row()) for item in items)
-        with closing(score_tasks(plan, active, tasks)) as rows:
+        with Workers() as workers, closing(workers.rows(plan, active, tasks)) as rows:
             for row, was_busy in zip(rows, busy[number], strict=True):
                 if writer:
                     writer.write(row)
@@ -119,7 +127,8 @@ def _final_rows(
             unload_networks()
 
 
-def _summary(plan: Plan, entries: dict[str, Entry]) -> Summary:
+def summary_of(plan: Plan, tallies: Mapping[str, Tally]) -> Summary:
+    entries = {key: tally.entry() for key, tally in tallies.items()}
     scored = {entry["step"] for entry in entries.values() if entry["scored"]}
     for module in plan.modules.values():
         step = module.step

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import reduce
+from numbers import Real
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from versa.engine.decoded import DecodedItem
 from versa.engine.signals import Calls, calls_for, joined
@@ -18,12 +17,13 @@ from versa.errors import CannotScore, ModelUnavailable, Refusal, RunAborted, rea
 from versa.io.audio import Clip
 from versa.io.cache import MISS, active_cache, file_digest, fingerprint, library_versions
 from versa.io.resampling import RESAMPLER_LIBRARIES, use_resampler
+from versa.isolation import isolated
 from versa.models.base import Model, libraries_of, with_parts
 from versa.notes import collect_notes
-from versa.registry.entry import Output
+from versa.registry.entry import Output, OwnMetric
 from versa.registry.parameters import call_with_named, import_function
 from versa.registry.step import Step
-from versa.results.format import Outcome, json_ready
+from versa.results.format import ROW_PARTS, Outcome, json_ready
 
 AnyModel = Model[Any, Any]
 
@@ -82,7 +82,8 @@ class ScoreModule(dict[str, Any]):
                 "models": [model.identity() for model in self.models],
             }
         )
-        self._settings_digest = fingerprint(self.signature)
+        source = {"source": step.metric.source} if isinstance(step.metric, OwnMetric) else {}
+        self._settings_digest = fingerprint(self.signature | source)
         if self._libraries:
             self.signature["libraries"] = library_versions(self._libraries)
         super().__init__(module=step.inference, args=step.options, **state)
@@ -104,9 +105,11 @@ class ScoreModule(dict[str, Any]):
         return max((m.batch_size(requested) for m in models if m.gains_from_batches), default=1)
 
     def score(self, decoded: DecodedItem) -> Outcome:
+        if tried := decoded.item.tried.get(self.step.name):
+            return tried
         try:
             calls = calls_for(self.step, inputs := decoded.inputs_for(self.step))
-            key = self._key(calls) if self.step.metric.cached else None
+            key = self._key(decoded, calls)
         except CannotScore as error:
             return Outcome.of_failure(error)
         if key and (stored := self._stored(decoded, key)):
@@ -144,7 +147,7 @@ class ScoreModule(dict[str, Any]):
         """The one place where a failure becomes a null with a reason."""
         if self.unavailable:
             return Outcome(error=self.unavailable, code="model_unavailable")
-        with collect_notes() as notes, use_resampler(self._resampler):
+        with collect_notes() as notes, use_resampler(self._resampler), isolated():
             try:
                 outcome = Outcome(infer())
             except RunAborted:
@@ -160,12 +163,12 @@ class ScoreModule(dict[str, Any]):
     def prefetch(self, items: Sequence[DecodedItem], batch_size: int) -> None:
         """Compute in batches of like length what `score` is about to ask the models for."""
         wanted: dict[AnyModel, list[Any]] = {}
-        declare = import_function(self.step.metric, str(self.step.metric.batch))
+        declare = import_function(self.step.metric, self.step.metric.batch or "")
         for decoded in (each for each in items if each.item.calls_for(self.step)):
             # Whatever goes wrong here goes wrong again in `score`, which reports it.
             with suppress(Exception), collect_notes(), use_resampler(self._resampler):
                 calls = calls_for(self.step, decoded.inputs_for(self.step))
-                if self._stored(decoded, self._key(calls)):
+                if (key := self._key(decoded, calls)) and self._stored(decoded, key):
                     continue
                 for inputs in filter(None, calls.inputs.values()):
                     arguments = self._fixed | _as_arguments(self.step, inputs)
@@ -193,7 +196,9 @@ class ScoreModule(dict[str, Any]):
             return None
         return Outcome(stored["values"], note=stored["note"], result_id=result_id)
 
-    def _key(self, calls: Calls) -> str:
+    def _key(self, decoded: DecodedItem, calls: Calls) -> str | None:
+        if decoded.item.transient or not self.step.metric.is_cached:
+            return None
         keys = [self._call_key(inputs or {}) for inputs in calls.inputs.values()]
         return fingerprint([keys, calls.kind, calls.notes]) if calls.kind else keys[0]
 
@@ -237,7 +242,8 @@ def _run_setup(step: Step, settings: Mapping[str, Any]) -> dict[str, Any]:
     if step.setup is None:
         return {}
     try:
-        made = step.setup(**{name: settings[name] for name in step.setup_parameters})
+        with isolated():
+            made = step.setup(**{name: settings[name] for name in step.setup_parameters})
     except Exception as error:
         if isinstance(error, ValueError) and not isinstance(error, ModelUnavailable):
             raise Refusal(f"{step.name}: {reason_for(error)}") from error
@@ -286,16 +292,28 @@ def _as_arguments(step: Step, inputs: Mapping[str, Any]) -> dict[str, Any]:
 
 def _validated(step: Step, outcome: Outcome) -> Outcome:
     """With plain values that its step declares, or else with an error."""
-    returned, declared = outcome.values, {output.key: output for output in step.own_outputs}
-    values, fault = {}, None
+    returned, values, fault = outcome.values, {}, None
+    declared = {output.key: output for output in step.own_outputs}
+    if getattr(returned, "shape", None) in ((), (1,)):
+        returned = returned.item()  # type: ignore[attr-defined]
+    if isinstance(returned, Real) and len(step.metric.outputs) < 2:
+        returned = {next(iter(declared), step.metric.name): returned}
     if not isinstance(returned, Mapping):
-        fault = f"the metric returned {type(returned).__name__}, not a dict"
-    elif undeclared := sorted(set(returned) - set(declared)):
+        wanted = "a dict" if step.metric.outputs[1:] else "a number or a dict"
+        fault = f"the metric returned {type(returned).__name__}, not {wanted}"
+    elif not step.metric.outputs:
+        declared = {key: Output(key, reduction=None) for key in returned}
+        if unfit := [key for key in returned if not isinstance(key, str) or key in ROW_PARTS]:
+            fault = f"the metric returned the key {unfit[0]!r}, which a row cannot hold"
+    if not fault and (undeclared := sorted(map(str, set(returned) - set(declared)))):
         fault = f"the metric returned keys that it does not declare: {undeclared}"
+        if isinstance(step.metric, OwnMetric):
+            fault += ". List all that it may return in versa.metric(outputs=...)"
     for key in () if fault else returned:
         try:
             values[key] = _storable(declared[key], returned[key])
         except (TypeError, ValueError):
+            values[key] = None
             fault = fault or f"{key} came out as {returned[key]!r:.60}, which is no valid result"
     if fault and not outcome.error:
         return outcome._replace(values=values, error=fault, code="invalid_result")
@@ -303,6 +321,8 @@ def _validated(step: Step, outcome: Outcome) -> Outcome:
 
 
 def _storable(output: Output, value: Any) -> Any:
+    if hasattr(value, "detach") and value.numel() == 1:  # A tensor's shape is often (1,).
+        value = value.item()
     if type(value) is int or (type(value) is float and math.isfinite(value)):
         return value
     if value is None or (type(value) is str and output.reduction is None):
@@ -314,7 +334,7 @@ def _storable(output: Output, value: Any) -> Any:
 
 
 def _from_numpy(value: Any) -> Any:
-    if isinstance(value, (np.ndarray, np.generic)):
+    if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(type(value).__name__)
 

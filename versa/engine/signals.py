@@ -148,7 +148,8 @@ def _by_source(step: Step, inputs: Inputs, audio: Mapping[str, Audio]) -> Calls:
 
 def joined(step: Step, calls: Calls, outcomes: Mapping[str, Outcome]) -> Outcome:
     """One outcome of the calls'. A value needs every call's, so that no damage is averaged away."""
-    declared = [out for out in step.metric.outputs if out.in_rows]
+    returned = {key: value for each in outcomes.values() for key, value in each.values.items()}
+    declared = [out for out in step.metric.outputs_for(returned) if out.in_rows]
     rates = {o.key: o.reduction for o in declared if isinstance(o.reduction, (Ratio, F1))}
     joins: dict[str, Any] = {key: sum for rate in rates.values() for key in rate.row_keys()}
     joins |= {key: " ".join for out in declared if out.texts for key in out.texts[:2]}

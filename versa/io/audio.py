@@ -140,6 +140,18 @@ def as_mono(samples: ArrayLike, name: str = "the audio") -> Samples:
     return mono
 
 
+def may_be_batch(shape: tuple[int, ...]) -> bool:
+    """Two rows are taken for stereo, unless a third axis shows them to be two clips.
+
+    >>> [may_be_batch(shape) for shape in [(4, 99), (2, 1, 99), (2, 99), (1, 2, 99), (99, 4)]]
+    [True, True, False, False, False]
+    """
+    if len(shape) == 3 and 1 < shape[0] < max(shape[1:]):
+        return True
+    long_axes = [size for size in shape if size > 1]
+    return len(long_axes) == 2 and 2 < long_axes[0] < long_axes[1]
+
+
 def _as_frames(samples: ArrayLike, name: str) -> NDArray[np.floating]:
     array = as_array(samples)
     if array.size == 0:
@@ -151,6 +163,11 @@ def _as_frames(samples: ArrayLike, name: str) -> NDArray[np.floating]:
         limits = np.iinfo(array.dtype)
         half_range = (limits.max - limits.min + 1) / 2
         array = (array - (limits.min + half_range)) / half_range
+    if may_be_batch(array.shape):
+        raise _invalid(
+            f"{name} has the shape {array.shape}, which may be a batch. A metric takes one clip: "
+            "give versa.Scorer a batch, or pass array.T for channels"
+        )
     array = np.atleast_1d(array.squeeze())
     if array.ndim > 2 or (array.ndim == 2 and min(array.shape) > _MAX_CHANNELS):
         raise _invalid(f"{name} has the shape {array.shape}; expected samples by channels")

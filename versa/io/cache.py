@@ -70,6 +70,11 @@ class Cache:
         self._warned = False
         self._limit = limit_bytes() if folder else 0
 
+    def forget(self) -> None:
+        """Drop what memory holds, and let whatever failed to load be tried again."""
+        self._recent.clear()
+        self._recent_bytes, self.failures = 0, {}
+
     def filed_as(self, key: str, libraries: Libraries) -> str:
         return fingerprint([key, self._versions(libraries)]) if libraries else key
 

@@ -12,6 +12,7 @@ import soxr
 from numpy.typing import NDArray
 
 from versa.errors import CannotScore
+from versa.isolation import isolated
 
 Resampler = Literal["soxr", "scipy_poly", "scipy_fft", "librosa_fft", "torchaudio", "julius"]
 
@@ -77,8 +78,9 @@ def _resample_tensor(
         )
     import torch
 
-    tensor = torch.tensor(samples, dtype=torch.float32)
-    return _filters(rate, new_rate, resampler)(tensor).double().numpy()
+    with isolated():
+        tensor = torch.tensor(samples, dtype=torch.float32)
+        return _filters(rate, new_rate, resampler)(tensor).double().numpy()
 
 
 @lru_cache(maxsize=8)

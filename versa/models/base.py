@@ -4,6 +4,7 @@ import gc
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from importlib import import_module
 from typing import Any, ClassVar, Generic, TypeVar
 
 from numpy.typing import ArrayLike
@@ -12,6 +13,7 @@ from versa.errors import ModelUnavailable, RunAborted, reason_for
 from versa.io.audio import Clip
 from versa.io.cache import MISS, Libraries, active_cache, fingerprint
 from versa.io.resampling import RESAMPLER_LIBRARIES, Resampler, chosen_resampler
+from versa.isolation import isolated
 from versa.models.weights import Weights
 
 Input = TypeVar("Input")
@@ -91,7 +93,8 @@ class Model(Generic[Input, Result], metaclass=_OnePerSettings):
 
     def _load_or_refuse(self) -> Any:
         try:
-            return self.load()
+            with isolated():
+                return self.load()
         except Exception as error:
             raise ModelUnavailable(f"cannot load {self}: {reason_for(error)}") from error
 
@@ -126,8 +129,11 @@ class Model(Generic[Input, Result], metaclass=_OnePerSettings):
         return [results[key] for key in keys]
 
     def _compute_halving(self, inputs: Sequence[Input]) -> list[Result]:
+        if getattr(self, "use_gpu", False):
+            import_module("torch")  # So that TF32 is off for the very first batch too.
         try:
-            return self.compute(inputs)
+            with isolated():
+                return self.compute(inputs)
         except (RuntimeError, MemoryError) as error:
             # PyTorch and CTranslate2 report a lack of memory as a plain RuntimeError.
             if len(inputs) == 1 or isinstance(error, RunAborted):

@@ -41,8 +41,6 @@ def device(use_gpu: bool) -> str:
 
     if not torch.cuda.is_available():
         raise ModelUnavailable("use_gpu is set, but PyTorch finds no CUDA device")
-    # TF32 convolutions, the default, would move scores away from the CPU's.
-    torch.backends.cudnn.allow_tf32 = False
     return f"cuda:{torch.cuda.current_device()}"
 
 

@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from versa.io.resampling import Resampler
 
 Options = Mapping[str, Any]
+# A function itself, or its `module:function`.
+Target = str | Callable[..., Any]
+# What a difference is multiplied by to be positive when it is an improvement.
+SIGNS = {"higher": 1, "lower": -1, None: 0}
 
 
 class Texts(NamedTuple):
@@ -39,6 +43,9 @@ class Output:
             only where that is equal.
         texts: Makes it an error rate, whose numerator is deletions, insertions and substitutions.
         spans: The key that lists where in the clip it was found: each `start_s` and `end_s`.
+        label: Its name in a paper, such as `WER`. The default is its key.
+        unit: Such as `dB`. With `%`, tables show a hundred times the value.
+        digits: The decimals that tables give it. The default gives about four figures.
     """
 
     key: str
@@ -52,6 +59,9 @@ class Output:
     coverage: str | None = None
     texts: Texts | None = None
     spans: str | None = None
+    label: str | None = None
+    unit: str | None = None
+    digits: int | None = None
 
     def __post_init__(self) -> None:
         if self.reduction == Mean():
@@ -75,22 +85,24 @@ class Output:
             coverage=coverage,
             texts=texts,
             spans=spans,
+            label=self.label and f"{prefix.replace('_', ' ')}{self.label}",
         )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
-    """A registry entry. Functions are named as `module:function`.
+    """A registry entry. Each function is given itself, or named as `module:function`.
 
     Attributes:
         name: What recipes call it.
         summary: What it measures, in a line.
         inference: The function that scores an item, or a whole set.
-        outputs: Every key that it may write.
+        outputs: Every key that it may write. If there are none, they are those of its first result.
         setup: The function that makes its `model`, if it has one.
         citation: Where the method is published.
         checked: What its results were checked against.
-        version: Raised whenever a change to the code moves a score.
+        version: Raised whenever a change to the code moves a score. None if nobody does that,
+            and then no result is cached.
         models: The models that it uses. Each is a place in the setup's result, such as `model`
             or `model.recognizer`, or a `module:function` that makes them from the options that
             it names. If None, they are whatever models the setup returns.
@@ -130,19 +142,19 @@ class Metric:
 
     name: str
     summary: str
-    inference: str
+    inference: Target
     outputs: Sequence[Output]
-    setup: str | None = None
+    setup: Target | None = None
     citation: str = ""
     checked: str = "not checked"
-    version: int = 1
+    version: int | None = 1
     models: Sequence[str] | None = None
     libraries: Sequence[str] = ()
     resampler: "Resampler" = "soxr"
     fields: Sequence[str] | None = None
     targets: Sequence[str] = ()
     audio_fields: Sequence[str] = ()
-    multichannel: str | None = None
+    multichannel: Target | None = None
     derived: bool = False
     cached: bool = True
     aliases: Sequence[str] = ()
@@ -150,8 +162,8 @@ class Metric:
     requires: Sequence[str] = ()
     default_model: str | None = None
     proviso: str | None = None
-    batch: str | None = None
-    check: str | None = None
+    batch: Target | None = None
+    check: Target | None = None
     instead_of_gt: Sequence[str] = ()
     warn_without: Mapping[str, str] = field(default_factory=dict, hash=False)
     may_crash: bool = False
@@ -165,9 +177,49 @@ class Metric:
     def whole_set(self) -> bool:
         return any(isinstance(output.reduction, WholeSet) for output in self.outputs)
 
+    @property
+    def is_cached(self) -> bool:
+        return self.cached and self.version is not None
+
+    @property
+    def functions(self) -> list[str]:
+        """Those that have a `module:function`."""
+        given = (self.setup, self.inference, *self.also_exports)
+        return [target for target in given if isinstance(target, str)]
+
+    def outputs_for(self, values: Mapping[str, Any]) -> Sequence[Output]:
+        """Its outputs, or else those that one of its results shows."""
+        return self.outputs or [
+            self.number(key, pass_fail=isinstance(value, bool))
+            if value is None or isinstance(value, (int, float))
+            else Output(key, reduction=None)
+            for key, value in values.items()
+        ]
+
+    def number(self, key: str, pass_fail: bool = False) -> Output:
+        """The output for a number that it returns without having declared it."""
+        return Output(key, pass_fail=pass_fail)
+
     def install_hint(self) -> str | None:
         """How to get the packages that are missing; None if none is."""
         missing = [module for module in self.requires if find_spec(module) is None]
         if not missing:
             return None
         return f'pip install ".[{self.extra}]"' if self.extra else f"install {', '.join(missing)}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnMetric(Metric):
+    """A user's metric that no registry holds, so its results must describe it.
+
+    Attributes:
+        shared: What is declared of all its numbers, such as their direction.
+        source: Its function's code. The cache serves all of a user's projects, and two of them
+            may each have a `snr` at version 1.
+    """
+
+    shared: Output = Output("")
+    source: str = ""
+
+    def number(self, key: str, pass_fail: bool = False) -> Output:
+        return replace(self.shared, key=key, reduction=Mean(), pass_fail=pass_fail)

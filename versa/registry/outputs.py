@@ -1,6 +1,7 @@
 """Pieces that several entries of the registry table share."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import PurePath
 
 from versa.registry.entry import Options, Output, Texts
@@ -29,11 +30,24 @@ def details(*keys: str) -> tuple[Output, ...]:
     return tuple(Output(key, reduction=None) for key in keys)
 
 
-def opinion_score(key: str, predictor: str | None = None) -> Output:
+def opinion_score(key: str, label: str, predictor: str | None = None) -> Output:
     """A predicted opinion score. Regressors can stray past 1 and 5, so it has no hard range."""
+    output = Output(key, "higher", label=label, digits=2)
     if predictor is None:
-        return Output(key, "higher")
-    return Output(key, "higher", only_if=lambda options: predictor in options["predictor_types"])
+        return output
+    return replace(output, only_if=lambda options: predictor in options["predictor_types"])
+
+
+def dnsmos_pro_score(key: str, predictor: str | None = None) -> Output:
+    return opinion_score(key, f"DNSMOS Pro {key.rpartition('_')[2].upper()}", predictor)
+
+
+def decibels(
+    key: str, name: str, bounds: tuple[float | None, float | None] = (None, None)
+) -> Output:
+    """A ratio of signal to error, labelled as papers write it: `si_sdri` is SI-SDRi."""
+    label = name.upper().replace("_", "-").replace("SDRI", "SDRi")
+    return Output(key, "higher", bounds, label=label, unit="dB", digits=2)
 
 
 def nisqa_has_dimensions(options: Options) -> bool:
@@ -44,9 +58,11 @@ def nisqa_has_dimensions(options: Options) -> bool:
 
 def error_rate(key: str, texts: Texts) -> tuple[Output, ...]:
     counts = [f"{key}_{edit}" for edit in ("delete", "insert", "replace", "equal")]
-    delete, insert, replace, equal = counts
-    pooled = Ratio((delete, insert, replace), (delete, replace, equal))
-    return Output(key, "lower", (0, None), pooled, texts=texts), *details(*counts)
+    deleted, inserted, replaced, equal = counts
+    pooled = Ratio((deleted, inserted, replaced), (deleted, replaced, equal))
+    label = "CER" if texts.by_character else "WER"
+    rate = Output(key, "lower", (0, None), pooled, texts=texts, label=label, unit="%", digits=1)
+    return rate, *details(*counts)
 
 
 def error_rate_outputs(name: str) -> tuple[Output, ...]:
@@ -63,14 +79,43 @@ def emphasis_outputs() -> tuple[Output, ...]:
     counts = ("emphasis_hits", "emphasis_false_alarms", "emphasis_misses")
     hits, false_alarms, misses = counts
     pooled = (
-        Output("emphasis_f1", "higher", (0, 1), F1(*counts)),
-        Output("emphasis_precision", "higher", (0, 1), Ratio((hits,), (hits, false_alarms))),
-        Output("emphasis_recall", "higher", (0, 1), Ratio((hits,), (hits, misses))),
+        Output("emphasis_f1", "higher", (0, 1), F1(*counts), label="Emphasis F1", digits=2),
+        Output(
+            "emphasis_precision",
+            "higher",
+            (0, 1),
+            Ratio((hits,), (hits, false_alarms)),
+            label="Emphasis precision",
+            digits=2,
+        ),
+        Output(
+            "emphasis_recall",
+            "higher",
+            (0, 1),
+            Ratio((hits,), (hits, misses)),
+            label="Emphasis recall",
+            digits=2,
+        ),
     )
     return (
         *pooled,
-        *(Output(f"{rate.key}_averaged", "higher", (0, 1), Mean(rate.key)) for rate in pooled),
-        Output("prominence_correlation", "higher", (-1, 1), Mean("prominence_correlation")),
+        *(
+            replace(
+                rate,
+                key=f"{rate.key}_averaged",
+                reduction=Mean(rate.key),
+                label=f"{rate.label}, averaged",
+            )
+            for rate in pooled
+        ),
+        Output(
+            "prominence_correlation",
+            "higher",
+            (-1, 1),
+            Mean("prominence_correlation"),
+            label="Prominence correlation",
+            digits=2,
+        ),
         *details("emphasis_word_scores", "emphasis_source_scores"),
         *details(*counts, "emphasis_unlinked", "emphasis_said_nothing", "emphasis_hyp_text"),
         *details("emphasis_words", "emphasis_detected", "emphasis_expected", "emphasis_aligner"),
@@ -102,7 +147,11 @@ def chroma_distance(feature_type: str, distance: str) -> Output:
     def is_chosen(options: Options) -> bool:
         return feature_type in options["feature_types"] and distance in options["distance_metrics"]
 
-    return Output(f"chroma_{feature_type}_{distance}_dtw", "lower", (0, None), only_if=is_chosen)
+    key, label = (
+        f"chroma_{feature_type}_{distance}_dtw",
+        f"Chroma {feature_type.upper()}, {distance}",
+    )
+    return Output(key, "lower", (0, None), only_if=is_chosen, label=label, digits=3)
 
 
 def judges_numbers(options: Options) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, Literal, get_type_hints
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from versa.errors import CannotScore, ModelUnavailable, Refusal, did_you_mean, reason_for
-from versa.registry.entry import Metric
+from versa.registry.entry import Metric, OwnMetric, Target
 
 Role = Literal["supplied", "input", "field", "option"]
 
@@ -37,9 +37,9 @@ class Parameter:
         return self.default is inspect.Parameter.empty
 
 
-def import_function(metric: Metric, target: str) -> Callable[..., Any]:
+def import_function(metric: Metric, target: Target) -> Callable[..., Any]:
     try:
-        return resolve_name(target)
+        return target if callable(target) else resolve_name(target)
     except (ImportError, AttributeError) as error:
         hint = metric.install_hint()
         advice = f" In a clone of versa, run: {hint}" if hint else ""
@@ -51,15 +51,36 @@ def read_parameters(metric: Metric, in_setup: bool) -> dict[str, Parameter]:
     if (target := metric.setup if in_setup else metric.inference) is None:
         return {}
     function = import_function(metric, target)
-    annotations = get_type_hints(function, include_extras=True)
+    annotations = type_hints(function)
     parameters = {}
-    for name, declared in inspect.signature(function).parameters.items():
-        if declared.kind not in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD):
+    for name, declared in signature_of(function).parameters.items():
+        # A default such as `network=discriminator` is no option, and is left to the function.
+        is_bound = isinstance(metric, OwnMetric) and not _is_plain(declared.default)
+        if declared.kind not in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD) and not is_bound:
             plain = isinstance(declared.default, (bool, int, float, str))
             annotation = annotations.get(name, type(declared.default) if plain else Any)
             role = _role(metric, declared, in_setup)
             parameters[name] = Parameter(role, annotation, declared.default)
     return parameters
+
+
+def _is_plain(default: Any) -> bool:
+    with suppress(TypeError, ValueError):
+        return default is inspect.Parameter.empty or bool(json.dumps(default))
+    return False
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """A PyTorch module's is that of its `forward`."""
+    return inspect.signature(getattr(function, "forward", function))
+
+
+def type_hints(function: Callable[..., Any]) -> dict[str, Any]:
+    """Empty for a callable object, and where a name was imported only for type checkers."""
+    with suppress(NameError):
+        if inspect.isroutine(function := inspect.unwrap(function)):
+            return get_type_hints(function, include_extras=True)
+    return {}
 
 
 def call_with_named(function: Callable[..., Any], available: dict[str, Any]) -> Any:

@@ -1,6 +1,6 @@
 """One entry of a recipe, checked against its metric's signatures. No model is touched."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
@@ -107,8 +107,26 @@ class Step:
             except ValueError as error:
                 raise Refusal(f"{metric.name}: {error}") from error
 
-    def __reduce__(self) -> tuple[type["Step"], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[Any, ...]:
         return Step, self._arguments
+
+    @property
+    def has_live_function(self) -> bool:
+        """Whether a worker would get a copy of its function, and of all that the function uses."""
+        return callable(self.metric.inference) or callable(self.metric.setup)
+
+    def for_bystanders(self) -> "Step":
+        """For a worker that only passes its results on, and needs none of a user's objects."""
+        if not self.has_live_function:
+            return self
+        bare = object.__new__(_BareStep)
+        functions = dict.fromkeys(("setup", "batch", "check", "multichannel"))
+        metric = replace(self.metric, inference="", **functions)  # type: ignore[arg-type]
+        vars(bare).update(vars(self), metric=metric, inference=None, setup=None, _arguments=None)
+        return bare
+
+    def with_outputs(self, outputs: Sequence[Output]) -> "Step":
+        return Step(replace(self.metric, outputs=outputs), *self._arguments[1:])
 
     def applies_to(self, fields: Mapping[str, Any]) -> bool:
         return all(wanted & _spellings(fields.get(name)) for name, wanted in self.when.items())
@@ -176,6 +194,11 @@ class Step:
         if name == "language":
             return checked_language(value)
         return checked_option(owner, name, value, settable[name].annotation)
+
+
+class _BareStep(Step):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return object.__new__, (_BareStep,), vars(self)
 
 
 def entry_prefix(metric: Metric, given: Mapping[str, Any]) -> str:

@@ -25,7 +25,7 @@ def options_of(metric: Metric) -> Iterator[tuple[str, Parameter, str]]:
     for target, in_setup in ((metric.setup, True), (metric.inference, False)):
         for name, parameter in _parameters(metric, in_setup).items():
             if parameter.role == "option":
-                docstring = inspect.getdoc(import_function(metric, str(target))) or ""
+                docstring = inspect.getdoc(import_function(metric, target or "")) or ""
                 entry = re.search(rf"^    {name}: (.*(\n {{8}}.*)*)", docstring, re.MULTILINE)
                 yield name, parameter, " ".join(entry[1].split()) if entry else ""
 
@@ -69,7 +69,7 @@ def description(metric: Metric, width: int) -> Iterator[str]:
         "Aliases": ", ".join(metric.aliases),
         "Checked": metric.checked,
         "Citation": metric.citation,
-        "Functions": ", ".join(filter(None, (metric.setup, metric.inference))),
+        "Functions": ", ".join(str(each) for each in (metric.setup, metric.inference) if each),
     }
     yield from (_hanging(f"{title}:", text, 11, width) for title, text in facts.items() if text)
     yield "\nOutputs:"

@@ -46,21 +46,21 @@ def examples_for(matched: MatchedResults, measure: Measure) -> dict[str, list[Ex
     if measure.whole_set:
         return {}
     others = list(measure.terms)[1:]
-    systems = others or [matched.baseline]
+    systems = list(measure.terms)
     count = -(-_SHOWN // len(systems))
     signs = {"Worst clips": measure.sign} if measure.sign else {"Lowest": 1, "Highest": -1}
     headings: dict[str, list[Example]] = {}
     for system in others if measure.sign else ():
         change = measure.item_values(system) - measure.item_values(matched.baseline)
         headings.setdefault("Biggest regressions", []).extend(
-            _example(matched, measure, index, rank, [system, matched.baseline], change[index])
-            for rank, index in _lowest(measure.sign * change, count)
+            example_of(matched, measure, index, rank, [system, matched.baseline], change[index])
+            for rank, index in _lowest(measure.sign * change, -(-_SHOWN // len(others)))
             if measure.sign * change[index] < 0
         )
     headings.get("Biggest regressions", []).sort(key=lambda each: -abs(each.change or 0))
     for heading, sign in signs.items():
         headings[heading] = [
-            _example(matched, measure, index, rank, [system], None)
+            example_of(matched, measure, index, rank, [system], None)
             for system in systems
             for rank, index in _lowest(sign * measure.item_values(system), count)
             # A clip without the fault is no example of it.
@@ -75,7 +75,7 @@ def _lowest(values: Floats, count: int) -> Iterator[tuple[int, int]]:
     return enumerate(order[~np.isnan(values[order])].tolist())
 
 
-def _example(
+def example_of(
     matched: MatchedResults,
     measure: Measure,
     index: int,
@@ -87,18 +87,18 @@ def _example(
     takes = [
         take
         for system, row in zip(systems, rows, strict=True)
-        for take in _with_audio(_take(matched, measure, system, row, index), row, "pred")
+        for take in with_audio(_take(matched, measure, system, row, index), row, "pred")
     ]
     given = rows[0].inputs
     lines = {"Text": [Word(str(given["text"]))]} if given.get("text") else {}
     if source := emphasis(rows[0], measure.key).get("source"):
         lines["Emphasis"] = source
     if given.get("gt") or lines:
-        takes += _with_audio(Take(None, None, None, lines, label="Reference"), rows[0], "gt")
+        takes += with_audio(Take(None, None, None, lines, label="Reference"), rows[0], "gt")
     fields = []
     for name, value in rows[0].record.items():
         if name in ("prompt", "mixture") and f"{name}_digest" in given:
-            takes += _with_audio(Take(None, None, None, {}, label=name.capitalize()), rows[0], name)
+            takes += with_audio(Take(None, None, None, {}, label=name.capitalize()), rows[0], name)
         elif _describes(name, value):
             fields.append((name, str(value)))
     return Example(matched.keys[index], rank, change, dict(fields[:_MAX_FIELDS]), takes)
@@ -125,7 +125,7 @@ def _take(matched: MatchedResults, measure: Measure, system: str, row: Row, inde
     return Take(system, value, None, shown, remark, spans or ())
 
 
-def _with_audio(take: Take, row: Row, name: str) -> list[Take]:
+def with_audio(take: Take, row: Row, name: str) -> list[Take]:
     """Separated sources get a player each."""
     if not (location := row.inputs.get(name)):
         return [take]

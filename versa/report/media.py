@@ -2,8 +2,9 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from versa.io.corpora.locations import source_at
 from versa.io.held import release_held
 
 MAX_DURATION_S = 30
+LEFT_OUT = "left out to keep this page small"
 
 _TOP_HZ = 12_000
 _FRAME, _COLUMNS, _ROWS = 512, 360, 96
@@ -48,28 +50,50 @@ class PageAudio:
     lossless: bool
     sounds: dict[Recording, Sound] = field(default_factory=dict)
     absent: dict[Recording, str] = field(default_factory=dict)
-    full: bool = False
+
+    def known(self) -> set[Recording]:
+        return {*self.sounds, *self.absent}
+
+    @cached_property
+    def numbers(self) -> dict[Recording, int]:
+        """Each sound's place in the page's list."""
+        return {recording: number for number, recording in enumerate(self.sounds)}
 
 
-def gather_sounds(wanted: Sequence[Recording], budget_bytes: int) -> PageAudio:
-    """As FLAC if all of them fit, and else as MP3, for as many of the first as fit."""
+def gather_sounds(
+    wanted: Sequence[Recording], budget_bytes: int, further: Iterable[Recording] = ()
+) -> PageAudio:
+    """As FLAC if all that are `wanted` fit, and else as MP3, for as many of the first as fit.
+
+    The `further` ones fill what is left of half of the budget.
+    """
     for lossless in (True, False):
-        library, room = PageAudio(lossless), budget_bytes
-        for recording in dict.fromkeys(wanted):
-            try:
-                if not library.full:
-                    sound = _sound(recording, lossless)
-                    room -= len(sound.audio) + len(sound.picture)
-                    library.full = room < 0
-                if library.full:
-                    raise CannotScore("left out to keep this page small")
-                library.sounds[recording] = sound
-            except CannotScore as reason:
-                library.absent[recording] = str(reason)
-        if not library.full:
+        library = PageAudio(lossless)
+        room = _add(library, wanted, budget_bytes)
+        if room >= 0:
             break
+    library.absent |= dict.fromkeys(set(wanted) - library.known(), LEFT_OUT)
+    _add(library, further, room - budget_bytes // 2)
     release_held()
     return library
+
+
+def _add(library: PageAudio, recordings: Iterable[Recording], room: int) -> int:
+    """The room that is left; negative if a recording did not fit."""
+    for recording in recordings:
+        if room < 0:
+            break
+        if recording in library.sounds or recording in library.absent:
+            continue
+        try:
+            sound = _sound(recording, library.lossless)
+        except CannotScore as reason:
+            library.absent[recording] = str(reason)
+            room -= len(str(reason))
+        else:
+            if (room := room - len(sound.audio) - len(sound.picture)) >= 0:
+                library.sounds[recording] = sound
+    return room
 
 
 def _sound(recording: Recording, lossless: bool) -> Sound:

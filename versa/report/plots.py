@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -72,3 +73,42 @@ class Axis:
                     bars.append((round(self.place(x) - width / 2, 2), width, height))
         place = None if estimate is None else self.place(estimate)
         return Strip(dots, bars, place, [self.place(end) for end in interval or ()])
+
+
+class Point(NamedTuple):
+    """Places from the left and from the top. `ends` are those of its interval, from the top."""
+
+    x: float
+    y: float
+    title: str
+    mark: str = ""
+    ends: Sequence[float] = ()
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Points on two axes: a scatter plot, or with `joined` a curve."""
+
+    x_axis: Axis
+    y_axis: Axis
+    x_title: str
+    y_title: str
+    points: Sequence[Point]
+    joined: bool = False
+
+    @classmethod
+    def of(
+        cls, x_title: str, y_title: str, given: Sequence[Point], joined: bool = False
+    ) -> "Chart":
+        """From points that hold values, and not yet places."""
+        across = Axis.around([], [point.x for point in given])
+        up = Axis.around([], [value for point in given for value in (point.y, *point.ends)])
+        placed = [
+            point._replace(
+                x=across.place(point.x),
+                y=round(100 - up.place(point.y), 2),
+                ends=[round(100 - up.place(end), 2) for end in point.ends],
+            )
+            for point in given
+        ]
+        return cls(across, up, x_title, y_title, placed, joined)

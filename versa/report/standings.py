@@ -1,33 +1,71 @@
 """A comparison's numbers as every table words them."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from versa.analysis.comparison import Comparison, Findings
+from versa.analysis.labels import Label
 from versa.analysis.verdicts import Contrast, Value
 from versa.report.terminal import format_number
 from versa.stats.paired import ALPHA
 
 ARROWS = {"higher": "↑", "lower": "↓", None: ""}
 LEFT_OUT = "has no value for some items that another system scored"
-RANKING_METHOD = (
-    "Ranks on each metric, averaged within each category and then across them; the lowest wins. "
-    "A rank says nothing of whether a difference is real."
-)
+CAVEAT = "‡"
 _GAPS = {"failed": "failed", "missing": "missing", "not_applicable": "n/a"}
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a key's numbers are shown. The terminal's is plain, since flags take keys and values.
+
+    Attributes:
+        scale: The key's largest value, so that without `digits` its numbers have equal decimals.
+    """
+
+    title: str
+    arrow: str = ""
+    factor: int = 1
+    digits: int | None = None
+    scale: float = 0
+
+    @classmethod
+    def of(cls, key: str, better: str | None, label: Label | None, scale: float = 0) -> "Style":
+        if label is None:
+            return cls(key, ARROWS[better], scale=scale)
+        title = f"{label['label']} ({label['unit']})" if label["unit"] else label["label"]
+        factor = 100 if label["unit"] == "%" else 1
+        return cls(title, ARROWS[better], factor, label["digits"], scale * factor)
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title} {self.arrow}".strip()
+
+    def number(self, value: float | None) -> str:
+        if value is None or self.digits is None:
+            return format_number(value and value * self.factor, self.scale)
+        return f"{round(value * self.factor, self.digits) + 0.0:.{self.digits}f}"
+
+    def signed(self, value: float | None) -> str:
+        text = self.number(value)
+        # A small difference between large values keeps its digits.
+        if value and not float(text):
+            small = value * self.factor
+            text = f"{small:.1e}" if abs(small) < 1e-4 or self.digits is None else f"{small:.1g}"
+        return f"+{text}" if (value or 0) > 0 else text
+
+    def interval(self, ends: Sequence[float] | None, signed: bool = False) -> str:
+        return f"[{', '.join(map(self.signed if signed else self.number, ends))}]" if ends else ""
 
 
 @dataclass
 class Standing:
-    """One system on one metric, as table cells. The baseline has no contrast.
-
-    Attributes:
-        scale: The metric's largest value, so that its column has one number of decimals.
-    """
+    """One system on one metric, as table cells. The baseline has no contrast."""
 
     value: Value
     contrast: Contrast | None
-    scale: float
+    style: Style
     system: str
     number: str
     interval: str
@@ -40,58 +78,59 @@ class Standing:
     verdict: str = "baseline"
     significant: bool = False
 
+    @property
+    def marked_verdict(self) -> str:
+        return (
+            f"{self.verdict} {CAVEAT}"
+            if self.contrast and self.contrast["caveats"]
+            else self.verdict
+        )
 
-def standings(findings: Findings) -> dict[str, list[Standing]]:
-    """Each metric's systems, the baseline first."""
-    contrasts = {(each["metric"], each["system"]): each for each in findings["comparisons"]}
-    by_metric: dict[str, list[Value]] = {}
+    @property
+    def excludes_zero_undecided(self) -> bool:
+        ends = self.contrast["ci95"] if self.contrast else None
+        return self.verdict == "undecided" and ends is not None and ends[0] * ends[1] > 0
+
+
+def standings(
+    comparison: Comparison, findings: Findings | None = None, plain: bool = False
+) -> dict[str, list[Standing]]:
+    """Each metric's systems against the baseline, which comes first: on all items, or a group's."""
+    findings = findings or comparison
+    contrasts = {
+        (each["metric"], each["system"]): each
+        for each in findings["comparisons"]
+        if each["baseline"] == comparison["baseline"]
+    }
+    styles, table = styles_of(comparison, plain), defaultdict(list)
     for value in findings["values"]:
-        by_metric.setdefault(value["metric"], []).append(value)
-    table = {}
-    for metric, values in by_metric.items():
-        scale = max(abs(value["value"] or 0) for value in values)
-        table[metric] = [_standing(v, contrasts.get((metric, v["system"])), scale) for v in values]
-    return table
+        key = value["metric"]
+        table[key].append(standing(value, contrasts.get((key, value["system"])), styles[key]))
+    return dict(table)
 
 
-def _standing(value: Value, contrast: Contrast | None, scale: float) -> Standing:
+def styles_of(comparison: Comparison, plain: bool = False) -> dict[str, Style]:
+    scales: dict[str, float] = defaultdict(float)
+    for value in comparison["values"]:
+        scales[value["metric"]] = max(scales[value["metric"]], abs(value["value"] or 0))
+    return {
+        key: Style.of(key, better, None if plain else comparison["labels"][key], scales[key])
+        for key, better in comparison["better"].items()
+    }
+
+
+def standing(value: Value, contrast: Contrast | None, style: Style) -> Standing:
     counts = dict(value)
     gaps = ", ".join(f"{counts[name]} {word}" for name, word in _GAPS.items() if counts[name])
-    number = format_number(value["value"], scale)
-    interval = _interval([format_number(end, scale) for end in value["ci95"] or ()])
-    cells = Standing(value, contrast, scale, value["system"], number, interval, gaps)
+    number, interval = style.number(value["value"]), style.interval(value["ci95"])
+    cells = Standing(value, contrast, style, value["system"], number, interval, gaps)
     if contrast:
-        cells.delta = _signed(contrast["delta"], scale)
-        cells.delta_interval = _interval([_signed(end, scale) for end in contrast["ci95"] or ()])
+        cells.delta = style.signed(contrast["delta"])
+        cells.delta_interval = style.interval(contrast["ci95"], signed=True)
         cells.p, cells.p_adjusted = format_p(contrast["p"]), format_p(contrast["p_adjusted"])
         cells.pairs, cells.verdict = str(contrast["pairs"] or "-"), contrast["verdict"] or "-"
         cells.significant = contrast["p_adjusted"] is not None and contrast["p_adjusted"] < ALPHA
     return cells
-
-
-def _signed(number: float | None, scale: float) -> str:
-    text = format_number(number, scale)
-    # A small difference between large values keeps its digits.
-    if number and not float(text):
-        text = f"{number:.1e}"
-    return f"+{text}" if (number or 0) > 0 else text
-
-
-def sections(comparison: Comparison) -> Iterator[tuple[str | None, Findings]]:
-    """All the items, without a title, and then each group."""
-    yield None, comparison
-    for label, findings in comparison["groups"].items():
-        yield f"{comparison['by']} = {label}", findings
-
-
-def ranking_table(comparison: Comparison) -> list[list[str]]:
-    """A header, then a row for each system, best first. Empty if no ranking was declared."""
-    ranks = comparison.get("ranking", [])
-    rows = [
-        [each["system"], *(f"{x:.3f}" for x in (each["overall"], *each["categories"].values()))]
-        for each in ranks
-    ]
-    return [["System", "Overall rank", *ranks[0]["categories"]], *rows] if ranks else []
 
 
 def format_p(p: float | None) -> str:
@@ -105,24 +144,49 @@ def format_p(p: float | None) -> str:
     return "<0.001" if p < 0.001 else f"{min(p, ALPHA - 0.001) if p < ALPHA else p:.3f}"
 
 
-def method(comparison: Comparison, findings: Findings) -> str:
+def method(comparison: Comparison, of_groups: bool = False) -> str:
     """How the verdicts were reached, in words fit for a caption."""
-    parts = comparison["groups"].values() if findings is not comparison else [findings]
-    family = sum(each["p"] is not None for part in parts for each in part["comparisons"])
+    parts = comparison["groups"].values() if of_groups else [comparison]
+    tested = (each for part in parts for each in part["comparisons"] if each["p"] is not None)
+    family = sum(each["metric"] not in comparison["repeats"] for each in tested)
     unit = f"items clustered by {comparison['cluster']}" if comparison["cluster"] else "items"
+    repeats = ", ".join(f"{key} repeats {first}" for key, first in comparison["repeats"].items())
     return (
         f"Paired randomisation test over {unit}, at the {ALPHA:.0%} level after Holm's "
-        f"correction for {family} comparison{'s' * (family != 1)}."
+        f"correction for {family} comparison{'s' * (family != 1)}"
+        + (f" (counted once: {repeats})." if repeats else ".")
     )
 
 
-def notes(findings: Findings) -> list[str]:
-    return [
-        f"{each['metric']}, {each['system']}: {each['note']}."
-        for each in findings["comparisons"]
-        if each["note"]
+def notes(comparison: Comparison, plain: bool = False) -> list[str]:
+    """The caveats, each once with all the metrics that it touches; then the gaps in a lead."""
+    styles, touched = styles_of(comparison, plain), defaultdict(list)
+    for value in comparison["values"]:
+        for caveat in value["caveats"]:
+            touched[value["system"], caveat].append(styles[value["metric"]].title)
+    caveats = [
+        f"{CAVEAT} {', '.join(titles)}: {system}, {caveat}."
+        for (system, caveat), titles in touched.items()
     ]
+    gaps = [
+        f"{styles[each['metric']].title}, {each['system']}: {each['note']}."
+        for each in comparison["comparisons"]
+        if each["note"] and each["baseline"] == comparison["baseline"]
+    ]
+    return caveats + gaps
 
 
-def _interval(ends: Sequence[str]) -> str:
-    return f"[{', '.join(ends)}]" if ends else ""
+def gate_lines(comparison: Comparison) -> list[str]:
+    """The outcome, then each reason. Empty if there is no gate."""
+    if (gate := comparison.get("gate")) is None:
+        return []
+    rule = {"worse": "may be significantly worse", "unproven": "may leave a drop possible"}
+    margins = ", ".join(f"{key} {amount:g}" for key, amount in gate["margins"].items())
+    lines = [
+        f"Gate {'passed' if gate['passed'] else 'failed'}: against {comparison['baseline']}, no "
+        f"metric {rule[gate['fail_on']]}{f' (margins: {margins})' * bool(margins)}, and no more "
+        "items may fail.",
+        *(f"{each['system']}, {each['metric']}: {each['reason']}." for each in gate["failures"]),
+    ]
+    unchecked = f"Not gated, for lack of a direction or a test: {', '.join(gate['unchecked'])}."
+    return lines + [unchecked] * bool(gate["unchecked"])

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,15 @@ from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.table import Column, Table
+from rich.text import Text
 
+from versa.report.grid import Grid
+from versa.report.signatures import weights_in
 from versa.results.paths import summary_path
 from versa.results.protocol import caveats, figure_text
 from versa.results.remarks import RemarkCounts
+
+MARK_STYLES = {"better": "green", "worse": "red", "baseline": "dim", "best": "bold"}
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MISSING_SHOWN = 5
@@ -40,6 +45,20 @@ def print_line(console: Console, line: str, style: str | None = None) -> None:
 
 def compact_table(*columns: Column | str) -> Table:
     return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+
+
+def print_grid(console: Console, grid: Grid) -> None:
+    """In a narrow terminal a cell's detail goes on a second line, and nothing is cut off."""
+    first, *others = map(printable, grid.header)
+    columns = (Column(title, justify="right", overflow="fold") for title in others)
+    table = compact_table(Column(first, overflow="fold"), *columns)
+    for row in grid.rows:
+        table.add_row(*(Text(printable(str(c)), style=MARK_STYLES.get(c.mark, "")) for c in row))
+    print_line(console, grid.title, "bold")
+    console.print(table)
+    if grid.caption:
+        print_line(console, grid.caption, "dim")
+        console.print()
 
 
 @contextmanager
@@ -95,13 +114,14 @@ def print_results(summary: Mapping[str, Any], remarks: RemarkCounts, output_file
     print_line(console, f"Summary: {summary_path(output_file)}")
 
 
-def print_summary(console: Console, summary: Mapping[str, Any], remarks: RemarkCounts) -> None:
+def summary_rows(summary: Mapping[str, Any]) -> tuple[Sequence[str], dict[str, Sequence[str]]]:
+    """The titles of a summary's table, and each key's cells."""
     entries = summary["metrics"]
     counts = {"scored": "Scored", "failed": "Failed"}
     if any(entry["not_applicable"] for entry in entries.values()):
         counts["not_applicable"] = "N/A"
     titles = ("Value", "95% interval", "Better", *counts.values())
-    rows = {
+    return titles, {
         key: (
             format_number(entry["value"]),
             " to ".join(format_number(x, entry["value"]) for x in entry["ci95"] or ()) or "-",
@@ -110,6 +130,10 @@ def print_summary(console: Console, summary: Mapping[str, Any], remarks: RemarkC
         )
         for key, entry in entries.items()
     }
+
+
+def print_summary(console: Console, summary: Mapping[str, Any], remarks: RemarkCounts) -> None:
+    entries, (titles, rows) = summary["metrics"], summary_rows(summary)
     table = compact_table("Metric", *(Column(title, justify="right") for title in titles))
     for key, cells in rows.items():
         table.add_row(key, *cells, style="red" if entries[key]["failed"] else None)
@@ -120,7 +144,7 @@ def print_summary(console: Console, summary: Mapping[str, Any], remarks: RemarkC
             console.print(f"{key}: {value} ({interval}), {scored} scored, {failed} failed")
     elif entries:
         console.print(table)
-    for style, line in _remarks(summary, remarks):
+    for style, line in remark_lines(summary, remarks):
         print_line(console, line, style)
     if protocol := summary.get("protocol"):
         figures = (
@@ -133,10 +157,10 @@ def print_summary(console: Console, summary: Mapping[str, Any], remarks: RemarkC
             print_line(console, line, "bold red")
 
 
-def _remarks(summary: Mapping[str, Any], remarks: RemarkCounts) -> Iterator[tuple[str, str]]:
+def remark_lines(summary: Mapping[str, Any], remarks: RemarkCounts) -> Iterator[tuple[str, str]]:
     by_step = {entry["step"]: entry for entry in summary["metrics"].values()}
     for step, entry in by_step.items():
-        if names := dict.fromkeys(_weight_names(entry["signature"].get("models", []))):
+        if names := dict.fromkeys(map(" @ ".join, weights_in(entry["signature"].get("models")))):
             yield "dim", f"{step}: {', '.join(names)}"
     for key, entry in summary["metrics"].items():
         if parts := error_breakdown(entry):
@@ -152,11 +176,3 @@ def _remarks(summary: Mapping[str, Any], remarks: RemarkCounts) -> Iterator[tupl
     if missing := summary["missing"]:
         named = ", ".join(missing[:_MISSING_SHOWN]) + (" ..." if missing[_MISSING_SHOWN:] else "")
         yield "red", f"No prediction for {len(missing)} of the keys: {named}"
-
-
-def _weight_names(identity: Any) -> Iterator[str]:
-    if isinstance(identity, dict) and "revision" in identity:
-        yield f"{identity['name']} @ {identity['revision'][:15]}"
-    elif isinstance(identity, (dict, list)):
-        for part in identity.values() if isinstance(identity, dict) else identity:
-            yield from _weight_names(part)

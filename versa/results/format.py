@@ -13,6 +13,7 @@ import numpy as np
 from versa import __version__
 from versa.errors import CannotScore, reason_for
 from versa.io.corpora.formats import Origin
+from versa.registry.entry import Metric, Output
 from versa.registry.step import Step
 from versa.stats.intervals import pooled_interval, pooled_value, wilson_interval
 from versa.stats.reductions import Reduction, WholeSet, from_json, to_json
@@ -63,7 +64,7 @@ class Row(dict[str, Any]):
         row = cls() if key is None else cls(key=key)
         errors, codes, result_ids, notes = {}, {}, {}, dict(notes)
         for step, outcome in outcomes:
-            for output in step.own_outputs:
+            for output in step.own_outputs or step.metric.outputs_for(outcome.values):
                 if output.in_rows and row.get(step.prefix + output.key) is None:
                     row[step.prefix + output.key] = outcome.values.get(output.key)
             if outcome.error:
@@ -130,6 +131,30 @@ class Row(dict[str, Any]):
         return json.dumps(self, allow_nan=False) + "\n"
 
 
+class Declaration(TypedDict):
+    """What a user's own metric says of an output. A registered one's is looked up instead."""
+
+    summary: str
+    citation: str
+    targets: list[str]
+    range: list[float | None]
+    label: str | None
+    unit: str | None
+    digits: int | None
+
+
+def declaration_of(metric: Metric, output: Output) -> Declaration:
+    return Declaration(
+        summary=metric.summary,
+        citation=metric.citation,
+        targets=list(metric.targets),
+        range=[end if end is not None and math.isfinite(end) else None for end in output.range],
+        label=output.label,
+        unit=output.unit,
+        digits=output.digits,
+    )
+
+
 class Entry(TypedDict, total=False):
     """One output in a summary. The keys after `signature` are there only where they apply."""
 
@@ -150,6 +175,7 @@ class Entry(TypedDict, total=False):
     deletion_rate: float | None
     insertion_rate: float | None
     mean_of_items: float | None
+    declared: Declaration
 
 
 class Figure(TypedDict):
@@ -210,6 +236,7 @@ class Tally:
     signature: Signature
     pass_fail: bool = False
     error_rate: bool = False
+    declared: Declaration | None = None
     _edits: list[float] = field(default_factory=lambda: [0, 0, 0])
     _failed: Counter[str] = field(default_factory=Counter)
     _not_applicable: int = 0
@@ -226,6 +253,7 @@ class Tally:
             entry["signature"],
             is_pass_rate(entry),
             "mean_of_items" in entry,
+            entry.get("declared"),
         )
 
     def add(self, *rows: Row) -> "Tally":
@@ -241,6 +269,9 @@ class Tally:
             else:
                 self._not_applicable += 1
         return self
+
+    def row_keys(self) -> list[str]:
+        return [] if isinstance(self.reduction, WholeSet) else self.reduction.row_keys()
 
     def value(self) -> float | None:
         return pooled_value(np.array(self._terms).reshape(-1, 2))
@@ -261,6 +292,8 @@ class Tally:
         )
         if self._failed:
             entry["failed_by_code"] = dict(sorted(self._failed.items()))
+        if self.declared:
+            entry["declared"] = self.declared
         if self.pass_fail:
             entry["interval"] = "wilson"
         if self.error_rate:

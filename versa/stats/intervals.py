@@ -19,8 +19,8 @@ Floats = NDArray[np.float64]
 
 def pooled_value(terms: Floats) -> float | None:
     """Sum of the first column over sum of the second; None if that is undefined."""
-    denominator = math.fsum(terms[:, 1])
-    return math.fsum(terms[:, 0]) / denominator if denominator else None
+    numerator, denominator = map(math.fsum, terms[:, :2].T.tolist())
+    return numerator / denominator if denominator else None
 
 
 def pooled_interval(terms: Floats) -> list[float] | None:

@@ -8,6 +8,7 @@ not reject. Unlike bootstrap percentiles, it keeps its coverage for few and uneq
 """
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ MAX_EXACT_UNITS = 16
 _MIN_DRAWS, _MAX_DRAWS = 10_240, 102_400
 _WORTH_MORE_DRAWS = 0.005
 _BLOCK_CELLS = 2**22
-_SUM_CELLS = 2**23
+_SUM_CELLS = 2**25
 
 
 class Difference(NamedTuple):
@@ -43,32 +44,46 @@ def paired_differences(samples: Sequence[Floats], draws: int = _MIN_DRAWS) -> li
     >>> paired_differences([gain])
     [Difference(delta=3.5, ci95=[1.0, 6.0], p=0.03125)]
     """
-    results = _differences(samples, _MIN_DRAWS)
+    results = [Difference()] * len(samples)
+    for index, sums in _sums_of(samples, _MIN_DRAWS):
+        sample = samples[index]
+        results[index] = Difference(
+            difference(sample), _interval(sample, sums), _p_value(sample, sums)
+        )
     if draws > _MIN_DRAWS:
         small = [i for i, found in enumerate(results) if (found.p or 1) < _WORTH_MORE_DRAWS]
-        redone = _differences([samples[index] for index in small], draws)
-        for index, finer in zip(small, redone, strict=True):
-            results[index] = results[index]._replace(p=finer.p)
+        finer = {i: _p_bound(samples[i]) for i in small if len(samples[i]) > MAX_EXACT_UNITS}
+        # A difference that no draw would reach needs none.
+        drawn = [index for index, bound in finer.items() if bound > 1 / draws]
+        for at, sums in _sums_of([samples[index] for index in drawn], draws, only_p=True):
+            finer[drawn[at]] = _p_value(samples[drawn[at]], sums)
+        for index, p in finer.items():
+            results[index] = results[index]._replace(p=p)
     return results
 
 
-def _differences(samples: Sequence[Floats], draws: int) -> list[Difference]:
-    results = [Difference()] * len(samples)
-    usable = [index for index, sample in enumerate(samples) if difference(sample) is not None]
-    for batch in _batches({index: len(samples[index]) for index in usable}, draws):
+def _sums_of(
+    samples: Sequence[Floats], draws: int, only_p: bool = False
+) -> Iterator[tuple[int, Floats]]:
+    """The subsets' sums of each sample that has a difference."""
+    usable = {i: len(sample) for i, sample in enumerate(samples) if difference(sample) is not None}
+    for batch in _batches(usable, draws):
         columns = [_columns(samples[index]) for index in batch]
+        # With equal denominators, a swap moves the numerators alone.
+        columns = [own[:1] if only_p and len(own) == 2 else own for own in columns]
         edges = np.cumsum([0, *map(len, columns)])
         stacked = np.zeros((edges[-1], max(len(samples[index]) for index in batch)))
         for own, edge in zip(columns, edges, strict=False):
             stacked[edge : edge + len(own), : own.shape[1]] = own
-        sums = np.split(_subset_sums(stacked, draws), edges[1:-1])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            for index, own in zip(batch, sums, strict=True):
-                sample = samples[index]
-                results[index] = Difference(
-                    difference(sample), _interval(sample, own), _p_value(sample, own)
-                )
-    return results
+        yield from zip(batch, np.split(_subset_sums(stacked, draws), edges[1:-1]), strict=True)
+
+
+def _p_bound(sample: Floats) -> float:
+    """Hoeffding's bound on the exact p-value; 1 where a swap moves the denominators too."""
+    gain, _, *rest = _columns(sample)
+    if rest or not gain.any():
+        return 1.0
+    return max(2 * math.exp(-(gain.sum() ** 2) / (2 * gain @ gain)), sys.float_info.min)
 
 
 def difference(sample: Floats) -> float | None:
@@ -83,7 +98,10 @@ def draws_for(comparisons: int) -> int:
 
 def smallest_p(units: int, draws: int) -> float:
     """What even a system that wins on every unit cannot go below."""
-    return max(2.0 ** (1 - units), 0 if units <= MAX_EXACT_UNITS else 1 / (draws + 1))
+    if units <= MAX_EXACT_UNITS:
+        return 2.0 ** (1 - units)
+    bound = 2 * math.exp(-units / 2) if draws > _MIN_DRAWS else 1.0
+    return max(2.0 ** (1 - units), min(bound, 1 / (draws + 1)))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -132,6 +150,7 @@ def _subset_sums(columns: Floats, draws: int) -> Floats:
     return sums
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def _p_value(sample: Floats, sums: Floats) -> float:
     """The share of swaps that leave a difference at least as large, either way."""
     numerator, denominator, other_numerator, other_denominator = sample.sum(axis=0)
@@ -147,6 +166,7 @@ def _p_value(sample: Floats, sums: Floats) -> float:
     return (as_large + 1) / (len(swapped) + 1)
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def _interval(sample: Floats, sums: Floats) -> list[float] | None:
     if len(sums) == 2:
         within = sums[0] / sums[1]

@@ -1,13 +1,13 @@
 """Deciding where chunks run: in this process, in worker processes, on GPUs or on Ray."""
 
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import tee
 
 from versa.engine.chunk import Task, carried_row, score_chunk
 from versa.engine.inputs import Item
-from versa.engine.plan import Plan
+from versa.engine.plan import Plan, Settings
 from versa.engine.scoring import ScoreModule
 from versa.engine.workers.pool import MAX_ROWS_AHEAD, Events, Pool
 from versa.engine.workers.process import Job, ProcessWorker
@@ -27,61 +27,91 @@ _BATCHES_A_CHUNK = 4
 _THREADS_A_GPU_WORKER = 2
 
 
-def score_tasks(plan: Plan, active: Modules, tasks: Iterator[Task]) -> Rows:
-    """A row for each task, in order, with the `active` modules computed.
+class Workers(ExitStack):
+    """Each lane's workers, which start when it first has work and last until this is closed."""
 
-    The lanes run at once, each with its own workers, and each hands its rows on to the next.
-    """
-    direct = [module for module in active if not module.step.metric.derived]
-    lanes = [found for lane in _LANES if (found := [m for m in direct if m.lane == lane])] or [[]]
-    lanes[-1] += [module for module in active if module.step.metric.derived]
-    with ExitStack() as stack:
-        cluster = stack.enter_context(ray_cluster(plan.settings.ray)) if plan.settings.ray else None
-        for modules in lanes:
-            rows = stack.enter_context(closing(_lane(plan, modules, tasks, cluster)))
-            tasks = map(Task, plan.item_set.items, rows)
-        yield from rows
+    def __init__(self) -> None:
+        super().__init__()
+        self._pools: dict[tuple[str, ...], Pool | None] = {}
+        self._cluster: dict[str, float] | None = None
 
+    def rows(self, plan: Plan, active: Modules, tasks: Iterator[Task]) -> Rows:
+        """A row for each task, in order, with the `active` modules computed.
 
-def _lane(
-    plan: Plan, modules: Modules, tasks: Iterator[Task], cluster: dict[str, float] | None
-) -> Rows:
-    def is_due(item: Item) -> bool:
-        return any(item.calls_for(module.step) for module in modules)
+        The lanes run at once, each with its own workers, and each hands its rows on to the next.
+        """
+        with ExitStack() as stack:
+            for modules in _lanes(active, plan.settings):
+                rows = stack.enter_context(closing(self._lane(plan, modules, tasks)))
+                tasks = map(Task, plan.item_set.items, rows)
+            yield from rows
 
-    items, requested = list(filter(is_due, plan.item_set.items)), plan.settings.batch_size
-    if not items:
-        pool = None
-    elif cluster is None or modules[0].lane == "service":
-        pool = _local_pool(plan, modules, items)
-    else:
-        pool = _ray_pool(plan, modules, items, cluster)
-    largest = max((module.batch_size(requested) for module in modules), default=1)
-    limit = _BATCHES_A_CHUNK * largest if largest > 1 else _CHUNK_LIMIT
-    tasks, ahead = tee(tasks)
-    due = (task for task in ahead if is_due(task.item))
-    chunks = _chunks(due, items, pool.size if pool else 0, limit)
-    by_name = {module.step.name: module for module in modules}
-    here = (row for chunk in chunks for row in score_chunk(plan.steps, by_name, chunk, requested))
-    with pool or nullcontext():
+    def _lane(self, plan: Plan, modules: Modules, tasks: Iterator[Task]) -> Rows:
+        def is_due(item: Item) -> bool:
+            return any(item.calls_for(module.step) for module in modules)
+
+        items, requested = list(filter(is_due, plan.item_set.items)), plan.settings.batch_size
+        pool = self._pool(plan, modules, items) if items else None
+        largest = max((module.batch_size(requested) for module in modules), default=1)
+        limit = _BATCHES_A_CHUNK * largest if largest > 1 else _CHUNK_LIMIT
+        tasks, ahead = tee(tasks)
+        due = (task for task in ahead if is_due(task.item))
+        chunks = _chunks(due, items, pool.size if pool else 0, limit)
+        by_name = {module.step.name: module for module in modules}
+        here = (row for each in chunks for row in score_chunk(plan.steps, by_name, each, requested))
         scored = pool.rows(chunks) if pool else here
         for task in tasks:
             yield next(scored) if is_due(task.item) else carried_row(plan.steps, task)
 
+    def _pool(self, plan: Plan, modules: Modules, items: Sequence[Item]) -> Pool | None:
+        settings, names = plan.settings, tuple(module.step.name for module in modules)
+        if names not in self._pools:
+            if any(_stays_here(module, settings) for module in modules):
+                pool = None
+            elif not settings.ray or modules[0].lane == "service":
+                pool = _local_pool(plan, modules, items)
+            else:
+                self._cluster = self._cluster or self.enter_context(ray_cluster(settings.ray))
+                pool = _ray_pool(plan, modules, items, self._cluster)
+            self._pools[names] = pool and self.enter_context(pool)
+        return self._pools[names]
+
+
+def _lanes(active: Modules, settings: Settings) -> list[list[ScoreModule]]:
+    """A derived metric comes after all that it may read."""
+    here = [module for module in active if _stays_here(module, settings)]
+    others = [module for module in active if not _stays_here(module, settings)]
+    direct = [module for module in others if not module.step.metric.derived]
+    lanes = [[module for module in direct if module.lane == lane] for lane in _LANES]
+    lanes = [lane for lane in (*lanes, here) if lane] or [[]]
+    lanes[-1] += [module for module in others if module.step.metric.derived]
+    return lanes
+
+
+def _stays_here(module: ScoreModule, settings: Settings) -> bool:
+    """A function may use a network that is being trained, so it is copied only on request."""
+    asked = settings.num_workers or settings.timeout or settings.ray
+    return module.step.has_live_function and not asked
+
 
 def _local_pool(plan: Plan, modules: Modules, items: Sequence[Item]) -> Pool | None:
     settings, size = plan.settings, worker_count(modules, items, plan.settings)
-    if not size:
+    # A training process has its own GPU, on which a worker would only add a copy of PyTorch.
+    if not size or (settings.lasting_workers and modules[0].lane == "gpu"):
         return None
+    if not settings.lasting_workers:
+        size = min(size, len(items))
     threads = max(1, available_cores() // size)
     if modules[0].lane == "gpu":
         size, threads = gpu_count() if settings.rank is None else 1, _THREADS_A_GPU_WORKER
     elif modules[0].lane == "service":
         size = threads = 1
 
+    job = Job.of(plan, modules, settings)
+
     def start(slot: int, events: Events) -> ProcessWorker:
         own = replace(settings, rank=slot if settings.rank is None else settings.rank)
-        return ProcessWorker(Job.of(plan, modules, own), threads, events)
+        return ProcessWorker(replace(job, settings=own), threads, events)
 
     return Pool(start, size)
 

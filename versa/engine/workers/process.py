@@ -21,7 +21,7 @@ from versa.engine.chunk import Task
 from versa.engine.plan import Plan, Settings, set_up
 from versa.engine.scoring import ScoreModule
 from versa.engine.workers.pool import Events, Signal, Worker
-from versa.errors import RunAborted
+from versa.errors import Refusal, RunAborted, reason_for
 from versa.registry.step import Step
 from versa.results.format import Signature, library_differences, setting_differences
 
@@ -55,7 +55,16 @@ class Job:
     def of(cls, plan: Plan, modules: Sequence[ScoreModule], settings: Settings) -> "Job":
         signatures = {module.step.name: module.signature for module in modules}
         level = logger.getEffectiveLevel()
-        return cls(plan.steps, signatures, settings, level, modules[0].lane == "gpu")
+        steps = [step if step.name in signatures else step.for_bystanders() for step in plan.steps]
+        for step in (module.step for module in modules if module.step.has_live_function):
+            try:
+                cloudpickle.dumps(step)
+            except Exception as error:
+                raise Refusal(
+                    f"{step.name} cannot be sent to a worker ({reason_for(error)}). Leave out "
+                    "num_workers, and it runs in this process."
+                ) from error
+        return cls(steps, signatures, settings, level, modules[0].lane == "gpu")
 
     def set_up(self) -> dict[str, ScoreModule]:
         active = [step for step in self.steps if step.name in self.signatures]

@@ -41,7 +41,7 @@ def available_cores() -> int:
 
 def worker_count(modules: Sequence[ScoreModule], items: Sequence[Item], settings: Settings) -> int:
     """0 means that this process does the scoring."""
-    if any(module.step.inference.__module__ == "__main__" for module in modules):
+    if any(str(module.step.metric.inference).startswith("__main__:") for module in modules):
         if settings.timeout:
             raise Refusal(
                 "--timeout needs a worker, and a worker cannot import your script's metric"
@@ -50,7 +50,9 @@ def worker_count(modules: Sequence[ScoreModule], items: Sequence[Item], settings
     # Only a worker can be stopped in the middle of an item.
     least = int(settings.timeout is not None)
     if settings.num_workers is not None:
-        return max(least, min(settings.num_workers, len(items)))
+        return max(least, settings.num_workers)
+    if settings.lasting_workers:
+        return int(any(module.step.metric.may_crash for module in modules))
     # Such a metric costs less than handing its item to a worker would.
     if modules and not any(module.step.metric.cached for module in modules):
         return least

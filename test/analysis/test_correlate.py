@@ -1,0 +1,158 @@
+"""`versa correlate`, against published figures, SciPy and arithmetic by hand."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas
+import pytest
+from helpers import REPOSITORY, read_rows, strict_json
+from made_results import pesq_rows, wer_row, write_results, write_rows
+from scipy import stats
+
+import versa
+from versa.bin import correlate
+from versa.stats import correlation as statistics
+from versa.stats.intervals import resample_counts
+
+PEERS = {"pearson": stats.pearsonr, "spearman": stats.spearmanr, "kendall": stats.kendalltau}
+KEYS = [f"u{index:03d}" for index in range(8)]
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def by_level(found, metric):
+    return {each["level"]: each for each in found["correlations"] if each["metric"] == metric}
+
+
+def test_published_bvcc_statistics(data):
+    clips = read_rows(data / "mos-predictions-bvcc" / "manifest.jsonl")
+    results = write_rows("ssl.jsonl", [{"key": c["id"], "mos": c["predicted"]} for c in clips])
+    ratings = data / "mos-predictions-bvcc" / "manifest.jsonl"
+    found = versa.correlate(results, ratings=ratings, fields={"key": "id", "rating": "mos"})
+    # From SHEET's docs/benchmarking.md.
+    published = {"clip": [0.271, 0.867, 0.870, 0.693], "system": [0.123, 0.9299, 0.9302, 0.777]}
+    for level, each in by_level(found, "mos").items():
+        assert [each[name] for name in ("mse", *PEERS)] == pytest.approx(published[level], abs=5e-4)
+        assert each["unit"] == "system"
+    assert (found["clips"], found["systems"], len(found["correlations"])) == (1066, 187, 2)
+
+
+def test_two_panels_of_the_voice_conversion_challenge(data):
+    path = data / "mos-vcc2020-ratings" / "manifest.jsonl"
+    clips = pandas.DataFrame([c for c in read_rows(path) if c["ratings_en"] and c["ratings_ja"]])
+    clips = clips.assign(en=clips.ratings_en.map(np.mean), ja=clips.ratings_ja.map(np.mean))
+    results = write_rows("ja.jsonl", [{"key": c.id, "ja": c.ja} for c in clips.itertuples()])
+    fields = {"key": "id", "rating": "ratings_en", "listener": "raters_en"}
+    found = versa.correlate(results, ratings=path, fields=fields)
+    means = {"clip": clips, "system": clips.groupby("system")[["en", "ja"]].mean()}
+    for level, each in by_level(found, "ja").items():
+        for name, peer in PEERS.items():
+            assert each[name] == pytest.approx(
+                peer(*means[level][["en", "ja"]].round(10).T.values)[0]
+            )
+    # Another panel can follow this one no better than a perfect metric could.
+    for halves in found["panel"]:
+        assert 0.5 < by_level(found, "ja")[halves["level"]]["pearson"] < halves["ceiling"]
+    assert not any("does not agree" in warning for warning in found["warnings"])
+
+
+def test_weighted_resamples_equal_scipy_on_copied_points():
+    generator = np.random.default_rng(0)
+    x, y, units = generator.integers(6, size=(3, 40))
+    drawn = statistics._resampled(x * 1.0, (x + y) * 1.0, units)
+    for counts, ours in zip(next(resample_counts(6))[:20], drawn.T, strict=False):
+        copies = [np.repeat(side, counts[units].astype(int)) for side in (x, x + y)]
+        assert ours == pytest.approx([peer(*copies)[0] for peer in PEERS.values()])
+
+
+def test_a_few_systems_in_order_are_no_certainty():
+    found = statistics.correlations(np.arange(6.0), np.arange(6.0) ** 2, np.arange(6))
+    assert found["spearman"].value == pytest.approx(1)
+    assert found["spearman"].ci95[0] < 0.8
+
+
+@pytest.fixture
+def codecs():
+    """Three systems a point apart, whose MCD has the last two the wrong way round."""
+    wobble = np.linspace(0, 0.7, 8)
+    for name, pesq, mcd in (("Low 1", 1, 9), ("mid", 2, 5), ("top", 3, 7)):
+        rows = pesq_rows(pesq + wobble)
+        rows = [row | {"mcd": mcd - each} for row, each in zip(rows, wobble, strict=True)]
+        write_results(f"out.{name.replace(' ', '_')}.jsonl", rows)
+    systems = {"Low 1": 20, "mid": 40, "top": 60, "anchor35": 5}
+    return [
+        {"key": key, "system": name, "listener": who, "rating": base + 2 * at + who}
+        for who in range(4)
+        for at, key in enumerate(KEYS)
+        for name, base in systems.items()
+    ]
+
+
+def test_webmushra_votes_and_clip_means_agree(codecs, capsys):
+    header = "session_test_id,email,session_uuid,trial_id,rating_stimulus,rating_score,rating_time"
+    lines = (
+        f't,,{v["listener"]},{v["key"]}.wav,"{v["system"]}",{v["rating"]},900,"hiss,\nand ""pops"""'
+        for v in codecs
+    )
+    Path("mushra.csv").write_text("\n".join([f"{header},rating_comment", *lines]))
+    files = sorted(map(str, Path().glob("out.*.jsonl")))
+    assert correlate.main([*files, "--ratings", "mushra.csv", "--json", "o.json"]) == 0
+    assert "all of anchor35" in capsys.readouterr().out
+    found = strict_json(Path("o.json").read_text())
+    assert by_level(found, "mcd")["system"]["spearman"] == pytest.approx(-0.5)
+    assert by_level(found, "pesq")["clip"]["unit"] == "sentence"
+    assert [(v["same"], v["opposite"]) for v in found["verdicts"]] == [(3, 0), (2, 1)]
+    assert found["panel"][0]["pearson"] == pytest.approx(1)
+    means = pandas.DataFrame(codecs).groupby(["system", "key"], sort=False).rating.mean()
+    by_clip = versa.correlate(files, ratings=means.reset_index())
+    assert by_clip["correlations"] == found["correlations"]
+    assert "<td>MCD (dB) ↓</td>" in by_clip._repr_html_()
+
+    def rounded(text):
+        return json.loads(text, parse_float=lambda number: round(float(number), 6))
+
+    stored = REPOSITORY / "test" / "formats" / "correlation-v1.json"
+    assert rounded(stored.read_text()).items() <= rounded(Path("o.json").read_text()).items()
+
+
+def test_a_panel_of_guessers_is_called_out(codecs):
+    generator = np.random.default_rng(0)
+    guesses = [vote | {"rating": generator.integers(100)} for vote in codecs]
+    found = versa.correlate(Path().glob("out.*.jsonl"), ratings=guesses)
+    assert any("does not agree with itself by clip" in each for each in found["warnings"])
+
+
+def test_a_systems_error_rate_is_pooled_and_unpaired_systems_get_welchs_test():
+    # The mean of a's rates is the highest, but its pooled rate is the lowest.
+    counts = {"a": [(1, 1), (0, 99)], "b": [(1, 10), (1, 10)], "c": [(3, 10), (4, 10)]}
+    clips = [
+        (name, f"{name}{n}", each) for name in counts for n, each in enumerate(counts[name] * 3)
+    ]
+    results = write_rows("all.jsonl", [wer_row(key, *each) for _, key, each in clips])
+    ratings = [
+        {"key": key, "system": name, "rating": -ord(name) + int(key[1]) / 9}
+        for name, key, _ in clips
+    ]
+    found = versa.correlate(results, ratings=ratings)
+    assert by_level(found, "fwhisper_wer")["system"]["kendall"] == pytest.approx(-1)
+    assert found["verdicts"][0]["same"] == 3
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("key,rating\nu000,3", "need a `system` column"),
+        ("key,system,rating\nu000,C1,3\nu000,C2,4", "no rating belongs to a scored clip"),
+        ("key,score\nu000,3", "--fields rating=NAME"),
+        ("key;system;rating\nu000;mid;3,5", "line 2: a rating is a plain number"),
+        ("key,system,rating\n,mid,3\nu001,mid,3", "line 2: a rating has no `key`"),
+    ],
+)
+def test_refusals(codecs, table, message):
+    Path("ratings.csv").write_text(table)
+    with pytest.raises(versa.Refusal, match=message):
+        versa.correlate(Path().glob("out.*.jsonl"), ratings="ratings.csv")

@@ -1,0 +1,58 @@
+"""Columns that a user added to result files, as further metrics."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from versa.analysis.conditions import number_in
+from versa.errors import Refusal, did_you_mean
+from versa.results.format import Row, Tally
+from versa.results.reader import ResultFile
+from versa.stats.reductions import Mean
+
+
+def with_directions(
+    files: Mapping[str, ResultFile], better: Mapping[str, str]
+) -> dict[str, ResultFile]:
+    """The files with these keys' directions set. A column that no summary has gets an entry."""
+    files = dict(files)
+    for key, direction in better.items():
+        if direction not in ("higher", "lower"):
+            raise Refusal(f"--better {key}: expected higher or lower, not {direction!r}")
+        holders = [name for name, file in files.items() if _has(file, key)]
+        if not holders:
+            rows = [next(iter(file.rows.values()), Row()) for file in files.values()]
+            known = {name for row in rows for name in (*row.scores, *row.record)}
+            raise Refusal(f"--better: no file has a column {key!r}.{did_you_mean(key, known)}")
+        files |= {name: _with_direction(files[name], key, direction) for name in holders}
+    return files
+
+
+def _has(file: ResultFile, key: str) -> bool:
+    return key in file.summary["metrics"] or any(
+        key in row or key in row.inputs for row in file.rows.values()
+    )
+
+
+def _with_direction(file: ResultFile, key: str, direction: str) -> ResultFile:
+    entries, rows = file.summary["metrics"], file.rows
+    if (entry := entries.get(key)) is None:
+        rows = {name: _with_number(file, row, key) for name, row in rows.items()}
+        entry = Tally(key, direction, Mean(key), {}).add(*rows.values()).entry()
+    elif entry["better"] not in (None, direction):
+        raise Refusal(f"--better: {file.path} says that {entry['better']} is better for {key}")
+    summary = file.summary | {"metrics": entries | {key: entry | {"better": direction}}}
+    return replace(file, rows=rows, summary=summary)  # type: ignore[arg-type]
+
+
+def _with_number(file: ResultFile, row: Row, key: str) -> Row:
+    """A manifest's field is text if it came from a table. A gap counts as a failure."""
+    written = row.get(key, row.inputs.get(key))
+    if (number := number_in(written)) is None and written not in (None, ""):
+        raise Refusal(f"{file.path}: the {key} of {row.key!r} is not a number: {written!r:.40}")
+    copy = Row(
+        {name: part.copy() if isinstance(part, dict) else part for name, part in row.items()}
+    )
+    copy[key] = number
+    if number is None:
+        copy.fail(key, f"no number for {key}")
+    return copy

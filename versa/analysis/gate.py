@@ -1,0 +1,115 @@
+"""Whether a change may pass: the verdict of `--fail_on`."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, TypedDict
+
+from versa.analysis.matching import MatchedResults
+from versa.analysis.verdicts import Contrast, Value
+from versa.errors import Refusal, did_you_mean
+from versa.registry.entry import SIGNS
+
+FailOn = Literal["worse", "unproven"]
+
+
+class Failure(TypedDict):
+    system: str
+    metric: str
+    reason: str
+
+
+class Gate(TypedDict):
+    """`unchecked` names the metrics that cannot fail it by their values."""
+
+    fail_on: FailOn
+    margins: dict[str, float]
+    passed: bool
+    failures: list[Failure]
+    unchecked: list[str]
+
+
+def check_gate(matched: MatchedResults, fail_on: str | None, margins: Mapping[str, float]) -> None:
+    directed = [measure.key for measure in matched.measures if measure.sign]
+    if fail_on is None and margins:
+        raise Refusal("--margin needs --fail_on")
+    if fail_on not in (None, "worse", "unproven"):
+        raise Refusal(f"--fail_on is worse or unproven, not {fail_on!r}")
+    if fail_on and (len(matched.files) < 2 or not directed):
+        raise Refusal("--fail_on needs two systems, and a metric with a direction; see --better")
+    for key, amount in margins.items():
+        if key not in directed:
+            hint = did_you_mean(key, directed)
+            raise Refusal(f"--margin: {key!r} is no compared metric with a direction.{hint}")
+        if not (isinstance(amount, (int, float)) and 0 <= amount < math.inf):
+            raise Refusal(f"--margin {key}: give the size of a drop, from 0 up, not {amount!r}")
+
+
+def gate_of(
+    matched: MatchedResults,
+    values: Sequence[Value],
+    contrasts: Sequence[Contrast],
+    fail_on: FailOn,
+    margins: Mapping[str, float],
+    can_decide: bool,
+) -> Gate:
+    """Each system is held against the first.
+
+    Args:
+        can_decide: There are enough items for a difference to be significant.
+    """
+    baseline, *others = matched.files
+    entries = matched.files[baseline].summary["metrics"]
+    failures = [
+        Failure(system=system, metric=key, reason="it was not measured")
+        for key in matched.unshared
+        for system in others
+        if key in entries and key not in matched.files[system].summary["metrics"]
+    ]
+    by_key = {(value["metric"], value["system"]): value for value in values}
+    measures = {measure.key: measure for measure in matched.measures}
+    unchecked = {}
+    for contrast in (each for each in contrasts if each["baseline"] == baseline):
+        key, system = contrast["metric"], contrast["system"]
+        reasons = list(_gaps(by_key[key, baseline], by_key[key, system], contrast, fail_on))
+        sign, whole_set = SIGNS[measures[key].better], measures[key].whole_set
+        if not sign or (whole_set and key not in margins and fail_on == "worse"):
+            unchecked[key] = None
+        elif contrast["delta"] is not None:
+            reasons += _drops(contrast, sign, margins.get(key, 0), fail_on, can_decide, whole_set)
+        failures += [Failure(system=system, metric=key, reason=reason) for reason in reasons]
+    return Gate(
+        fail_on=fail_on,
+        margins=dict(margins),
+        passed=not failures,
+        failures=failures,
+        unchecked=list(unchecked),
+    )
+
+
+def _gaps(old: Value, new: Value, contrast: Contrast, fail_on: FailOn) -> Iterator[str]:
+    before, after = (each["failed"] + each["missing"] for each in (old, new))
+    if after > before:
+        yield f"it failed on, or lacks, {after} items, against the baseline's {before}"
+    elif contrast["delta"] is None:
+        yield "no item has a value on both sides"
+    elif fail_on == "unproven" and 0 < contrast["pairs"] < old["scored"]:
+        yield f"it has no value for {old['scored'] - contrast['pairs']} of the baseline's items"
+
+
+def _drops(
+    contrast: Contrast, sign: int, margin: float, fail_on: FailOn, can_decide: bool, whole_set: bool
+) -> Iterator[str]:
+    drop, ends = -sign * (contrast["delta"] or 0), contrast["ci95"]
+    beyond = f", beyond the margin of {margin:g}" if margin else ""
+    # A drop of just the margin must not fail by rounding.
+    margin *= 1 + 1e-9
+    if fail_on == "unproven":
+        if ends is None:
+            yield "it has no interval that could rule out a drop"
+        elif (possible := max(-sign * end for end in ends)) > margin:
+            yield f"it may be worse by as much as {possible:.4g}{beyond}"
+    elif drop > margin:
+        if contrast["verdict"] == "worse" or whole_set:
+            yield f"it is worse by {drop:.4g}{beyond}"
+        elif not can_decide:
+            yield f"it is worse by {drop:.4g}{beyond}, on too few items to tell that from chance"

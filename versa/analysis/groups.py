@@ -1,0 +1,93 @@
+"""Splitting items into the groups of `--by`: by a field's values, or by bins of its numbers."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from versa.analysis.conditions import number_in
+from versa.analysis.matching import MatchedResults
+from versa.errors import Refusal
+
+UNLABELLED = "(none)"
+
+_MOST_LEVELS = 12
+_DEFAULT_BINS = 4
+
+# A group's place in the order, and its name.
+Level = tuple[tuple[Any, ...], str]
+
+
+def fields_in(by: str | Sequence[str] | None) -> list[str]:
+    """Each `FIELD`, `FIELD:BINS` or `FIELD:EDGE,EDGE...`; commas also part the fields.
+
+    >>> fields_in(["snr:0,5,noise", "room"])
+    ['snr:0,5', 'noise', 'room']
+    """
+    listed = [by] if isinstance(by, str) else by or ()
+    parts = (part for each in listed for part in re.split(r",(?!\s*[-+.\d]|$)", each))
+    return list(dict.fromkeys(part.strip() for part in parts if part.strip()))
+
+
+def name_of(field: str) -> str:
+    return re.sub(r":[-+.,\d\s]+$", "", field)
+
+
+def groups_of(
+    matched: MatchedResults, fields: Sequence[str], records: Mapping[str, Any]
+) -> dict[str, list[int]]:
+    """The items of each combination of the fields' levels that occurs, in order."""
+    columns = [_levels(field, matched.labels(name_of(field), records)) for field in fields]
+    groups: dict[tuple[Level, ...], list[int]] = {}
+    for index, levels in enumerate(zip(*columns, strict=True)):
+        groups.setdefault(levels, []).append(index)
+    named = {", ".join(name for _, name in levels): groups[levels] for levels in sorted(groups)}
+    if len(named) < len(groups):
+        raise Refusal("--by: commas in the fields' values give two groups one name")
+    return named
+
+
+def _levels(field: str, labels: Sequence[str | None]) -> list[Level]:
+    numbers = {label: number_in(label) for label in labels if label is not None}
+    bins = field.removeprefix(name_of(field))[1:]
+    levels: dict[str | None, Level]
+    if None in numbers.values():
+        if bins:
+            text = next(label for label, number in numbers.items() if number is None)
+            raise Refusal(f"--by {field}: only numbers can be binned, and one value is {text!r}")
+        levels = {label: ((0, *_natural(label)), label) for label in numbers}
+    elif edges := _edges(field, bins, [numbers[label] for label in labels if label is not None]):
+        shown = [f"{edge:g}" for edge in edges]
+        names = [f"< {shown[0]}", *(f"{a} to < {b}" for a, b in pairwise(shown)), f"≥ {shown[-1]}"]
+        places = np.searchsorted(edges, np.array([*numbers.values()], dtype=float), side="right")
+        levels = {label: ((0, at), names[at]) for label, at in zip(numbers, places, strict=True)}
+    else:
+        levels = {label: ((0, number), label) for label, number in numbers.items()}
+    return [levels.get(label, ((1,), UNLABELLED)) for label in labels]
+
+
+def _natural(label: str) -> list[Any]:
+    """So that s2 comes before s10."""
+    return [(len(p), p) if at % 2 else p for at, p in enumerate(re.split(r"(\d+)", label))]
+
+
+def _edges(field: str, bins: str, values: Sequence[Any]) -> list[float]:
+    """None for a few values, or for whole numbers that recur, as speakers' do."""
+    if "," in bins:
+        edges = [number_in(edge) for edge in bins.split(",") if edge.strip()]
+        if None in edges or edges != sorted(set(edges)):  # type: ignore[type-var]
+            raise Refusal(f"--by {field}: the edges must be rising numbers")
+        return edges  # type: ignore[return-value]
+    if bins and not (bins.strip().isdecimal() and int(bins) > 1):
+        raise Refusal(f"--by {field}: give 2 or more bins, or edges such as 0,10 or `10,`")
+    distinct = set(values)
+    recurs = all(value % 1 == 0 for value in distinct) and 2 * len(distinct) <= len(values)
+    if not bins and (len(distinct) <= _MOST_LEVELS or recurs):
+        return []
+    count = min(int(bins or _DEFAULT_BINS), len(distinct))
+    # Rounded as they are shown, so that every item lies in the bin that its name says.
+    digits = max(0, 2 - int(np.floor(np.log10(float(np.ptp(values)) or 1))))
+    quantiles = np.quantile(np.array(values, dtype=float), np.arange(1, count) / count)
+    return sorted({float(f"{round(edge, digits):g}") for edge in quantiles})

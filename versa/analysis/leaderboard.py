@@ -1,0 +1,130 @@
+"""Ranking systems on each metric and across them, from the verdicts on every pair."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import product
+from string import ascii_letters
+from typing import TypedDict
+
+import numpy as np
+
+from versa.analysis.matching import Measure
+from versa.analysis.verdicts import Contrast, Selection
+from versa.stats.intervals import Floats, pooled_value, resample_counts
+
+
+class Place(TypedDict):
+    """Two systems that share one of their `groups` cannot be told apart."""
+
+    system: str
+    rank: int
+    groups: list[str]
+    behind_best: bool
+
+
+class MeanRank(TypedDict):
+    """`first` is the share of resamples in which it has the lowest mean rank."""
+
+    system: str
+    mean_rank: float
+    ci95: list[float]
+    first: float
+
+
+class Leaderboard(TypedDict):
+    """Each list is best first. `counted` names the metrics behind the mean ranks."""
+
+    metrics: dict[str, list[Place]]
+    mean_ranks: list[MeanRank]
+    counted: list[str]
+
+
+def leaderboard_of(
+    systems: Sequence[str],
+    measures: Sequence[Measure],
+    contrasts: Sequence[Contrast],
+    selection: Selection,
+    repeats: Collection[str],
+) -> Leaderboard:
+    """A system gets the worst result on an item that it left out, so failing wins no place."""
+    ranked = [each for each in measures if each.sign and not each.whole_set]
+    terms = {m.key: {name: selection.of(m.filled(name)) for name in m.terms} for m in ranked}
+    places = {}
+    for measure in ranked:
+        values = {name: pooled_value(each) for name, each in terms[measure.key].items()}
+        if merits := {name: measure.sign * v for name, v in values.items() if v is not None}:
+            own = [each for each in contrasts if each["metric"] == measure.key]
+            places[measure.key] = _places(merits, own)
+    counted = [
+        each
+        for each in ranked
+        if len(places.get(each.key, ())) == len(systems) and each.key not in repeats
+    ]
+    mean_ranks = _mean_ranks(systems, counted, selection) if counted else []
+    return Leaderboard(metrics=places, mean_ranks=mean_ranks, counted=[m.key for m in counted])
+
+
+def _places(merits: Mapping[str, float], contrasts: Iterable[Contrast]) -> list[Place]:
+    order = sorted(merits, key=lambda system: -merits[system])
+    decided = (each for each in contrasts if each["verdict"] in ("better", "worse"))
+    apart = [{each["system"], each["baseline"]} for each in decided]
+    groups = letter_groups(order, apart)
+    return [
+        Place(
+            system=system,
+            rank=1 + sum(merit > merits[system] + 1e-12 * abs(merit) for merit in merits.values()),
+            groups=groups[system],
+            behind_best={system, order[0]} in apart,
+        )
+        for system in order
+    ]
+
+
+def letter_groups(order: Sequence[str], apart: Sequence[set[str]]) -> dict[str, list[str]]:
+    """Letters that two systems share exactly if they are not `apart`.
+
+    >>> letter_groups(["x", "y", "z"], [{"x", "z"}])
+    {'x': ['a'], 'y': ['a', 'b'], 'z': ['b']}
+    """
+    differing = set(map(frozenset, apart))
+    groups: list[list[str]] = []
+    for pair in (dict.fromkeys(each) for each in product(order, repeat=2)):
+        if frozenset(pair) not in differing and not any(pair.keys() <= {*g} for g in groups):
+            groups.append(group := list(pair))
+            for system in order:
+                if system not in group and not any({system, o} in differing for o in group):
+                    group.append(system)
+    names = [letter + str(turn or "") for turn in range(len(order)) for letter in ascii_letters]
+    return {s: [name for name, g in zip(names, groups, strict=False) if s in g] for s in order}
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _mean_ranks(
+    systems: Sequence[str], measures: Sequence[Measure], selection: Selection
+) -> list[MeanRank]:
+    """The same resamples serve every system and metric, since they share their items."""
+    columns = [np.nan_to_num(each.filled(system)) for each in measures for system in systems]
+    units = selection.of(np.hstack(columns))
+    sums = np.vstack([units.sum(axis=0), *(block @ units for block in resample_counts(len(units)))])
+    values = (sums[:, ::2] / sums[:, 1::2]).reshape(len(sums), len(measures), len(systems))
+    merits = values * np.array([each.sign for each in measures])[:, None]
+    observed, *others = means = np.mean([_ranks(each) for each in merits.swapaxes(0, 1)], axis=0)
+    is_first = means[1:] <= means[1:].min(axis=1, keepdims=True) + 1e-9
+    firsts = (is_first / is_first.sum(axis=1, keepdims=True)).mean(axis=0)
+    ends = np.quantile(others, [0.025, 0.975], axis=0, method="nearest").T
+    return [
+        MeanRank(
+            system=systems[at],
+            mean_rank=float(observed[at]),
+            ci95=ends[at].tolist(),
+            first=float(firsts[at]),
+        )
+        for at in np.argsort(observed, kind="stable")
+    ]
+
+
+def _ranks(merits: Floats) -> Floats:
+    """In each row, 1 for the highest. Equals share the mean of their ranks."""
+    lead = merits[:, None, :] - merits[:, :, None]
+    rounding = 1e-12 * np.abs(merits[:, :, None])
+    ahead, behind = (lead > rounding).sum(axis=2), (lead < -rounding).sum(axis=2)
+    return (merits.shape[1] + 1 + ahead - behind) / 2

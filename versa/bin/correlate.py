@@ -1,0 +1,99 @@
+"""Say how closely each metric follows the ratings of a listening test."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+
+from versa.bin import compare
+from versa.bin.common import FAILED, add_html_flag, run_command
+from versa.io.files import write_text
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="versa correlate",
+        description=__doc__,
+        epilog="Exit status: 0 done; 1 no metric has a correlation; 2 refused.",
+    )
+    parser.add_argument(
+        "results",
+        nargs="+",
+        type=compare.named_path,
+        metavar="RESULT",
+        help="one result file for all the rated clips, or one for each system as SYSTEM=FILE",
+    )
+    parser.add_argument(
+        "--ratings",
+        required=True,
+        type=Path,
+        metavar="FILE",
+        help="a table or JSON Lines with key and rating, and if known system and listener; or "
+        "webMUSHRA's CSV",
+    )
+    parser.add_argument(
+        "--fields",
+        nargs="+",
+        action="extend",
+        default=[],
+        type=compare.assignment,
+        metavar="OURS=THEIRS",
+        help="the ratings' names for those fields, such as key=utterance rating=mos",
+    )
+    compare.add_metric_flags(parser, "correlate only these")
+    parser.add_argument(
+        "--cluster", metavar="FIELD", help="resample the clips by this field, such as speaker"
+    )
+    outputs = parser.add_argument_group("files to write")
+    outputs.add_argument("--json", type=Path, metavar="FILE", help="every number, for programs")
+    outputs.add_argument("--markdown", type=Path, metavar="FILE", help="the tables")
+    add_html_flag(outputs)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    spelt_out = list(compare.with_lists_spelt_out(sys.argv[1:] if argv is None else argv))
+    arguments = build_parser().parse_intermixed_args(spelt_out)
+    return run_command(lambda: _correlate(arguments))
+
+
+def _correlate(arguments: argparse.Namespace) -> int:
+    from versa.api import correlate_named
+    from versa.report.correlation_grids import correlation_grids, overview
+    from versa.report.markdown import document, grid_blocks
+    from versa.report.tables import as_json
+    from versa.report.terminal import plain_console, print_grid, print_line
+
+    study, found = correlate_named(
+        arguments.results,
+        arguments.ratings,
+        compare.chosen_keys(arguments),
+        arguments.cluster,
+        dict(arguments.fields),
+        dict(arguments.better),
+        arguments.allow_mismatch,
+    )
+    files = {name: path for name in ("json", "markdown", "html") if (path := vars(arguments)[name])}
+    compare.check_reports(files, chain(study.paths(), [arguments.ratings]))
+    if arguments.json:
+        write_text(arguments.json, as_json(found))
+    if arguments.markdown:
+        blocks = grid_blocks(correlation_grids(found))
+        write_text(arguments.markdown, document(blocks, found["warnings"]))
+    if arguments.html:
+        from versa.report.correlation_page import write_correlation_page
+
+        write_correlation_page(arguments.html, study, found)
+    console = plain_console()
+    console.print(f"{overview(found)}.\n")
+    for grid in correlation_grids(found, plain=True):
+        print_grid(console, grid)
+    for line in found["warnings"]:
+        print_line(console, line, "yellow")
+    compare.print_written(files)
+    return 0 if any(each["pearson"] is not None for each in found["correlations"]) else FAILED
+
+
+if __name__ == "__main__":
+    sys.exit(main())

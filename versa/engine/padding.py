@@ -1,0 +1,87 @@
+"""From a training loop's padded batches to clips."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from versa.errors import Refusal
+from versa.io.audio import as_array
+
+# A codec may give back a few frames more or fewer than it was given.
+_SLACK_S = 0.1
+
+
+def is_array(given: Any) -> bool:
+    """A tensor or an array of samples; a pandas column of paths is neither."""
+    return hasattr(given, "dtype") and str(given.dtype) not in ("object", "str", "string")
+
+
+def clips_in(batch: Any, name: str) -> list[Any]:
+    """Each clip of a list or an array. Arrays come back with time as their first axis."""
+    if not is_array(batch):
+        if isinstance(batch, (str, bytes, Mapping)) or not hasattr(batch, "__len__"):
+            return [batch]
+        return [_time_first(as_array(each)) if is_array(each) else each for each in batch]
+    array = as_array(batch)
+    if not 1 <= array.ndim <= 3 or (array.ndim == 2 and array.shape[0] > array.shape[1]):
+        raise Refusal(f"{name} has the shape {array.shape}; a batch is (B, T) or (B, channels, T)")
+    return [_time_first(clip) for clip in (array if array.ndim > 1 else [array])]
+
+
+def _time_first(clip: np.ndarray) -> np.ndarray:
+    clip = np.atleast_1d(clip.squeeze())
+    return clip.T if clip.ndim == 2 and clip.shape[0] < clip.shape[1] else clip
+
+
+def unpadded(
+    pred: Any, gt: Any, lengths: Any, gt_lengths: Any, fs: int | None, gt_fs: int | None
+) -> tuple[list[Any], list[Any] | None]:
+    """The clips of both sides without their padding.
+
+    `lengths` also cuts references that are padded to the predictions' length.
+    """
+    preds, gts = clips_in(pred, "pred"), None if gt is None else clips_in(gt, "gt")
+    if gts is not None and len(gts) != len(preds):
+        raise Refusal(f"pred has {len(preds)} clips, but gt has {len(gts)}")
+    if fs is None or (lengths is None and gt_lengths is None):
+        return preds, gts
+    gt_fs = gt_fs or fs
+    counts = None if lengths is None else _in_samples(lengths, preds, "lengths", fs)
+    if gts is not None and gt_lengths is not None:
+        gts = _cut(gts, _in_samples(gt_lengths, gts, "gt_lengths", gt_fs))
+    elif gts is not None and counts is not None:
+        pairs = zip(preds, gts, strict=True)
+        if all(is_array(g) and abs(len(p) / fs - len(g) / gt_fs) <= _SLACK_S for p, g in pairs):
+            gts = _cut(gts, [round(count * gt_fs / fs) for count in counts])
+        elif is_array(gt) and len(gts) > 1:
+            raise Refusal("gt is padded to another length than pred, so it needs gt_lengths")
+    return preds if counts is None else _cut(preds, counts), gts
+
+
+def _cut(clips: Sequence[Any], counts: Sequence[int]) -> list[Any]:
+    return [clip[:count] for clip, count in zip(clips, counts, strict=True)]
+
+
+def _in_samples(lengths: Any, clips: Sequence[Any], name: str, fs: int) -> list[int]:
+    if not all(map(is_array, clips)):
+        raise Refusal(f"{name} can cut only arrays and tensors")
+    listed = [as_array(each) for each in lengths] if isinstance(lengths, list) else lengths
+    given, widths = as_array(listed).reshape(-1), np.array([len(clip) for clip in clips])
+    if len(given) != len(clips) or given.dtype.kind not in "iuf":
+        raise Refusal(f"{name} must hold one number for each of the {len(clips)} clips")
+    # SpeechBrain gives each length as a share of the padded one.
+    if given.dtype.kind == "f" and given.max() == 1:
+        given = np.round(given * widths)
+    # A clip of less than 10 ms is rather a length in frames or in seconds.
+    if (given % 1).any() or (given < 0).any() or given.max() < min(widths.max(), fs / 100):
+        raise Refusal(f"{name} must count samples, or be shares whose largest is 1: {given[:4]}")
+    if (beyond := given > widths + _SLACK_S * fs).any():
+        at = beyond.argmax()
+        raise Refusal(f"{name} gives clip {at} {given[at]:.0f} samples, but it has {widths[at]}")
+    return given.astype(int).tolist()
+
+
+def ends_in_padding(clip: Any, fs: int) -> bool:
+    """Whether a clip that has sound ends in a stretch of exact zeros."""
+    return is_array(clip) and not clip[-max(1, int(_SLACK_S * fs)) :].any() and bool(clip.any())

@@ -1,0 +1,190 @@
+"""Making a registry entry of a user's own function."""
+
+import inspect
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, Literal, TypeVar, overload
+
+from versa.errors import Refusal, reason_for
+from versa.registry.entry import Metric, Output, OwnMetric, Target
+from versa.registry.parameters import (
+    INPUTS,
+    checked_option,
+    import_function,
+    signature_of,
+    type_hints,
+)
+from versa.stats.reductions import Mean
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Direction = Literal["higher", "lower"]
+
+# What other libraries call a metric's inputs.
+_RATE_NAMES = ("sr", "sample_rate", "sampling_rate")
+_OTHER_NAMES = {
+    **dict.fromkeys(("pred", "preds", "estimate", "x", "audio", "wav", "waveform"), "pred_x"),
+    **dict.fromkeys(("gt", "target", "ref", "reference"), "gt_x"),
+    **dict.fromkeys(_RATE_NAMES, "fs"),
+    "text": "ref_text",
+}
+
+
+@overload
+def metric(function: Function, /, **declared: Any) -> Function: ...
+@overload
+def metric(**declared: Any) -> Callable[[Function], Function]: ...
+def metric(
+    function: Any = None,
+    /,
+    *,
+    better: Direction | None = None,
+    name: str | None = None,
+    version: int | None = None,
+    outputs: Sequence[str | Output] | Mapping[str, Direction | None] = (),
+    range: tuple[float | None, float | None] = (None, None),
+    label: str | None = None,
+    unit: str | None = None,
+    digits: int | None = None,
+    **further: Any,
+) -> Any:
+    """Declare more about a function that serves as a metric. It can still be called as before.
+
+    Args:
+        better: The direction in which its numbers improve. A verdict needs one.
+        name: The key of a number that it returns. The default is the function's name.
+        version: Allows caching its results. Raise it whenever a change moves a score.
+        outputs: The keys of a dict that it returns, or each key's own direction. The default is
+            the keys of its first result.
+        further: Other attributes of `versa.Metric`. `range`, `label`, `unit` and `digits` are
+            those of `versa.Output`.
+
+    >>> @metric(better="lower", unit="s")
+    ... def duration(pred_x, fs):
+    ...     return len(pred_x) / fs
+    >>> duration([0] * 8000, 16000), entry_for(duration).shared.better
+    (0.5, 'lower')
+    """
+    if function is not None and not callable(function):
+        raise Refusal(f"versa.metric takes keywords, such as better='higher', not {function!r}")
+    directions = outputs if isinstance(outputs, Mapping) else {}
+    for each in (better, *directions.values()):
+        checked_option("versa.metric", "better", each, Direction | None)
+    checked_option("versa.metric", "version", version, int | None)
+    shared = Output("", better, range, label=label, unit=unit, digits=digits)
+    listed = [
+        each
+        if isinstance(each, Output)
+        else replace(shared, key=each, reduction=Mean(), better=directions.get(each, better))
+        for each in ([outputs] if isinstance(outputs, str) else outputs)
+    ]
+    declared = {"version": version, "outputs": listed, "shared": shared, **further}
+
+    def declare(target: Function) -> Function:
+        # A wrapper, so that declaring a function twice, or a bound method, changes no original.
+        own: Any = _Declared(target, declared | ({"name": name} if name else {}))
+        entry_for(own)
+        return own
+
+    return declare if function is None else declare(function)
+
+
+class _Declared:
+    """A function with what `metric` was told of it."""
+
+    def __init__(self, function: Callable[..., Any], declared: dict[str, Any]) -> None:
+        self.__wrapped__, self.declared = function, declared
+        self.__name__, self.__doc__ = _name_of(function), function.__doc__
+        self.__signature__ = signature_of(function)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self.__wrapped__(*arguments, **named)
+
+
+def entry_for(given: Any, target: str | None = None) -> OwnMetric:
+    """The entry of a `Metric` or a function. `target` is how a worker can import the latter."""
+    if isinstance(given, Metric):
+        declared = {each.name: getattr(given, each.name) for each in fields(given)}
+        declared |= {name: _for_workers(declared[name]) for name in ("inference", "setup")}
+        return OwnMetric(
+            **declared | {"source": _source_of(import_function(given, given.inference))}
+        )
+    if not callable(given) or isinstance(given, type):
+        raise Refusal(f"{target or given!r} is neither a function nor a versa.Metric")
+    summary = (_inner(given).__doc__ or "").strip().partition("\n")[0].removesuffix(".")
+    declared = {"name": _name_of(given), "summary": summary, "version": None, "outputs": ()}
+    declared |= {"inference": _for_workers(target) or given, "source": _source_of(given)}
+    entry = OwnMetric(**declared | _declared(given))
+    if entry.name == "<lambda>":
+        raise Refusal("a lambda has no name for its scores: pass versa.metric(f, name='my_score')")
+    _require_contract(entry, given)
+    if not entry.outputs and type_hints(given).get("return") in (float, int):
+        return replace(entry, outputs=[entry.number(entry.name)])
+    return entry
+
+
+def _for_workers(target: Target | None) -> Target | None:
+    """A worker cannot import the calling script, so it is sent the function itself."""
+    in_script = isinstance(target, str) and target.startswith("__main__:")
+    return resolve_name(str(target)) if in_script else target
+
+
+def _declared(function: Any) -> dict[str, Any]:
+    """A partial keeps its function's declaration, but no version covers its arguments."""
+    if isinstance(function, partial):
+        return _declared(function.func) | {"version": None}
+    return function.declared if isinstance(function, _Declared) else {}
+
+
+def _inner(function: Any) -> Any:
+    function = inspect.unwrap(function)
+    return _inner(function.func) if isinstance(function, partial) else function
+
+
+def _source_of(function: Any) -> str:
+    inner = _inner(function)
+    with suppress(OSError, TypeError):
+        return inspect.getsource(inner if inspect.isroutine(inner) else type(inner))
+    return _name_of(function)
+
+
+def _name_of(function: Any) -> str:
+    return getattr(inner := _inner(function), "__name__", type(inner).__name__)
+
+
+def _require_contract(entry: Metric, function: Callable[..., Any]) -> None:
+    names = signature_of(function).parameters
+    if positional := [name for name, each in names.items() if each.kind is each.POSITIONAL_ONLY]:
+        raise Refusal(f"{entry.name} must take `{positional[0]}` by keyword")
+    has_input = names.keys() & {*INPUTS, "hyp"} or entry.derived or entry.fields or entry.targets
+    # A rate under another name would keep its default, whatever the clip's rate.
+    misnamed = names.keys() & {"pred", "gt", "text", *(() if "fs" in names else _RATE_NAMES)}
+    if misnamed or not has_input:
+        hints = [f"`{name}` as `{_OTHER_NAMES[name]}`" for name in names if name in _OTHER_NAMES]
+        raise Refusal(
+            f"{entry.name} must name its inputs pred_x, gt_x, fs and ref_text"
+            + (f": write {' and '.join(hints)}" if hints else "")
+        )
+
+
+def imported_entry(target: str) -> Metric:
+    """The entry that a recipe names as `module:function`."""
+    try:
+        found = resolve_name(target)
+    except Exception as error:  # Importing runs the user's code.
+        raise Refusal(f"cannot import {target}: {reason_for(error)}") from error
+    return entry_for(found, target)
+
+
+def make_importable(target: str, folders: Sequence[Path]) -> None:
+    """A recipe's own module lies beside it, or in the working directory. Workers inherit this."""
+    top = target.partition(":")[0].partition(".")[0]
+    for folder in map(os.path.abspath, folders):
+        if Path(folder, f"{top}.py").is_file() or Path(folder, top).is_dir():
+            sys.path[:0] = [] if folder in sys.path else [folder]
+            return

@@ -1,0 +1,54 @@
+"""Results, comparisons and correlations as Jupyter shows them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from versa.report import comparison_grids as grids
+from versa.report.correlation_grids import correlation_grids
+from versa.report.grid import Cell, Grid
+from versa.report.standings import gate_lines, method, notes, standings
+from versa.report.tables import by_system
+from versa.report.templates import environment
+from versa.report.terminal import format_number, remark_lines, summary_rows
+from versa.results.format import Row
+from versa.results.remarks import RemarkCounts
+
+_ROWS_SHOWN = 10
+
+
+def results_html(rows: Sequence[Row], summary: Mapping[str, Any]) -> str:
+    titles, by_key = summary_rows(summary)
+    pooled = [[Cell(key), *map(Cell, cells)] for key, cells in by_key.items()]
+    keys = [key for key in by_key if rows and key in rows[0]]
+    first = [
+        [Cell(row.key), *(Cell(format_number(row.get(key))) for key in keys)]
+        for row in rows[:_ROWS_SHOWN]
+    ]
+    rest = f"The first {_ROWS_SHOWN} of {len(rows):,} rows." * (len(rows) > _ROWS_SHOWN)
+    shown = [Grid("", "", ["Metric", *titles], pooled), Grid("", "", ["Key", *keys], first, rest)]
+    return _html(shown, (line for _, line in remark_lines(summary, RemarkCounts(rows))))
+
+
+def findings_html(found: Any) -> str:
+    if "correlations" in found:
+        return _html(correlation_grids(found), found["warnings"])
+    by_metric = standings(found)
+    header = ["System", *(column[0].style.heading for column in by_metric.values())]
+    values = [
+        [Cell(system), *(grids.value_cell(each) if each else Cell("-") for each in row)]
+        for system, row in by_system(found, by_metric)
+    ]
+    shown, lines = [Grid("", "", header, values)], gate_lines(found)
+    if "leaderboard" in found:
+        shown += grids.place_grids(found).values()
+        lines.append(grids.places_caption(found))
+    elif found["comparisons"]:
+        shown.append(grids.difference_grid(found))
+        lines.append(method(found))
+    shown += [*grids.summary_grids(found), *grids.breakdown_grids(found).values()]
+    return _html(shown, [*lines, *notes(found), *found["warnings"]])
+
+
+def _html(shown: Iterable[Grid], lines: Iterable[str]) -> str:
+    html = environment().get_template("notebook.html").render(grids=shown, lines=lines)
+    return html.encode(errors="backslashreplace").decode()

@@ -1,0 +1,25 @@
+"""The Jinja environment of the pages and of Jupyter's tables. It escapes every value."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from versa import __version__
+from versa.report import standings
+from versa.report.errors_terminal import slip_text
+from versa.report.terminal import error_breakdown
+
+
+@cache
+def environment() -> Environment:
+    made = Environment(
+        loader=PackageLoader("versa.report", "page"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    made.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    made.filters.update(breakdown=error_breakdown, slip=slip_text)
+    made.globals.update(wording=standings, version=__version__)
+    return made

@@ -1,0 +1,79 @@
+"""What a summary needs of many rows: eight bytes for each number, and eight for a key."""
+
+import hashlib
+import math
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+
+from versa.results.format import Row
+
+_NO_KEY = 0
+
+
+class PooledRows:
+    """Columns that are filled as rows arrive. One that starts late is padded.
+
+    Args:
+        whole: Keep the rows themselves too.
+    """
+
+    def __init__(self, whole: bool = False) -> None:
+        self.rows: list[Row] | None = [] if whole else None
+        self._keys = array("Q")
+        self._numbers: dict[str, array] = {}
+        self._failures: dict[str, array] = {}
+        self._codes: list[str | None] = [None]
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    @property
+    def has_keys(self) -> bool:
+        return _NO_KEY not in self._keys
+
+    def repeated_keys(self) -> int:
+        keys = [key for key in self._keys if key != _NO_KEY]
+        return len(keys) - len(set(keys))
+
+    def add(self, row: Row, numbers: Iterable[str], has_key: bool) -> None:
+        count = len(self)
+        for name in numbers:
+            if row.get(name) is not None:
+                _pad(self._numbers.setdefault(name, array("d")), count, math.nan).append(row[name])
+        for step in row.errors:
+            if (code := row.cause(step)[0]) not in self._codes:
+                self._codes.append(code)
+            column = self._failures.setdefault(step, array("H"))
+            _pad(column, count, 0).append(self._codes.index(code))
+        digest = hashlib.blake2b(row.key.encode(errors="surrogatepass"), digest_size=8).digest()
+        self._keys.append(int.from_bytes(digest, "little") if has_key else _NO_KEY)
+        if self.rows is not None:
+            self.rows.append(row)
+
+    def __iter__(self) -> Iterator[tuple[int, Row]]:
+        """Each row's key as a number, and the row, or as much of it as a tally reads."""
+        if self.rows is not None:
+            yield from zip(self._keys, self.rows, strict=True)
+            return
+        for at, key in enumerate(self._keys):
+            numbers = ((name, each[at]) for name, each in self._numbers.items() if at < len(each))
+            row = Row((name, value) for name, value in numbers if not math.isnan(value))
+            for step, column in self._failures.items():
+                if at < len(column) and (code := self._codes[column[at]]):
+                    row.fail(step, code, code)
+            yield key, row
+
+
+def _pad(column: array, length: int, gap: float) -> array:
+    column.extend([gap] * (length - len(column)))
+    return column
+
+
+def each_key_once(parts: Sequence[PooledRows]) -> Iterator[Row]:
+    """The processes' rows in turn, as a distributed sampler deals them: its padding comes last."""
+    seen = set()
+    for key, row in (each for turn in zip_longest(*parts) for each in turn if each):
+        if key == _NO_KEY or key not in seen:
+            seen.add(key)
+            yield row

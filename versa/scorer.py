@@ -1,0 +1,290 @@
+"""Scoring batch after batch, as a training loop does."""
+
+import logging
+import sys
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from copy import deepcopy
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from versa.api import Results
+from versa.engine.batch import batch_items
+from versa.engine.chunk import Task
+from versa.engine.inputs import ItemSet
+from versa.engine.plan import Plan, Settings, set_up
+from versa.engine.protocol import check_ranking
+from versa.engine.recipe import load_recipe, only_steps, plan_steps
+from versa.engine.run import empty_tallies, summary_of
+from versa.engine.trial import with_outputs
+from versa.engine.workers.dispatch import Workers
+from versa.errors import Refusal
+from versa.io.cache import use_cache
+from versa.io.held import release_held
+from versa.isolation import isolated
+from versa.models.checks import warn_of_unchecked
+from versa.models.runtime import Precision
+from versa.registry.step import Step, checked_language
+from versa.results.format import Row, Summary, Tally
+from versa.results.pooled import PooledRows, each_key_once
+from versa.scorer_shared import all_metrics
+
+logger = logging.getLogger(__name__)
+
+
+class Scorer:
+    """A recipe that is planned once, and then called on batches.
+
+    Args:
+        score_config: A recipe, as `versa.score` takes it. Its `inputs` and `protocol` are not used.
+        fs: The batches' sample rate, unless each call gives it.
+        num_workers: Processes that last as long as the scorer. By default there are none, or
+            one if a metric's native code can crash, as PESQ's can.
+        cache_folder: Cache results there. By default nothing is written to disk.
+        keep_rows: Keep every row until `reset`, for `results`.
+
+    The other arguments are those of `versa.score`.
+
+    >>> def peak(pred_x):
+    ...     return abs(pred_x).max()
+    >>> scorer = Scorer([peak], fs=16000)
+    >>> import numpy as np
+    >>> scorer(np.array([[0.5, 0.25, 1.0], [0.25, 0.5, 0.75]]), lengths=[2, 3]).column("peak").data
+    array([0.5 , 0.75])
+    >>> scorer.summary()["metrics"]["peak"]["value"]
+    0.625
+    """
+
+    def __init__(
+        self,
+        score_config: Any,
+        *,
+        fs: int | None = None,
+        language: str | None = None,
+        use_gpu: bool = False,
+        num_workers: int | None = None,
+        batch_size: int = 8,
+        precision: Precision = "exact",
+        cache_folder: str | Path | None = None,
+        no_cache: bool = False,
+        only: Sequence[str] = (),
+        keep_rows: bool = False,
+    ) -> None:
+        self._fs, self._keep_rows = fs, keep_rows
+        self._recipe = recipe = load_recipe(score_config)
+        language = recipe.language if language is None else checked_language(language)
+        steps = plan_steps(recipe.metrics, all_metrics(), language)
+        check_ranking(recipe, steps)
+        steps = only_steps(steps, [only] if isinstance(only, str) else only) if only else steps
+        if whole := [step.name for step in steps if step.metric.whole_set]:
+            raise Refusal(f"{whole[0]} needs the whole set's audio at once: use versa.score for it")
+        settings = Settings(
+            use_gpu=use_gpu,
+            cache_folder=cache_folder,
+            no_cache=no_cache or cache_folder is None,
+            num_workers=num_workers,
+            batch_size=batch_size,
+            precision=precision,
+            lasting_workers=True,
+        )
+        self._start(steps, settings)
+        warn_of_unchecked(part for module in self._plan.modules.values() for part in module.parts)
+        self.reset()
+
+    def _start(self, steps: Sequence[Step], settings: Settings) -> None:
+        self._cache = settings.open_cache()
+        with use_cache(self._cache):
+            modules = set_up(steps, settings)
+        self._plan = Plan(steps, modules, ItemSet([]), settings, ranking=self._recipe.ranking)
+        self._last_plan, self._workers = self._plan, Workers()
+        self._finalizer = weakref.finalize(self, self._workers.close)
+
+    def __call__(
+        self,
+        pred: Any,
+        gt: Any = None,
+        text: Any = None,
+        lengths: Any = None,
+        fs: int | None = None,
+        *,
+        keys: Any = None,
+        gt_lengths: Any = None,
+        gt_fs: int | None = None,
+        **fields: Any,
+    ) -> Results:
+        """Score one batch, and add it to the summary.
+
+        Args:
+            pred: A (B, T) or (B, channels, T) tensor on any device, or an array; or a list of
+                clips as `versa.score` takes them; or a dict of clips by key.
+            gt: The references, likewise.
+            text: A transcript for each clip.
+            lengths: Each clip's samples before its padding, or its share of the longest. They
+                cut `gt` too, if it is padded to the length of `pred`.
+            keys: A name for each clip. The summary counts a key once, however often it comes.
+            gt_lengths: The references' own lengths, where they differ.
+            gt_fs: The references' own sample rate, where it differs.
+            fields: Further lists with a value for each clip, such as `language` or `prompt`.
+
+        Raises:
+            Refusal: The batch is malformed, or lacks an input. A clip that cannot be scored does
+                not raise: its row holds None and the reason.
+        """
+        item_set, names = batch_items(
+            self._plan.steps,
+            pred,
+            gt,
+            text,
+            lengths,
+            fs or self._fs,
+            keys,
+            gt_lengths,
+            gt_fs,
+            **fields,
+        )
+        transient = self._plan.settings.no_cache and not self._keep_rows
+        items = [item._replace(transient=transient) for item in item_set.items]
+        rows = self._score(ItemSet(items))
+        plan = self._last_plan
+        numbers = {key for tally in empty_tallies(plan).values() for key in tally.row_keys()}
+        for at, row in enumerate(rows):
+            row["key"] = names[at] if names else str(len(self._pooled))
+            self._pooled.add(deepcopy(row) if self._keep_rows else row, numbers, bool(names))
+        return _BatchResults.of(rows, partial(_summary, plan, rows))
+
+    def summary(self, all_ranks: bool = True) -> dict[str, Any]:
+        """The summary that one run over every clip since `reset` would give.
+
+        Under `torch.distributed` it covers all the ranks, so each of them must call it. With
+        `all_ranks=False` it covers this process alone.
+        """
+        return dict(self._pool(all_ranks)[1])
+
+    def results(self, all_ranks: bool = True) -> Results:
+        """Every row since `reset`, with the summary. It needs `keep_rows=True`."""
+        if not self._keep_rows:
+            raise Refusal("results() needs a Scorer that was made with keep_rows=True")
+        parts, summary = self._pool(all_ranks)
+        rows = [dict(deepcopy(row)) for row in each_key_once(parts)]
+        # Each rank numbers its own clips, and a number may also be another clip's key.
+        if len({row["key"] for row in rows}) < len(rows):
+            rows = [row | {"key": str(number)} for number, row in enumerate(rows)]
+        return Results(rows, dict(summary))
+
+    def reset(self) -> None:
+        """Start a new summary. The models and the workers stay."""
+        self._pooled = PooledRows(self._keep_rows)
+
+    def close(self) -> None:
+        """Stop the workers. They start again with the next batch."""
+        self._finalizer()
+        self._workers = Workers()
+        self._finalizer = weakref.finalize(self, self._workers.close)
+
+    def __enter__(self) -> "Scorer":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """A copy, as a trainer makes for each process, has the scores but not the workers."""
+        names = ("_fs", "_keep_rows", "_recipe", "_pooled")
+        return {name: vars(self)[name] for name in names}, self._plan.steps, self._plan.settings
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        vars(self).update(state[0])
+        self._start(*state[1:])
+
+    def _score(self, item_set: ItemSet) -> list[Row]:
+        try:
+            with use_cache(self._cache):
+                plan = with_outputs(replace(self._plan, item_set=item_set))
+                tasks = map(Task, plan.item_set.items)
+                with closing(self._workers.rows(plan, [*plan.modules.values()], tasks)) as scored:
+                    rows = sorted(scored, key=lambda row: int(row.key))
+        except BaseException:
+            self.close()  # Its workers still owe rows of this batch.
+            raise
+        finally:
+            self._cache.forget()
+            release_held()
+        self._last_plan = replace(plan, item_set=ItemSet([]))
+        shown = {name for i in plan.item_set.items for name, each in i.tried.items() if each.values}
+        if all(step.metric.outputs or step.name in shown for step in self._plan.steps):
+            self._plan = self._last_plan
+        else:  # A function has yet to show its keys, and the workers have the wrong ones.
+            self.close()
+        return rows
+
+    def _pool(self, all_ranks: bool) -> tuple[list[PooledRows], Summary]:
+        own = (self._pooled, empty_tallies(self._last_plan))
+        parts, all_tallies = zip(*(gathered(own) if all_ranks else [own]), strict=True)
+        # A rank that has had no batch does not know a function's keys.
+        tallies = {key: tally for each in all_tallies for key, tally in each.items()}
+        if len(parts) > 1 and not all(part.has_keys for part in parts):
+            logger.warning("Without `keys`, a clip that a sampler gave to two ranks counts twice")
+        if repeated := self._pooled.repeated_keys():
+            logger.warning(
+                "%d clips had the key of an earlier one, and are not counted. Call reset() "
+                "between epochs.",
+                repeated,
+            )
+        return list(parts), _summary(self._last_plan, each_key_once(parts), tallies)
+
+
+def _summary(plan: Plan, rows: Iterable[Row], tallies: dict[str, Tally] | None = None) -> Summary:
+    tallies, count = empty_tallies(plan) if tallies is None else tallies, 0
+    for row in rows:
+        count += 1
+        for tally in tallies.values():
+            tally.add(row)
+    return {**summary_of(plan, tallies), "items": count}
+
+
+def gathered(own: Any) -> list[Any]:
+    """Each rank's value under `torch.distributed`, and otherwise just this one."""
+    distributed = sys.modules.get("torch.distributed")
+    if not (distributed and distributed.is_available() and distributed.is_initialized()):
+        return [own]
+    everyone = [None] * distributed.get_world_size()
+    with isolated():  # Gloo cannot fill a tensor that was made in inference mode.
+        distributed.all_gather_object(everyone, own)
+    return everyone
+
+
+class _BatchResults(Results):
+    """Its summary is made when it is first read: the intervals cost more than a cheap metric."""
+
+    _summarise: Callable[[], Summary]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], summarise: Callable[[], Summary]) -> Results:
+        results = cls([dict(row) for row in rows], {})
+        results._summarise = summarise
+        return results
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:  # type: ignore[override]
+        return dict(self._summarise())
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.rows, self.summary))
+
+    def __getitem__(self, index: Any) -> Any:
+        return Results(*self)[index]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, tuple) and tuple(self) == tuple(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __repr__(self) -> str:
+        return repr(Results(*self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Results, tuple(self)

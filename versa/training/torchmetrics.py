@@ -1,0 +1,72 @@
+"""A recipe as a `torchmetrics.Metric`."""
+
+import logging
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torchmetrics import Metric
+
+from versa.errors import Refusal, did_you_mean
+from versa.scorer import Scorer
+
+logger = logging.getLogger(__name__)
+
+
+class VersaMetric(Metric):
+    """`update` scores a batch, and `compute` pools every batch since `reset`, over all ranks.
+
+    Args:
+        score_config: A recipe, as `versa.Scorer` takes it.
+        key: Give just this key's value, as `LightningModule.log` needs. Otherwise each result
+            is a dict of them all. A value that could not be had is NaN.
+        sync_on_compute: False pools this process's batches alone.
+        settings: Those of `versa.Scorer`, such as `fs`.
+
+    Attributes:
+        scorer: Its `summary()` has the intervals and the counts of failures.
+    """
+
+    is_differentiable = False
+    full_state_update = False
+
+    def __init__(
+        self,
+        score_config: Any,
+        key: str | None = None,
+        sync_on_compute: bool = True,
+        **settings: Any,
+    ) -> None:
+        super().__init__(sync_on_compute=sync_on_compute)
+        self.scorer, self.key = Scorer(score_config, **settings), key
+
+    def update(self, preds: Any, target: Any = None, *further: Any, **named: Any) -> None:
+        """The arguments are those of a call to `versa.Scorer`."""
+        self._batch = self.scorer(preds, target, *further, **named)
+
+    def forward(self, *arguments: Any, **named: Any) -> Any:
+        """Add a batch, and give its own values. The base class's way would reset the scorer."""
+        self.update(*arguments, **named)
+        self._forward_cache = self._tensors(self._batch.summary)
+        return self._forward_cache
+
+    def compute(self) -> Any:
+        summary = self.scorer.summary(all_ranks=self.sync_on_compute)
+        for step, failed in {e["step"]: e["failed"] for e in summary["metrics"].values()}.items():
+            if failed:
+                logger.warning("%s failed on %d of %d clips", step, failed, summary["items"])
+        return self._tensors(summary)
+
+    def reset(self) -> None:
+        super().reset()
+        self.scorer.reset()
+
+    def _tensors(self, summary: Mapping[str, Any]) -> Any:
+        values = {
+            key: torch.tensor(math.nan if e["value"] is None else e["value"], device=self.device)
+            for key, e in summary["metrics"].items()
+        }
+        if self.key is not None and self.key not in values:
+            raise Refusal(f"the recipe has no key {self.key!r}.{did_you_mean(self.key, values)}")
+        return values if self.key is None else values[self.key]
