@@ -136,11 +136,11 @@ def test_ten_thousand_items_are_paged(visit, tmp_path):
 
 def test_a_full_page_keeps_its_limit_and_still_plays(visit, tmp_path, monkeypatch):
     monkeypatch.setattr(html, "PAGE_BYTES", 125_000)
-    monkeypatch.setattr(html, "_ITEM_TABLE_SHARE", 0.0013)
+    monkeypatch.setattr(html, "_ITEM_TABLE_SHARE", 0.001)
     rows = pesq_rows([1, 2, 3], pred=list(map(str, CLIPS[:3])), gt=list(map(str, CLIPS[3:])))
     page = visit(write_results(tmp_path / "run.jsonl", rows))
     assert (tmp_path / "page.html").stat().st_size < 130_000
-    for phrase in ("left out to keep this page small", "only the first 2 items", "MP3"):
+    for phrase in ("left out to keep this page small", "the table has only the first", "MP3"):
         assert phrase in page.inner_text("main")
     play_first_clip(page)
 

@@ -129,6 +129,11 @@ def compare_matched(
         repeats,
         all_pairs=False,
     )
+    if small := sum(len({*everything.units[own]}) <= _FEW_UNITS for own in groups.values()):
+        warnings.append(
+            f"{small} of the {len(groups)} groups have {_FEW_UNITS} or fewer independent units, so "
+            "their intervals are too narrow."
+        )
     if group_doubt:
         warnings.append(f"No verdict is possible by {field_names}: {group_doubt}.")
     ranking, doubts = rank_systems(matched)

@@ -108,7 +108,9 @@ def summary_grids(comparison: Comparison, plain: bool = False) -> Iterator[Grid]
             ],
             f"The mean of the ranks on {', '.join(styles[key].title for key in board['counted'])}; "
             "1 is best. The interval, and how often a system comes first, are from resampling the "
-            "test set. Other metrics could give another order.",
+            "test set. Other metrics could give another order."
+            + f" The notes marked {CAVEAT} touch it too."
+            * any(v["caveats"] for v in comparison["values"]),
         )
     if ranks := comparison.get("ranking"):
         yield Grid(
