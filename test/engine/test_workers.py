@@ -13,10 +13,12 @@ import soundfile
 from helpers import read_rows, read_summary, write_audio
 
 import versa
+from versa.engine.chunk import Task
 from versa.engine.inputs import Item
 from versa.engine.plan import Settings
 from versa.engine.workers import sizing
-from versa.io.sources import AudioFile
+from versa.engine.workers.schedule import chunks_of
+from versa.io.sources import AudioArray, AudioFile
 
 
 def fates(*names):
@@ -155,3 +157,37 @@ def test_timeout_holds_for_a_job_too_small_for_workers(clips, run_scorer, flags)
     recipe = [{"name": "level", "delay_s": 600}]
     assert run_scorer(recipe, "--pred", "pred/a.wav", "--timeout", "2", *flags)[0] == 1
     assert read_rows("out.jsonl")[0]["error_codes"]["level"]["code"] == "timeout"
+
+
+def test_a_long_item_at_the_end_starts_first_and_its_row_stays_last(toys):
+    arrays = [np.full(9000 if at == 11 else 100, 0.5) for at in range(12)]
+    tasks = [Task(Item(str(at), AudioArray(each, 8000))) for at, each in enumerate(arrays)]
+    chunks = list(chunks_of(iter(tasks), [task.item for task in tasks], workers=2, limit=16))
+    assert chunks[0] == tasks[11:]
+    assert [task for chunk in chunks[1:] for task in chunk] == tasks[:11]
+    rows = versa.score(["level"], arrays, fs=8000, num_workers=2).rows
+    assert [row["key"] for row in rows] == list(map(str, range(12)))
+
+
+def test_workers_analyse_a_shared_reference_once(clips, toys):
+    def slowly(model, gt_x, fs):
+        import time
+
+        from toy_metrics import Length, record
+
+        # Both workers come here before either has the answer.
+        Length.load = lambda self: record("load") or time.sleep(1)
+        return model(gt_x, fs)
+
+    entry = versa.Metric(
+        name="slowly",
+        summary="",
+        setup="toy_metrics:length_setup",
+        inference=slowly,
+        outputs=[versa.Output("slowly")],
+        version=None,
+    )
+    records = [{"pred": f"pred/{key}.wav", "gt": "gt/a.wav"} for key in "abc"]
+    results = versa.score([entry], manifest=records, num_workers=2, no_cache=True)
+    assert results.column("slowly").tolist() == [1800] * 3
+    assert toys() == ["load", "batch [1800]"]

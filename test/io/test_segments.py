@@ -14,7 +14,7 @@ from helpers import RATE, write_audio
 
 import versa
 from versa.engine.inputs import gather_items
-from versa.engine.workers.dispatch import _chunks
+from versa.engine.workers.schedule import chunks_of
 from versa.errors import Refusal
 from versa.io import parquet, sources
 from versa.io.corpora.locations import source_at
@@ -185,7 +185,7 @@ def test_each_row_group_is_read_once_whatever_the_order_of_the_predictions(many,
 
 def test_chunks_follow_the_row_groups_until_the_workers_must_share(many):
     items = gather_items({"manifest": many}).items
-    sizes = [len(chunk) for chunk in _chunks(iter(items), items, workers=2, limit=16)]
+    sizes = [len(chunk) for chunk in chunks_of(iter(items), items, workers=2, limit=16)]
     assert (sizes[:2], sizes[-1], sum(sizes)) == ([40, 40], 1, 200)
 
 

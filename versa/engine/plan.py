@@ -34,6 +34,7 @@ class Settings:
     Attributes:
         tolerate_unavailable: A model that cannot be had fails each item instead of the run.
         lasting_workers: They serve batch after batch beside a training run, which needs the cores.
+        shared_folder: Where workers claim work, and share it if there is no cache on disk.
     """
 
     use_gpu: bool = False
@@ -50,6 +51,7 @@ class Settings:
     tolerate_unavailable: bool = False
     row_format: Literal["full", "flat"] = "full"
     lasting_workers: bool = False
+    shared_folder: Path | None = None
 
     def __post_init__(self) -> None:
         for name, least in (("num_workers", 0), ("batch_size", 1), ("timeout", 1)):
@@ -67,9 +69,8 @@ class Settings:
         return {"use_gpu": self.use_gpu, "precision": self.precision}
 
     def open_cache(self) -> Cache:
-        if self.no_cache:
-            return Cache()
-        return Cache(user_path(self.cache_folder or default_cache_folder()))
+        folder = None if self.no_cache else user_path(self.cache_folder or default_cache_folder())
+        return Cache(folder or self.shared_folder, claims=self.shared_folder)
 
 
 logger = logging.getLogger(__name__)

@@ -11,8 +11,8 @@ import json
 import logging
 import os
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from importlib import metadata
@@ -58,10 +58,13 @@ class Cache:
 
     Attributes:
         failures: What could not be loaded in this run; None if there is no run to end.
+        claims: A folder on this machine, in which a run's workers say what they are computing.
     """
 
-    def __init__(self, folder: Path | None = None, in_run: bool = True) -> None:
-        self.folder = folder
+    def __init__(
+        self, folder: Path | None = None, in_run: bool = True, claims: Path | None = None
+    ) -> None:
+        self.folder, self.claims = folder, claims
         self.failures: dict[Hashable, str] | None = {} if in_run else None
         self._versions = cache(library_versions)
         self._installed_at = cache(_installed_at)
@@ -69,6 +72,24 @@ class Cache:
         self._recent_bytes = 0
         self._warned = False
         self._limit = limit_bytes() if folder else 0
+
+    @contextmanager
+    def claim(self, keys: Sequence[str]) -> Iterator[list[str]]:
+        """Those of the keys that no other worker is computing; if there is none, waits for one."""
+        if self.claims is None:
+            yield list(keys)
+            return
+        from filelock import FileLock, Timeout
+
+        with ExitStack() as held:
+            locks, own = {key: FileLock(self.claims / key) for key in keys}, []
+            for key, lock in locks.items():
+                with suppress(Timeout):
+                    held.enter_context(lock.acquire(blocking=False))
+                    own.append(key)
+            if not own:
+                held.enter_context(locks[keys[0]])
+            yield own or [keys[0]]
 
     def forget(self) -> None:
         """Drop what memory holds, and let whatever failed to load be tried again."""

@@ -123,9 +123,15 @@ class Model(Generic[Input, Result], metaclass=_OnePerSettings):
         keys = [fingerprint([identity, item]) for item in inputs]
         results = {key: cache.get(key, libraries) for key in keys}
         misses = {key: item for key, item in zip(keys, inputs, strict=True) if results[key] is MISS}
-        if misses:
-            for key, result in zip(misses, self._compute_halving([*misses.values()]), strict=True):
-                results[key] = cache.put(key, result, libraries)
+        while misses:
+            with cache.claim(list(misses)) as claimed:
+                # Another worker may have finished some while this one waited.
+                results |= {key: cache.get(key, libraries) for key in claimed if cache.claims}
+                if own := [key for key in claimed if results[key] is MISS]:
+                    computed = self._compute_halving([misses[key] for key in own])
+                    for key, result in zip(own, computed, strict=True):
+                        results[key] = cache.put(key, result, libraries)
+            misses = {key: item for key, item in misses.items() if results[key] is MISS}
         return [results[key] for key in keys]
 
     def _compute_halving(self, inputs: Sequence[Input]) -> list[Result]:

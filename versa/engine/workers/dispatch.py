@@ -4,14 +4,17 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import tee
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from versa.engine.chunk import Task, carried_row, score_chunk
 from versa.engine.inputs import Item
 from versa.engine.plan import Plan, Settings
 from versa.engine.scoring import ScoreModule
-from versa.engine.workers.pool import MAX_ROWS_AHEAD, Events, Pool
+from versa.engine.workers.pool import Events, Pool
 from versa.engine.workers.process import Job, ProcessWorker
 from versa.engine.workers.ray_actor import RayWorker, ray_cluster
+from versa.engine.workers.schedule import chunks_of
 from versa.engine.workers.sizing import available_cores, worker_bytes, worker_count
 from versa.errors import RunAborted
 from versa.models.runtime import gpu_count
@@ -56,12 +59,16 @@ class Workers(ExitStack):
         limit = _BATCHES_A_CHUNK * largest if largest > 1 else _CHUNK_LIMIT
         tasks, ahead = tee(tasks)
         due = (task for task in ahead if is_due(task.item))
-        chunks = _chunks(due, items, pool.size if pool else 0, limit)
+        chunks = chunks_of(due, items, pool.size if pool else 0, limit)
         by_name = {module.step.name: module for module in modules}
         here = (row for each in chunks for row in score_chunk(plan.steps, by_name, each, requested))
         scored = pool.rows(chunks) if pool else here
+        early: dict[str, Row] = {}
         for task in tasks:
-            yield next(scored) if is_due(task.item) else carried_row(plan.steps, task)
+            while is_due(task.item) and task.item.key not in early:
+                row = next(scored)
+                early[row.key] = row
+            yield early.pop(task.item.key, None) or carried_row(plan.steps, task)
 
     def _pool(self, plan: Plan, modules: Modules, items: Sequence[Item]) -> Pool | None:
         settings, names = plan.settings, tuple(module.step.name for module in modules)
@@ -69,7 +76,7 @@ class Workers(ExitStack):
             if any(_stays_here(module, settings) for module in modules):
                 pool = None
             elif not settings.ray or modules[0].lane == "service":
-                pool = _local_pool(plan, modules, items)
+                pool = _local_pool(plan, modules, items, self)
             else:
                 self._cluster = self._cluster or self.enter_context(ray_cluster(settings.ray))
                 pool = _ray_pool(plan, modules, items, self._cluster)
@@ -94,7 +101,9 @@ def _stays_here(module: ScoreModule, settings: Settings) -> bool:
     return module.step.has_live_function and not asked
 
 
-def _local_pool(plan: Plan, modules: Modules, items: Sequence[Item]) -> Pool | None:
+def _local_pool(
+    plan: Plan, modules: Modules, items: Sequence[Item], stack: ExitStack
+) -> Pool | None:
     settings, size = plan.settings, worker_count(modules, items, plan.settings)
     # A training process has its own GPU, on which a worker would only add a copy of PyTorch.
     if not size or (settings.lasting_workers and modules[0].lane == "gpu"):
@@ -107,6 +116,9 @@ def _local_pool(plan: Plan, modules: Modules, items: Sequence[Item]) -> Pool | N
     elif modules[0].lane == "service":
         size = threads = 1
 
+    if size > 1 and any(module.models for module in modules) and _shares_references(items):
+        folder = stack.enter_context(TemporaryDirectory(prefix="versa-"))
+        settings = replace(settings, shared_folder=Path(folder))
     job = Job.of(plan, modules, settings)
 
     def start(slot: int, events: Events) -> ProcessWorker:
@@ -134,24 +146,8 @@ def _ray_pool(
     return Pool(lambda slot, events: RayWorker(job, resources, events), size)
 
 
-def _chunks(
-    tasks: Iterator[Task], items: Sequence[Item], workers: int, limit: int
-) -> Iterator[list[Task]]:
-    """Chunks that shrink towards the end, so that the workers finish together.
-
-    One grows to the end of its last item's container, which no second worker then has to read.
-    """
-    start = 0
-    while left := len(items) - start:
-        share = left if workers < 2 else max(1, left // (2 * workers))
-        size = min(limit, share)
-        if workers > 1 and (container := _container(items[start + size - 1])):
-            most = min(share, MAX_ROWS_AHEAD // (2 * workers))
-            while size < most and _container(items[start + size]) == container:
-                size += 1
-        yield [next(tasks) for _ in range(size)]
-        start += size
-
-
-def _container(item: Item) -> object:
-    return (place := item.place()) and place.container
+def _shares_references(items: Sequence[Item]) -> bool:
+    """Whether several items have one reference or prompt file."""
+    given = (each for item in items for name, each in item.audio().items() if name != "pred")
+    locations = [str(each) for each in given if any(each.files())]
+    return len(set(locations)) < len(locations)

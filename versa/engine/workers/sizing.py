@@ -56,7 +56,7 @@ def worker_count(modules: Sequence[ScoreModule], items: Sequence[Item], settings
     # Such a metric costs less than handing its item to a worker would.
     if modules and not any(module.step.metric.cached for module in modules):
         return least
-    if len(items) <= _TINY_JOB_ITEMS and sum(map(_stored_bytes, _audio(items))) <= _TINY_JOB_BYTES:
+    if len(items) <= _TINY_JOB_ITEMS and sum(map(stored_bytes, _audio(items))) <= _TINY_JOB_BYTES:
         return least or int(any(module.step.metric.may_crash for module in modules))
     room = _available_bytes() // worker_bytes(modules, items)
     return max(1, min(available_cores(), len(items), room))
@@ -64,7 +64,7 @@ def worker_count(modules: Sequence[ScoreModule], items: Sequence[Item], settings
 
 def worker_bytes(modules: Sequence[ScoreModule], items: Sequence[Item]) -> int:
     """An estimate of the memory that one worker needs."""
-    largest = max(_audio(items), key=_stored_bytes, default=None)
+    largest = max(_audio(items), key=stored_bytes, default=None)
     for_weights = int(_BYTES_PER_WEIGHT_BYTE * _weight_bytes(modules))
     return _WORKER_BYTES + for_weights + _BYTES_PER_SAMPLE * _sample_count(largest)
 
@@ -73,7 +73,7 @@ def _audio(items: Sequence[Item]) -> Iterator[AudioSource]:
     return (source for item in items for source in item.audio().values())
 
 
-def _stored_bytes(source: AudioSource | None) -> int:
+def stored_bytes(source: AudioSource | None) -> int:
     if isinstance(source, AudioArray):
         return getattr(source.samples, "nbytes", 0)
     if isinstance(source, AudioBytes):
@@ -83,7 +83,7 @@ def _stored_bytes(source: AudioSource | None) -> int:
     if isinstance(source, TarMember):
         return source.span[1] if source.span else 0
     if isinstance(source, Segment):
-        whole, length_s = _stored_bytes(source.recording), source.length_s
+        whole, length_s = stored_bytes(source.recording), source.length_s
         return (
             whole
             if length_s is None or not source.seeks
@@ -97,7 +97,7 @@ def _stored_bytes(source: AudioSource | None) -> int:
 
 def _sample_count(source: AudioSource | None) -> int:
     """Judged by the header. That of a streamed file may state any length, hence the bound."""
-    stored = _stored_bytes(source)
+    stored = stored_bytes(source)
     if isinstance(source, Segment):
         whole, length_s = _sample_count(source.recording), source.length_s
         own = whole if length_s is None else min(whole, int(length_s * _BYTES_A_SECOND / 2))
