@@ -1,9 +1,10 @@
 """Scoring batch after batch, as a training loop does."""
 
 import logging
+import re
 import sys
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import replace
@@ -14,7 +15,7 @@ from typing import Any
 from versa.api import Results
 from versa.engine.batch import batch_items
 from versa.engine.chunk import Task
-from versa.engine.inputs import ItemSet
+from versa.engine.inputs import Item, ItemSet
 from versa.engine.plan import Plan, Settings, set_up
 from versa.engine.protocol import check_ranking
 from versa.engine.recipe import load_recipe, only_steps, plan_steps
@@ -74,7 +75,8 @@ class Scorer:
         keep_rows: bool = False,
     ) -> None:
         self._fs, self._keep_rows = fs, keep_rows
-        self._recipe = recipe = load_recipe(score_config)
+        self._warned: set[tuple[str, str]] = set()
+        recipe = load_recipe(score_config)
         language = recipe.language if language is None else checked_language(language)
         steps = plan_steps(recipe.metrics, all_metrics(), language)
         check_ranking(recipe, steps)
@@ -90,16 +92,23 @@ class Scorer:
             precision=precision,
             lasting_workers=True,
         )
-        self._start(steps, settings)
+        self._start(steps, settings, recipe.ranking)
         warn_of_unchecked(part for module in self._plan.modules.values() for part in module.parts)
         self.reset()
 
-    def _start(self, steps: Sequence[Step], settings: Settings) -> None:
+    def _start(
+        self, steps: Sequence[Step], settings: Settings, ranking: Mapping[str, Sequence[str]]
+    ) -> None:
         self._cache = settings.open_cache()
         with use_cache(self._cache):
             modules = set_up(steps, settings)
-        self._plan = Plan(steps, modules, ItemSet([]), settings, ranking=self._recipe.ranking)
-        self._last_plan, self._workers = self._plan, Workers()
+        self._plan = Plan(steps, modules, ItemSet([]), settings, ranking=ranking)
+        # Here a function that has yet to return anything has one key, its name.
+        self._last_plan = with_outputs(self._plan)
+        self._new_workers()
+
+    def _new_workers(self) -> None:
+        self._workers = Workers()
         self._finalizer = weakref.finalize(self, self._workers.close)
 
     def __call__(
@@ -133,27 +142,16 @@ class Scorer:
             Refusal: The batch is malformed, or lacks an input. A clip that cannot be scored does
                 not raise: its row holds None and the reason.
         """
-        item_set, names = batch_items(
-            self._plan.steps,
-            pred,
-            gt,
-            text,
-            lengths,
-            fs or self._fs,
-            keys,
-            gt_lengths,
-            gt_fs,
-            **fields,
+        rate = self._fs if fs is None else fs
+        items, names = batch_items(
+            self._plan.steps, pred, gt, text, lengths, rate, keys, gt_lengths, gt_fs, **fields
         )
         transient = self._plan.settings.no_cache and not self._keep_rows
-        items = [item._replace(transient=transient) for item in item_set.items]
-        rows = self._score(ItemSet(items))
-        plan = self._last_plan
-        numbers = {key for tally in empty_tallies(plan).values() for key in tally.row_keys()}
+        rows = self._score([item._replace(transient=transient) for item in items]) if items else []
         for at, row in enumerate(rows):
-            row["key"] = names[at] if names else str(len(self._pooled))
-            self._pooled.add(deepcopy(row) if self._keep_rows else row, numbers, bool(names))
-        return _BatchResults.of(rows, partial(_summary, plan, rows))
+            row["key"] = names[at] if names else str(len(self._pooled) + at)
+        self._add(sorted(items, key=lambda item: int(item.key)), rows, has_keys=bool(names))
+        return _BatchResults.of(rows, partial(_summary, self._last_plan, rows))
 
     def summary(self, all_ranks: bool = True) -> dict[str, Any]:
         """The summary that one run over every clip since `reset` would give.
@@ -181,8 +179,7 @@ class Scorer:
     def close(self) -> None:
         """Stop the workers. They start again with the next batch."""
         self._finalizer()
-        self._workers = Workers()
-        self._finalizer = weakref.finalize(self, self._workers.close)
+        self._new_workers()
 
     def __enter__(self) -> "Scorer":
         return self
@@ -192,17 +189,20 @@ class Scorer:
 
     def __getstate__(self) -> tuple[Any, ...]:
         """A copy, as a trainer makes for each process, has the scores but not the workers."""
-        names = ("_fs", "_keep_rows", "_recipe", "_pooled")
-        return {name: vars(self)[name] for name in names}, self._plan.steps, self._plan.settings
+        remade = ("_cache", "_plan", "_last_plan", "_workers", "_finalizer")
+        kept = {name: value for name, value in vars(self).items() if name not in remade}
+        return kept, self._plan.steps, self._plan.settings, self._plan.ranking
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         vars(self).update(state[0])
         self._start(*state[1:])
 
-    def _score(self, item_set: ItemSet) -> list[Row]:
+    def _score(self, items: Sequence[Item]) -> list[Row]:
         try:
             with use_cache(self._cache):
-                plan = with_outputs(replace(self._plan, item_set=item_set))
+                plan = with_outputs(replace(self._plan, item_set=ItemSet(items)))
+                if [s.outputs for s in plan.steps] != [s.outputs for s in self._last_plan.steps]:
+                    self.close()  # A function has shown its keys, which the workers must know.
                 tasks = map(Task, plan.item_set.items)
                 with closing(self._workers.rows(plan, [*plan.modules.values()], tasks)) as scored:
                     rows = sorted(scored, key=lambda row: int(row.key))
@@ -212,19 +212,46 @@ class Scorer:
         finally:
             self._cache.forget()
             release_held()
-        self._last_plan = replace(plan, item_set=ItemSet([]))
         shown = {name for i in plan.item_set.items for name, each in i.tried.items() if each.values}
-        if all(step.metric.outputs or step.name in shown for step in self._plan.steps):
-            self._plan = self._last_plan
-        else:  # A function has yet to show its keys, and the workers have the wrong ones.
-            self.close()
+        self._last_plan = replace(plan, item_set=ItemSet([]))
+        if shown:
+            pairs = zip(self._plan.steps, plan.steps, strict=True)
+            self._plan = replace(
+                self._plan,
+                steps=[new if new.name in shown else old for old, new in pairs],
+                modules={**self._plan.modules, **{name: plan.modules[name] for name in shown}},
+            )
         return rows
 
+    def _add(self, items: Sequence[Item], rows: Sequence[Row], has_keys: bool) -> None:
+        """Pool a batch. A subclass that wants its audio finds each row's in `items`."""
+        numbers = {
+            key for each in empty_tallies(self._last_plan).values() for key in each.row_keys()
+        }
+        for row in rows:
+            self._pooled.add(deepcopy(row) if self._keep_rows else row, numbers, has_keys)
+            # A training loop reads the numbers and not the rows, so each kind of trouble is logged.
+            for step, reason in row.errors.items():
+                self._warn_once((step, row.cause(step)[0]), f"{step}, clip {row.key}: {reason}")
+            if note := row.notes.get("input"):
+                self._warn_once(
+                    ("input", re.sub(r"[^a-z]|e\+", "", note)), f"Clip {row.key}: {note}"
+                )
+
+    def _warn_once(self, kind: tuple[str, str], message: str) -> None:
+        if kind not in self._warned:
+            self._warned.add(kind)
+            logger.warning("%s (further cases are not logged)", message)
+
     def _pool(self, all_ranks: bool) -> tuple[list[PooledRows], Summary]:
-        own = (self._pooled, empty_tallies(self._last_plan))
-        parts, all_tallies = zip(*(gathered(own) if all_ranks else [own]), strict=True)
-        # A rank that has had no batch does not know a function's keys.
-        tallies = {key: tally for each in all_tallies for key, tally in each.items()}
+        shown = {step.name for step in self._plan.steps if step.metric.outputs}
+        own = (self._pooled, empty_tallies(self._last_plan), shown)
+        everyone = gathered(own) if all_ranks else [own]
+        parts, tallies = [part for part, _, _ in everyone], {}
+        # A rank on which a function has returned nothing does not know its keys.
+        for name in (step.name for step in self._plan.steps):
+            knowing = next((each for _, each, known in everyone if name in known), own[1])
+            tallies |= {key: tally for key, tally in knowing.items() if tally.step == name}
         if len(parts) > 1 and not all(part.has_keys for part in parts):
             logger.warning("Without `keys`, a clip that a sampler gave to two ranks counts twice")
         if repeated := self._pooled.repeated_keys():
@@ -233,7 +260,7 @@ class Scorer:
                 "between epochs.",
                 repeated,
             )
-        return list(parts), _summary(self._last_plan, each_key_once(parts), tallies)
+        return parts, _summary(self._last_plan, each_key_once(parts), tallies)
 
 
 def _summary(plan: Plan, rows: Iterable[Row], tallies: dict[str, Tally] | None = None) -> Summary:
@@ -259,7 +286,7 @@ def gathered(own: Any) -> list[Any]:
 class _BatchResults(Results):
     """Its summary is made when it is first read: the intervals cost more than a cheap metric."""
 
-    _summarise: Callable[[], Summary]
+    _summarise: Callable[[], Summary] | None = None
 
     @classmethod
     def of(cls, rows: Sequence[Row], summarise: Callable[[], Summary]) -> Results:
@@ -269,7 +296,8 @@ class _BatchResults(Results):
 
     @cached_property
     def summary(self) -> dict[str, Any]:  # type: ignore[override]
-        return dict(self._summarise())
+        # Code that maps over named tuples makes a new one, with the summary in its place.
+        return dict(self._summarise() if self._summarise else super().summary)
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.rows, self.summary))

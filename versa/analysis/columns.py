@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from versa.analysis.conditions import number_in
 from versa.errors import Refusal, did_you_mean
 from versa.results.format import Row, Tally
@@ -47,7 +49,10 @@ def _with_direction(file: ResultFile, key: str, direction: str) -> ResultFile:
 def _with_number(file: ResultFile, row: Row, key: str) -> Row:
     """A manifest's field is text if it came from a table. A gap counts as a failure."""
     written = row.get(key, row.inputs.get(key))
-    if (number := number_in(written)) is None and written not in (None, ""):
+    written = written.item() if isinstance(written, np.generic) else written
+    # NaN is how pandas and NumPy mark a gap.
+    is_gap = written is None or str(written).strip().lower() in ("", "nan")
+    if (number := None if is_gap else number_in(written)) is None and not is_gap:
         raise Refusal(f"{file.path}: the {key} of {row.key!r} is not a number: {written!r:.40}")
     copy = Row(
         {name: part.copy() if isinstance(part, dict) else part for name, part in row.items()}

@@ -4,12 +4,17 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, TypedDict
 
-from versa.analysis.matching import MatchedResults
+import numpy as np
+
+from versa.analysis.matching import MatchedResults, Measure
 from versa.analysis.verdicts import Contrast, Value
 from versa.errors import Refusal, did_you_mean
-from versa.registry.entry import SIGNS
+from versa.stats.paired import ALPHA, draws_for, smallest_p
 
 FailOn = Literal["worse", "unproven"]
+
+# Nobody lets a drop of fifty points pass.
+_MAX_SHARE = 0.5
 
 
 class Failure(TypedDict):
@@ -29,7 +34,7 @@ class Gate(TypedDict):
 
 
 def check_gate(matched: MatchedResults, fail_on: str | None, margins: Mapping[str, float]) -> None:
-    directed = [measure.key for measure in matched.measures if measure.sign]
+    directed = {each.key: each for each in matched.measures if each.sign and each.applies}
     if fail_on is None and margins:
         raise Refusal("--margin needs --fail_on")
     if fail_on not in (None, "worse", "unproven"):
@@ -42,6 +47,10 @@ def check_gate(matched: MatchedResults, fail_on: str | None, margins: Mapping[st
             raise Refusal(f"--margin: {key!r} is no compared metric with a direction.{hint}")
         if not (isinstance(amount, (int, float)) and 0 <= amount < math.inf):
             raise Refusal(f"--margin {key}: give the size of a drop, from 0 up, not {amount!r}")
+        if directed[key].output.unit == "%" and amount >= _MAX_SHARE:
+            raise Refusal(f"--margin {key}: give a share, as {amount / 100:g} for {amount:g}%")
+    if fail_on == "worse" and not margins and all(each.whole_set for each in directed.values()):
+        raise Refusal(f"--fail_on: {next(iter(directed))} has no test, so it needs a --margin")
 
 
 def gate_of(
@@ -67,15 +76,23 @@ def gate_of(
     ]
     by_key = {(value["metric"], value["system"]): value for value in values}
     measures = {measure.key: measure for measure in matched.measures}
-    unchecked = {}
+    unchecked: dict[str, None] = {}
+    tests = sum(each["p"] is not None for each in contrasts)
+    most_units = max((each["units"] for each in contrasts), default=0)
     for contrast in (each for each in contrasts if each["baseline"] == baseline):
         key, system = contrast["metric"], contrast["system"]
-        reasons = list(_gaps(by_key[key, baseline], by_key[key, system], contrast, fail_on))
-        sign, whole_set = SIGNS[measures[key].better], measures[key].whole_set
+        measure, units = measures[key], contrast["units"]
+        old, new = by_key[key, baseline], by_key[key, system]
+        reasons = list(_gaps(matched, measure, old, new, contrast, fail_on))
+        sign, whole_set = measure.sign, measure.whole_set
+        # One metric may rest on far fewer items than the others.
+        is_thin = units < most_units and tests * smallest_p(units, draws_for(tests)) >= ALPHA
         if not sign or (whole_set and key not in margins and fail_on == "worse"):
             unchecked[key] = None
         elif contrast["delta"] is not None:
-            reasons += _drops(contrast, sign, margins.get(key, 0), fail_on, can_decide, whole_set)
+            reasons += _drops(
+                contrast, sign, margins.get(key, 0), fail_on, can_decide and not is_thin, whole_set
+            )
         failures += [Failure(system=system, metric=key, reason=reason) for reason in reasons]
     return Gate(
         fail_on=fail_on,
@@ -86,8 +103,21 @@ def gate_of(
     )
 
 
-def _gaps(old: Value, new: Value, contrast: Contrast, fail_on: FailOn) -> Iterator[str]:
+def _gaps(
+    matched: MatchedResults,
+    measure: Measure,
+    old: Value,
+    new: Value,
+    contrast: Contrast,
+    fail_on: FailOn,
+) -> Iterator[str]:
     before, after = (each["failed"] + each["missing"] for each in (old, new))
+    if measure.sign and not measure.whole_set:
+        # Items that the baseline was never given must not make up for any that are lost.
+        lacked = set(matched.files[old["system"]].summary["missing"])
+        rows = zip(matched.keys, matched.rows[old["system"]], strict=True)
+        given = np.array([row is not None or key in lacked for key, row in rows])
+        before, after = (int((given & ~measure.scored(v["system"])).sum()) for v in (old, new))
     if after > before:
         yield f"it failed on, or lacks, {after} items, against the baseline's {before}"
     elif contrast["delta"] is None:
@@ -111,5 +141,8 @@ def _drops(
     elif drop > margin:
         if contrast["verdict"] == "worse" or whole_set:
             yield f"it is worse by {drop:.4g}{beyond}"
+        elif contrast["note"] and ends and min(-sign * end for end in ends) > 0:
+            # The baseline's own gaps cost it the verdict, which is no excuse for a drop.
+            yield f"it is worse by {drop:.4g}{beyond}, on the items that both scored"
         elif not can_decide:
             yield f"it is worse by {drop:.4g}{beyond}, on too few items to tell that from chance"

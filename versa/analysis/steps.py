@@ -1,13 +1,17 @@
 """The training step of each checkpoint in a series."""
 
+import math
 import re
 from collections.abc import Sequence
 
 from versa.errors import Refusal
 
-_NUMBER = re.compile(r"([a-z]*)[-_=]?(\d+(?:\.\d+)?)([km](?![a-z]))?", re.IGNORECASE)
-_COUNTERS = (("step", "steps", "iter", "iteration", "update", "updates"), ("epoch", "ep"))
-_SCALES = {"": 1, "k": 1000, "m": 10**6}
+_NUMBER = r"\d+(?:\.\d+)?(?:e\+?\d\d?(?!\d)|[km](?![a-z]))?"
+_STEP, _EPOCH = "(?:step|iter|iteration|update)s?", "(?:epoch|ep)s?"
+_WORD = f"{_STEP}|{_EPOCH}"
+# Lightning writes `epoch=3-step=1200`, and ESPnet `10epoch`.
+_COUNTER = re.compile(rf"(?<![a-z])({_WORD})[-_=]?({_NUMBER})|({_NUMBER})({_WORD})(?![a-z\d=])")
+_SCALES = {"k": "e3", "m": "e6"}
 
 
 def steps_of(names: Sequence[str], given: Sequence[float] = ()) -> dict[str, float]:
@@ -19,28 +23,36 @@ def steps_of(names: Sequence[str], given: Sequence[float] = ()) -> dict[str, flo
     {'early': 1, 'late': 2}
     """
     steps = list(given) or _in_names(names)
-    if len(steps) != len(names) or len(set(steps)) < len(steps):
+    if not len(steps) == len(set(filter(math.isfinite, steps))) == len(names):
         raise Refusal(f"--steps needs {len(names)} different numbers, one for each file")
     whole = [int(step) if step % 1 == 0 else step for step in steps]
     return dict(sorted(zip(names, whole, strict=True), key=lambda pair: pair[1]))
 
 
 def _in_names(names: Sequence[str]) -> list[float]:
-    found = [_NUMBER.findall(name) for name in names]
-    if not any(found):
+    folded = [name.lower() for name in names]
+    if not any(numbers := [re.findall(_NUMBER, name) for name in folded]):
         return list(range(1, len(names) + 1))
-    # The numbers that stand at one place in every name, and differ in all of them.
-    places = [
-        (parts[0][0].lower(), steps)
-        for parts in (zip(*found, strict=True) if len(set(map(len, found))) == 1 else ())
-        if len(set(steps := [float(n) * _SCALES[k.lower()] for _, n, k in parts])) == len(names)
-    ]
-    for words in _COUNTERS:
-        if counted := [steps for word, steps in places if word in words]:
+    for words in (_STEP, _EPOCH):
+        if counted := _telling([_counters(name, words) for name in folded]):
             return counted[0]
+    # A fraction without a word for it is rather a loss or a learning rate.
+    places = [steps for steps in _telling(numbers) if not any(step % 1 for step in steps)]
     if len(places) != 1:
         raise Refusal(
             f"--steps: names such as {names[-1]!r} do not show one step each. "
             "Give the steps, as in --steps 1000,2000,3000."
         )
-    return places[0][1]
+    return places[0]
+
+
+def _counters(name: str, words: str) -> list[str]:
+    found = _COUNTER.findall(name)
+    return [a or b for before, a, b, after in found if re.fullmatch(words, before or after)]
+
+
+def _telling(numbers: Sequence[Sequence[str]]) -> list[list[float]]:
+    """The numbers that stand at one place in every name, and differ in all of them."""
+    places = zip(*numbers, strict=True) if len(set(map(len, numbers))) == 1 else ()
+    values = ([float(n[:-1] + _SCALES.get(n[-1], n[-1])) for n in place] for place in places)
+    return [steps for steps in values if len(set(steps)) == len(steps)]

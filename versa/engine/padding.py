@@ -1,6 +1,8 @@
 """From a training loop's padded batches to clips."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,21 +12,38 @@ from versa.io.audio import as_array
 
 # A codec may give back a few frames more or fewer than it was given.
 _SLACK_S = 0.1
+# Spectrograms and codecs step by more samples than this.
+_LEAST_HOP = 64
+
+logger = logging.getLogger(__name__)
 
 
 def is_array(given: Any) -> bool:
     """A tensor or an array of samples; a pandas column of paths is neither."""
-    return hasattr(given, "dtype") and str(given.dtype) not in ("object", "str", "string")
+    if isinstance(dtype := getattr(given, "dtype", None), np.dtype):
+        return dtype.kind not in "OUS"
+    return dtype is not None and str(dtype) not in ("str", "string")
+
+
+def listed_clips(batch: Any, name: str) -> list[Any]:
+    """The clips of a batch that is no array. One clip is a batch too."""
+    if isinstance(batch, (str, bytes, Mapping)) or not isinstance(batch, Iterable):
+        return [batch]
+    clips = list(batch)
+    if not any(isinstance(each, Real) for each in clips[:2]):
+        return clips
+    if len(clips) == 2 and any(np.count_nonzero(np.array(np.shape(c)) > 1) > 1 for c in clips):
+        raise Refusal(f"{name} holds a batch and a number: give its rate as `fs`")
+    return [tuple(clips)]
 
 
 def clips_in(batch: Any, name: str) -> list[Any]:
     """Each clip of a list or an array. Arrays come back with time as their first axis."""
     if not is_array(batch):
-        if isinstance(batch, (str, bytes, Mapping)) or not hasattr(batch, "__len__"):
-            return [batch]
-        return [_time_first(as_array(each)) if is_array(each) else each for each in batch]
+        clips = listed_clips(batch, name)
+        return [_time_first(as_array(each)) if is_array(each) else each for each in clips]
     array = as_array(batch)
-    if not 1 <= array.ndim <= 3 or (array.ndim == 2 and array.shape[0] > array.shape[1]):
+    if not 1 <= array.ndim <= 3 or (array.ndim == 2 and array.shape[0] > array.shape[1] > 0):
         raise Refusal(f"{name} has the shape {array.shape}; a batch is (B, T) or (B, channels, T)")
     return [_time_first(clip) for clip in (array if array.ndim > 1 else [array])]
 
@@ -44,15 +63,19 @@ def unpadded(
     preds, gts = clips_in(pred, "pred"), None if gt is None else clips_in(gt, "gt")
     if gts is not None and len(gts) != len(preds):
         raise Refusal(f"pred has {len(preds)} clips, but gt has {len(gts)}")
-    if fs is None or (lengths is None and gt_lengths is None):
+    if not preds or (lengths is None and gt_lengths is None):
         return preds, gts
+    if fs is None:
+        raise Refusal("a batch with lengths needs its sample rate: pass fs=...")
     gt_fs = gt_fs or fs
     counts = None if lengths is None else _in_samples(lengths, preds, "lengths", fs)
     if gts is not None and gt_lengths is not None:
         gts = _cut(gts, _in_samples(gt_lengths, gts, "gt_lengths", gt_fs))
     elif gts is not None and counts is not None:
-        pairs = zip(preds, gts, strict=True)
-        if all(is_array(g) and abs(len(p) / fs - len(g) / gt_fs) <= _SLACK_S for p, g in pairs):
+        # References that each have their own length are not padded, however near that is.
+        is_even = is_array(gt) or (len(gts) > 1 and len({len(g) for g in gts if is_array(g)}) == 1)
+        slack_s, pairs = _SLACK_S if is_even else 0, zip(preds, gts, strict=True)
+        if all(is_array(g) and abs(len(p) / fs - len(g) / gt_fs) <= slack_s for p, g in pairs):
             gts = _cut(gts, [round(count * gt_fs / fs) for count in counts])
         elif is_array(gt) and len(gts) > 1:
             raise Refusal("gt is padded to another length than pred, so it needs gt_lengths")
@@ -66,19 +89,24 @@ def _cut(clips: Sequence[Any], counts: Sequence[int]) -> list[Any]:
 def _in_samples(lengths: Any, clips: Sequence[Any], name: str, fs: int) -> list[int]:
     if not all(map(is_array, clips)):
         raise Refusal(f"{name} can cut only arrays and tensors")
-    listed = [as_array(each) for each in lengths] if isinstance(lengths, list) else lengths
+    listed = [as_array(each) for each in lengths] if isinstance(lengths, (list, tuple)) else lengths
     given, widths = as_array(listed).reshape(-1), np.array([len(clip) for clip in clips])
     if len(given) != len(clips) or given.dtype.kind not in "iuf":
         raise Refusal(f"{name} must hold one number for each of the {len(clips)} clips")
     # SpeechBrain gives each length as a share of the padded one.
     if given.dtype.kind == "f" and given.max() == 1:
-        given = np.round(given * widths)
+        given = np.round(given * widths.max())
     # A clip of less than 10 ms is rather a length in frames or in seconds.
-    if (given % 1).any() or (given < 0).any() or given.max() < min(widths.max(), fs / 100):
+    if (given % 1).any() or (given < 0).any() or 0 < given.max() < min(widths.max(), fs / 100):
         raise Refusal(f"{name} must count samples, or be shares whose largest is 1: {given[:4]}")
     if (beyond := given > widths + _SLACK_S * fs).any():
         at = beyond.argmax()
         raise Refusal(f"{name} gives clip {at} {given[at]:.0f} samples, but it has {widths[at]}")
+    if 0 < given.max() < widths.max() / _LEAST_HOP:
+        logger.warning(
+            "%s keeps at most %d of %d samples. It must count samples, not frames.",
+            *(name, given.max(), widths.max()),
+        )
     return given.astype(int).tolist()
 
 

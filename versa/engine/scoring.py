@@ -294,8 +294,8 @@ def _validated(step: Step, outcome: Outcome) -> Outcome:
     """With plain values that its step declares, or else with an error."""
     returned, values, fault = outcome.values, {}, None
     declared = {output.key: output for output in step.own_outputs}
-    if getattr(returned, "shape", None) in ((), (1,)):
-        returned = returned.item()  # type: ignore[attr-defined]
+    if hasattr(returned, "item") and math.prod(getattr(returned, "shape", (0,))) == 1:
+        returned = returned.item()
     if isinstance(returned, Real) and len(step.metric.outputs) < 2:
         returned = {next(iter(declared), step.metric.name): returned}
     if not isinstance(returned, Mapping):

@@ -6,7 +6,8 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
-from functools import partial
+from functools import partial, wraps
+from operator import attrgetter
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal, TypeVar, overload
@@ -25,6 +26,7 @@ from versa.stats.reductions import Mean
 Function = TypeVar("Function", bound=Callable[..., Any])
 Direction = Literal["higher", "lower"]
 
+_DECLARED = "_versa_declared"
 # What other libraries call a metric's inputs.
 _RATE_NAMES = ("sr", "sample_rate", "sampling_rate")
 _OTHER_NAMES = {
@@ -70,7 +72,7 @@ def metric(
     >>> duration([0] * 8000, 16000), entry_for(duration).shared.better
     (0.5, 'lower')
     """
-    if function is not None and not callable(function):
+    if function is not None and not _is_function(function):
         raise Refusal(f"versa.metric takes keywords, such as better='higher', not {function!r}")
     directions = outputs if isinstance(outputs, Mapping) else {}
     for each in (better, *directions.values()):
@@ -87,23 +89,36 @@ def metric(
 
     def declare(target: Function) -> Function:
         # A wrapper, so that declaring a function twice, or a bound method, changes no original.
-        own: Any = _Declared(target, declared | ({"name": name} if name else {}))
+        own = _wrapped(target)
+        setattr(own, _DECLARED, declared | ({"name": name} if name else {}))
         entry_for(own)
         return own
 
     return declare if function is None else declare(function)
 
 
-class _Declared:
-    """A function with what `metric` was told of it."""
+def _wrapped(function: Any) -> Any:
+    """A wrapper that can be pickled wherever the function itself could."""
+    own: Any = partial(function)
+    own.__wrapped__, own.__signature__ = function, signature_of(function)
+    own.__name__, own.__doc__ = _name_of(function), function.__doc__
+    if not inspect.isfunction(function):
+        return own
+    with suppress(AttributeError):
+        if attrgetter(function.__qualname__)(sys.modules.get(function.__module__)) is function:
+            return own
 
-    def __init__(self, function: Callable[..., Any], declared: dict[str, Any]) -> None:
-        self.__wrapped__, self.declared = function, declared
-        self.__name__, self.__doc__ = _name_of(function), function.__doc__
-        self.__signature__ = signature_of(function)
+    # It is about to take the function's name, under which pickle finds only a real function. Only
+    # that binds as a method, too.
+    @wraps(function)
+    def decorated(*arguments: Any, **named: Any) -> Any:
+        return function(*arguments, **named)
 
-    def __call__(self, *arguments: Any, **named: Any) -> Any:
-        return self.__wrapped__(*arguments, **named)
+    return decorated
+
+
+def _is_function(given: Any) -> bool:
+    return callable(given) and not isinstance(given, type)
 
 
 def entry_for(given: Any, target: str | None = None) -> OwnMetric:
@@ -114,7 +129,7 @@ def entry_for(given: Any, target: str | None = None) -> OwnMetric:
         return OwnMetric(
             **declared | {"source": _source_of(import_function(given, given.inference))}
         )
-    if not callable(given) or isinstance(given, type):
+    if not _is_function(given):
         raise Refusal(f"{target or given!r} is neither a function nor a versa.Metric")
     summary = (_inner(given).__doc__ or "").strip().partition("\n")[0].removesuffix(".")
     declared = {"name": _name_of(given), "summary": summary, "version": None, "outputs": ()}
@@ -135,10 +150,20 @@ def _for_workers(target: Target | None) -> Target | None:
 
 
 def _declared(function: Any) -> dict[str, Any]:
-    """A partial keeps its function's declaration, but no version covers its arguments."""
+    """A declaration shows through what holds the function, but its version does not.
+
+    No version covers a partial's arguments, a method's object or another decorator's work.
+    """
     if isinstance(function, partial):
-        return _declared(function.func) | {"version": None}
-    return function.declared if isinstance(function, _Declared) else {}
+        held = getattr(function, "__wrapped__", function.func)
+    elif inspect.isroutine(function):
+        held = getattr(function, "__func__", getattr(function, "__wrapped__", None))
+    else:
+        held = getattr(function, "forward", function.__call__)
+    own = getattr(function, _DECLARED, None)
+    if own is not None and own is not getattr(held, _DECLARED, None):
+        return own
+    return _declared(held) | {"version": None} if callable(held) else {}
 
 
 def _inner(function: Any) -> Any:

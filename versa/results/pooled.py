@@ -37,7 +37,12 @@ class PooledRows:
         return len(keys) - len(set(keys))
 
     def add(self, row: Row, numbers: Iterable[str], has_key: bool) -> None:
+        # The key first: if this is interrupted, no number is left over for the next row.
         count = len(self)
+        digest = hashlib.blake2b(row.key.encode(errors="surrogatepass"), digest_size=8).digest()
+        self._keys.append(int.from_bytes(digest, "little") if has_key else _NO_KEY)
+        if self.rows is not None:
+            self.rows.append(row)
         for name in numbers:
             if row.get(name) is not None:
                 _pad(self._numbers.setdefault(name, array("d")), count, math.nan).append(row[name])
@@ -46,10 +51,6 @@ class PooledRows:
                 self._codes.append(code)
             column = self._failures.setdefault(step, array("H"))
             _pad(column, count, 0).append(self._codes.index(code))
-        digest = hashlib.blake2b(row.key.encode(errors="surrogatepass"), digest_size=8).digest()
-        self._keys.append(int.from_bytes(digest, "little") if has_key else _NO_KEY)
-        if self.rows is not None:
-            self.rows.append(row)
 
     def __iter__(self) -> Iterator[tuple[int, Row]]:
         """Each row's key as a number, and the row, or as much of it as a tally reads."""

@@ -1,5 +1,6 @@
 """A Lightning callback that scores what the validation and test steps return."""
 
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -9,16 +10,19 @@ import numpy as np
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 
-from versa.engine.batch import batch_items
+from versa.engine.batch import OTHER_NAMES, fields_of
 from versa.engine.decoded import read_or_error
+from versa.engine.inputs import Item
 from versa.errors import Refusal
 from versa.io.audio import Waveform
 from versa.registry.entry import SIGNS
-from versa.registry.step import Step
+from versa.results.format import Row
 from versa.scorer import Scorer, gathered
 
 # What a step returns for the trainer or for itself is no field of a clip.
 _ARGUMENTS = ("pred", "gt", "text", "lengths", "fs", "keys", "gt_lengths", "gt_fs")
+
+logger = logging.getLogger(__name__)
 
 
 class _BadClip(NamedTuple):
@@ -28,11 +32,50 @@ class _BadClip(NamedTuple):
     rate: int
 
 
+class _LoaderScorer(Scorer):
+    """One data loader's scores, and by key its worst clips."""
+
+    def __init__(self, score_config: Any, count: int, **settings: Any) -> None:
+        self.count = count
+        super().__init__(score_config, **settings)
+
+    def reset(self) -> None:
+        super().reset()
+        self.worst: dict[str, list[_BadClip]] = {}
+
+    def score_outputs(self, outputs: Mapping[str, Any]) -> None:
+        # An argument under another name is passed on, to be refused.
+        misnamed = (
+            n for right, names in OTHER_NAMES.items() if right not in outputs for n in names
+        )
+        wanted = (*_ARGUMENTS, *misnamed, *fields_of(self._plan.steps))
+        self(**{name: outputs[name] for name in wanted if name in outputs})
+
+    def worst_of(self, clips: Sequence[_BadClip]) -> list[_BadClip]:
+        once = {(clip.key, clip.merit): clip for clip in clips}
+        return sorted(once.values(), key=lambda clip: clip.merit)[: self.count]
+
+    def _add(self, items: Sequence[Item], rows: Sequence[Row], has_keys: bool) -> None:
+        super()._add(items, rows, has_keys)
+        outputs = (output for step in self._last_plan.steps for output in step.outputs)
+        for output in (each for each in outputs if each.better and self.count):
+            kept = self.worst.setdefault(output.key, [])
+            for item, row in zip(items, rows, strict=True):
+                if (value := row.get(output.key)) is None or item.pred is None:
+                    continue
+                merit = SIGNS[output.better] * value
+                is_bad = len(kept) < self.count or merit < kept[-1].merit
+                if is_bad and isinstance(audio := read_or_error(item.pred), Waveform):
+                    clip = _BadClip(merit, row.key, audio.mean.samples.copy(), audio.rate)
+                    kept[:] = self.worst_of([*kept, clip])
+
+
 class VersaCallback(Callback):
     """Logs `val/KEY` and `val/KEY_failed` after each epoch, and the worst clips' audio.
 
     `validation_step` and `test_step` return a dict of the arguments of a call to `versa.Scorer`:
-    `pred`, and any of `gt`, `text`, `lengths`, `keys` and the fields that the recipe reads.
+    `pred`, and any of `gt`, `text`, `lengths`, `keys` and the fields that the recipe reads. A
+    batch for which they return None is left out.
 
     Args:
         score_config: A recipe, as `versa.Scorer` takes it.
@@ -42,9 +85,9 @@ class VersaCallback(Callback):
     """
 
     def __init__(self, score_config: Any, worst: int = 3, **settings: Any) -> None:
-        self._blank, self._worst_count = Scorer(score_config, **settings), worst
-        self._scorers: dict[int, Scorer] = {}
-        self._worst: dict[tuple[int, str], list[_BadClip]] = {}
+        self._blank = _LoaderScorer(score_config, worst, **settings)
+        self._scorers: dict[int, _LoaderScorer] = {}
+        self._scored_loaders: set[int] = set()
 
     def on_validation_batch_end(
         self,
@@ -55,33 +98,17 @@ class VersaCallback(Callback):
         batch_idx: int,
         dataloader_idx: int = 0,
     ) -> None:
+        if outputs is None:
+            return
         if not isinstance(outputs, Mapping) or "pred" not in outputs:
-            raise Refusal("VersaCallback needs the step to return a dict with `pred` in it")
-        scorer = self._scorer(dataloader_idx)
-        wanted = (*_ARGUMENTS, *_fields(scorer._plan.steps))
-        given = {name: outputs[name] for name in wanted if name in outputs}
-        rows = scorer(**given).rows
-        items = batch_items(scorer._plan.steps, **{"fs": scorer._fs, **given})[0].items
-        outputs_written = (output for step in scorer._last_plan.steps for output in step.outputs)
-        signs = {out.key: SIGNS[out.better] for out in outputs_written if out.better}
-        for key, sign in signs.items() if self._worst_count else ():
-            kept = self._worst.setdefault((dataloader_idx, key), [])
-            for item in items:
-                row = rows[int(item.key)]
-                merit = math.inf if row.get(key) is None else sign * row[key]
-                bar = kept[-1].merit if len(kept) == self._worst_count else math.inf
-                if (
-                    merit < bar
-                    and item.pred
-                    and isinstance(audio := read_or_error(item.pred), Waveform)
-                ):
-                    clip = _BadClip(merit, row["key"], audio.mean.samples.copy(), audio.rate)
-                    kept[:] = self._worst_of([*kept, clip])
+            raise Refusal("VersaCallback needs the step to return a dict with `pred`, or None")
+        self._scorer(dataloader_idx).score_outputs(outputs)
+        self._scored_loaders.add(dataloader_idx)
 
     on_test_batch_end = on_validation_batch_end
 
     def on_validation_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._worst.clear()
+        self._scored_loaders.clear()
         for scorer in self._scorers.values():
             scorer.reset()
 
@@ -89,55 +116,49 @@ class VersaCallback(Callback):
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not trainer.sanity_checking:
-            self._log(trainer, pl_module, "val")
+            self._log(trainer, pl_module, "val", len(trainer.num_val_batches))
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._log(trainer, pl_module, "test")
+        self._log(trainer, pl_module, "test", len(trainer.num_test_batches))
 
     def teardown(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         for scorer in self._scorers.values():
             scorer.close()
 
-    def _scorer(self, loader: int) -> Scorer:
+    def _scorer(self, loader: int) -> _LoaderScorer:
         if loader not in self._scorers:
             self._scorers[loader] = copy(self._blank)
             self._scorers[loader].reset()
         return self._scorers[loader]
 
-    def _worst_of(self, clips: Sequence[_BadClip]) -> list[_BadClip]:
-        once = {(clip.key, clip.merit): clip for clip in clips}
-        return sorted(once.values(), key=lambda clip: clip.merit)[: self._worst_count]
-
-    def _log(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
-        everyone = gathered((list(self._scorers), self._worst))
-        loaders = sorted({loader for own, _ in everyone for loader in own})
-        for loader in loaders:
-            prefix = f"{stage}{loader if len(loaders) > 1 else ''}/"
-            for key, entry in self._scorer(loader).summary()["metrics"].items():
+    def _log(self, trainer: Trainer, module: LightningModule, stage: str, loaders: int) -> None:
+        everyone = gathered(
+            {loader: self._scorers[loader].worst for loader in self._scored_loaders}
+        )
+        if not any(everyone):
+            logger.warning("VersaCallback logs nothing, since no step returned a batch")
+        for loader in sorted({loader for own in everyone for loader in own}):
+            prefix, scorer = f"{stage}{loader if loaders > 1 else ''}/", self._scorer(loader)
+            for key, entry in scorer.summary()["metrics"].items():
                 if entry["value"] is None and not entry["failed"]:
                     continue
                 value = math.nan if entry["value"] is None else entry["value"]
                 logged = {prefix + key: value, f"{prefix}{key}_failed": float(entry["failed"])}
                 # Every rank has the same values, so synchronising only spares a warning.
                 module.log_dict(logged, sync_dist=True, reduce_fx="max")
-                clips = [clip for _, worst in everyone for clip in worst.get((loader, key), ())]
+                clips = [clip for own in everyone for clip in own.get(loader, {}).get(key, ())]
                 if trainer.is_global_zero and clips:
-                    _log_audio(trainer, f"{prefix}{key}_worst", self._worst_of(clips))
+                    _log_audio(trainer, f"{prefix}{key}_worst", scorer.worst_of(clips))
 
 
 def _log_audio(trainer: Trainer, tag: str, clips: Sequence[_BadClip]) -> None:
     step, rates = trainer.global_step, [clip.rate for clip in clips]
     sounds = [clip.samples / max(1, np.abs(clip.samples).max()) for clip in clips]
-    for logger in trainer.loggers:
-        if isinstance(logger, TensorBoardLogger):
+    for each in trainer.loggers:
+        if isinstance(each, TensorBoardLogger):
             for number, (sound, rate) in enumerate(zip(sounds, rates, strict=True), start=1):
-                logger.experiment.add_audio(f"{tag}/{number}", sound, step, rate)
+                each.experiment.add_audio(f"{tag}/{number}", sound, step, rate)
             listed = (f"    {n}. {' '.join(clip.key.split())}" for n, clip in enumerate(clips, 1))
-            logger.experiment.add_text(tag, "\n".join(listed), step)
-        elif hasattr(logger, "log_audio"):
-            logger.log_audio(tag, sounds, step, sample_rate=rates, caption=[c.key for c in clips])
-
-
-def _fields(steps: Sequence[Step]) -> list[str]:
-    named = [name for s in steps for name, each in s.parameters.items() if each.role == "field"]
-    return named + [name for step in steps for name in (*step.audio, *step.when)]
+            each.experiment.add_text(tag, "\n".join(listed), step)
+        elif hasattr(each, "log_audio"):
+            each.log_audio(tag, sounds, step, sample_rate=rates, caption=[c.key for c in clips])

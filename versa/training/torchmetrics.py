@@ -11,6 +11,8 @@ from torchmetrics import Metric
 from versa.errors import Refusal, did_you_mean
 from versa.scorer import Scorer
 
+_OUR_NAMES = {"preds": "pred", "target": "gt"}
+
 logger = logging.getLogger(__name__)
 
 
@@ -41,9 +43,10 @@ class VersaMetric(Metric):
         super().__init__(sync_on_compute=sync_on_compute)
         self.scorer, self.key = Scorer(score_config, **settings), key
 
-    def update(self, preds: Any, target: Any = None, *further: Any, **named: Any) -> None:
-        """The arguments are those of a call to `versa.Scorer`."""
-        self._batch = self.scorer(preds, target, *further, **named)
+    def update(self, *arguments: Any, **named: Any) -> None:
+        """The arguments of a call to `versa.Scorer`, or torchmetrics' `preds` and `target`."""
+        named = {_OUR_NAMES.get(name, name): value for name, value in named.items()}
+        self._batch = self.scorer(*arguments, **named)
 
     def forward(self, *arguments: Any, **named: Any) -> Any:
         """Add a batch, and give its own values. The base class's way would reset the scorer."""
@@ -63,10 +66,16 @@ class VersaMetric(Metric):
         self.scorer.reset()
 
     def _tensors(self, summary: Mapping[str, Any]) -> Any:
-        values = {
-            key: torch.tensor(math.nan if e["value"] is None else e["value"], device=self.device)
-            for key, e in summary["metrics"].items()
-        }
-        if self.key is not None and self.key not in values:
+        values = {key: entry["value"] for key, entry in summary["metrics"].items()}
+        if self.key is None:
+            return {key: self._tensor(value) for key, value in values.items()}
+        # A user's function has not shown its keys until it has scored a clip.
+        known = all(e["scored"] or "declared" not in e for e in summary["metrics"].values())
+        if known and self.key not in values:
             raise Refusal(f"the recipe has no key {self.key!r}.{did_you_mean(self.key, values)}")
-        return values if self.key is None else values[self.key]
+        return self._tensor(values.get(self.key))
+
+    def _tensor(self, value: float | None) -> torch.Tensor:
+        """Never in the default type, which training in bfloat16 sets."""
+        number = math.nan if value is None else value
+        return torch.tensor(number, dtype=torch.float32, device=self.device)
