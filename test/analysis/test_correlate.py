@@ -148,6 +148,8 @@ def test_a_systems_error_rate_is_pooled_and_unpaired_systems_get_welchs_test():
         ("key,rating\nu000,3", "need a `system` column"),
         ("key,system,rating\nu000,C1,3\nu000,C2,4", "no rating belongs to a scored clip"),
         ("key,score\nu000,3", "--fields rating=NAME"),
+        ("utt,mos\nu000,3", "no `key` among utt, mos"),
+        ("key,system,rating\nu000,mid,3\nu001,,3", "line 3: a rating has no `system`"),
         ("key;system;rating\nu000;mid;3,5", "line 2: a rating is a plain number"),
         ("key,system,rating\n,mid,3\nu001,mid,3", "line 2: a rating has no `key`"),
     ],
@@ -156,3 +158,53 @@ def test_refusals(codecs, table, message):
     Path("ratings.csv").write_text(table)
     with pytest.raises(versa.Refusal, match=message):
         versa.correlate(Path().glob("out.*.jsonl"), ratings="ratings.csv")
+
+
+def test_keys_may_be_addresses_or_lack_the_results_folders(codecs):
+    files = sorted(Path().glob("out.*.jsonl"))
+    plain = versa.correlate(files, ratings=codecs)
+    addresses = [v | {"key": f"https://example.org/{v['system']}/{v['key']}.wav"} for v in codecs]
+    nameless = [{name: vote[name] for name in ("key", "listener", "rating")} for vote in addresses]
+    for ratings in (addresses, nameless):
+        assert versa.correlate(files, ratings=ratings) == plain
+    for file in files:
+        write_results(file, [row | {"key": f"p225/{row['key']}.flac"} for row in read_rows(file)])
+    assert versa.correlate(files, ratings=codecs) == plain
+
+
+def test_one_systems_file_never_gets_the_ratings_of_others(codecs):
+    file = write_rows("unnamed.jsonl", pesq_rows(range(8)))
+    only_the_anchor = [v for v in codecs if v["key"] > "u002" or v["system"] == "anchor35"]
+    with pytest.raises(versa.Refusal, match="no rating belongs"):
+        versa.correlate(file, ratings=only_the_anchor)
+    unread = pandas.DataFrame(codecs).rename(columns={"system": "condition"})
+    assert "--fields system=NAME" in versa.correlate(file, ratings=unread)["warnings"][0]
+    opus = write_rows("opus_1.5.jsonl", pesq_rows(range(8)))
+    with pytest.raises(versa.Refusal, match="no rating belongs"):
+        versa.correlate(opus, ratings=[v | {"system": len(v["system"])} for v in codecs])
+
+
+def test_a_short_test_says_why_it_has_no_intervals_or_verdicts(codecs):
+    short = [vote for vote in codecs if vote["key"] in KEYS[:4]]
+    warnings = " ".join(versa.correlate(Path().glob("out.*.jsonl"), ratings=short)["warnings"])
+    assert "there are 4 by sentence" in warnings and "No verdict on a pair" in warnings
+    found = versa.correlate(Path().glob("out.*.jsonl"), ratings=codecs, cluster="system")
+    assert (found["correlations"][0]["unit"], found["verdicts"][0]["same"]) == ("system", 3)
+
+
+def test_ratings_from_python_and_a_metric_of_tiny_values():
+    values = np.random.default_rng(0).normal(size=20)
+    rows = [{"key": f"u{at}", "plain": v, "tiny": v * 1e-13} for at, v in enumerate(values)]
+    file = write_rows("run.jsonl", rows)
+    found = versa.correlate(file, ratings={f"u{at}": at for at in range(20)})
+    plain, tiny = found["correlations"]
+    assert plain["pearson"] == pytest.approx(stats.pearsonr(values, range(20))[0])
+    assert tiny["pearson_ci95"] == pytest.approx(plain["pearson_ci95"])
+    # Three clips that were rated twice say nothing of the panel.
+    heard = [np.array(["x", "y"][: 1 + (at < 3)]) for at in range(20)]
+    votes = [
+        {"key": f"u{at}", "listener": who, "rating": (at,) * len(who)}
+        for at, who in enumerate(heard)
+    ]
+    again = versa.correlate(file, ratings=votes)
+    assert (again["correlations"], again["panel"]) == (found["correlations"], [])

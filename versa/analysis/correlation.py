@@ -18,7 +18,7 @@ from versa.errors import Refusal, did_you_mean
 from versa.io.corpora.ratings import Vote
 from versa.registry.entry import SIGNS
 from versa.results.format import setting_differences
-from versa.stats.correlation import correlations
+from versa.stats.correlation import MIN_UNITS, correlations
 from versa.stats.intervals import Floats
 
 CORRELATION_FORMAT = 1
@@ -26,6 +26,8 @@ LEVELS = ("clip", "system")
 
 # With fewer, systems are too few to resample, and count as given.
 _MANY_SYSTEMS = 10
+# Five wins of five have p = 1/16.
+_LEAST_PAIRED = 6
 
 
 class Coefficients(TypedDict):
@@ -99,9 +101,9 @@ class Study:
 
         A system's value is pooled as in its summary, and its rating covers the same clips.
         """
-        terms, groups = self.terms(key), self.systems[1]
+        terms = self.terms(key)
         known = ~np.isnan(terms[:, 0])
-        groups = (np.arange(len(terms)) if level == "clip" else groups)[known]
+        groups = np.flatnonzero(known) if level == "clip" else self.systems[1][known]
         columns = (*terms[known].T, self.ratings[known], np.ones(known.sum()))
         numerator, denominator, rating, count = (np.bincount(groups, each) for each in columns)
         kept = np.flatnonzero(denominator)
@@ -156,7 +158,7 @@ def correlate_study(
 ) -> Correlation:
     clips, (names, systems), warnings = study.clips, study.systems, list(study.warnings)
     if "" in names and len(names) > 1:
-        raise Refusal(f"the rated clip {clips[systems.argmin()].sentence!r} has no system")
+        raise Refusal(f"the rated clip {clips[systems.argmin()].row.key!r} has no system")
     unit, units, within = _units(study, cluster)
     found, verdicts = [], []
     ones = np.column_stack([study.ratings, np.ones(len(clips))])
@@ -168,6 +170,10 @@ def correlate_study(
         if len(theirs) and (sign := study.measure(key).sign):
             ours = sign * winners(study.terms(key), systems, within)
             verdicts.append(agreement_of(key, ours, theirs))
+    if (count := int(units.max()) + 1) < MIN_UNITS:
+        warnings.append(f"Intervals take {MIN_UNITS} units, and there are {count} by {unit}.")
+    if len(theirs) and (count := int(within.max()) + 1) < _LEAST_PAIRED:
+        warnings.append(f"No verdict on a pair is possible with only {count} independent units.")
     panel = half_panels(clips)
     listeners = {vote.listener for clip in clips for vote in clip.votes} - {None}
     return Correlation(
@@ -208,7 +214,7 @@ def _units(study: Study, cluster: str | None) -> tuple[str, Indices, Indices]:
     """What the clips are resampled by, each clip's such unit, and its unit within its system."""
     clips, (names, systems) = study.clips, study.systems
     sentences = _numbered([clip.sentence for clip in clips])
-    if cluster:
+    if cluster and cluster != "system":
         labels = {name: each.labels(cluster, {}) for name, each in study.results.items()}
         own = as_numbers_if_all([labels[clip.file][clip.index] for clip in clips])
         if None in own:
@@ -221,6 +227,10 @@ def _units(study: Study, cluster: str | None) -> tuple[str, Indices, Indices]:
         alike = _numbered(shown)
         if max(Counter(zip(systems.tolist(), alike.tolist(), strict=True)).values()) == 1:
             sentences = alike
+    if cluster:
+        if len(names) < 2:
+            raise Refusal("--cluster system: the rated clips are not of several systems")
+        return "system", systems, sentences
     if 2 * (sentences.max() + 1) <= len(clips):
         return "sentence", sentences, sentences
     if len(names) >= _MANY_SYSTEMS:

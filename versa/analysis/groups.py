@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
@@ -57,9 +58,9 @@ def _levels(field: str, labels: Sequence[str | None]) -> list[Level]:
         if bins:
             text = next(label for label, number in numbers.items() if number is None)
             raise Refusal(f"--by {field}: only numbers can be binned, and one value is {text!r}")
-        levels = {label: ((0, *_natural(label)), label) for label in numbers}
+        levels = {label: ((0, _natural(label)), label) for label in numbers}
     elif edges := _edges(field, bins, [numbers[label] for label in labels if label is not None]):
-        shown = [f"{edge:g}" for edge in edges]
+        shown = [f"{edge:.15g}" for edge in edges]
         names = [f"< {shown[0]}", *(f"{a} to < {b}" for a, b in pairwise(shown)), f"≥ {shown[-1]}"]
         places = np.searchsorted(edges, np.array([*numbers.values()], dtype=float), side="right")
         levels = {label: ((0, at), names[at]) for label, at in zip(numbers, places, strict=True)}
@@ -69,17 +70,23 @@ def _levels(field: str, labels: Sequence[str | None]) -> list[Level]:
 
 
 def _natural(label: str) -> list[Any]:
-    """So that s2 comes before s10."""
-    return [(len(p), p) if at % 2 else p for at, p in enumerate(re.split(r"(\d+)", label))]
+    """So that s2 comes before s10, and -10dB before -5dB and 2.5dB.
+
+    >>> sorted(["clean", "5", "-5", "10", "-10", "s-10", "s-2"], key=_natural)
+    ['-10', '-5', '5', '10', 'clean', 's-2', 's-10']
+    """
+    parts = re.split(r"((?:(?<![^\W_])-)?\d+(?:\.\d+)?)", label)
+    return [Decimal(part) if at % 2 else part for at, part in enumerate(parts)]
 
 
 def _edges(field: str, bins: str, values: Sequence[Any]) -> list[float]:
     """None for a few values, or for whole numbers that recur, as speakers' do."""
     if "," in bins:
-        edges = [number_in(edge) for edge in bins.split(",") if edge.strip()]
-        if None in edges or edges != sorted(set(edges)):  # type: ignore[type-var]
+        given = [number_in(edge) for edge in bins.split(",") if edge.strip()]
+        edges = sorted({edge for edge in given if edge is not None})
+        if edges != given:
             raise Refusal(f"--by {field}: the edges must be rising numbers")
-        return edges  # type: ignore[return-value]
+        return edges
     if bins and not (bins.strip().isdecimal() and int(bins) > 1):
         raise Refusal(f"--by {field}: give 2 or more bins, or edges such as 0,10 or `10,`")
     distinct = set(values)

@@ -14,6 +14,8 @@ from versa.stats.intervals import SEED, Floats
 LEAST_RELIABILITY = 0.5
 
 _SPLITS = 100
+# With two votes a clip, both halves rate about half of the clips.
+_LEAST_SHARE = 0.25
 
 
 class HalfPanels(TypedDict):
@@ -50,7 +52,8 @@ def half_panels(clips: Sequence[RatedClip]) -> list[HalfPanels]:
         by_system = [_means(system_of, means, system_of.max() + 1) for means in by_clip]
         for level, (one, other) in (("clip", by_clip), ("system", by_system)):
             both = ~np.isnan(one + other)
-            if not math.isnan((values := coefficients(one[both], other[both]))[0]):
+            values = coefficients(one[both], other[both])
+            if both.mean() >= _LEAST_SHARE and not math.isnan(values[0]):
                 found[level].append(values)
     return [_averaged(level, splits) for level, splits in found.items() if splits]
 

@@ -2,17 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from statistics import fmean
 
 from versa.analysis.matching import MatchedResults
 from versa.errors import Refusal
-from versa.io.corpora.lists import pair_keys
+from versa.io.corpora.lists import is_audio_name, pair_keys
 from versa.io.corpora.ratings import Vote
 from versa.results.format import Row
 
 _NAMED = 5
+
+# A clip as the ratings name it: its system, if they say, and its key.
+Name = tuple[str | None, str]
 
 
 @dataclass(frozen=True)
@@ -21,15 +25,19 @@ class RatedClip:
 
     Attributes:
         file: The name of the result that holds it, as item number `index`.
-        sentence: Its key in the ratings, which other systems' clips may share.
     """
 
     file: str
     index: int
     row: Row
     system: str | None
-    sentence: str
     votes: Sequence[Vote]
+
+    @property
+    def sentence(self) -> str:
+        """The part of its key that other systems' clips may share."""
+        key = self.row.key.rpartition(".")[0] if is_audio_name(self.row.key) else self.row.key
+        return key.removeprefix(f"{self.system}/")
 
     @property
     def rating(self) -> float:
@@ -37,37 +45,26 @@ class RatedClip:
 
 
 def rated_clips(
-    results: Mapping[str, MatchedResults], votes: Iterable[Vote]
+    results: Mapping[str, MatchedResults], votes: Sequence[Vote]
 ) -> tuple[list[RatedClip], list[str]]:
     """The clips that have both scores and votes, and warnings about the rest."""
-    by_clip: dict[tuple[str | None, str], list[Vote]] = {}
-    for vote in votes:
+    by_clip: dict[Name, list[Vote]] = {}
+    for vote in _with_folders_as_systems(votes, list(results)):
         by_clip.setdefault((vote.system, vote.key), []).append(vote)
-    file_of = _files_by_system({system for system, _ in by_clip if system}, list(results))
-    uses = Counter(key for _, key in by_clip)
-    # One file may hold all the systems, each in a folder of its own.
-    spellings = {*uses, *(f"{system}/{key}" for system, key in by_clip if system)}
-    indices = {name: _indices(spellings, matched) for name, matched in results.items()}
-    unnamed = [name for name in results if name not in file_of.values()]
-    clips, unscored = [], []
-    for (system, key), own in by_clip.items():
-        files = [file_of[system]] if system in file_of else unnamed
-        # A key that several systems share cannot say which of them a file is.
-        keys = [f"{system}/{key}"] * bool(system) + [key] * (system in file_of or uses[key] == 1)
-        found = [(f, at) for f in files for at in _first(indices[f], keys)]
-        if found[1:]:
+    clips: dict[Name, RatedClip] = {}
+    for file, (system, key), index in _matches(results, by_clip):
+        if not (row := results[file].rows[file][index]):
+            continue
+        if other := clips.get((system, key)):
             raise Refusal(
-                f"{key!r} is in both {found[0][0]} and {found[1][0]}. The ratings need a `system` "
+                f"{key!r} is in both {other.file} and {file}. The ratings need a `system` "
                 "column that holds those names; name a file with NAME=FILE."
             )
-        for name, at in found:
-            if row := results[name].rows[name][at]:
-                label = system or row.inputs.get("system", row.get("system"))
-                label = name if label is None and len(results) > 1 else label
-                clips.append(
-                    RatedClip(name, at, row, label if label is None else str(label), key, own)
-                )
-        unscored += [] if found else [(system, key)]
+        label = system or row.inputs.get("system", row.get("system"))
+        if label is None and len(results) > 1:
+            label = file
+        label = None if label is None else str(label)
+        clips[system, key] = RatedClip(file, index, row, label, by_clip[system, key])
     if not clips:
         (system, key), (name, matched) = next(iter(by_clip)), next(iter(results.items()))
         raise Refusal(
@@ -75,16 +72,53 @@ def rated_clips(
             + (f" of the system {system!r}" if system else "")
             + f", and {name} has {matched.keys[0]!r}. Name a file's system with NAME=FILE."
         )
-    return clips, list(_warnings(results, clips, unscored, len(by_clip)))
+    found = [clips[name] for name in by_clip if name in clips]
+    if len({(clip.file, clip.index) for clip in found}) < len(found):
+        raise Refusal(
+            "two keys of the ratings name one clip, such as a and a.wav; spell them alike"
+        )
+    unscored = [name for name in by_clip if name not in clips]
+    return found, [*_gaps(results, found, unscored), *_doubts(found)]
 
 
-def _first(indices: Mapping[str, int], keys: Sequence[str]) -> list[int]:
-    return [indices[key] for key in keys if key in indices][:1]
+def _with_folders_as_systems(votes: Sequence[Vote], files: Sequence[str]) -> Sequence[Vote]:
+    """Crowdsourcing platforms give just a clip's address, such as `…/lyra/a.wav`."""
+    if len(files) < 2 or any(vote.system for vote in votes):
+        return votes
+    folders = [PurePosixPath(vote.key.replace("\\", "/")).parent.name for vote in votes]
+    if len(_files_by_system(set(folders), files)) < len(files) or not all(folders):
+        return votes
+    return [vote._replace(system=folder) for vote, folder in zip(votes, folders, strict=True)]
 
 
-def _indices(keys: set[str], matched: MatchedResults) -> dict[str, int]:
+def _matches(
+    results: Mapping[str, MatchedResults], rated: Collection[Name]
+) -> Iterator[tuple[str, Name, int]]:
+    """Each file, a rated clip that it holds, and that clip's number in it."""
+    file_of = _files_by_system({system for system, _ in rated if system}, list(results))
+    system_of = {file: system for system, file in file_of.items()}
+    for file, matched in results.items():
+        if file in system_of:
+            found = _indices([name for name in rated if name[0] == system_of[file]], matched)
+        else:
+            found = _indices(rated, matched)
+            # Mostly keys that several systems share: the file is one of them, but which?
+            uses = Counter(found.values())
+            found = {name: at for name, at in found.items() if uses[at] == 1 or not name[0]}
+            if 2 * len(found) < len(uses):
+                continue
+        for name, index in found.items():
+            if file_of.get(name[0] or "", file) == file:
+                yield file, name, index
+
+
+def _indices(rated: Collection[Name], matched: MatchedResults) -> dict[Name, int]:
+    """One file may hold all the systems, each in a folder of its own."""
     places = {key: at for at, key in enumerate(matched.keys)}
-    return {key: places[theirs] for key, theirs in pair_keys(keys, places).items()}
+    in_folder = pair_keys({f"{system}/{key}" for system, key in rated if system}, places)
+    bare = pair_keys({key for _, key in rated}, places)
+    theirs = {name: in_folder.get(f"{name[0]}/{name[1]}", bare.get(name[1])) for name in rated}
+    return {name: places[key] for name, key in theirs.items() if key is not None}
 
 
 def _files_by_system(systems: set[str], names: Sequence[str]) -> dict[str, str]:
@@ -93,8 +127,15 @@ def _files_by_system(systems: set[str], names: Sequence[str]) -> dict[str, str]:
     def plain(name: str) -> str:
         return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
+    def whole(name: str) -> list[str]:
+        return [name]
+
+    def parts(name: str) -> list[str]:
+        # The 5 of `opus_1.5` is no part of its own.
+        return [*re.split(r"(?<!\d)\.|\.(?!\d)", name, maxsplit=1)[1:], *name.split("/")]
+
     found = {system: system for system in systems if system in names}
-    for spellings in (lambda name: [name], lambda name: [name.partition(".")[2], *name.split("/")]):
+    for spellings in (whole, parts):
         free = [name for name in names if name not in found.values()]
         alike = {
             system: [name for name in free if plain(system) in map(plain, spellings(name))]
@@ -105,24 +146,31 @@ def _files_by_system(systems: set[str], names: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def _warnings(
-    results: Mapping[str, MatchedResults],
-    clips: Sequence[RatedClip],
-    unscored: Sequence[tuple[str | None, str]],
-    rated: int,
+def _gaps(
+    results: Mapping[str, MatchedResults], clips: Sequence[RatedClip], unscored: Sequence[Name]
 ) -> Iterator[str]:
     if unscored:
-        whole = dict.fromkeys(s for s, _ in unscored if s not in {clip.system for clip in clips})
-        systems = f", among them all of {_some([*filter(None, whole)])}" if any(whole) else ""
-        example = "" if systems else f", such as {unscored[0][1]!r}"
-        yield f"{len(unscored)} of the {rated} rated clips have no scores{systems}{example}."
+        known = {clip.system for clip in clips}
+        whole = list(dict.fromkeys(s for s, _ in unscored if s and s not in known))
+        which = f"among them all of {_some(whole)}" if whole else f"such as {unscored[0][1]!r}"
+        rated = len(clips) + len(unscored)
+        yield f"{len(unscored)} of the {rated} rated clips have no scores, {which}."
     scored = sum(len(matched.files[name].rows) for name, matched in results.items())
-    if (count := len({(clip.file, clip.index) for clip in clips})) < len(clips):
-        raise Refusal(
-            "two keys of the ratings name one clip, such as a and a.wav; spell them alike"
+    if len(clips) < scored:
+        used = {clip.file for clip in clips}
+        whole = [name for name in results if name not in used]
+        which = f", among them all of {_some(whole)}" if whole else ""
+        yield f"{scored - len(clips)} of the {scored} scored clips have no rating{which}."
+
+
+def _doubts(clips: Sequence[RatedClip]) -> Iterator[str]:
+    repeated = sum(len({vote.listener for vote in c.votes}) < len(c.votes) for c in clips)
+    if 2 * repeated > len(clips) and not any(clip.votes[0].system for clip in clips):
+        yield (
+            f"{repeated} keys have several ratings that no listener or system tells apart, and "
+            "these were averaged. If they are of different systems, name that column with "
+            "--fields system=NAME."
         )
-    if count < scored:
-        yield f"{scored - count} of the {scored} scored clips have no rating."
     inputs = (clip.row.inputs for clip in clips)
     if same := sum(each.get("pred_digest", 0) == each.get("gt_digest") for each in inputs):
         yield (
@@ -132,6 +180,5 @@ def _warnings(
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (
-        f" and {len(names[_NAMED:])} more" if names[_NAMED:] else ""
-    )
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more

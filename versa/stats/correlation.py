@@ -13,7 +13,9 @@ from versa.stats.intervals import SEED, Floats, expanded_percentiles, resample_c
 
 COEFFICIENTS = ("pearson", "spearman", "kendall")
 
-_MIN_POINTS, _MIN_UNITS = 3, 5
+MIN_UNITS = 5
+
+_MIN_POINTS = 3
 _MAX_UNITS = 500
 _RESAMPLES = 2000
 _BLOCK_CELLS = 2**21
@@ -47,7 +49,7 @@ def correlations(x: Floats, y: Floats, units: Indices) -> dict[str, Estimate]:
     if math.isnan(values[0]):
         return dict.fromkeys(COEFFICIENTS, Estimate())
     units = np.unique(units, return_inverse=True)[1]
-    if (count := int(units.max()) + 1) < _MIN_UNITS:
+    if (count := int(units.max()) + 1) < MIN_UNITS:
         return {name: Estimate(value) for name, value in zip(COEFFICIENTS, values, strict=True)}
     if count > _MAX_UNITS:  # Units that are dealt at random into groups are independent too.
         units = (np.random.default_rng(SEED).permutation(count) % _MAX_UNITS)[units]
@@ -80,7 +82,9 @@ def _resampled(x: Floats, y: Floats, units: Indices) -> Floats:
     counts = np.concatenate([*resample_counts(int(units.max()) + 1)])[:_RESAMPLES]
     concordance, found = _concordance(x, y, units), []
     ties = [_Ties(side) for side in (x, y)]
-    for block in np.array_split(counts, -(-len(counts) * len(x) // _BLOCK_CELLS)):
+    # On one scale, so that a constant resample is told from rounding whatever the units.
+    x, y = ((side - side.mean()) / side.std() for side in (x, y))
+    for block in np.array_split(counts, math.ceil(len(counts) * len(x) / _BLOCK_CELLS)):
         weights = block[:, units]
         (x_ranks, x_pairs), (y_ranks, y_pairs) = (side.ranked(weights) for side in ties)
         kendall = ((block @ concordance) * block).sum(axis=1) / np.sqrt(x_pairs * y_pairs)
@@ -116,7 +120,7 @@ def _concordance(x: Floats, y: Floats, units: Indices) -> Floats:
     x, y, units = x[order], y[order], units[order]
     starts = np.unique(units, return_index=True)[1]
     matrix = np.zeros((len(starts), len(starts)))
-    for rows in np.array_split(np.arange(len(x)), -(-(len(x) ** 2) // _BLOCK_CELLS)):
+    for rows in np.array_split(np.arange(len(x)), math.ceil(len(x) ** 2 / _BLOCK_CELLS)):
         signs = np.sign(x[rows, None] - x) * np.sign(y[rows, None] - y)
         np.add.at(matrix, units[rows], np.add.reduceat(signs, starts, axis=1))
     return matrix

@@ -4,7 +4,10 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
+from numbers import Real
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from versa.errors import Refusal
 from versa.io.corpora.manifest import Record, read_json, read_table
@@ -20,7 +23,10 @@ _OTHER_NAMES = {
     "system": ("rating_stimulus", "stimuli"),
     "listener": ("session_uuid",),
 }
+# These only mark the header, so that the refusal can list its columns.
+_LIKELY_NAMES = ("mos", "score", "system", "listener")
 _NO_VOTE = ("", "na", "n/a", "nan", "null", "none")
+_LISTS = (list, tuple, np.ndarray)
 
 
 class Vote(NamedTuple):
@@ -31,7 +37,9 @@ class Vote(NamedTuple):
 
 
 def read_ratings(given: Any, fields: Mapping[str, str] | None = None) -> list[Vote]:
-    """From a table, JSON Lines, a data frame or records. A row without a rating is no vote.
+    """From a table, JSON Lines, a data frame, records or a dict of ratings by key.
+
+    A row without a rating is no vote.
 
     Args:
         fields: For each of our `FIELDS`, the ratings' own name for it.
@@ -42,7 +50,7 @@ def read_ratings(given: Any, fields: Mapping[str, str] | None = None) -> list[Vo
     names |= {ours: (theirs.strip().lower(),) for ours, theirs in (fields or {}).items()}
     records = [
         (where, {str(name).strip().lower(): value for name, value in record.items()})
-        for where, record in _records(given, [*names["key"], *names["rating"]])
+        for where, record in _records(given, [*names["key"], *names["rating"], *_LIKELY_NAMES])
     ]
     origin = given if isinstance(given, (str, os.PathLike)) else "the ratings"
     present = dict.fromkeys(name for _, record in records for name in record)
@@ -60,6 +68,8 @@ def read_ratings(given: Any, fields: Mapping[str, str] | None = None) -> list[Vo
 
 
 def _records(given: Any, columns: Iterable[str]) -> Iterator[tuple[str, Record]]:
+    if isinstance(given, Mapping) and all(isinstance(each, Real) for each in given.values()):
+        given = [{"key": key, "rating": rating} for key, rating in given.items()]
     if not isinstance(given, (str, os.PathLike)):
         return ((f"rating {n}", each) for n, each in enumerate(records_of(given, ()), start=1))
     path = user_path(given)
@@ -75,16 +85,18 @@ def _votes(where: str, record: Record, columns: Mapping[str, str]) -> Iterator[V
         # Older webMUSHRA has only what the participant entered, before the trial's columns.
         entered = list(takewhile(lambda name: name != "trial_id", record))[1:]
         listener = "|".join(str(record[name]) for name in entered) or None
-    ratings = written if isinstance(written, list) else [written]
-    listeners = listener if isinstance(listener, list) else [listener] * len(ratings)
+    ratings = written if isinstance(written, _LISTS) else [written]
+    listeners = listener if isinstance(listener, _LISTS) else [listener] * len(ratings)
     if len(listeners) != len(ratings):
         raise Refusal(f"{where}: {len(ratings)} ratings, but {len(listeners)} listeners")
     for rating, who in zip(ratings, listeners, strict=True):
         if str(rating).strip().lower() in _NO_VOTE:
             continue
-        if key is None:
-            raise Refusal(f"{where}: a rating has no `{columns['key']}`")
-        yield Vote(str(key), _number(where, rating), _text(system), _text(who))
+        # A spreadsheet's merged cells leave these empty in all but their first row.
+        for name, value in (("key", key), ("system", system)):
+            if columns[name] and _text(value) is None:
+                raise Refusal(f"{where}: a rating has no `{columns[name]}`")
+        yield Vote(str(key).strip(), _number(where, rating), _text(system), _text(who))
 
 
 def _number(where: str, written: Any) -> float:
