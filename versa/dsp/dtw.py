@@ -1,4 +1,4 @@
-"""Exact dynamic time warping in little memory. Import it where it is used: numba is slow to load.
+"""Exact dynamic time warping in little memory. Import it where it is used: SciPy is slow to load.
 
 `librosa.sequence.dtw` holds 20 bytes for each pair of frames, which is 18 GB at the 30,000 frames
 that `chroma_alignment` allows, and is several times slower: see `tools/speed/rewrites.py`.
@@ -7,10 +7,10 @@ that `chroma_alignment` allows, and is several times slower: see `tools/speed/re
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
+from versa.dsp.compiled import compiled
 from versa.io.audio import Samples
 
 _BLOCK_FRAMES = 128
@@ -41,7 +41,7 @@ def warp(first: Samples, second: Samples, distance: str, with_path: bool = False
     return Warping(float(totals[-1]), int(lengths[-1]), path[::-1])
 
 
-@njit(cache=True)
+@compiled("f8[:, ::1], f8[::1], i8[::1]")
 def _extend_paths(costs: Samples, totals: Samples, lengths: NDArray[np.int64]) -> NDArray[np.int8]:
     """Carry the cheapest paths down through further rows of costs, and give each cell's step.
 

@@ -6,22 +6,20 @@ without DTW, an unvoiced frame is 0 Hz. The other outputs do neither.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from versa.dsp.fast_dtw import Path, fastdtw_path
 from versa.dsp.periodicity import aperiodicity
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_sound, unfit
 from versa.models import alignment
 from versa.models.pitch.world import WHOLE_CLIP_LIMIT_S, Analysis, World
-from versa.models.weights import require_package
 from versa.notes import note
 
 MIN_DURATION_S = 0.05
 _DIGITAL_SILENCE_DB = -150
 # Speech gives 0.1 to 0.3, and about 0.5 in as much white noise. Noise alone gives 0.9 or more.
 _NOISE_APERIODICITY = 0.75
-
-Path = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 
 def mcd_f0(
@@ -106,7 +104,7 @@ def mcd_f0(
 def world_for(
     f0min: float, f0max: float, mcep_shift: float, mcep_fftl: int, mcep_dim: int, mcep_alpha: float
 ) -> World:
-    """The analysis that these options ask for. WORLD checks none, and crashes on some."""
+    """The analysis that these options ask for. The compiled loops check none."""
     if not 1 <= f0min < f0max < np.inf:
         raise ValueError(f"f0min must be at least 1 and below f0max, not {f0min:g} with {f0max:g}")
     if not mcep_shift >= 1:
@@ -146,16 +144,6 @@ def _warp(
         gt["mel_cepstra"][gt_frames, first_coefficient:],
     )
     return pred_frames[rows], gt_frames[columns]
-
-
-def fastdtw_path(first: Samples, second: Samples) -> Path:
-    """By FastDTW with radius 1, which can miss the best path, but published scores rest on it."""
-    require_package("fastdtw", extra="world")
-    # Not the compiled variant, which only some installations have.
-    from fastdtw.fastdtw import fastdtw
-
-    rows, columns = np.array(fastdtw(first, second, dist=2)[1]).T
-    return rows, columns
 
 
 def _distortion_db(pred: Analysis, gt: Analysis, path: Path, first_coefficient: int) -> float:

@@ -3,24 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.machinery import PathFinder
-from importlib.util import find_spec, module_from_spec
-from typing import Any, ClassVar, TypedDict
+from typing import ClassVar, TypedDict
 
 import numpy as np
 
+from versa.dsp.cheaptrick import DEFAULT_F0_HZ, log_envelopes
+from versa.dsp.harvest import harvest
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples
 from versa.models.base import AudioModel
-from versa.models.weights import require_package
 
-# Harvest's memory grows with the square of the length, so longer clips are analysed in pieces.
+# Longer clips are analysed in pieces, so that memory stays bounded.
 WHOLE_CLIP_LIMIT_S = 60
 _PIECE_S, _CONTEXT_S = 30, 1
 _ENVELOPE_BLOCK_FRAMES = 12001
 _HIGH_PASS_HZ, _HIGH_PASS_TAPS = 70, 255
-# CheapTrick's window for unvoiced frames. It writes past its buffer if the FFT is shorter.
-_UNVOICED_WINDOW_S = 3 / 500
 
 
 class Analysis(TypedDict):
@@ -34,7 +31,7 @@ class Analysis(TypedDict):
 @dataclass(frozen=True)
 class World(AudioModel[Analysis]):
     kind: ClassVar[str] = "world"
-    libraries = ("numpy", "pyworld")
+    libraries = ("numba", "numpy")
 
     f0_floor_hz: float
     f0_ceiling_hz: float
@@ -43,32 +40,16 @@ class World(AudioModel[Analysis]):
     order: int
     warping: float
 
-    def network_key(self) -> str:
-        return self.kind
-
-    def load(self) -> Any:
-        """pyworld's compiled module alone: 0.3.5's `__init__` needs `pkg_resources`, now gone."""
-        require_package("pyworld", extra="world")
-        package = find_spec("pyworld")
-        spec = package and PathFinder.find_spec(
-            "pyworld.pyworld", package.submodule_search_locations
-        )
-        if spec is None or spec.loader is None:
-            raise ImportError("pyworld is installed without its compiled module")
-        module = module_from_spec(spec)
-        spec.loader.exec_module(module)
-        return module
-
     def compute(self, inputs: Sequence[Clip]) -> list[Analysis]:
         return [self._analyse(clip) for clip in inputs]
 
     def _analyse(self, clip: Clip) -> Analysis:
-        if _UNVOICED_WINDOW_S * clip.rate + 2 > self.fft_size:
+        if 3 / DEFAULT_F0_HZ * clip.rate + 2 > self.fft_size:
             raise CannotScore(
                 f"mcep_fftl of {self.fft_size} is too small for {clip.rate} Hz audio",
                 code="unsupported_rate",
             )
-        samples = _high_passed(clip.samples * 32767, clip.rate)
+        samples = high_passed(clip.samples * 32767, clip.rate)
         frame_count = int(1000 * len(samples) / clip.rate / self.hop_ms) + 1
         times_s = np.arange(frame_count) * self.hop_ms / 1000
         contour = self._f0_each_ms(samples, clip.rate)
@@ -76,34 +57,31 @@ class World(AudioModel[Analysis]):
         mel_cepstra, power = [], []
         for start in range(0, frame_count, _ENVELOPE_BLOCK_FRAMES):
             block = slice(start, start + _ENVELOPE_BLOCK_FRAMES)
-            envelopes = self.network.cheaptrick(
-                samples, f0_hz[block], times_s[block], clip.rate, fft_size=self.fft_size
+            logarithms = log_envelopes(
+                samples, clip.rate, f0_hz[block], times_s[block], self.fft_size
             )
             transform = _mel_cepstrum_transform(self.fft_size, self.order, self.warping)
-            mel_cepstra.append(np.log(envelopes) @ transform)
+            mel_cepstra.append(logarithms @ transform)
+            envelopes = np.exp(logarithms)
             power.append(2 * envelopes.sum(axis=1) - envelopes[:, 0] - envelopes[:, -1])
         frame_power = np.concatenate(power)
         power_db = 10 * np.log10(frame_power / frame_power.mean())
         return Analysis(f0_hz=f0_hz, mel_cepstra=np.vstack(mel_cepstra), power_db=power_db)
 
     def _f0_each_ms(self, samples: Samples, rate: int) -> Samples:
-        """Harvest works at 1 ms whatever it is asked for."""
-
-        def harvest(piece: Samples) -> Samples:
-            return self.network.harvest(piece, rate, self.f0_floor_hz, self.f0_ceiling_hz, 1.0)[0]
-
+        limits_hz = self.f0_floor_hz, self.f0_ceiling_hz
         if len(samples) <= WHOLE_CLIP_LIMIT_S * rate:
-            return harvest(samples)
+            return harvest(samples, rate, *limits_hz)
         pieces = []
         for start_s in range(0, len(samples) // rate + 1, _PIECE_S):
             lead_s = min(start_s, _CONTEXT_S)
             end_s = start_s + _PIECE_S + _CONTEXT_S
-            contour = harvest(samples[(start_s - lead_s) * rate : end_s * rate])
+            contour = harvest(samples[(start_s - lead_s) * rate : end_s * rate], rate, *limits_hz)
             pieces.append(contour[1000 * lead_s :][: 1000 * _PIECE_S])
         return np.concatenate(pieces)
 
 
-def _high_passed(samples: Samples, rate: int) -> Samples:
+def high_passed(samples: Samples, rate: int) -> Samples:
     """A causal Hamming-windowed sinc, with unit gain at the Nyquist frequency."""
     offsets = np.arange(_HIGH_PASS_TAPS) - _HIGH_PASS_TAPS // 2
     cutoff = _HIGH_PASS_HZ / (rate // 2)

@@ -1,0 +1,47 @@
+"""Loops that Numba compiles once for an installation, and loads only where they are called."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+Loop = TypeVar("Loop", bound=Callable[..., Any])
+
+
+def compiled(argument_types: str, reorder_sums: bool = False) -> Callable[[Loop], Loop]:
+    """Compile a function, for these Numba types alone, on its first call.
+
+    No index is checked, and division by zero does not raise. The function cannot call another
+    of its kind. Array expressions and allocations compile slowly, so leave them to the caller.
+
+    Args:
+        reorder_sums: Allow the changes of rounding without which a sum cannot be vectorised.
+    """
+
+    def decorate(loop: Loop) -> Loop:
+        machine_code = cache(lambda: _machine_code(loop, argument_types, reorder_sums))
+        return cast(Loop, wraps(loop)(lambda *arguments: machine_code()(*arguments)))
+
+    return decorate
+
+
+def _machine_code(loop: Callable[..., Any], argument_types: str, reorder_sums: bool) -> Any:
+    from filelock import lock_descriptor
+    from numba import njit
+
+    signature = f"({argument_types},)"
+    options: dict[str, Any] = {
+        "error_model": "numpy",
+        "fastmath": {"reassoc", "contract", "nsz"} if reorder_sums else False,
+        "no_cfunc_wrapper": True,
+    }
+    # One process compiles, and the others then find its code in Numba's cache.
+    with Path(inspect.getfile(loop)).open("rb") as source:
+        with suppress(OSError):  # Not every file system locks.
+            lock_descriptor(source.fileno())
+        try:
+            return njit(signature, cache=True, **options)(loop)
+        except (RuntimeError, OSError):  # Neither the package nor the user's cache can be written.
+            return njit(signature, **options)(loop)
