@@ -1,5 +1,5 @@
 # The URGENT 2025 challenge: --pred enhanced.scp --gt clean.scp --text text --utt2lang utt2lang.
-# Needs the extras `pesq`, `world` and `espnet`. See docs/protocols.md.
+# Needs the extras `pesq` and `espnet`. See docs/protocols.md.
 protocol:
   name: urgent2025
   figures:

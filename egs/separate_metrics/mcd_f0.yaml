@@ -1,4 +1,4 @@
-# Needs the extra `world`. Lower is better, except for f0corr.
+# Lower is better, except for f0corr.
 # mcd, f0rmse, f0corr: mel-cepstral distortion (dB) and F0 agreement as ESPnet reports them.
 # mcd_no_c0: mcd without the level.
 # f0rmse_voiced (Hz), f0rmse_cents: over the frames that are voiced in both signals.

@@ -34,7 +34,7 @@ def test_a_models_new_version_changes_the_signature(name, model, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "library"), [("pesq", "pesq"), ("mcd_f0", "pyworld"), ("chroma_alignment", "librosa")]
+    ("name", "library"), [("pesq", "pesq"), ("mcd_f0", "numba"), ("chroma_alignment", "librosa")]
 )
 def test_the_library_that_computes_it_is_signed(name, library):
     assert library in signature_of(name)["libraries"]

@@ -8,14 +8,8 @@ from versa.dsp.periodicity import aperiodicity
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Clip
 from versa.models.pitch import world
-from versa.scorer_shared import all_metrics, load_score_modules
+from versa.scorer_shared import load_score_modules
 from versa.sequence_metrics.mcd_f0 import _warp, mcd_f0
-
-
-@pytest.fixture(autouse=True)
-def needs_pyworld():
-    if all_metrics()["mcd_f0"].install_hint():
-        pytest.skip("needs the extra `world`")
 
 
 def vowel(f0_hz, duration_s=0.6):
@@ -137,7 +131,7 @@ def test_a_long_clip_in_pieces_agrees_with_the_whole(monkeypatch):
         ({}, 16, "sample rate"),
     ],
 )
-def test_settings_that_would_crash_world_are_named(options, rate, named):
+def test_settings_that_cannot_be_analysed_are_named(options, rate, named):
     with pytest.raises(ValueError, match=named):
         mcd_f0(vowel(200, 1), vowel(200, 1), rate, **options)
 

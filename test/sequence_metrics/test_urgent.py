@@ -14,8 +14,8 @@ NAMES = ("urgent_lsd", "urgent_mcd", "urgent_sdr", "urgent_pesq")
 
 
 def value(name, pred, gt, rate=RATE):
-    if package := {"urgent_mcd": "fastdtw", "urgent_pesq": "pesq"}.get(name):
-        pytest.importorskip(package)
+    if name == "urgent_pesq":
+        pytest.importorskip("pesq")
     return getattr(versa, f"{name}_metric")(pred, gt, rate)[name]
 
 

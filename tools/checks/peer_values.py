@@ -4,7 +4,7 @@ It calls the peers only, and imports nothing from versa. Run it in an environmen
 pysepm-evo is under the GPL and some of the peers ask for old libraries:
 
     pip install ".[all]" "setuptools<81" auraloss ci_sdr fast_bss_eval fastdtw gammatone mir_eval \
-        pysptk pystoi seaborn tensorboard torchmetrics
+        pysptk pystoi pyworld seaborn tensorboard torchmetrics
     pip install --no-deps log-wmse-audio-quality pysepm-evo pyvad silero-vad warpq \
         descript-audio-codec descript-audiotools argbind docstring_parser einops ffmpy \
         flatten_dict importlib_resources markdown2 randomname fire termcolor

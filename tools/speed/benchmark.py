@@ -1,6 +1,6 @@
 """Time versa and a baseline in turn, check that their scores agree, and print a table.
 
-    pip install fast_bss_eval pysptk pystoi requests
+    pip install fast_bss_eval pysptk pystoi pyworld requests
     python -m tools.speed.benchmark ../shared/data [five dnsmos wer sharing scale]
 
 Every time is that of a whole command, start-up included. Run it on an idle machine.

@@ -1,6 +1,5 @@
 """Loops that Numba compiles once for an installation, and loads only where they are called."""
 
-import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
@@ -30,7 +29,10 @@ def compiled(argument_types: str, reorder_sums: bool = False) -> Callable[[Loop]
 def _machine_code(loop: Callable[..., Any], argument_types: str, reorder_sums: bool) -> Any:
     from filelock import lock_descriptor
     from numba import njit
+    from numba.core.registry import cpu_target
 
+    # Most of the time to load goes here, and processes need not queue for it.
+    cpu_target.target_context.refresh()
     signature = f"({argument_types},)"
     options: dict[str, Any] = {
         "error_model": "numpy",
@@ -38,7 +40,7 @@ def _machine_code(loop: Callable[..., Any], argument_types: str, reorder_sums: b
         "no_cfunc_wrapper": True,
     }
     # One process compiles, and the others then find its code in Numba's cache.
-    with Path(inspect.getfile(loop)).open("rb") as source:
+    with Path(__file__).open("rb") as source:
         with suppress(OSError):  # Not every file system locks.
             lock_descriptor(source.fileno())
         try:

@@ -22,8 +22,10 @@ def aperiodicity(samples: Samples, rate: int, f0_hz: Samples, hop_s: float) -> f
         start = max(0, min(start, len(samples) - window - period))
         piece = samples[start : start + window + period]
         if period and len(piece) == window + period and np.ptp(piece):
-            shifted = np.lib.stride_tricks.sliding_window_view(piece, window)
-            differences = ((shifted[1:] - shifted[0]) ** 2).sum(axis=1)
+            piece = piece - piece.mean()
+            energy = np.cumsum(piece**2)
+            products = np.correlate(piece[1:], piece[:window])
+            differences = energy[window - 1] + energy[window:] - energy[:-window] - 2 * products
             values.append(differences[-1] / differences.mean())
             powers.append(piece.var())
     return float(np.average(values, weights=powers)) if values else 0.0

@@ -12,7 +12,7 @@ from versa.io.audio import Clip, Samples, is_silent, require_duration, unfit
 from versa.models.base import Model
 from versa.notes import note
 
-# Also catches a rate given in kHz, on which WORLD would crash.
+# Also catches a rate given in kHz.
 MIN_RATE = 4000
 # Lengths may differ by the smaller of these two; the share is of the longer signal.
 LENGTH_TOLERANCE_S = 0.25

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from versa.dsp.bss_eval import FILTER_TAPS, sdr_db
+from versa.dsp.fast_dtw import fastdtw_path
 from versa.dsp.framing import frames_of, in_blocks, magnitude_blocks, periodic_hann, power_spectra
 from versa.dsp.mel_cepstrum import mel_cepstra
 from versa.errors import CannotScore
 from versa.io.audio import Samples, require_sound, unfit
 from versa.models.alignment import aligned, checked_pair
-from versa.sequence_metrics.mcd_f0 import distortion_db, fastdtw_path
+from versa.sequence_metrics.mcd_f0 import distortion_db
 
 SDR_CEILING_DB = 50.0
 
