@@ -51,16 +51,29 @@ def test_other_rates_and_loud_floats():
     assert dnsmos(wide, 48000)["dnsmos_ovrl"] == pytest.approx(expected["ovrl_mos"], abs=1e-3)
 
 
-def test_whole_window_batches_of_a_gpu_equal_the_shared_seconds_of_a_cpu(monkeypatch):
-    model, clips = versa.dnsmos_setup(), [Clip.of(SPEECH[:n], RATE) for n in (40_001, 180_000)]
-    expected = model.compute(clips)
-    monkeypatch.setattr(type(model), "gains_from_batches", True)
-    assert model.compute(clips) == [pytest.approx(scores, abs=1e-4) for scores in expected]
+@pytest.mark.parametrize(("precision", "tolerance"), [("exact", 1e-4), ("fast", 0.01)])
+def test_the_code_for_a_gpu_agrees_with_that_for_a_cpu(monkeypatch, precision, tolerance):
+    lengths = (40_001, 180_000) if precision == "exact" else (40_001,)
+    clips = [Clip.of(SPEECH[:length], RATE) for length in lengths]
+    expected = versa.dnsmos_setup().compute(clips)
+    monkeypatch.setattr("versa.models.quality.dnsmos.device", lambda use_gpu: "cpu")
+    monkeypatch.setattr("versa.models.base._networks", {})
+    model = versa.dnsmos_setup(use_gpu=True, precision=precision)
+    assert model.compute(clips) == [pytest.approx(scores, abs=tolerance) for scores in expected]
 
 
-def test_fast_precision_stays_close():
-    fast = versa.dnsmos_metric(versa.dnsmos_setup(precision="fast"), SPEECH, RATE)
-    assert fast == pytest.approx(dnsmos(SPEECH), abs=0.01)
+def test_windows_that_share_rows_equal_windows_alone():
+    # The level falls and then jumps, so that P.808's peak both stays and moves.
+    level = np.repeat([1, 0.2, 0.9, 0.2, 2], np.array([1, 4, 1, 6, 2]) * RATE)
+    audio = (np.resize(SPEECH, len(level)) * level).astype(np.float32)
+    starts_s = [0, 1, 2, 4]
+    for network in versa.dnsmos_setup().network:
+        alone = network.raw_scores([(audio, [start_s]) for start_s in starts_s])
+        np.testing.assert_allclose(network.raw_scores([(audio, starts_s)]), alone, atol=1e-5)
+
+
+def test_a_cpu_has_one_precision():
+    assert versa.dnsmos_setup(precision="fast") is versa.dnsmos_setup()
 
 
 def test_silence_has_no_score():

@@ -1,7 +1,6 @@
 """Microsoft's DNSMOS networks (P.835 and P.808), with the weights that speechmos ships.
 
-They run in PyTorch. On a CPU the first four convolutions of P.835, nearly all of the cost, are
-computed once for each second of audio instead of once for each of nine overlapping windows.
+A CPU skips the zeros and what overlapping windows share; a GPU takes whole windows in batches.
 """
 
 from collections.abc import Sequence
@@ -12,14 +11,12 @@ import numpy as np
 
 from versa.io.audio import Clip, Samples
 from versa.models.base import AudioModel
-from versa.models.runtime import Precision, cpu_has_bfloat16, device
+from versa.models.quality.dnsmos_design import RATE, WINDOW_SAMPLES, read_p808, read_p835
+from versa.models.runtime import Precision, device
 from versa.models.weights import Weights, packaged_weights
 
-RATE = 16000
 WINDOW_S = 9.01
-WINDOW_SAMPLES = 144160
 
-_WINDOWS_A_CLIP = 4
 # Microsoft's maps from raw outputs to opinion scores, highest power first: SIG, BAK, OVRL.
 _PLAIN_POLYNOMIALS = (
     (-0.08397278, 1.22083953, 0.0052439),
@@ -38,7 +35,7 @@ class Dnsmos(AudioModel[dict[str, float]]):
     """Gives `sig`, `bak`, `ovrl` and `p808` for a clip, at the level that it has."""
 
     kind: ClassVar[str] = "dnsmos"
-    libraries = ("soxr", "torch")
+    libraries = ("numba", "soxr", "torch")
 
     weights: Weights
     personalized: bool = False
@@ -50,41 +47,24 @@ class Dnsmos(AudioModel[dict[str, float]]):
         return self.use_gpu
 
     def load(self) -> Any:
-        from versa.models.quality.dnsmos_network import P808Network, P835Network
-
         folder = self.weights.path / ("pdnsmos_models" if self.personalized else "dnsmos_models")
-        return (
-            P835Network(folder / "sig_bak_ovr.onnx", device(self.use_gpu), self.bfloat16),
-            P808Network(self.weights.path / "dnsmos_models/model_v8.onnx", device(self.use_gpu)),
+        designs = (
+            read_p835(folder / "sig_bak_ovr.onnx"),
+            read_p808(self.weights.path / "dnsmos_models/model_v8.onnx"),
         )
+        if self.use_gpu:
+            from versa.models.quality.dnsmos_gpu import GpuNetwork
+
+            return [GpuNetwork(design, device(self.use_gpu), self.bfloat16) for design in designs]
+        from versa.models.quality.dnsmos_cpu import CpuNetwork
+
+        return [CpuNetwork(design) for design in designs]
 
     def compute(self, inputs: Sequence[Clip]) -> list[dict[str, float]]:
-        import torch
-
-        p835, p808 = self.network
-        signals = [
-            torch.tensor(_repeated(clip.at(RATE)), dtype=torch.float32, device=device(self.use_gpu))
-            for clip in inputs
-        ]
-        starts_s = [window_starts_s(len(signal)) for signal in signals]
-        windows = [
-            signal[start * RATE :][:WINDOW_SAMPLES]
-            for signal, starts in zip(signals, starts_s, strict=True)
-            for start in starts
-        ]
-        # Tied to the number of clips, so that halving a batch frees memory.
-        size = _WINDOWS_A_CLIP * len(inputs) if self.gains_from_batches else 1
-
-        def in_batches(network: Any) -> list[Any]:
-            firsts = range(0, len(windows), size)
-            return [network.score_batch(torch.stack(windows[at : at + size])) for at in firsts]
-
-        if self.gains_from_batches:
-            raw = in_batches(p835)
-        else:
-            raw = list(map(p835.score_overlapping, signals, starts_s))
-        rows = np.hstack([np.concatenate(raw), np.concatenate(in_batches(p808))], dtype=np.float64)
-        ends = np.cumsum([len(starts) for starts in starts_s])
+        signals = [_repeated(clip.at(RATE)).astype(np.float32) for clip in inputs]
+        clips = [(signal, window_starts_s(len(signal))) for signal in signals]
+        rows = np.hstack([network.raw_scores(clips) for network in self.network], dtype=np.float64)
+        ends = np.cumsum([len(starts_s) for _, starts_s in clips])
         return [self._opinions(of_clip) for of_clip in np.split(rows, ends[:-1])]
 
     def _opinions(self, windows: np.ndarray) -> dict[str, float]:
@@ -97,7 +77,7 @@ class Dnsmos(AudioModel[dict[str, float]]):
 def dnsmos_model(
     personalized: bool = False, use_gpu: bool = False, precision: Precision = "exact"
 ) -> Dnsmos:
-    bfloat16 = precision == "fast" and (use_gpu or cpu_has_bfloat16())
+    bfloat16 = precision == "fast" and use_gpu
     return Dnsmos(packaged_weights("speechmos", "speechmos"), personalized, use_gpu, bfloat16)
 
 

@@ -1,0 +1,54 @@
+"""A DNSMOS network on a CPU, where a window computes only the rows that the last one lacked."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from versa.dsp.framing import frames_of
+from versa.dsp.sparse_convolution import ConvolutionStack, Floats
+from versa.models.quality.dnsmos_design import HOP, RATE, WINDOW_SAMPLES, Design
+
+
+class CpuNetwork:
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        self.stacks = [ConvolutionStack(*stage) for stage in design.stages]
+
+    def raw_scores(self, clips: Sequence[tuple[Floats, Sequence[int]]]) -> list[list[float]]:
+        """A row for each window of each clip, which comes with its windows' rising starts."""
+        # Not arrays: each one kept would pin a megabyte of freed heap, and an hour has thousands.
+        return [row.tolist() for clip in clips for row in self._windows(*clip)]
+
+    def spectrogram(self, window: Floats) -> tuple[Floats, float]:
+        """Frames by bins by one channel, and the level that they are relative to."""
+        if self.design.padding:
+            window = np.pad(window[:-HOP], self.design.padding)
+        frames = np.ascontiguousarray(frames_of(window, len(self.design.fourier), HOP))
+        maps, level = self.design.spectrograms(frames[None], np)
+        return maps[0, ..., None], float(np.squeeze(level))
+
+    def _windows(self, audio: Floats, starts_s: Sequence[int]) -> Iterator[Floats]:
+        last_maps: dict[ConvolutionStack, Floats] = {}
+        last_start_s, last_level = 0, None
+        for start_s in starts_s:
+            maps, level = self.spectrogram(audio[start_s * RATE :][:WINDOW_SAMPLES])
+            # The last window had rows `first` to `stop` of `maps` too, `shift` further on.
+            shift, edge = (start_s - last_start_s) * RATE // HOP, int(self.design.padding > 0)
+            first, stop = edge, len(maps) - shift - edge if level == last_level else 0
+            for stack in self.stacks:
+                # A window sees padding past its ends, which reaches a row further with each layer.
+                first = math.ceil((first + stack.depth) / stack.pool)
+                stop = (stop - stack.depth) // stack.pool
+                shift, out_of_step = divmod(shift, stack.pool)
+                height = len(maps) // stack.pool
+                if out_of_step or first >= stop:
+                    maps, stop = stack.rows(maps, 0, height), 0
+                else:
+                    shared = last_maps[stack][first + shift : stop + shift]
+                    maps = np.concatenate(
+                        [stack.rows(maps, 0, first), shared, stack.rows(maps, stop, height)]
+                    )
+                last_maps[stack] = maps
+            last_start_s, last_level = start_s, level
+            yield self.design.outputs(maps.max(axis=(0, 1)))
