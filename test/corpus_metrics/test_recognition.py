@@ -83,6 +83,17 @@ def test_batch_gives_the_transcripts_of_the_loop():
     assert recognizer.compute(inputs) == Recognizer.compute(recognizer, inputs)
 
 
+def test_a_window_that_stops_part_way_goes_on_as_the_loop_does(monkeypatch):
+    recognizer = RECOGNISERS["fwhisper"]().recognizer
+    monkeypatch.setattr("versa.models.asr.whisper_window._MAX_TOKENS", 44)
+    monkeypatch.setattr(recognizer.network, "max_length", 44)
+    speech = np.concatenate([np.pad(sample_speech(key), (0, RATE)) for key in ("ferry", "storm")])
+    segments, _ = recognizer.segments(speech.astype(np.float32), "en")
+    assert segments[-1].seek > 0
+    (heard,) = recognizer.compute([(Clip.of(speech, RATE), "en")])
+    assert heard["text"] == "".join(segment.text for segment in segments).strip()
+
+
 def test_fast_precision_is_signed_and_hears_the_same_words():
     recipe = [{"name": "fwhisper_wer", "model_tag": TINY_WHISPER}]
     rows, summary = versa.score(

@@ -30,6 +30,19 @@ def test_matches_its_own_package_on_one_window_and_on_several():
         assert mos(samples, rate) == pytest.approx(expected, abs=1e-4)
 
 
+def test_skipping_silence_leaves_every_frame_as_its_own_package_has_it():
+    import torch
+
+    from versa.models.quality.distill_mos_network import SilenceSkipping
+
+    peer = distillmos.ConvTransformerSQAModel().cnn.cnn.requires_grad_(False)
+    for sounding in (0, 5, 6, 17, 18, 19, 32):
+        spectra = torch.randn(2, 2, 161, 32, generator=torch.Generator().manual_seed(0))
+        spectra[0, ..., sounding:] = spectra[1, ..., sounding // 2 :] = 0
+        expected = peer(spectra)
+        torch.testing.assert_close(SilenceSkipping(peer)(spectra), expected, atol=1e-4, rtol=1e-4)
+
+
 def test_noise_counts_and_level_does_not():
     speech = sample_speech()
     clean = mos(speech)

@@ -38,9 +38,12 @@ class DistillMos(AudioModel[float]):
         import torch
         from distillmos import ConvTransformerSQAModel
 
+        from versa.models.quality.distill_mos_network import SilenceSkipping
+
         # Left to itself, the package prints as it loads and runs all of a clip's windows at once.
         network = ConvTransformerSQAModel(load_weights=False, segmenting_in_forward=False)
         network.load_state_dict(torch.load(self.weights.path, "cpu", weights_only=True)["model"])
+        network.cnn.cnn = SilenceSkipping(network.cnn.cnn)
         return network.to(device(self.use_gpu)).eval().requires_grad_(False)
 
     def compute(self, inputs: Sequence[Clip]) -> list[float]:

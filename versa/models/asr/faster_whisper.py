@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import os
 import re
 import shutil
 import tempfile
@@ -29,6 +30,7 @@ ComputeType = Literal[
 
 NUMERAL = re.compile("[0-9%$£]")
 
+_MOST_ON_A_CPU = 8
 _CONVERTED_FILE = "model.bin"
 # The repositories that faster-whisper's own short names stand for.
 _SHORT_NAMES = {
@@ -58,12 +60,21 @@ class FasterWhisper(Recognizer):
 
     @property
     def gains_from_batches(self) -> bool:
-        return self.use_gpu
+        # Rounding to 8 bits would magnify the last digit, which a batch may change.
+        return self.use_gpu or self.compute_type == "float32"
+
+    @cached_property
+    def _cpu_batch_size(self) -> int:
+        """At most about a gigabyte: each clip takes up to a sixth of the weights' size."""
+        size = max(file.stat().st_size for file in self.weights.path.iterdir())
+        return min(_MOST_ON_A_CPU, max(1, 6 * 2**30 // size))
 
     def network_key(self) -> Hashable:
         return FasterWhisper.kind, self.weights, self.compute_type, self.use_gpu
 
     def load(self) -> Any:
+        # Otherwise each of the encoder's large arrays is a fresh request to the system.
+        os.environ.setdefault("CT2_CPU_ALLOCATOR_CACHE_MB", "256")
         from faster_whisper import WhisperModel
 
         kind, _, index = device(self.use_gpu).partition(":")
@@ -90,8 +101,12 @@ class FasterWhisper(Recognizer):
                 by_window.setdefault(window_s, {})[index] = piece, language
         heard: dict[int, Transcript | None] = {}
         for window_s, batch in by_window.items():
-            decoded = decode_window(self.network, [*batch.values()], window_s, self.beam_size)
-            heard.update(zip(batch, decoded, strict=True))
+            size = len(batch) if self.use_gpu else self._cpu_batch_size
+            for start in range(0, len(batch), size):
+                indices = [*batch][start : start + size]
+                together = [batch[index] for index in indices]
+                decoded = decode_window(self.network, together, window_s, self.beam_size)
+                heard.update(zip(indices, decoded, strict=True))
         return [heard.get(at) or self._transcribe_pieces(*item) for at, item in enumerate(inputs)]
 
     def decode(self, piece: Piece, language: str | None) -> Transcript:

@@ -1,12 +1,13 @@
 """Decoding clips that fit one Whisper window, in a batch, with CTranslate2 directly.
 
 Over the full 30 s this gives what faster-whisper's loop gives, with one pass of the encoder where
-that takes two to detect a language. A shorter window skips most of the padding, and so most of the
-work.
+that takes two to detect a language. A step of the decoder mostly waits for its weights to be read,
+which a batch does once. A shorter window skips most of the padding, and so most of the work.
 """
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -35,9 +36,9 @@ def short_window_s(piece: Piece) -> int:
 def decode_window(
     network: Any, pieces: Sequence[tuple[Piece, str | None]], window_s: int, beam_size: int
 ) -> list[Transcript | None]:
-    """A transcript for each piece and its language; None where faster-whisper's loop must do it.
+    """A transcript for each piece and its language; None where a short window did not serve.
 
-    That is where decoding stopped part-way or, in a short window, looks poor.
+    That is where decoding stopped part-way or looks poor.
     """
     from faster_whisper.audio import pad_or_trim
     from faster_whisper.tokenizer import Tokenizer
@@ -47,7 +48,7 @@ def decode_window(
     features = [
         pad_or_trim(network.feature_extractor(piece)[:, :-1], frames) for piece, _ in pieces
     ]
-    encoded = network.encode(np.stack(features))
+    encoded = _encoded(network, features)
     multilingual = network.model.is_multilingual
     languages = [language if multilingual else "en" for _, language in pieces]
     if None in languages:
@@ -63,11 +64,41 @@ def decode_window(
         return_no_speech_prob=True,
         suppress_tokens=get_suppressed_tokens(tokenizers[0], (-1,)),
     )
-    texts = (_text(result, tokenizers[0], window_s < FULL_WINDOW_S) for result in results)
-    return [
-        None if text is None else {"text": text, "language": language}
-        for text, language in zip(texts, languages, strict=True)
-    ]
+    transcripts: list[Transcript | None] = []
+    for (piece, _), language, result in zip(pieces, languages, results, strict=True):
+        text = _text(result, tokenizers[0], window_s < FULL_WINDOW_S)
+        if text is None and window_s == FULL_WINDOW_S:
+            resumed = copy(network)
+            resumed.model = _AfterFirstWindow(network.model, result)
+            segments, _ = resumed.transcribe(piece, language, beam_size=beam_size, temperature=0.0)
+            text = "".join(segment.text for segment in segments).strip()
+        transcripts.append(None if text is None else {"text": text, "language": language})
+    return transcripts
+
+
+def _encoded(network: Any, features: Sequence[Any]) -> Any:
+    from ctranslate2 import StorageView
+
+    if network.model.device != "cpu":
+        return network.encode(np.stack(features))
+    # On a CPU, a batch would only multiply the encoder's memory.
+    return StorageView.from_array(np.concatenate([network.encode(each) for each in features]))
+
+
+class _AfterFirstWindow:
+    """CTranslate2's model, which hands faster-whisper's loop a first window already decoded."""
+
+    def __init__(self, model: Any, first: Any) -> None:
+        self._model, self._known = model, [first]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+    def encode(self, *arguments: Any, **options: Any) -> Any:
+        return None if self._known else self._model.encode(*arguments, **options)
+
+    def generate(self, *arguments: Any, **options: Any) -> Any:
+        return [self._known.pop()] if self._known else self._model.generate(*arguments, **options)
 
 
 def _text(result: Any, tokenizer: Any, is_short: bool) -> str | None:

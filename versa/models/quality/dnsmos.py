@@ -3,7 +3,7 @@
 A CPU skips the zeros and what overlapping windows share; a GPU takes whole windows in batches.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -46,13 +46,16 @@ class Dnsmos(AudioModel[dict[str, float]]):
     def gains_from_batches(self) -> bool:
         return self.use_gpu
 
+    def network_key(self) -> Hashable:
+        return self, self.gains_from_batches
+
     def load(self) -> Any:
         folder = self.weights.path / ("pdnsmos_models" if self.personalized else "dnsmos_models")
         designs = (
             read_p835(folder / "sig_bak_ovr.onnx"),
             read_p808(self.weights.path / "dnsmos_models/model_v8.onnx"),
         )
-        if self.use_gpu:
+        if self.gains_from_batches:
             from versa.models.quality.dnsmos_gpu import GpuNetwork
 
             return [GpuNetwork(design, device(self.use_gpu), self.bfloat16) for design in designs]
