@@ -14,7 +14,9 @@ from versa.dsp.sparse_convolution import ConvolutionStack
     ("channels", "pool", "height", "columns"),
     [((1, 128, 64, 32), 2, 21, 9), ((32, 32), 2, 8, 2), ((5, 32, 64), 1, 7, 1), ((1, 32), 1, 1, 4)],
 )
-def test_any_run_of_rows_matches_dense_convolutions(channels, pool, height, columns):
+def test_any_run_of_rows_matches_dense_convolutions(monkeypatch, channels, pool, height, columns):
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    monkeypatch.setattr("versa.dsp.sparse_convolution._LEAST_ROWS_A_THREAD", 2)
     generator = np.random.default_rng(0)
 
     def random(*shape):

@@ -8,6 +8,7 @@ Nothing here uses versa.
 import json
 import sys
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -20,7 +21,7 @@ Scores = dict[str, Any]
 
 
 def clips(scp: Path) -> Iterator[tuple[str, np.ndarray, int]]:
-    for key, path in map(str.split, scp.read_text().splitlines()):
+    for key, path in (line.split(maxsplit=1) for line in scp.read_text().splitlines()):
         samples, rate = soundfile.read(scp.parent / path)
         yield key, samples, rate
 
@@ -32,14 +33,17 @@ def dnsmos_scores(samples: np.ndarray) -> Scores:
     return {f"dnsmos_{name}": scores[f"{name}_mos"] for name in ("ovrl", "sig", "bak", "p808")}
 
 
-def world_analysis(samples: np.ndarray, rate: int) -> tuple[np.ndarray, np.ndarray]:
-    # Both ask the vanished pkg_resources for nothing that is used here.
+def old_package(name: str) -> Any:
+    """pyworld and pysptk ask the vanished pkg_resources for nothing that is used here."""
     stub = SimpleNamespace(get_distribution=lambda name: SimpleNamespace(version="0"))
     sys.modules.setdefault("pkg_resources", stub)  # type: ignore[arg-type]
-    import pysptk
-    import pyworld
+    return import_module(name)
+
+
+def world_analysis(samples: np.ndarray, rate: int) -> tuple[np.ndarray, np.ndarray]:
     from scipy.signal import firwin, lfilter
 
+    pyworld, pysptk = old_package("pyworld"), old_package("pysptk")
     filtered = lfilter(firwin(255, 70 / (rate // 2), pass_zero=False), 1, samples * 32767)
     f0_hz, times_s = pyworld.harvest(filtered, rate, f0_floor=40, f0_ceil=800, frame_period=5)
     envelope = pyworld.cheaptrick(filtered, f0_hz, times_s, rate, fft_size=1024)
@@ -85,7 +89,7 @@ def wer(folder: Path) -> Iterator[Scores]:
     model = WhisperModel(sys.argv[4], "cpu", compute_type="float32")
     for key, samples, _ in clips(folder / "wav.scp"):
         segments, _ = model.transcribe(samples.astype(np.float32), "en", beam_size=5, temperature=0)
-        yield {"key": key, "transcript": "".join(segment.text for segment in segments)}
+        yield {"key": key, "fwhisper_hyp_text": "".join(segment.text for segment in segments)}
 
 
 LOOPS: dict[str, Callable[[Path], Iterator[Scores]]] = {"five": five, "dnsmos": dnsmos, "wer": wer}

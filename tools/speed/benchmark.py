@@ -1,195 +1,293 @@
-"""Time versa and a baseline in turn, check that their scores agree, and print a table.
+"""Time this checkout against the first release and the plain loops, and check the scores.
 
     pip install fast_bss_eval pysptk pystoi pyworld requests
-    python -m tools.speed.benchmark ../shared/data [five dnsmos wer sharing scale]
+    python -m tools.speed.benchmark ../shared/data [ROW[:CLIPS] ...] [--clips N] [--no_plain]
 
-Every time is that of a whole command, start-up included. Run it on an idle machine.
+five     PESQ, STOI, SDR, MCD and DNSMOS on codec pairs, from a cold cache and then a warm one
+harvest  Harvest alone on those clips, in CPU time on one thread
+dnsmos   DNSMOS on LibriSpeech
+wer      WER with whisper-base on LibriSpeech; this checkout has its transcript checks on
+tts      The release's egs/tts.yaml on LibriSpeech, with a speaker's first clip as the reference
+codec    The release's egs/codec.yaml on the codec pairs
+demo     The demo's second run, with an empty result cache
+kernels  How far the main kernels are from the processor's peak
+
+These run only if named, and time this checkout against itself:
+
+fast     WER with --precision fast
+sharing  Three metrics that need one transcription
+scale    100,000 items against 10,000
+
+Other times are those of whole commands, start-up included. Run it on an idle machine. It fails if
+scores disagree; a missed target is only printed.
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import psutil
 import soundfile
+import yaml
+from threadpoolctl import threadpool_limits
 
 import versa
-from versa.io.cache_size import MODEL_FOLDERS, default_cache_folder
+from tools.speed import baselines
+from tools.speed.commands import CHECKOUT, Recipe, Scorer, Timing, plain_loop
+from versa.dsp.harvest import harvest
+from versa.io.cache_size import default_cache_folder
 
-BASELINES = Path(__file__).with_name("baselines.py")
+RELEASE = "fbe078d"
+ROWS = ("five", "harvest", "dnsmos", "wer", "tts", "codec", "demo", "kernels")
+FURTHER_ROWS = ("fast", "sharing", "scale")
 WHISPER = {"model_tag": "openai/whisper-base", "language": "en"}
-DNSMOS_KEYS = [f"dnsmos_{name}" for name in ("ovrl", "sig", "bak", "p808")]
-
-
-class Timing(NamedTuple):
-    seconds: float
-    peak_mb: float
-    output: Path
-
-    def rows(self) -> list[dict[str, Any]]:
-        return [json.loads(line) for line in self.output.read_text().splitlines()]
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, {self.peak_mb:,.0f} MB"
+# Without a cleaner, so that the transcripts themselves are compared.
+WER: Recipe = [{"name": "fwhisper_wer", "text_cleaner": "none", **WHISPER}]
+# What "the same" allows for: sums that are taken in another order.
+ROUNDING = 1e-4
 
 
 class Bench:
-    def __init__(self, data: Path, scratch: Path, scorer_flags: Sequence[str]) -> None:
-        self.data, self.scratch, self.scorer_flags = data, scratch, scorer_flags
-        self.speech = data / "librispeech-other"
-        self.runs = 0
+    def __init__(self, data: Path, scratch: Path, with_plain: bool, use_gpu: bool) -> None:
+        self.data, self.scratch, self.with_plain = data, scratch, with_plain
+        self.ours = Scorer(CHECKOUT, scratch, ["--use_gpu"] * use_gpu)
+        self.clips: int | None = None
         self.disagreements: list[str] = []
 
+    @cached_property
+    def release(self) -> Scorer:
+        return Scorer.at_commit(RELEASE, self.scratch)
+
     def five(self) -> Iterator[str]:
-        folder = self.data / "mushra-codecs"
-        recipe = ["pesq", "stoi", "signal_metric", "mcd_f0", "dnsmos"]
-        flags = ["--pred", folder / "wav.scp", "--gt", folder / "ref.scp"]
-        plain, cold = self.baseline("five", folder), self.versa(recipe, *flags)
-        keys = ["pesq", "stoi", "sdr", "mcd", "f0rmse", *DNSMOS_KEYS]
-        yield line("Five metrics", plain, cold, self.largest_gap(plain, cold, keys, 0.001))
-        warm = self.versa(recipe, *flags, "--cache_folder", f"{cold.output}.cache")
-        yield line(
-            "The same, warm cache against cold", cold, warm, self.largest_gap(cold, warm, keys, 0)
-        )
+        inputs, count = self.codec_pairs()
+        recipe = [{"name": n} for n in ("pesq", "stoi", "signal_metric", "mcd_f0", "dnsmos")]
+        flags = ["--pred", inputs / "wav.scp", "--gt", inputs / "ref.scp"]
+        ours, old = self.both(recipe, *flags)
+        plain = plain_loop("five", inputs) if self.with_plain else None
+        scores = self.agreement(ours, old, 0.001)
+        if plain:
+            scores += f"; the loop's {self.agreement(ours, plain, 0.001)}"
+        yield line(f"Five metrics, {count} pairs", ours, old, 2, scores, plain)
+        warm = median_of_three(lambda: self.ours.run(recipe, *flags, cache_of=ours))
+        old_warm = median_of_three(lambda: self.release.run(recipe, *flags, cache_of=old))
+        scores = f"against the cold run, {self.agreement(warm, ours, 0)}"
+        yield line("The same from a warm cache", warm, old_warm, 2, scores)
+
+    def harvest(self) -> Iterator[str]:
+        """The release calls pyworld, as the plain loop does."""
+        inputs, count = self.codec_pairs()
+        clips = [(x * 32767, rate) for _, x, rate in baselines.clips(inputs / "wav.scp")]
+        peer = baselines.old_package("pyworld").harvest
+
+        def contours(analyse: Callable[..., Any]) -> tuple[np.ndarray, float]:
+            started = time.process_time()
+            f0_hz = np.concatenate([analyse(*clip, 40, 800) for clip in clips])
+            return f0_hz, time.process_time() - started
+
+        harvest(*clips[0], 40, 800)
+        with threadpool_limits(1):
+            (ours, ours_s), (old, old_s) = contours(harvest), contours(lambda *a: peer(*a, 1)[0])
+        share = np.mean(np.abs(ours - old) <= 0.001 * old)
+        scores = self.noted(f"the same voicing, and F0 within 0.1%, on {share:.3%}", share >= 0.999)
+        times = f"{ours_s:.1f} s | {old_s:.1f} s | {verdict(old_s / ours_s, 4)}"
+        yield f"| Harvest, {count} clips | {times} | | {scores} |"
 
     def dnsmos(self) -> Iterator[str]:
-        plain = self.baseline("dnsmos", self.speech)
-        for precision, tolerance in (("exact", 0.001), ("fast", 0.01)):
-            ours = self.versa(
-                ["dnsmos"], "--pred", self.speech / "wav.scp", "--precision", precision
-            )
-            agreement = self.largest_gap(plain, ours, DNSMOS_KEYS, tolerance)
-            hours = (
-                sum(soundfile.info(file).duration for file in self.speech.glob("audio/*")) / 3600
-            )
-            speed = f"{hours / ours.seconds * 60:.2f} h of audio a minute"
-            yield line(f"DNSMOS, {precision}", plain, ours, f"{agreement}; {speed}")
+        inputs, count = self.speech()
+        ours, old = self.both([{"name": "dnsmos"}], "--pred", inputs / "wav.scp")
+        plain = plain_loop("dnsmos", inputs) if self.with_plain else None
+        scores = self.agreement(ours, old, 0.001, relative=False)
+        if plain:
+            scores += f"; the loop's {self.agreement(ours, plain, 0.001, relative=False)}"
+        yield line(f"DNSMOS, {count} clips", ours, old, 1.5, scores, plain)
 
     def wer(self) -> Iterator[str]:
-        # Converts the model, which neither side should be timed on.
-        recognizer = versa.fwhisper_wer_setup(WHISPER["model_tag"])
-        assert recognizer.recognizer.network
-        (folder,) = default_cache_folder().glob(
-            f"{MODEL_FOLDERS}/{recognizer.recognizer.weights.revision}"
-        )
-        plain = self.baseline("wer", self.speech, folder)
-        records = [
-            {"key": row["key"], "cache_pred_text": row["transcript"]} for row in plain.rows()
-        ]
-        recipe = [{"name": "fwhisper_wer", "decoding": "plain", **WHISPER}]
-        inputs = self.speech / "wav.scp", None, self.speech / "text"
-        rows, summary = versa.score(recipe, *inputs, manifest=records, no_cache=True, num_workers=0)
-        expected = summary["metrics"]["fwhisper_wer"]["value"]
-        for precision, tolerance in (("exact", 0.001), ("fast", 0.01)):
-            ours = self.versa(
-                recipe, "--pred", inputs[0], "--text", inputs[2], "--precision", precision
-            )
-            wer = json.loads(Path(f"{ours.output}.summary.json").read_text())["metrics"][
-                "fwhisper_wer"
-            ]["value"]
-            pairs = zip(rows, ours.rows(), strict=True)
-            same = sum(a["fwhisper_hyp_text"] == b["fwhisper_hyp_text"] for a, b in pairs)
-            agreement = (
-                f"WER {wer:.2%} against {expected:.2%}; {same} of {len(rows)} transcripts equal"
-            )
-            if abs(wer - expected) > tolerance:
-                self.disagreements.append(agreement)
-            yield line(f"WER, {precision}", plain, ours, agreement)
+        inputs, count = self.speech()
+        ours, old = self.both(WER, "--pred", inputs / "wav.scp", "--text", inputs / "text")
+        scores, plain = self.same_transcripts(ours, old), None
+        if self.with_plain:
+            revision = versa.fwhisper_wer_setup(WHISPER["model_tag"]).recognizer.weights.revision
+            plain = plain_loop("wer", inputs, max(default_cache_folder().glob(f"*/{revision}")))
+            scores += f"; the loop's: {self.same_transcripts(ours, plain)}"
+        yield line(f"WER, {count} clips", ours, old, 1.2, scores, plain)
+
+    def tts(self) -> Iterator[str]:
+        inputs, count = self.speech()
+        flags = ["--pred", inputs / "wav.scp", "--gt", inputs / "ref.scp", "--language", "en"]
+        ours, old = self.both(self.released_recipe("tts"), *flags, "--text", inputs / "text")
+        yield line(f"`tts`, {count} clips", ours, old, 1.7, self.agreement(ours, old, ROUNDING))
+
+    def codec(self) -> Iterator[str]:
+        inputs, count = self.codec_pairs()
+        flags = ["--pred", inputs / "wav.scp", "--gt", inputs / "ref.scp"]
+        ours, old = self.both(self.released_recipe("codec"), *flags)
+        yield line(f"`codec`, {count} pairs", ours, old, 1.7, self.agreement(ours, old, ROUNDING))
+
+    def demo(self) -> Iterator[str]:
+        for scorer in (self.ours, self.release):
+            scorer.warm_up(self.released_recipe("demo"))
+        ours, old = (each.run(each.tree / "egs/demo.yaml") for each in (self.ours, self.release))
+        yield line("The demo", ours, old, 1.5, self.agreement(ours, old, ROUNDING))
+
+    def fast(self) -> Iterator[str]:
+        inputs, count = self.speech()
+        flags = ["--pred", inputs / "wav.scp", "--text", inputs / "text", "--precision"]
+        recipe = [{"name": "fwhisper_wer", **WHISPER}]
+        self.ours.warm_up(recipe)
+        fast, exact = (self.ours.run(recipe, *flags, name) for name in ("fast", "exact"))
+        wer, expected = (run.summary()["fwhisper_wer"]["value"] for run in (fast, exact))
+        scores = self.noted(f"WER {wer:.2%} against {expected:.2%}", abs(wer - expected) <= 0.01)
+        yield line(f"WER, {count} clips, fast against exact", fast, exact, None, scores)
 
     def sharing(self) -> Iterator[str]:
         # Each clip is its own reference, so all three need just one transcription of it.
-        scp = self.speech / "wav.scp"
-        flags = ["--pred", scp, "--gt", scp, "--text", self.speech / "text", "--precision", "fast"]
-        recipe = [
-            {"name": name, **WHISPER} for name in ("fwhisper_wer", "speaking_rate", "asr_match")
-        ]
-        alone, together = self.versa(recipe[:1], *flags), self.versa(recipe, *flags)
-        agreement = self.largest_gap(alone, together, ["fwhisper_wer"], 0)
-        yield line(
-            "WER, speaking rate and ASR match against WER alone, fast", alone, together, agreement
-        )
+        inputs, _ = self.speech()
+        scp = inputs / "wav.scp"
+        flags = ["--pred", scp, "--gt", scp, "--text", inputs / "text", "--precision", "fast"]
+        recipe = [{"name": n, **WHISPER} for n in ("fwhisper_wer", "speaking_rate", "asr_match")]
+        self.ours.warm_up(recipe[:1])
+        together, alone = self.ours.run(recipe, *flags), self.ours.run(recipe[:1], *flags)
+        work = "WER, speaking rate and ASR match against WER alone, fast"
+        yield line(work, together, alone, None, self.agreement(together, alone, 0))
 
     def scale(self) -> Iterator[str]:
-        generator = np.random.default_rng(0)
-        files = [self.scratch / f"{index}.wav" for index in range(100_000)]
+        generator, most = np.random.default_rng(0), self.clips or 100_000
+        files = [self.scratch / f"{index}.wav" for index in range(most)]
         for file in files:
             soundfile.write(file, generator.uniform(-0.5, 0.5, 1600), 16000)
-        timings = []
-        for count in (10_000, 100_000):
+        timings, counts = [], (most, max(1, most // 10))
+        for count in counts:
             scp = self.scratch / "scale.scp"
             scp.write_text("".join(f"{file.stem} {file}\n" for file in files[:count]))
-            timings.append(self.versa(["clipping"], "--pred", scp))
-        few, many = timings
+            timings.append(self.ours.run([{"name": "clipping"}], "--pred", scp))
+        many, few = timings
         slower, larger = many.seconds / few.seconds, many.peak_mb / few.peak_mb
         growth = f"{slower:.1f} times the time, {larger:.2f} times the memory"
-        yield f"| 100,000 items against 10,000 | {few} | {many} | | {growth} |"
+        yield f"| {counts[0]:,} items against {counts[1]:,} | {many} | {few} | {growth} | | |"
 
-    def baseline(self, name: str, folder: Path, *more: Path) -> Timing:
-        output = self._new_output()
-        return timed([BASELINES, name, folder, output, *more], output)
+    def both(self, recipe: Recipe, *flags: Any) -> tuple[Timing, Timing]:
+        for scorer in (self.ours, self.release):
+            scorer.warm_up(recipe)
+        return self.ours.run(recipe, *flags), self.release.run(recipe, *flags)
 
-    def versa(self, recipe: list[Any], *flags: Any) -> Timing:
-        output = self._new_output()
-        Path(f"{output}.yaml").write_text(json.dumps(recipe))
-        own = ["--score_config", f"{output}.yaml", "--cache_folder", f"{output}.cache"]
-        command = ["-m", "versa.bin.scorer", *own, "--output_file", output, "--verbose", "0"]
-        return timed([*command, *self.scorer_flags, *flags], output)
+    def released_recipe(self, name: str) -> Recipe:
+        return yaml.safe_load((self.release.tree / f"egs/{name}.yaml").read_text())["metrics"]
 
-    def largest_gap(self, first: Timing, second: Timing, keys: list[str], tolerance: float) -> str:
-        pairs = list(zip(first.rows(), second.rows(), strict=True))
-        gap, key = max((abs(a[key] - b[key]), key) for a, b in pairs for key in keys)
-        if not gap <= tolerance:
-            self.disagreements.append(f"{key} differs by {gap}")
-        return f"within {gap:.1g}" if gap else "equal"
+    def codec_pairs(self) -> tuple[Path, int]:
+        """The first ones, so that as many share a reference as in the whole set."""
+        lists = {n: listed(self.data / "mushra-codecs" / n) for n in ("wav.scp", "ref.scp")}
+        return self._written(lists, [*lists["wav.scp"]][: self.clips])
 
-    def _new_output(self) -> Path:
-        self.runs += 1
-        return self.scratch / f"run{self.runs}.jsonl"
+    def speech(self) -> tuple[Path, int]:
+        """Clips spread evenly over the set, and so over its speakers."""
+        lists = {n: listed(self.data / "librispeech-other" / n) for n in ("wav.scp", "text")}
+        paths, firsts = lists["wav.scp"], dict[str, str]()
+        count = min(len(paths), self.clips or len(paths))
+        keys = [[*paths][index * len(paths) // count] for index in range(count)]
+        lists["ref.scp"] = {key: firsts.setdefault(key.split("-")[0], paths[key]) for key in paths}
+        return self._written(lists, keys)
+
+    def _written(self, lists: dict[str, dict[str, str]], keys: list[str]) -> tuple[Path, int]:
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        for name, entries in lists.items():
+            (folder / name).write_text("".join(f"{key} {entries[key]}\n" for key in keys))
+        return folder, len(keys)
+
+    def agreement(self, ours: Timing, other: Timing, limit: float, relative: bool = True) -> str:
+        """Of every number in the other's rows. A relative gap is absolute for values under 1."""
+        gaps: dict[str, float] = {}
+        for own, theirs in zip(ours.rows(), other.rows(), strict=True):
+            for key, expected in theirs.items():
+                if isinstance(expected, (int, float)) and own.get(key) is not None:
+                    gap = abs(own[key] - expected) / (max(1, abs(expected)) if relative else 1)
+                else:
+                    gap = 0 if (expected is None) == (own.get(key) is None) else np.inf
+                if key not in ("notes", "errors"):
+                    gaps[key] = max(gap, gaps.get(key, 0))
+        if beyond := [f"{key} by {gap:.1g}" for key, gap in gaps.items() if not gap <= limit]:
+            return self.noted(", ".join(beyond), False)
+        return f"within {largest:.1g}" if (largest := max(gaps.values())) else "equal"
+
+    def same_transcripts(self, ours: Timing, other: Timing) -> str:
+        pairs = list(zip(ours.rows(), other.rows(), strict=True))
+        texts = ([row["fwhisper_hyp_text"].split() for row in pair] for pair in pairs)
+        same = sum(own == theirs for own, theirs in texts)
+        return self.noted(f"{same} of {len(pairs)} transcripts equal", same == len(pairs))
+
+    def noted(self, finding: str, agrees: bool) -> str:
+        if not agrees:
+            self.disagreements.append(finding)
+        return finding if agrees else f"DISAGREE: {finding}"
 
 
-def timed(arguments: list[Any], output: Path) -> Timing:
-    """Wall time, and the peak of the resident memory summed over the command's processes."""
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    while True:
-        with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        with suppress(psutil.TimeoutExpired):
-            if process.wait(timeout=0.2):
-                sys.exit(f"this failed: {arguments}")
-            return Timing(time.perf_counter() - started, peak / 1e6, output)
+def listed(file: Path) -> dict[str, str]:
+    entries = dict(line.split(maxsplit=1) for line in file.read_text().splitlines())
+    return {k: str(file.parent / v) if file.suffix == ".scp" else v for k, v in entries.items()}
 
 
-def line(work: str, baseline: Timing, ours: Timing, agreement: str) -> str:
-    return f"| {work} | {baseline} | {ours} | {baseline.seconds / ours.seconds:.2f} | {agreement} |"
+def median_of_three(run: Callable[[], Timing]) -> Timing:
+    return sorted(run() for _ in range(3))[1]
+
+
+def verdict(ratio: float, target: float | None) -> str:
+    if target is None:
+        return f"{ratio:.2f}"
+    return f"{ratio:.2f} (target {target}: {'met' if ratio >= target else 'MISSED'})"
+
+
+def line(
+    work: str,
+    ours: Timing,
+    old: Timing,
+    target: float | None,
+    scores: str,
+    plain: Timing | None = None,
+) -> str:
+    loop = f"{plain}: {plain.seconds / ours.seconds:.2f}" if plain else ""
+    ratio = verdict(old.seconds / ours.seconds, target)
+    return f"| {work} | {ours} | {old} | {ratio} | {loop} | {scores} |"
+
+
+def row_and_clips(text: str) -> tuple[str, int | None]:
+    name, _, clips = text.partition(":")
+    if name not in (*ROWS, *FURTHER_ROWS):
+        raise argparse.ArgumentTypeError(f"there is no row {name!r}; see --help")
+    return name, int(clips) if clips else None
 
 
 def main() -> None:
-    cases = ("five", "dnsmos", "wer", "sharing", "scale")
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("data", type=Path)
-    parser.add_argument("cases", nargs="*", default=cases, metavar="CASE")
-    parser.add_argument("--use_gpu", action="store_true", help="for versa; baselines use the CPU")
+    parser.add_argument("rows", nargs="*", type=row_and_clips, metavar="ROW[:CLIPS]")
+    parser.add_argument("--clips", type=int, metavar="N", help="for rows that give no number")
+    parser.add_argument("--no_plain", action="store_true", help="leave out the plain loops")
+    parser.add_argument("--use_gpu", action="store_true", help="for this checkout alone")
     arguments = parser.parse_args()
+    rows = arguments.rows or [(name, None) for name in ROWS]
     print(f"{os.cpu_count()} cores, load {psutil.getloadavg()[0]:.1f}\n")
-    print("| Work | Baseline | versa | Speed-up | Scores |\n|---|---|---|---|---|")
+    if timed_rows := [row for row in rows if row[0] != "kernels"]:
+        print(f"| Work | Now | {RELEASE} | Speed-up | Plain loop, and speed-up | Scores |")
+        print("|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments.data.resolve(), Path(scratch), ["--use_gpu"] * arguments.use_gpu)
-        for case in arguments.cases:
-            for row in getattr(bench, case)():
+        data, with_plain = arguments.data.resolve(), not arguments.no_plain
+        bench = Bench(data, Path(scratch), with_plain, arguments.use_gpu)
+        for name, clips in timed_rows:
+            bench.clips = clips or arguments.clips
+            for row in getattr(bench, name)():
                 print(row, flush=True)
+    if timed_rows != rows:
+        print(flush=True)
+        subprocess.run([sys.executable, "-m", "tools.speed.kernels"], cwd=CHECKOUT, check=True)
     if bench.disagreements:
         sys.exit(f"Scores disagree: {'; '.join(bench.disagreements)}")
 

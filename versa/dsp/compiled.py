@@ -38,6 +38,7 @@ def _machine_code(loop: Callable[..., Any], argument_types: str, reorder_sums: b
         "error_model": "numpy",
         "fastmath": {"reassoc", "contract", "nsz"} if reorder_sums else False,
         "no_cfunc_wrapper": True,
+        "nogil": True,
     }
     # One process compiles, and the others then find its code in Numba's cache.
     with Path(__file__).open("rb") as source:

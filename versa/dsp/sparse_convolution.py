@@ -5,10 +5,13 @@ processor's peak, so they cannot go faster. Here a row is held as a list of its 
 passes through all of a stack's layers while it is in the cache. The sums are the same ones.
 """
 
+import math
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from numba import njit
+from numba import config, njit
 from numpy.typing import NDArray
 
 from versa.dsp.compiled import compiled
@@ -18,6 +21,8 @@ Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 
 _CACHE_LINE = 64
+# Each thread computes again the few rows that it shares with the next.
+_LEAST_ROWS_A_THREAD = 24
 
 
 class ConvolutionStack:
@@ -44,8 +49,23 @@ class ConvolutionStack:
 
     def rows(self, maps: Floats, first: int, stop: int) -> Floats:
         """These rows of the result for `maps`. Both are (rows, columns, channels)."""
+        maps = np.ascontiguousarray(maps, np.float32)
+        result = np.zeros((stop - first, maps.shape[1] // self.pool, self.channels), np.float32)
+        limit = os.environ.get("OMP_NUM_THREADS", "")
+        count = int(limit) if limit.isdigit() and int(limit) else config.NUMBA_NUM_THREADS
+        share = max(_LEAST_ROWS_A_THREAD, math.ceil(len(result) / count))
+
+        def fill(at: int) -> None:
+            self._fill(result[at : at + share], maps, first + at)
+
+        with ThreadPoolExecutor(count) as threads:
+            others = threads.map(fill, range(share, len(result), share))
+            fill(0)
+            list(others)
+        return result
+
+    def _fill(self, result: Floats, maps: Floats, first: int) -> None:
         columns, groups = maps.shape[1], self._biases.shape[1]
-        result = np.zeros((stop - first, columns // self.pool, self.channels), np.float32)
         # Of each layer's input, the three latest rows.
         rows, room = (self.depth, 3), columns * self._kernels.shape[3]
         lists = (
@@ -55,9 +75,7 @@ class ConvolutionStack:
         )
         sums = _aligned_zeros(groups, columns + 2, WIDTH)
         weights = self._kernels, self._biases, self._groups
-        maps = np.ascontiguousarray(maps, np.float32)
         _convolve(maps, *weights, self.pool, first * self.pool, *lists, sums, result)
-        return result
 
 
 def _aligned_zeros(*shape: int) -> Floats:

@@ -51,7 +51,8 @@ class Source:
 
 @cache
 def known_sources() -> dict[str, Source]:
-    listed = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+    loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
+    listed = yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), loader)
     return {name: Source(name=name, **facts) for name, facts in listed.items()}
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub as hub
-from huggingface_hub.utils import validate_repo_id
 
 from versa.errors import ModelUnavailable, reason_for
 from versa.io.cache import fingerprint
@@ -149,6 +148,9 @@ def find_weights(
         return _asked(model_tag, replace(_local_weights(local.resolve(), weight_files), own=True))
     if local.is_absolute() or model_tag.startswith(".") or model_tag.count("/") > 1:
         raise ModelUnavailable(f"the model {model_tag} does not exist. {advice}")
+    # It brings the hub's whole HTTP client, which a recipe without a hub model does not need.
+    from huggingface_hub.utils import validate_repo_id
+
     name = model_tag.partition("@")[0]
     show_licence(name)
     try:
