@@ -42,7 +42,6 @@ from threadpoolctl import threadpool_limits
 import versa
 from tools.speed import baselines
 from tools.speed.commands import CHECKOUT, Recipe, Scorer, Timing, plain_loop
-from versa.dsp.harvest import harvest
 from versa.io.cache_size import default_cache_folder
 
 RELEASE = "fbe078d"
@@ -70,8 +69,8 @@ class Bench:
         inputs, count = self.codec_pairs()
         recipe = [{"name": n} for n in ("pesq", "stoi", "signal_metric", "mcd_f0", "dnsmos")]
         flags = ["--pred", inputs / "wav.scp", "--gt", inputs / "ref.scp"]
-        ours, old = self.both(recipe, *flags)
         plain = plain_loop("five", inputs) if self.with_plain else None
+        ours, old = self.both(recipe, *flags)
         scores = self.agreement(ours, old, 0.001)
         if plain:
             scores += f"; the loop's {self.agreement(ours, plain, 0.001)}"
@@ -83,6 +82,8 @@ class Bench:
 
     def harvest(self) -> Iterator[str]:
         """The release calls pyworld, as the plain loop does."""
+        from versa.dsp.harvest import harvest
+
         inputs, count = self.codec_pairs()
         clips = [(x * 32767, rate) for _, x, rate in baselines.clips(inputs / "wav.scp")]
         peer = baselines.old_package("pyworld").harvest
@@ -102,8 +103,8 @@ class Bench:
 
     def dnsmos(self) -> Iterator[str]:
         inputs, count = self.speech()
-        ours, old = self.both([{"name": "dnsmos"}], "--pred", inputs / "wav.scp")
         plain = plain_loop("dnsmos", inputs) if self.with_plain else None
+        ours, old = self.both([{"name": "dnsmos"}], "--pred", inputs / "wav.scp")
         scores = self.agreement(ours, old, 0.001, relative=False)
         if plain:
             scores += f"; the loop's {self.agreement(ours, plain, 0.001, relative=False)}"

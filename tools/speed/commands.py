@@ -60,7 +60,7 @@ class Scorer:
         """Leave downloading, converting and compiling out of the times, by scoring one clip."""
         if new := [entry for entry in recipe if entry not in self._warm]:
             sample = CHECKOUT / "egs/sample"
-            inputs = {"pred": sample / "pred/ferry.flac", "gt": sample / "gt/ferry.flac"}
+            inputs = {"pred": sample / "coded/ferry.ogg", "gt": sample / "gt/ferry.flac"}
             manifest = self.scratch / "warm-up.jsonl"
             manifest.write_text(json.dumps({"key": "a", "text": "a", **inputs}, default=str))
             self.run(new, "--manifest", manifest, "--language", "en")

@@ -46,6 +46,8 @@ class ConvolutionStack:
                 "goiyx->gyixo", grouped
             )
             self._biases[index, : len(grouped)] = bias.reshape(-1, WIDTH)
+        # Loads the compiled code now, which two threads cannot do at once.
+        self.rows(np.zeros((0, 1, 1), np.float32), 0, 0)
 
     def rows(self, maps: Floats, first: int, stop: int) -> Floats:
         """These rows of the result for `maps`. Both are (rows, columns, channels)."""
