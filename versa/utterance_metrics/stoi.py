@@ -78,16 +78,27 @@ def estoi_metric(
 
 
 def _at_10_khz(clip: Clip) -> Samples:
-    """With the filter of Octave's `resample`, on which published scores rest: 60 dB rejection."""
+    """With the filter of Octave's `resample`, on which published scores rest: 60 dB rejection.
+
+    It is SciPy's `resample_poly`, whose import would cost each worker as much as fifty clips.
+    """
     if clip.rate == _RATE:
         return clip.samples
-    from scipy.signal import firwin, resample_poly
-
     divisor = math.gcd(_RATE, clip.rate)
     up, down = _RATE // divisor, clip.rate // divisor
-    half_length = math.ceil((60 - 8) * 20 * max(up, down) / 28.714)
-    taps = firwin(2 * half_length + 1, 1 / max(up, down), window=("kaiser", 0.1102 * (60 - 8.7)))
-    return resample_poly(clip.samples, up, down, window=taps)
+    half = math.ceil((60 - 8) * 20 * max(up, down) / 28.714)
+    window = np.kaiser(2 * half + 1, 0.1102 * (60 - 8.7))
+    taps = np.sinc(np.arange(-half, half + 1) / max(up, down)) * window
+    taps *= up / taps.sum()
+    reach = half // up + 1
+    padded, result = np.pad(clip.samples, reach), np.zeros(-(-len(clip.samples) * up // down))
+    # Results `up` apart meet the same taps, on samples `down` apart.
+    for first in range(min(up, len(result))):
+        last_sample, phase = divmod(first * down + half, up)
+        own, results = taps[phase::up][::-1].copy(), result[first::up]
+        frames = frames_of(padded[reach + last_sample - len(own) + 1 :], len(own), down)
+        results[:] = np.einsum("ij,j->i", frames[: len(results)], own)
+    return result
 
 
 def _frames(samples: Samples) -> Samples:
