@@ -1,6 +1,8 @@
 """What commands share: flags, logging and exit statuses."""
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import os
@@ -157,6 +159,8 @@ def run_command(action: Callable[[], int]) -> int:
     # A redirected stream on Windows has no Chinese, and that must not end a run.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Python's last search for garbage, through all that PyTorch made, would only delay the exit.
+    atexit.register(gc.freeze)
     try:
         with _termination_as_interrupt():
             return action()

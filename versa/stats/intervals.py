@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr, stdtrit
 
 RESAMPLES = 4000
 SEED = 0
@@ -84,6 +83,8 @@ def _interval(units: Floats, sums: Floats) -> list[float]:
 
 def expanded_percentiles(resampled: Floats, units: int) -> list[float]:
     """Hesterberg's (2015) expanded percentile interval: plain ones are too narrow for few units."""
+    from scipy.special import ndtr, stdtrit
+
     tail = ndtr(-math.sqrt(units / (units - 1)) * stdtrit(units - 1, 0.975))
     return [float(bound) for bound in np.quantile(resampled, [tail, 1 - tail])]
 
