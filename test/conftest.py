@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -105,3 +106,15 @@ def run_scorer(capsys):
         return status, "".join(capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def speechbrain_tidied():
+    """SpeechBrain leaves lazy modules that raise when Hypothesis looks through `sys.modules`."""
+    yield
+    from speechbrain.utils.importutils import LazyModule
+
+    for name in [
+        name for name, module in sys.modules.items() if issubclass(type(module), LazyModule)
+    ]:
+        del sys.modules[name]

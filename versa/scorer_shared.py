@@ -78,6 +78,7 @@ METRICS: list[Metric] = [
         summary="Word and character error rates, with Whisper on Transformers",
         setup="versa.corpus_metrics.whisper_wer:whisper_wer_setup",
         inference="versa.corpus_metrics.whisper_wer:whisper_levenshtein_metric",
+        batch="versa.models.asr.transcriber:transcription_batch",
         outputs=error_rate_outputs("whisper"),
         default_model="openai/whisper-large-v3",
         unsigned=(*WEIGHT_OPTIONS, "calc_per"),
@@ -93,6 +94,7 @@ METRICS: list[Metric] = [
         summary="Word and character error rates, with any CTC recogniser",
         setup="versa.corpus_metrics.hubert_wer:hubert_wer_setup",
         inference="versa.corpus_metrics.hubert_wer:hubert_levenshtein_metric",
+        batch="versa.models.asr.transcriber:transcription_batch",
         outputs=error_rate_outputs("hubert"),
         default_model="facebook/hubert-large-ls960-ft",
         unsigned=WEIGHT_OPTIONS,
@@ -190,6 +192,7 @@ METRICS: list[Metric] = [
         summary="Whether speech loops, skips, is cut off, adds words, leaks its prompt or stalls",
         setup="versa.utterance_metrics.tts_faults:tts_faults_setup",
         inference="versa.utterance_metrics.tts_faults:tts_faults_metric",
+        batch="versa.models.asr.transcriber:transcription_batch",
         outputs=(
             *(
                 Output(
@@ -265,6 +268,7 @@ METRICS: list[Metric] = [
         summary="Cosine between the speaker embeddings of prediction and reference",
         setup="versa.utterance_metrics.speaker:speaker_model_setup",
         inference="versa.utterance_metrics.speaker:speaker_metric",
+        batch="versa.models.batching:clip_batch",
         outputs=(
             Output("spk_similarity", "higher", (-1, 1), label="Speaker similarity", digits=3),
         ),
@@ -304,6 +308,7 @@ METRICS: list[Metric] = [
         summary="Whether the words stressed in the source are stressed in the output",
         setup="versa.utterance_metrics.emphasis:emphasis_f1_setup",
         inference="versa.utterance_metrics.emphasis:emphasis_f1_metric",
+        batch="versa.utterance_metrics.emphasis:emphasis_f1_batch",
         outputs=emphasis_outputs(),
         instead_of_gt=("gold_emphasis",),
         default_model="Systran/faster-whisper-large-v2",
@@ -335,6 +340,7 @@ METRICS: list[Metric] = [
         summary="The public toolkit's DNSMOS and PLCMOS, on peak-normalised audio, and UTMOS",
         setup="versa.utterance_metrics.pseudo_mos:pseudo_mos_setup",
         inference="versa.utterance_metrics.pseudo_mos:pseudo_mos_metric",
+        batch="versa.utterance_metrics.pseudo_mos:pseudo_mos_batch",
         outputs=(
             opinion_score("dns_overall", "DNSMOS OVRL, normalised", predictor="dnsmos"),
             opinion_score("dns_p808", "DNSMOS P.808, normalised", predictor="dnsmos"),
@@ -355,6 +361,7 @@ METRICS: list[Metric] = [
         summary="Predicted opinion of synthetic speech's naturalness",
         setup="versa.utterance_metrics.utmos:utmos_setup",
         inference="versa.utterance_metrics.utmos:utmos_metric",
+        batch="versa.models.batching:clip_batch",
         proviso="downloads its weights on first use",
         outputs=(opinion_score("utmos", "UTMOS"),),
         unsigned=("model_path", "cache_dir"),
@@ -406,6 +413,7 @@ METRICS: list[Metric] = [
         summary="Predicted opinion of speech or singing, learned from seven listening tests",
         setup="versa.utterance_metrics.sheet_ssqa:sheet_ssqa_setup",
         inference="versa.utterance_metrics.sheet_ssqa:sheet_ssqa",
+        batch="versa.models.batching:clip_batch",
         proviso="downloads its weights on first use",
         outputs=(Output("sheet_ssqa", "higher", (1, 5), label="SHEET MOS", digits=2),),
         aliases=("sheet", "sheet_ssqa_metric"),
@@ -418,6 +426,7 @@ METRICS: list[Metric] = [
         summary="Predicted enjoyment, usefulness, complexity and production quality of any audio",
         setup="versa.utterance_metrics.audiobox_aesthetics_score:audiobox_aesthetics_setup",
         inference="versa.utterance_metrics.audiobox_aesthetics_score:audiobox_aesthetics_score",
+        batch="versa.models.batching:clip_batch",
         outputs=[
             Output(
                 f"audiobox_aesthetics_{axis}",
@@ -440,6 +449,7 @@ METRICS: list[Metric] = [
         summary="Likeness of the phonemes that are heard in a clip and in its reference",
         setup="versa.utterance_metrics.phoneme_similarity:phoneme_similarity_setup",
         inference="versa.utterance_metrics.phoneme_similarity:phoneme_similarity_metric",
+        batch="versa.models.asr.transcriber:transcription_batch",
         outputs=(
             Output("phoneme_similarity", "higher", (None, 1), label="Phoneme similarity", digits=3),
         ),
@@ -600,6 +610,7 @@ METRICS: list[Metric] = [
         summary="Predicted opinion of speech, from Microsoft's Distill-MOS",
         setup="versa.utterance_metrics.distill_mos:distill_mos_setup",
         inference="versa.utterance_metrics.distill_mos:distill_mos_metric",
+        batch="versa.models.batching:clip_batch",
         outputs=(Output("distill_mos", "higher", (1, 5), label="Distill-MOS", digits=2),),
         aliases=("distillmos",),
         extra="distillmos",
@@ -612,6 +623,7 @@ METRICS: list[Metric] = [
         summary="Predicted opinion of speech, with noisiness, discontinuity, colouration, loudness",
         setup="versa.utterance_metrics.nisqa:nisqa_model_setup",
         inference="versa.utterance_metrics.nisqa:nisqa_metric",
+        batch="versa.utterance_metrics.nisqa:nisqa_batch",
         proviso="downloads non-commercial weights on first use",
         outputs=(
             opinion_score("nisqa_mos_pred", "NISQA MOS"),
@@ -636,6 +648,7 @@ METRICS: list[Metric] = [
         summary="Predicted naturalness of synthetic speech, from NISQA-TTS",
         setup="versa.utterance_metrics.nisqa:nisqa_tts_setup",
         inference="versa.utterance_metrics.nisqa:nisqa_tts_metric",
+        batch="versa.utterance_metrics.nisqa:nisqa_batch",
         proviso="downloads non-commercial weights on first use",
         outputs=(opinion_score("nisqa_tts_mos_pred", "NISQA-TTS"),),
         unsigned=("model_path", "cache_dir"),
@@ -647,6 +660,7 @@ METRICS: list[Metric] = [
         summary="Predicted opinion of speech, from all three DNSMOS Pro models",
         setup="versa.utterance_metrics.dnsmos_pro:dnsmos_pro_setup",
         inference="versa.utterance_metrics.dnsmos_pro:dnsmos_pro_metric",
+        batch="versa.models.batching:clip_batch",
         proviso="downloads its weights on first use",
         outputs=[dnsmos_pro_score(name) for name in DNSMOS_PRO],
         unsigned=("model_dir", "cache_dir"),
@@ -659,6 +673,7 @@ METRICS: list[Metric] = [
             summary=f"Predicted opinion, from DNSMOS Pro trained on {ratings}",
             setup=f"versa.utterance_metrics.dnsmos_pro:{name}_setup",
             inference="versa.utterance_metrics.dnsmos_pro:dnsmos_pro_metric",
+            batch="versa.models.batching:clip_batch",
             proviso="downloads its weights on first use",
             outputs=(dnsmos_pro_score(name),),
             unsigned=("model_path", "cache_dir"),
@@ -672,6 +687,7 @@ METRICS: list[Metric] = [
         summary="Probability that the speech is real and not synthetic, from AASIST",
         setup="versa.utterance_metrics.asvspoof_score:deepfake_detection_model_setup",
         inference="versa.utterance_metrics.asvspoof_score:asvspoof_metric",
+        batch="versa.models.batching:clip_batch",
         proviso="downloads its weights on first use",
         outputs=(
             Output("asvspoof_score", "higher", (0, 1), label="AASIST bona fide", digits=3),
@@ -995,6 +1011,7 @@ METRICS: list[Metric] = [
         summary="The spoken language, and how often it is the intended one",
         setup="versa.utterance_metrics.owsm_lid:owsm_lid_model_setup",
         inference="versa.utterance_metrics.owsm_lid:language_id",
+        batch="versa.utterance_metrics.owsm_lid:language_id_batch",
         outputs=(
             *details("language"),
             Output(
@@ -1021,6 +1038,7 @@ METRICS: list[Metric] = [
         summary="SpeechBERTScore: how closely two clips' self-supervised features match",
         setup="versa.utterance_metrics.discrete_speech:discrete_speech_setup",
         inference="versa.utterance_metrics.discrete_speech:discrete_speech_metric",
+        batch="versa.utterance_metrics.discrete_speech:discrete_speech_batch",
         outputs=[
             Output("speech_bert", "higher", (-1, 1), label="SpeechBERTScore", digits=3),
             Output(
@@ -1039,6 +1057,7 @@ METRICS: list[Metric] = [
         summary="Predicted opinion score, given any clean speech as the reference",
         setup="versa.utterance_metrics.squim:squim_ref_setup",
         inference="versa.utterance_metrics.squim:squim_metric",
+        batch="versa.utterance_metrics.squim:squim_ref_batch",
         proviso="downloads torchaudio's weights on first use",
         outputs=(opinion_score("torch_squim_mos", "SQUIM MOS"),),
         unsigned=WEIGHT_OPTIONS,
@@ -1051,6 +1070,7 @@ METRICS: list[Metric] = [
         summary="Estimates of STOI, PESQ and SI-SDR that need no reference",
         setup="versa.utterance_metrics.squim:squim_no_ref_setup",
         inference="versa.utterance_metrics.squim:squim_metric_no_ref",
+        batch="versa.models.batching:clip_batch",
         proviso="downloads torchaudio's weights on first use",
         outputs=[
             Output("torch_squim_stoi", "higher", label="SQUIM STOI", digits=3),
@@ -1225,6 +1245,7 @@ METRICS: list[Metric] = [
         summary="What Whisper or Paraformer hears, as it writes it",
         setup="versa.utterance_metrics.transcript:transcript_setup",
         inference="versa.utterance_metrics.transcript:transcript_metric",
+        batch="versa.models.asr.transcriber:transcription_batch",
         outputs=(
             *details("transcript", "transcript_of_silence"),
             Output(
@@ -1244,6 +1265,7 @@ METRICS: list[Metric] = [
         summary="Whether a requested replacement, insertion or deletion of words was made",
         setup="versa.utterance_metrics.transcript:transcript_setup",
         inference="versa.utterance_metrics.edit_span:edit_span_metric",
+        batch="versa.models.asr.transcriber:transcription_batch",
         outputs=(
             Output(
                 "edit_in_place",

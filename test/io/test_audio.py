@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import versa
 from versa.dsp.framing import split_at_pauses
+from versa.io.audio import Clip, reusing_digests
 from versa.io.resampling import resample
 from versa.io.sources import AudioFile
 
@@ -243,3 +244,14 @@ def test_pieces_are_cut_in_a_pause():
     noise = np.random.default_rng(0).normal(size=45_000)
     noise[22_000:22_500] *= 0.01
     assert 22_000 < split_at_pauses(noise, 1000, 30)[0].stop < 22_500
+
+
+def test_only_an_exact_copy_takes_a_known_clips_digest():
+    samples = np.arange(3000.0) / 3000
+    known, changed = Clip(samples, 8000), np.where(samples == samples[5], 0, samples)
+    copies = [(samples.copy(), 8000), (samples, 16000), (changed, 8000), (samples[1:], 8000)]
+    expected = [Clip(*each).digest for each in copies]
+    assert known.digest == expected[0]
+    with reusing_digests([known]):
+        assert [Clip(*each).digest for each in copies] == expected
+        assert Clip(*copies[0]).digest is known.digest

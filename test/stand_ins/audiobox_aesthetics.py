@@ -37,9 +37,15 @@ def options(folder):
             "conv_feature_layers": "[(8,10,5)] + [(8,3,2)] * 4 + [(8,2,2)] * 2",
         }
     )
+    return save(folder, CONFIG)
+
+
+def save(folder, config):
+    from audiobox_aesthetics.model import aes
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)
-        state = aes.AesMultiOutput(**CONFIG).state_dict()
+        state = aes.AesMultiOutput(**config).state_dict()
     save_file({n: tensor(n, t.shape) for n, t in state.items()}, folder / "model.safetensors")
-    (folder / "config.json").write_text(json.dumps(CONFIG))
+    (folder / "config.json").write_text(json.dumps(config))
     return {"model_path": str(folder)}

@@ -22,11 +22,11 @@ CONFIG = {
 }
 
 
-def options(folder):
-    shapes = wav2vec2_shapes(ENCODER)
-    shapes |= layer("mean_net_dnn.net.0", 64, WAV2VEC2_WIDTH) | layer("mean_net_dnn.net.3", 1, 64)
+def options(folder, width=WAV2VEC2_WIDTH, **encoder):
+    shapes = wav2vec2_shapes(ENCODER, width, **encoder)
+    shapes |= layer("mean_net_dnn.net.0", 64, width) | layer("mean_net_dnn.net.3", 1, 64)
     # Left from pretraining.
-    shapes |= layer(f"{ENCODER}final_proj", 8, WAV2VEC2_WIDTH) | layer(f"{ENCODER}project_q", 8, 8)
+    shapes |= layer(f"{ENCODER}final_proj", 8, width) | layer(f"{ENCODER}project_q", 8, 8)
     shapes |= layer(f"{ENCODER}quantizer.weight_proj", 8, 8)
     shapes[f"{ENCODER}quantizer.vars"] = (1, 8, 4)
     (folder / "config.yml").write_text(yaml.dump(CONFIG))

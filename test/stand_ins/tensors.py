@@ -25,8 +25,8 @@ def tensor(name, shape):
     return torch.tensor(values, dtype=torch.float32)
 
 
-def wav2vec2_shapes(prefix, width=WAV2VEC2_WIDTH, conv_width=8):
-    """A narrow wav2vec 2.0 base of two layers, in fairseq's names."""
+def wav2vec2_shapes(prefix, width=WAV2VEC2_WIDTH, conv_width=8, layers=2, inner=2 * WAV2VEC2_WIDTH):
+    """A wav2vec 2.0 base in fairseq's names, by default narrow and of two layers."""
     shapes = {
         "mask_emb": (width,),
         **layer("feature_extractor.conv_layers.0.2", conv_width),
@@ -40,10 +40,10 @@ def wav2vec2_shapes(prefix, width=WAV2VEC2_WIDTH, conv_width=8):
     for index, kernel in enumerate((10, 3, 3, 3, 3, 2, 2)):
         inputs = conv_width if index else 1
         shapes[f"feature_extractor.conv_layers.{index}.0.weight"] = (conv_width, inputs, kernel)
-    for name in ("encoder.layers.0", "encoder.layers.1"):
+    for name in (f"encoder.layers.{index}" for index in range(layers)):
         for projection in ("q", "k", "v", "out"):
             shapes |= layer(f"{name}.self_attn.{projection}_proj", width, width)
-        shapes |= layer(f"{name}.fc1", 2 * width, width) | layer(f"{name}.fc2", width, 2 * width)
+        shapes |= layer(f"{name}.fc1", inner, width) | layer(f"{name}.fc2", width, inner)
         shapes |= layer(f"{name}.self_attn_layer_norm", width)
         shapes |= layer(f"{name}.final_layer_norm", width)
     return {prefix + name: shape for name, shape in shapes.items()}

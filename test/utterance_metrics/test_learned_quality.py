@@ -102,7 +102,7 @@ def test_dnsmos_pro_refuses_a_namesake_of_the_makers_file(tmp_path, monkeypatch)
 @pytest.mark.parametrize("length", [2400, 2187 * 6 + 128, 2187 * 6 + 127, 2187 * 7 + 1000])
 def test_aasist_encodes_in_blocks_as_it_would_whole(length, tmp_path):
     network = versa.deepfake_detection_model_setup(**asvspoof.options(tmp_path)).network
-    noise = torch.randn(length, generator=torch.Generator().manual_seed(0))
+    noise = torch.randn(1, length, generator=torch.Generator().manual_seed(0))
     np.testing.assert_allclose(network.encode(noise, 2), network.encode(noise, 100), atol=1e-5)
 
 

@@ -6,31 +6,13 @@ import pytest
 import torch
 import transformers
 from helpers import RATE, sample_speech
+from stand_ins.speechbrain_ecapa import HYPERPARAMS
 
 import versa
 from versa.io.resampling import resample
 from versa.notes import collect_notes
 
 FIRST, SECOND = sample_speech("bakery"), sample_speech("ferry")
-HYPERPARAMS = """
-n_mels: 80
-compute_features: !new:speechbrain.lobes.features.Fbank
-    n_mels: !ref <n_mels>
-mean_var_norm: !new:speechbrain.processing.features.InputNormalization
-    norm_type: sentence
-    std_norm: False
-embedding_model: !new:speechbrain.lobes.models.ECAPA_TDNN.ECAPA_TDNN
-    input_size: !ref <n_mels>
-    channels: [32, 32, 32, 32, 96]
-    kernel_sizes: [5, 3, 3, 3, 1]
-    dilations: [1, 2, 3, 4, 1]
-    attention_channels: 8
-    lin_neurons: 12
-modules:
-    compute_features: !ref <compute_features>
-    mean_var_norm: !ref <mean_var_norm>
-    embedding_model: !ref <embedding_model>
-"""
 
 
 def similarity(model_tag, pred, gt, *rates):
@@ -103,18 +85,6 @@ def test_checkpoint_without_a_speaker_head_is_never_scored_with_a_random_one(tmp
     config.write_text(config.read_text().replace("WavLMModel", "WavLMForXVector"))
     with pytest.raises(versa.ModelUnavailable, match=r"lacks \d+ tensors"):
         similarity(tmp_path, FIRST, SECOND)
-
-
-@pytest.fixture
-def speechbrain_tidied():
-    """SpeechBrain leaves lazy modules that raise when Hypothesis looks through `sys.modules`."""
-    yield
-    from speechbrain.utils.importutils import LazyModule
-
-    for name in [
-        name for name, module in sys.modules.items() if issubclass(type(module), LazyModule)
-    ]:
-        del sys.modules[name]
 
 
 @pytest.mark.usefixtures("speechbrain_tidied")

@@ -15,7 +15,7 @@ from versa.io.cache import fingerprint
 from versa.io.corpora.lists import IoMode, read_audio_list
 from versa.io.files import user_path
 from versa.models.embedding.choice import frame_encoder
-from versa.models.embedding.frame_encoders import FrameEncoder, Frames
+from versa.models.embedding.frame_encoders import FrameEncoder, Frames, with_frames
 from versa.notes import collect_notes, note
 from versa.stats.distances import Indices
 
@@ -53,9 +53,9 @@ class EmbeddedSet:
         self._file = file
         self._rows = self.dimensions = 0
         spans = []
-        for clip in clips:
+        for clip, pieces in with_frames(encoder, clips):
             start = self._rows
-            for frames in encoder.frames(clip):
+            for frames in pieces:
                 if not np.isfinite(frames).all():
                     peak = np.abs(clip.samples).max()
                     raise CannotScore(f"non-finite embeddings of a clip whose peak is {peak:.3g}")

@@ -12,6 +12,7 @@ from versa.engine.decoded import Audio, DecodedItem, read_or_error, side_of
 from versa.engine.inputs import Item
 from versa.engine.scoring import ScoreModule, score_item
 from versa.errors import CannotScore
+from versa.io.audio import reusing_digests
 from versa.io.cache import file_digest
 from versa.notes import collect_notes
 from versa.registry.step import Step
@@ -67,7 +68,8 @@ def score_chunk(
     for group in groups if isolated or not has_audio else _read_ahead(groups, announce):
         for name in (name for name, size in sizes.items() if size > 1):
             announce(Activity(None, name, sum(decoded.audio_s for decoded in group)))
-            modules[name].prefetch(group, sizes[name])
+            with reusing_digests(one.mean for each in group for one in each.waveforms()):
+                modules[name].prefetch(group, sizes[name])
         for decoded in group:
             decoded.announce = partial(_announce_step, announce, decoded.item.key, decoded.audio_s)
             yield _row(steps, modules, decoded)
@@ -131,6 +133,7 @@ def decode(steps: Sequence[Step], task: Task) -> DecodedItem:
         with collect_notes() as notes:
             audio[name] = read_or_error(source, side_of(name))
         remarks += notes
+        decoded.digest(name)  # On the decoding thread, so that no device waits for it.
         averaging = ("mean", "each") if name == "mixture" else ("mean",)
         is_averaged = any(step.channels in averaging for step in takers)
         if is_averaged and any(each.has_unlike_channels for each in decoded.waveforms(name)):

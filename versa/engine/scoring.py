@@ -14,7 +14,7 @@ from typing import Any
 from versa.engine.decoded import DecodedItem
 from versa.engine.signals import Calls, calls_for, joined
 from versa.errors import CannotScore, ModelUnavailable, Refusal, RunAborted, reason_for
-from versa.io.audio import Clip
+from versa.io.audio import Clip, reusing_digests
 from versa.io.cache import MISS, active_cache, file_digest, fingerprint, library_versions
 from versa.io.resampling import RESAMPLER_LIBRARIES, use_resampler
 from versa.isolation import isolated
@@ -139,9 +139,10 @@ class ScoreModule(dict[str, Any]):
 
     def call(self, inputs: Mapping[str, Any]) -> Outcome:
         """Run the inference on mono clips."""
-        return self._run(
-            lambda: self.step.inference(**self._fixed, **_as_arguments(self.step, inputs))
-        )
+        with reusing_digests(inputs.values()):
+            return self._run(
+                lambda: self.step.inference(**self._fixed, **_as_arguments(self.step, inputs))
+            )
 
     def _run(self, infer: Callable[[], Any]) -> Outcome:
         """The one place where a failure becomes a null with a reason."""

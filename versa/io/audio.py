@@ -1,6 +1,9 @@
 """Samples in memory, the one form that every metric starts from, and the guards on them."""
 
 import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -61,6 +64,9 @@ class Clip:
     @cached_property
     def digest(self) -> str:
         """Identifies the samples and their rate, whatever file held them."""
+        for known in _digested.get():
+            if known.rate == self.rate and _same_bits(known.samples, self.samples):
+                return known.digest
         content = hashlib.sha256(f"{self.rate}:".encode())
         content.update(np.ascontiguousarray(self.samples, dtype="<f8").data)
         return content.hexdigest()
@@ -71,6 +77,27 @@ class Clip:
 
     def resampled(self, rate: int, resampler: Resampler = "soxr") -> "Clip":
         return Clip(self.at(rate, resampler), rate)
+
+
+_digested: ContextVar[tuple[Clip, ...]] = ContextVar("digested", default=())
+
+
+@contextmanager
+def reusing_digests(clips: Iterable[Any]) -> Iterator[None]:
+    """A copy of one of these clips takes its digest: comparing is far quicker than hashing."""
+    token = _digested.set(tuple(c for c in clips if isinstance(c, Clip) and "digest" in vars(c)))
+    try:
+        yield
+    finally:
+        _digested.reset(token)
+
+
+def _same_bits(first: Samples, second: Samples) -> bool:
+    if first.shape != second.shape or not first.dtype == second.dtype == np.float64:
+        return False
+    # A few places first, since a set's clips may all be equally long.
+    ours, theirs = first.view(np.int64), second.view(np.int64)
+    return all(np.array_equal(ours[::step], theirs[::step]) for step in (997, 1))
 
 
 @dataclass(frozen=True, eq=False)

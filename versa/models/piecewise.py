@@ -1,6 +1,7 @@
 """Scoring a long clip with a network whose memory grows steeply with the length."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from versa.dsp.framing import split_at_pauses
 from versa.io.audio import Clip, Samples, is_silent, require_sound, unfit
+from versa.models.batching import BatchedOnGpu, regrouped
 from versa.notes import note
 
 MAX_PIECE_S = 60.0
@@ -15,12 +17,34 @@ MAX_PIECE_S = 60.0
 
 def mean_over_pieces(samples: Samples, rate: int, score: Callable[[Samples], ArrayLike]) -> Any:
     """The length-weighted mean of a number, or of a list of them, over the sounding pieces."""
+    pieces = pieces_of(samples, rate)
+    return weighted_mean([score(piece) for piece in pieces], pieces)
+
+
+def means_over_pieces(
+    model: BatchedOnGpu,
+    signals: Iterable[Samples],
+    rate: int,
+    score: Callable[[list[Samples]], Iterable[ArrayLike]],
+    pads: bool = True,
+) -> list[Any]:
+    """That mean for each signal, from a function that scores a batch of pieces."""
+    groups = [pieces_of(samples, rate) for samples in signals]
+    scores = model.in_batches(score, [*chain(*groups)], len(groups), pads=pads)
+    return list(map(weighted_mean, regrouped(scores, groups), groups))
+
+
+def pieces_of(samples: Samples, rate: int) -> list[Samples]:
     pieces = [samples[span] for span in split_at_pauses(samples, rate, MAX_PIECE_S)]
     sounding = [piece for piece in pieces if not is_silent(piece)]
     if not sounding:
         raise unfit("silent", "prediction", f"no sound is left at the model's {rate} Hz")
-    scores = np.array([score(piece) for piece in sounding], dtype=np.float64)
-    return np.average(scores, axis=0, weights=[len(piece) for piece in sounding]).tolist()
+    return sounding
+
+
+def weighted_mean(scores: Sequence[ArrayLike], pieces: Sequence[np.ndarray]) -> Any:
+    weights = [len(piece) for piece in pieces]
+    return np.average(np.array(scores, dtype=np.float64), axis=0, weights=weights).tolist()
 
 
 def note_pieces(clip: Clip, model_name: str) -> None:

@@ -27,7 +27,7 @@ def audiobox_aesthetics_setup(
 
     Args:
         model_path: A folder or Hugging Face name, or the makers' file `checkpoint.pt`.
-        batch_size: Has no effect: windows are scored one at a time.
+        batch_size: Has no effect: the flag `--batch_size` sets it.
         precision: Has no effect: the makers' package always computes in float32.
         cache_dir: Where the model is downloaded, instead of Hugging Face's cache.
         use_huggingface: Has no effect: downloads always come from Hugging Face.

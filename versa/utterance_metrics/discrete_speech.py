@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from versa.errors import ModelUnavailable
 from versa.io.audio import Clip, require_duration, require_sound
+from versa.models.batching import Requests, is_gathered
 from versa.models.embedding.frame_encoders import (
     WAV2VEC2_FAMILY,
     Frames,
@@ -75,6 +76,15 @@ def discrete_speech_metric(
     predicted, expected = (np.concatenate(list(model.frames(clip))) for clip in clips.values())
     precision, recall = best_matches(predicted, expected)
     return {"speech_bert": precision, "speech_bert_recall": recall}
+
+
+def discrete_speech_batch(
+    model: Wav2Vec2Layer, pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int | None = None
+) -> Requests:
+    """Not long clips: their frames would push the others' out of memory before they were used."""
+    clips = (Clip.of(pred_x, fs), Clip.of(gt_x, gt_fs or fs))
+    short = (clip for clip in clips if is_gathered(clip) and clip.duration_s <= model.max_piece_s)
+    return [(model, piece) for clip in short for piece in model.pieces(clip)]
 
 
 def best_matches(predicted: Frames, expected: Frames) -> tuple[float, float]:

@@ -7,6 +7,7 @@ each scaled to full level. A shorter clip is padded with silence.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,6 +15,8 @@ from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip, require_sound
 from versa.models.base import AudioModel
+from versa.models.batching import BatchedOnGpu, regrouped
+from versa.models.padding import padded
 from versa.models.runtime import device
 from versa.models.weights import Weights, packaged_weights
 from versa.notes import note
@@ -25,7 +28,7 @@ _WINDOW = 122880
 
 
 @dataclass(frozen=True)
-class DistillMos(AudioModel[float]):
+class DistillMos(BatchedOnGpu, AudioModel[float]):
     kind: ClassVar[str] = "distill_mos"
     libraries = ("torch", "torchaudio")
     # The package's own: with another, scores move by up to 0.5.
@@ -47,19 +50,22 @@ class DistillMos(AudioModel[float]):
         return network.to(device(self.use_gpu)).eval().requires_grad_(False)
 
     def compute(self, inputs: Sequence[Clip]) -> list[float]:
-        return [self._score(clip) for clip in inputs]
+        groups = [self._windows(clip) for clip in inputs]
+        scores = self.in_batches(self._scores, [*chain(*groups)], 2 * len(inputs))
+        return [float(np.mean(of_clip)) for of_clip in regrouped(scores, groups)]
 
-    def _score(self, clip: Clip) -> float:
+    def _windows(self, clip: Clip) -> list[np.ndarray]:
+        samples = clip.at(RATE, self.resampler)
+        signal = np.pad(samples, (0, max(0, _WINDOW - len(samples))))
+        spare = len(signal) - _WINDOW
+        starts = (np.linspace(0, 1, math.ceil(spare / RATE) + 1) * spare).astype(int)
+        return [signal[start : start + _WINDOW] for start in starts]
+
+    def _scores(self, windows: list[np.ndarray]) -> list[float]:
         import torch
 
-        network = self.network
-        samples = torch.tensor(clip.at(RATE, self.resampler), dtype=torch.float32)
-        padded = torch.nn.functional.pad(samples, (0, max(0, _WINDOW - len(samples))))
-        signal = padded[None].to(device(self.use_gpu))
-        spare = len(padded) - _WINDOW
-        starts = (np.linspace(0, 1, math.ceil(spare / RATE) + 1) * spare).astype(int)
         with torch.inference_mode():
-            return float(np.mean([network(signal[:, s : s + _WINDOW]).item() for s in starts]))
+            return self.network(padded(windows, device(self.use_gpu))).flatten().tolist()
 
 
 def distill_mos_setup(use_gpu: bool = False) -> DistillMos:

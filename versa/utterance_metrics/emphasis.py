@@ -25,6 +25,7 @@ from versa.models.asr.word_times import (
     says_something,
     word_timer,
 )
+from versa.models.batching import Requests
 from versa.models.emphasis.builtin import BuiltinName, builtin_detector
 from versa.models.emphasis.detector import Choice, Detector, Scores
 from versa.models.emphasis.emphaclass import emphaclass
@@ -37,6 +38,7 @@ from versa.models.emphasis.prominence import (
 from versa.models.emphasis.word_links import MULTILINGUAL_BERT, LinkMethod, WordLinks, word_links
 from versa.models.runtime import Precision
 from versa.notes import note
+from versa.text.language import language_code
 
 # SimAlign takes 510 sub-words, which is about this much speech.
 MAX_DURATION_S = 180
@@ -182,6 +184,21 @@ def emphasis_f1_metric(
         "emphasis_links": links,
         "emphasis_aligner": heard["aligner"],
     }
+
+
+def emphasis_f1_batch(
+    model: EmphasisModels,
+    pred_x: ArrayLike,
+    fs: int,
+    language: str | None = None,
+    gt_x: ArrayLike | None = None,
+    gt_fs: int | None = None,
+    src_language: str | None = None,
+) -> Requests:
+    sides = [(_short_clip(pred_x, fs, "prediction"), language)]
+    if gt_x is not None:
+        sides.append((_short_clip(gt_x, gt_fs or fs, "reference"), src_language))
+    return [(model.timer, (clip, language_code(spoken))) for clip, spoken in sides]
 
 
 def emphasis_scores(

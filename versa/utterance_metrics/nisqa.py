@@ -11,11 +11,14 @@ from numpy.typing import ArrayLike
 from versa.errors import ModelUnavailable
 from versa.io.audio import Clip, require_sound
 from versa.io.files import user_path
+from versa.models.batching import Requests, clip_batch
 from versa.models.quality.nisqa import Nisqa
 from versa.models.weights import pinned_weights
 
 KEYS = tuple(f"nisqa_{name}_pred" for name in ("mos", "noi", "dis", "col", "loud"))
 MIN_DURATION_S = 0.14
+
+_MAX_GATHERED_S = 50
 
 # The public toolkit's recipes name the places in which its install scripts put the makers' files.
 _TOOLKIT_PATHS = {
@@ -83,6 +86,11 @@ def nisqa_tts_metric(model: Nisqa, pred_x: ArrayLike, fs: int) -> dict[str, floa
     if dimensions:
         raise ModelUnavailable(f"{model.weights.name} rates quality; give it to `nisqa` instead")
     return {"nisqa_tts_mos_pred": naturalness}
+
+
+def nisqa_batch(model: Nisqa, pred_x: ArrayLike, fs: int) -> Requests:
+    """Not a clip that may be too long for the checkpoint, and would fail its whole batch."""
+    return [each for each in clip_batch(model, pred_x, fs) if each[1].duration_s <= _MAX_GATHERED_S]
 
 
 def _model(

@@ -13,6 +13,7 @@ from versa.io.audio import Clip, is_silent, require_sound, unfit
 from versa.models.asr.owsm import codes_for
 from versa.models.asr.owsm_language import OwsmCtcLanguage, OwsmLanguage, owsm_language
 from versa.models.asr.whisper_language import WhisperLanguage, whisper_language
+from versa.models.batching import Requests, clip_batch
 from versa.models.espnet import names_espnet_model
 from versa.models.piecewise import note_pieces
 from versa.text.language import language_code
@@ -83,3 +84,7 @@ def language_id(
             code="unsupported_language",
         )
     return found | {"language_match": int(ranked[0] in accepted)}
+
+
+def language_id_batch(model: LanguageIdentifier, pred_x: ArrayLike, fs: int) -> Requests:
+    return clip_batch(model.whisper, pred_x, fs)

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 
 from versa.errors import Refusal, did_you_mean
 from versa.io.audio import Clip, require_sound
-from versa.models.base import AudioModel
+from versa.models.base import AudioModel, Model
+from versa.models.batching import Requests, clip_batch
 from versa.models.piecewise import note_pieces
 from versa.models.quality.dnsmos import RATE, dnsmos_model
 from versa.models.quality.dnsmos_pro import PREDICTORS as DNSMOS_PRO
@@ -94,12 +95,25 @@ def pseudo_mos_metric(
         elif isinstance(predictor, Utmos):
             scores |= utmos_metric(predictor, clip.samples, clip.rate)
         else:
-            samples = clip.at(predictor_fs[name], predictor.resampler)
-            predicted = predictor(samples / np.abs(samples).max(), predictor_fs[name])
+            levelled = _at_full_scale(clip, predictor_fs[name], predictor)
+            predicted = predictor.one(levelled)
             if name == "dnsmos":
-                note_skipped_audio(len(samples))
+                note_skipped_audio(len(levelled.samples))
                 scores.update(dns_overall=predicted["ovrl"], dns_p808=predicted["p808"])
             else:
                 note_pieces(clip, "PLCMOS")
                 scores[name] = predicted
     return scores
+
+
+def pseudo_mos_batch(model: Mapping[str, AudioModel[Any]], pred_x: ArrayLike, fs: int) -> Requests:
+    gaining = {name: each for name, each in model.items() if each.gains_from_batches}
+    return [
+        (each, clip if isinstance(each, (DnsmosPro, Utmos)) else _at_full_scale(clip, RATE, each))
+        for each, clip in clip_batch(gaining, pred_x, fs)
+    ]
+
+
+def _at_full_scale(clip: Clip, rate: int, predictor: Model[Clip, Any]) -> Clip:
+    samples = clip.at(rate, predictor.resampler)
+    return Clip.of(samples / np.abs(samples).max(), rate)

@@ -6,6 +6,7 @@ Audio is scored at 16 kHz. Past a minute, the score is the length-weighted mean 
 from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip, require_sound
+from versa.models.batching import Requests, is_gathered
 from versa.models.piecewise import note_pieces
 from versa.models.quality.squim import SquimObjective, SquimSubjective, squim_weights
 
@@ -52,6 +53,13 @@ def squim_metric(
     clean = Clip.of(gt_x, gt_fs or fs, "the reference")
     require_sound(clean, "reference", MIN_DURATION_S)
     return {"torch_squim_mos": (model or squim_ref_setup()).one((clip, clean))}
+
+
+def squim_ref_batch(
+    model: SquimSubjective, pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int | None = None
+) -> Requests:
+    pair = (Clip.of(pred_x, fs), Clip.of(gt_x, gt_fs or fs))
+    return [(model, pair)] if all(map(is_gathered, pair)) else []
 
 
 def squim_metric_no_ref(

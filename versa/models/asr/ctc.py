@@ -1,12 +1,15 @@
 """Any Transformers CTC model (HuBERT, wav2vec 2.0, WavLM ...), decoded greedily."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from versa.models.asr.recognizer import RATE, Piece, Recognizer, Transcript
+from versa.models.asr.recognizer import RATE, BatchedRecognizer, Piece, Transcript
+from versa.models.padding import unpadded
 from versa.models.runtime import (
     TRANSFORMERS_AUDIO,
     TRANSFORMERS_TEXT,
@@ -14,6 +17,7 @@ from versa.models.runtime import (
     load_transformers_part,
     require_architecture,
 )
+from versa.models.wav2vec2 import hear, takes_padding
 from versa.models.weights import Weights, find_weights
 
 # The convolutions need some samples to give one frame.
@@ -22,7 +26,7 @@ _ADVICE = "Any Transformers CTC model serves, such as facebook/wav2vec2-base-960
 
 
 @dataclass(frozen=True)
-class CtcRecognizer(Recognizer):
+class CtcRecognizer(BatchedRecognizer):
     kind: ClassVar[str] = "ctc"
     libraries = TRANSFORMERS_AUDIO + TRANSFORMERS_TEXT
 
@@ -32,26 +36,37 @@ class CtcRecognizer(Recognizer):
         classes = "AutoModelForCTC", "AutoFeatureExtractor"
         return *load_transformers(self.weights, self.use_gpu, *classes), tokenizer
 
-    def logits(self, piece: Piece, raw: bool = False) -> NDArray[np.float32]:
-        """Frames by labels. Never batched: padding moves these models' output.
+    def logits(self, pieces: Sequence[Piece], raw: bool = False) -> list[NDArray[np.float32]]:
+        """Frames by labels, for each piece.
 
         Args:
             raw: Skip the normalisation that the model's feature extractor asks for.
         """
-        model, extractor, _ = self.network
-        padded = np.pad(piece, (0, max(0, _MIN_SAMPLES - len(piece))))
-        inputs = extractor(padded, sampling_rate=RATE, return_tensors="pt").to(model.device)
-        if raw and "input_values" in inputs:
-            inputs["input_values"] = inputs["input_values"].new_tensor(padded[None])
-        return model(**inputs).logits[0].cpu().numpy()
+        signals = [np.pad(piece, (0, max(0, _MIN_SAMPLES - len(piece)))) for piece in pieces]
+        most = len(signals) if takes_padding(self.network[0]) else 1
+        return self.in_batches(partial(self._logits, raw), signals, most)
 
-    def decode(self, piece: Piece, language: str | None) -> Transcript:
+    def _logits(self, raw: bool, signals: list[Piece]) -> list[NDArray[np.float32]]:
+        model, extractor, _ = self.network
+        if "input_values" not in extractor.model_input_names:
+            inputs = extractor(signals[0], sampling_rate=RATE, return_tensors="pt")
+            return [model(**inputs.to(model.device)).logits[0].cpu().numpy()]
+        if not raw:
+            signals = [extractor(each, sampling_rate=RATE).input_values[0] for each in signals]
+        output, counts = hear(model, signals)
+        return unpadded(output.logits.cpu().numpy(), counts)
+
+    def decode_many(self, pieces: Sequence[tuple[Piece, str | None]]) -> list[Transcript]:
+        heard = zip(self.logits([piece for piece, _ in pieces]), pieces, strict=True)
+        return [{"text": self._text(logits), "language": code} for logits, (_, code) in heard]
+
+    def _text(self, logits: NDArray[np.float32]) -> str:
         tokenizer = self.network[2]
         # Skipping special tokens here would drop the blanks that keep double letters apart.
-        text = tokenizer.decode(self.logits(piece).argmax(axis=1).tolist())
+        text = tokenizer.decode(logits.argmax(axis=1).tolist())
         for token in (tokenizer.bos_token, tokenizer.eos_token, tokenizer.unk_token):
             text = text.replace(token, "") if token else text
-        return {"text": text, "language": language}
+        return text
 
 
 def ctc_weights(model_tag: str, cache_dir: str | None = None, advice: str = _ADVICE) -> Weights:

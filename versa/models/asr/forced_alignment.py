@@ -18,6 +18,8 @@ from versa.text.plain import plain_form
 
 # Start and end in seconds; None for what could not be timed.
 Span = tuple[float, float] | None
+# A piece, its text and their language.
+Said = tuple[Piece, str, str]
 
 _QUIET_FRAME = RATE // 100
 _QUIET_DB = 35
@@ -28,23 +30,30 @@ class Aligner(Model[tuple[Clip, list[str], str], list[Span]]):
     """Given a clip, its words and their language, gives each word's span."""
 
     @abstractmethod
-    def time_characters(self, piece: Piece, text: str, language: str) -> list[Span]:
-        """One span for each character of the text."""
+    def time_characters(self, said: Sequence[Said]) -> list[list[Span]]:
+        """For each piece, one span for each character of its text."""
 
     def compute(self, inputs: Sequence[tuple[Clip, list[str], str]]) -> list[list[Span]]:
-        return [self._time_words(*item) for item in inputs]
+        said = [
+            (clip.at(RATE).astype(np.float32), _separator(language).join(words), language)
+            for clip, words, language in inputs
+        ]
+        timed = zip(self.time_characters(said), inputs, strict=True)
+        return [_word_spans(spans, words, language) for spans, (_, words, language) in timed]
 
-    def _time_words(self, clip: Clip, words: list[str], language: str) -> list[Span]:
-        separator = "" if language in UNSPACED_LANGUAGES else " "
-        piece = clip.at(RATE).astype(np.float32)
-        characters = self.time_characters(piece, separator.join(words), language)
-        spans: list[Span] = []
-        first = 0
-        for word in words:
-            timed = [span for span in characters[first : first + len(word)] if span]
-            spans.append((timed[0][0], timed[-1][1]) if timed else None)
-            first += len(word) + len(separator)
-        return spans
+
+def _separator(language: str) -> str:
+    return "" if language in UNSPACED_LANGUAGES else " "
+
+
+def _word_spans(characters: list[Span], words: list[str], language: str) -> list[Span]:
+    spans: list[Span] = []
+    first = 0
+    for word in words:
+        timed = [span for span in characters[first : first + len(word)] if span]
+        spans.append((timed[0][0], timed[-1][1]) if timed else None)
+        first += len(word) + len(_separator(language))
+    return spans
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,11 @@ class CtcAligner(Aligner):
 
     recognizer: CtcRecognizer
 
-    def time_characters(self, piece: Piece, text: str, language: str) -> list[Span]:
+    def time_characters(self, said: Sequence[Said]) -> list[list[Span]]:
+        heard = self.recognizer.logits([piece for piece, _, _ in said], raw=True)
+        return [self._time(logits, *each) for logits, each in zip(heard, said, strict=True)]
+
+    def _time(self, logits: np.ndarray, piece: Piece, text: str, language: str) -> list[Span]:
         from scipy.special import log_softmax
 
         tokenizer = self.recognizer.network[2]
@@ -68,7 +81,7 @@ class CtcAligner(Aligner):
             spellings = [c if c in vocabulary else plain_form(c, "zh") for c in spellings]
         written = [vocabulary.get(spelling) for spelling in spellings]
         labels = {place: label for place, label in enumerate(written) if label is not None}
-        emissions = log_softmax(self.recognizer.logits(piece, raw=True), axis=1)
+        emissions = log_softmax(logits, axis=1)
         frames = label_frames(emissions, list(labels.values()), tokenizer.pad_token_id)
         edges_s = frames * len(piece) / RATE / len(emissions)
         spans: list[Span] = [None] * len(text)
@@ -116,7 +129,10 @@ class WhisperAligner(Aligner):
 
     recognizer: FasterWhisper
 
-    def time_characters(self, piece: Piece, text: str, language: str) -> list[Span]:
+    def time_characters(self, said: Sequence[Said]) -> list[list[Span]]:
+        return [self._time(*each) for each in said]
+
+    def _time(self, piece: Piece, text: str, language: str) -> list[Span]:
         from faster_whisper.audio import pad_or_trim
         from faster_whisper.tokenizer import Tokenizer
 
@@ -124,7 +140,7 @@ class WhisperAligner(Aligner):
         tokenizer = Tokenizer(
             whisper.hf_tokenizer, whisper.model.is_multilingual, "transcribe", language
         )
-        lead = "" if language in UNSPACED_LANGUAGES else " "
+        lead = _separator(language)
         tokens = tokenizer.encode(lead + text)
         features = whisper.feature_extractor(piece)[:, :-1]
         # The decoder's positions must also hold the prompt; a frame of attention is two of these.

@@ -29,6 +29,10 @@ class OwsmLanguage(AudioModel[dict[str, float]]):
     weights: EspnetWeights
     use_gpu: bool = False
 
+    @property
+    def gains_from_batches(self) -> bool:
+        return False
+
     def compute(self, inputs: Sequence[Clip]) -> list[dict[str, float]]:
         return [self._of_clip(clip) for clip in inputs]
 

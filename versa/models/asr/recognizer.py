@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import TypedDict
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from versa.dsp.framing import split_at_pauses
 from versa.io.audio import Clip, is_silent
 from versa.models.base import Model
+from versa.models.batching import BatchedOnGpu
 from versa.models.weights import Weights
 from versa.text.language import language_code
 
@@ -41,20 +43,38 @@ class Recognizer(Model[tuple[Clip, str | None], Transcript]):
     def decode(self, piece: Piece, language: str | None) -> Transcript:
         """Transcribe at most 30 s of 16 kHz audio, deterministically."""
 
+    def decode_many(self, pieces: Sequence[tuple[Piece, str | None]]) -> list[Transcript]:
+        """`decode` for each; a recogniser that gains from batches forms them here."""
+        return [self.decode(*each) for each in pieces]
+
     def transcribe(self, clip: Clip, language: str | None = None) -> Transcript:
         return self.one((clip, language_code(language)))
 
     def compute(self, inputs: Sequence[tuple[Clip, str | None]]) -> list[Transcript]:
-        return [self._transcribe_pieces(clip, language) for clip, language in inputs]
+        return self._in_turns(inputs)
 
     def _transcribe_pieces(self, clip: Clip, language: str | None) -> Transcript:
-        texts = []
-        for _, piece in sounding_pieces(clip):
-            heard = self.decode(piece, language)
-            texts.append(heard["text"].strip())
-            if texts[-1]:
-                language = heard["language"]
-        return {"text": " ".join(filter(None, texts)), "language": language}
+        return self._in_turns([(clip, language)])[0]
+
+    def _in_turns(self, inputs: Sequence[tuple[Clip, str | None]]) -> list[Transcript]:
+        """All first pieces, then all second ones: a piece settles the language of the next."""
+        wholes = [Transcript(text="", language=language) for _, language in inputs]
+        for turn in zip_longest(*(sounding_pieces(clip) for clip, _ in inputs)):
+            due = [(whole, each[1]) for whole, each in zip(wholes, turn, strict=True) if each]
+            decoded = self.decode_many([(piece, whole["language"]) for whole, piece in due])
+            for (whole, _), heard in zip(due, decoded, strict=True):
+                if text := heard["text"].strip():
+                    whole["text"] = f"{whole['text']} {text}".strip()
+                    whole["language"] = heard["language"]
+        return wholes
+
+
+@dataclass(frozen=True)
+class BatchedRecognizer(BatchedOnGpu, Recognizer):
+    """One that writes `decode_many`."""
+
+    def decode(self, piece: Piece, language: str | None) -> Transcript:
+        return self.decode_many([(piece, language)])[0]
 
 
 def sounding_pieces(clip: Clip) -> list[tuple[float, Piece]]:

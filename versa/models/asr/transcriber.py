@@ -9,6 +9,7 @@ from versa.io.audio import Clip
 from versa.models.asr.checked import CheckedRecognizer
 from versa.models.asr.recognizer import Recognizer, Transcript
 from versa.models.base import Model
+from versa.models.batching import Requests
 from versa.notes import note
 from versa.text.language import language_code
 from versa.text.normalizers import TextCleaner
@@ -41,12 +42,16 @@ class Transcriber:
 
 
 def transcription_batch(
-    model: Transcriber,
+    model: Transcriber | Recognizer,
     pred_x: ArrayLike,
     fs: int,
     language: str | None = None,
     gt_x: ArrayLike | None = None,
     gt_fs: int | None = None,
-) -> list[tuple[Model[Any, Any], tuple[Clip, str | None]]]:
-    sides = [(pred_x, fs)] + ([] if gt_x is None else [(gt_x, gt_fs or fs)])
-    return [(model.decoder, (Clip.of(*side), language_code(language))) for side in sides]
+    cache_pred_text: str | None = None,
+) -> Requests:
+    """The `batch` of a metric whose model is a recogniser, or has one as its `decoder`."""
+    decoder = model if isinstance(model, Recognizer) else model.decoder
+    sides = [(pred_x, fs)] if cache_pred_text is None else []
+    sides += [] if gt_x is None else [(gt_x, gt_fs or fs)]
+    return [(decoder, (Clip.of(*side), language_code(language))) for side in sides]

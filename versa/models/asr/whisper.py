@@ -1,11 +1,13 @@
 """Whisper through Transformers."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
 from versa.errors import CannotScore, ModelUnavailable
-from versa.models.asr.recognizer import RATE, Piece, Recognizer, Transcript
+from versa.models.asr.recognizer import RATE, BatchedRecognizer, Piece, Transcript
 from versa.models.runtime import (
     TRANSFORMERS_AUDIO,
     TRANSFORMERS_TEXT,
@@ -15,6 +17,8 @@ from versa.models.runtime import (
 )
 from versa.models.weights import Weights, find_weights
 
+# Each beam keeps its own keys and values of the audio: half a gigabyte in a large Whisper.
+_MAX_BEAMS = 64
 _SMALL_SIZES = ("tiny", "base", "small", "medium")
 WHISPER_SIZES = {
     **{size: size for size in (*_SMALL_SIZES, "large-v1", "large-v2", "large-v3")},
@@ -31,7 +35,7 @@ _SHORT_NAMES = {
 
 
 @dataclass(frozen=True)
-class TransformersWhisper(Recognizer):
+class TransformersWhisper(BatchedRecognizer):
     kind: ClassVar[str] = "transformers-whisper"
     libraries = TRANSFORMERS_AUDIO + TRANSFORMERS_TEXT
 
@@ -46,37 +50,60 @@ class TransformersWhisper(Recognizer):
         classes = "WhisperForConditionalGeneration", "WhisperFeatureExtractor"
         return load_transformers(self.weights, self.use_gpu, *classes)
 
-    def decode(self, piece: Piece, language: str | None) -> Transcript:
+    def features(self, pieces: Sequence[np.ndarray]) -> Any:
+        """Log-mel spectrograms of 30 s each, computed on the network's device."""
         model, extractor = self.network
+        where = str(model.device)
+        made = extractor(list(pieces), sampling_rate=RATE, return_tensors="pt", device=where)
+        return made.input_features.to(where)
+
+    def decode_many(self, pieces: Sequence[tuple[Piece, str | None]]) -> list[Transcript]:
+        # Earlier text as a prompt would be padded to the batch's longest, which shifts positions.
+        prompted = getattr(self.network[0].generation_config, "condition_on_prev_tokens", False)
+        most = 1 if prompted else _MAX_BEAMS // self.beam_size
+        return self.in_batches(self._decode_batch, pieces, most, length=no_padding)
+
+    def _decode_batch(self, pieces: list[tuple[Piece, str | None]]) -> list[Transcript]:
+        model, _ = self.network
+        config = model.generation_config
         tokenizer = load_transformers_part("AutoTokenizer", self.weights)
-        features = extractor(piece, sampling_rate=RATE, return_tensors="pt").input_features
-        features = features.to(model.device)
-        language_ids = getattr(model.generation_config, "lang_to_id", None)
+        features = self.features([piece for piece, _ in pieces])
+        languages = [language for _, language in pieces]
+        language_ids = getattr(config, "lang_to_id", None)
         prompt = {}
-        if language_ids and getattr(model.generation_config, "is_multilingual", True):
-            if language is None:
-                token = tokenizer.decode(model.detect_language(features))
-                language = token.strip("<|>")
-            if f"<|{language}|>" not in language_ids:
-                raise CannotScore(
-                    f"{self.weights.name} does not know the language {language!r}",
-                    code="unsupported_language",
-                )
-            prompt = {"language": language, "task": "transcribe"}
-        elif language not in (None, "en"):
-            raise english_only_error(self.weights, language)
+        if language_ids and getattr(config, "is_multilingual", True):
+            if unknown := [at for at, language in enumerate(languages) if language is None]:
+                detected = model.detect_language(features[unknown]).tolist()
+                for at, token in zip(unknown, detected, strict=True):
+                    languages[at] = tokenizer.convert_ids_to_tokens(token).strip("<|>")
+            for language in languages:
+                if f"<|{language}|>" not in language_ids:
+                    raise CannotScore(
+                        f"{self.weights.name} does not know the language {language!r}",
+                        code="unsupported_language",
+                    )
+            prompt = {"language": languages, "task": "transcribe"}
+        elif others := [language for language in languages if language not in (None, "en")]:
+            raise english_only_error(self.weights, others[0])
         with quiet_transformers():
             # With timestamps, decoding resumes where it stopped early, as after a long pause.
-            tokens = model.generate(
+            rows = model.generate(
                 features,
                 num_beams=self.beam_size,
                 do_sample=False,
-                return_timestamps=self.timestamps
-                and hasattr(model.generation_config, "no_timestamps_token_id"),
+                return_timestamps=self.timestamps and hasattr(config, "no_timestamps_token_id"),
                 **prompt,
-            )
-            text = tokenizer.batch_decode(tokens, skip_special_tokens=True)[0]
-        return {"text": text, "language": language or "en"}
+            ).tolist()
+            # Some checkpoints pad with an ordinary token.
+            said = [[token for token in row if token != config.pad_token_id] for row in rows]
+            texts = [tokenizer.decode(tokens, skip_special_tokens=True) for tokens in said]
+        heard = zip(texts, languages, strict=True)
+        return [{"text": text, "language": language or "en"} for text, language in heard]
+
+
+def no_padding(piece: Any) -> int:
+    """The length of a piece for `in_batches`. Whisper hears 30 s, so a batch adds no padding."""
+    return 0
 
 
 def whisper_weights(model_tag: str, cache_dir: str | None = None) -> Weights:

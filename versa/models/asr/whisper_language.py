@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import ClassVar
 
 import numpy as np
@@ -10,8 +11,10 @@ from numpy.typing import NDArray
 from versa.errors import ModelUnavailable
 from versa.io.audio import Clip, unfit
 from versa.models.asr.recognizer import RATE, Piece, sounding_pieces
-from versa.models.asr.whisper import TransformersWhisper, whisper_weights
+from versa.models.asr.whisper import TransformersWhisper, no_padding, whisper_weights
 from versa.models.base import AudioModel
+from versa.models.batching import BatchedOnGpu, regrouped
+from versa.models.piecewise import weighted_mean
 from versa.models.runtime import TRANSFORMERS_AUDIO
 from versa.models.weights import Weights
 
@@ -20,7 +23,7 @@ _MULTILINGUAL_VOCABULARY = 51865
 
 
 @dataclass(frozen=True)
-class WhisperLanguage(AudioModel[dict[str, float]]):
+class WhisperLanguage(BatchedOnGpu, AudioModel[dict[str, float]]):
     """Each language's probability. Past 30 s, the length-weighted mean over the pieces."""
 
     kind: ClassVar[str] = "whisper-language"
@@ -30,29 +33,25 @@ class WhisperLanguage(AudioModel[dict[str, float]]):
     use_gpu: bool = False
 
     def compute(self, inputs: Sequence[Clip]) -> list[dict[str, float]]:
-        return [self._of_clip(clip) for clip in inputs]
-
-    def _of_clip(self, clip: Clip) -> dict[str, float]:
-        pieces = [piece for _, piece in sounding_pieces(clip)]
-        if not pieces:
+        groups = [[piece for _, piece in sounding_pieces(clip)] for clip in inputs]
+        if not all(groups):
             raise unfit("silent", "prediction", f"no sound is left at the model's {RATE} Hz")
         model, _ = TransformersWhisper(self.weights, self.use_gpu).network
-        tokens = model.generation_config.lang_to_id
-        mean = np.average(
-            [self._of_piece(piece, list(tokens.values())) for piece in pieces],
-            axis=0,
-            weights=[len(piece) for piece in pieces],
-        )
-        return {token.strip("<|>"): p for token, p in zip(tokens, mean.tolist(), strict=True)}
+        codes = [token.strip("<|>") for token in model.generation_config.lang_to_id]
+        chances = self.in_batches(self._chances, [*chain(*groups)], len(inputs), no_padding)
+        means = map(weighted_mean, regrouped(chances, groups), groups)
+        return [dict(zip(codes, mean, strict=True)) for mean in means]
 
-    def _of_piece(self, piece: Piece, token_ids: list[int]) -> NDArray[np.float64]:
+    def _chances(self, pieces: list[Piece]) -> NDArray[np.float64]:
         import torch
 
-        model, extractor = TransformersWhisper(self.weights, self.use_gpu).network
-        features = extractor(piece, sampling_rate=RATE, return_tensors="pt").input_features
-        start = torch.tensor([[model.config.decoder_start_token_id]], device=model.device)
-        logits = model(features.to(model.device), decoder_input_ids=start, use_cache=False).logits
-        return logits[0, -1, token_ids].double().softmax(dim=0).cpu().numpy()
+        whisper = TransformersWhisper(self.weights, self.use_gpu)
+        model, _ = whisper.network
+        start = [[model.config.decoder_start_token_id]] * len(pieces)
+        prompt = torch.tensor(start, device=model.device)
+        logits = model(whisper.features(pieces), decoder_input_ids=prompt, use_cache=False).logits
+        token_ids = list(model.generation_config.lang_to_id.values())
+        return logits[:, -1, token_ids].double().softmax(dim=1).cpu().numpy()
 
 
 def whisper_language(model_tag: str, cache_dir: str | None, use_gpu: bool) -> WhisperLanguage:

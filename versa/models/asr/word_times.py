@@ -4,8 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import groupby
 from pathlib import Path
-from typing import Any, ClassVar, Literal, TypedDict
+from typing import Any, ClassVar, Literal, NamedTuple, TypedDict
 
 import numpy as np
 import regex
@@ -63,6 +64,15 @@ class TimedTranscript(TypedDict):
     aligner: str | None
 
 
+class _Passage(NamedTuple):
+    """Words that wait to be timed, and the transcript that they will join."""
+
+    timed: TimedTranscript
+    aligner: CtcAligner | WhisperAligner
+    request: tuple[Clip, list[str], str]
+    offset_s: float
+
+
 @dataclass(frozen=True)
 class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
     """Whisper's transcript with each word's times. Build one with :func:`word_timer`.
@@ -83,6 +93,10 @@ class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
         """How long after a word's true start its `start_s` typically comes."""
         return ONSET_LAG_S[self.method]
 
+    @property
+    def gains_from_batches(self) -> bool:
+        return self.recognizer.gains_from_batches
+
     def transcribe(self, clip: Clip, language: str | None = None) -> TimedTranscript:
         return self.one((clip, language_code(language)))
 
@@ -93,11 +107,16 @@ class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
         given = language_code(language)
         language = given or self.recognizer.transcribe(clip, None)["language"] or "en"
         timed: TimedTranscript = {"text": text, "language": language, "words": [], "aligner": None}
-        self._add_words(timed, Clip(clip.at(RATE), RATE), 0, text, was_given=bool(given))
+        _add_words([self._passage(timed, Clip(clip.at(RATE), RATE), 0, text, bool(given))])
         return timed
 
     def compute(self, inputs: Sequence[tuple[Clip, str | None]]) -> list[TimedTranscript]:
-        return [self._transcribe_pieces(clip, language) for clip, language in inputs]
+        spoken = [(_spoken_parts(clip), language) for clip, language in inputs]
+        # A clip's later parts wait for the language that its first is found to be in.
+        self.recognizer.many([(parts[0][2], language) for parts, language in spoken if parts])
+        heard = [self._transcribe_parts(*each) for each in spoken]
+        _add_words([passage for _, passages in heard for passage in passages])
+        return [timed for timed, _ in heard]
 
     def parts(self) -> list[Weights | Model[Any, Any]]:
         if self.method == "whisper":
@@ -121,31 +140,26 @@ class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
     def __str__(self) -> str:
         return f"{self.recognizer} with {self.method} word times"
 
-    def _transcribe_pieces(self, clip: Clip, language: str | None) -> TimedTranscript:
-        pieces, was_given = sounding_pieces(clip), language is not None
+    def _transcribe_parts(
+        self, parts: list[tuple[float, Clip, Clip]], language: str | None
+    ) -> tuple[TimedTranscript, list[_Passage]]:
         timed: TimedTranscript = {"text": "", "language": language, "words": [], "aligner": None}
-        for offset_s, piece in pieces:
-            if not _holds_speech(piece):
-                continue
-            part = Clip.of(piece, RATE)
-            # The clip itself where possible, so that other metrics share its transcription.
-            heard = self._spelt_out(clip if len(pieces) == 1 else part, timed["language"])
+        passages, was_given = [], language is not None
+        for offset_s, part, transcribed in parts:
+            heard = self._spelt_out(transcribed, timed["language"])
             if not heard["text"]:
                 continue
             timed["language"] = heard["language"] or "en"
-            self._add_words(timed, part, offset_s, heard["text"], was_given)
+            passages.append(self._passage(timed, part, offset_s, heard["text"], was_given))
             timed["text"] = f"{timed['text']} {heard['text']}".strip()
-        return timed
+        return timed, passages
 
-    def _add_words(
+    def _passage(
         self, timed: TimedTranscript, part: Clip, offset_s: float, text: str, was_given: bool
-    ) -> None:
+    ) -> _Passage:
         language = timed["language"] or "en"
-        aligner, words = self._aligner(language, was_given), split_words(text, language)
-        for word, span in zip(words, aligner.one((part, words, language)), strict=True):
-            start_s, end_s = [round(offset_s + t, 3) for t in span] if span else (None, None)
-            timed["words"].append({"text": word, "start_s": start_s, "end_s": end_s})
-        timed["aligner"] = "{name}@{revision}".format(**aligner.recognizer.weights.identity())
+        request = (part, split_words(text, language), language)
+        return _Passage(timed, self._aligner(language, was_given), request, offset_s)
 
     def _spelt_out(self, clip: Clip, language: str | None) -> Transcript:
         """Numbers come as words, which an aligner can spell."""
@@ -174,6 +188,25 @@ class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
 
     def _ctc_aligner(self, weights: Weights) -> CtcAligner:
         return CtcAligner(CtcRecognizer(weights, self.recognizer.use_gpu))
+
+
+def _spoken_parts(clip: Clip) -> list[tuple[float, Clip, Clip]]:
+    """Each piece with speech: its start in seconds, its samples, and the clip to transcribe."""
+    pieces = sounding_pieces(clip)
+    parts = [(start_s, Clip.of(piece, RATE)) for start_s, piece in pieces if _holds_speech(piece)]
+    # The clip itself where possible, so that other metrics share its transcription.
+    return [(start_s, part, clip if len(pieces) == 1 else part) for start_s, part in parts]
+
+
+def _add_words(passages: Sequence[_Passage]) -> None:
+    for aligner, alike in groupby(passages, lambda passage: passage.aligner):
+        batch = list(alike)
+        aligned = aligner.many([passage.request for passage in batch])
+        for (timed, _, (_, words, _), offset_s), spans in zip(batch, aligned, strict=True):
+            for word, span in zip(words, spans, strict=True):
+                start_s, end_s = [round(offset_s + t, 3) for t in span] if span else (None, None)
+                timed["words"].append({"text": word, "start_s": start_s, "end_s": end_s})
+            timed["aligner"] = "{name}@{revision}".format(**aligner.recognizer.weights.identity())
 
 
 def word_timer(

@@ -1,7 +1,8 @@
 """Encoders that turn a clip into a sequence of embeddings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,12 +10,15 @@ from numpy.typing import NDArray
 
 from versa.dsp.framing import split_at_pauses
 from versa.errors import ModelUnavailable, Refusal
-from versa.io.audio import Clip
-from versa.models.asr.whisper import TransformersWhisper
+from versa.io.audio import Clip, Samples
+from versa.models.asr.whisper import TransformersWhisper, no_padding
 from versa.models.base import Model
+from versa.models.batching import BatchedOnGpu, regrouped
 from versa.models.embedding.clap import ClapAudio
+from versa.models.padding import unpadded
 from versa.models.piecewise import MAX_PIECE_S
 from versa.models.runtime import TRANSFORMERS_AUDIO, load_transformers_model
+from versa.models.wav2vec2 import hear, takes_padding
 from versa.models.weights import Weights
 
 RATE = 16000
@@ -31,12 +35,13 @@ WAV2VEC2_FAMILY = (
 _RECEPTIVE_FIELD = 400
 _WHISPER_HOP = 320
 _CLAP_WINDOWS_PER_PASS = 16
+_CLIPS_GATHERED = 16
 
 Frames = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
-class LayerEncoder(Model[Clip, Frames]):
+class LayerEncoder(BatchedOnGpu, Model[Clip, Frames]):
     """One layer of a speech model, 50 frames a second. Layer 0 is the first layer's input."""
 
     max_piece_s: ClassVar[float]
@@ -45,11 +50,14 @@ class LayerEncoder(Model[Clip, Frames]):
     layer: int
     use_gpu: bool = False
 
+    def pieces(self, clip: Clip) -> list[Clip]:
+        samples = clip.at(RATE)
+        spans = split_at_pauses(samples, RATE, self.max_piece_s)
+        return [Clip(samples[span], RATE) for span in spans]
+
     def frames(self, clip: Clip) -> Iterator[Frames]:
         """Piece by piece, so that neither memory nor a cache entry grows with the length."""
-        samples = clip.at(RATE)
-        for span in split_at_pauses(samples, RATE, self.max_piece_s):
-            yield self.one(Clip(samples[span], RATE))
+        return map(self.one, self.pieces(clip))
 
 
 @dataclass(frozen=True)
@@ -69,17 +77,17 @@ class Wav2Vec2Layer(LayerEncoder):
         return model
 
     def compute(self, inputs: Sequence[Clip]) -> list[Frames]:
-        import torch
+        signals = [self._signal(piece.samples) for piece in inputs]
+        return self.in_batches(self._frames, signals, len(inputs), pads=takes_padding(self.network))
 
-        results = []
-        for piece in inputs:
-            samples = piece.samples
-            if self.normalize:
-                samples = (samples - samples.mean()) / np.sqrt(samples.var() + 1e-7)
-            samples = np.pad(samples, (0, max(0, _RECEPTIVE_FIELD - len(samples))))
-            audio = torch.tensor(samples[None], dtype=torch.float32, device=self.network.device)
-            results.append(layer_outputs(self.network, audio)[self.layer][0].cpu().numpy())
-        return results
+    def _signal(self, samples: Samples) -> Samples:
+        if self.normalize:
+            samples = (samples - samples.mean()) / np.sqrt(samples.var() + 1e-7)
+        return np.pad(samples, (0, max(0, _RECEPTIVE_FIELD - len(samples))))
+
+    def _frames(self, signals: list[Samples]) -> list[Frames]:
+        output, counts = hear(self.network, signals, output_hidden_states=True)
+        return unpadded(layer_outputs(output)[self.layer].cpu().numpy(), counts)
 
 
 @dataclass(frozen=True)
@@ -91,14 +99,15 @@ class WhisperLayer(LayerEncoder):
     max_piece_s: ClassVar[float] = 30.0
 
     def compute(self, inputs: Sequence[Clip]) -> list[Frames]:
-        model, extractor = TransformersWhisper(self.weights, self.use_gpu).network
-        results = []
-        for piece in inputs:
-            features = extractor(piece.samples, sampling_rate=RATE, return_tensors="pt")
-            states = layer_outputs(model.get_encoder(), features.input_features.to(model.device))
-            heard = -(-len(piece.samples) // _WHISPER_HOP)
-            results.append(states[self.layer][0, :heard].cpu().numpy())
-        return results
+        signals = [piece.samples for piece in inputs]
+        return self.in_batches(self._frames, signals, len(inputs), no_padding)
+
+    def _frames(self, signals: list[Samples]) -> list[Frames]:
+        whisper = TransformersWhisper(self.weights, self.use_gpu)
+        encoder = whisper.network[0].get_encoder()
+        output = encoder(whisper.features(signals), output_hidden_states=True)
+        counts = [-(-len(signal) // _WHISPER_HOP) for signal in signals]
+        return unpadded(layer_outputs(output)[self.layer][:, : max(counts)].cpu().numpy(), counts)
 
 
 @dataclass(frozen=True)
@@ -126,9 +135,27 @@ class ClapEverySecond(ClapAudio):
 FrameEncoder = LayerEncoder | ClapEverySecond
 
 
-def layer_outputs(encoder: Any, inputs: Any) -> list[Any]:
+def with_frames(
+    encoder: FrameEncoder, clips: Iterable[Clip]
+) -> Iterator[tuple[Clip, Iterable[Frames]]]:
+    """Each clip with its frames, in any order. For a whole set, the engine gathers nothing."""
+    if not (isinstance(encoder, LayerEncoder) and encoder.gains_from_batches):
+        yield from ((clip, encoder.frames(clip)) for clip in clips)
+        return
+    waiting: list[Clip] = []
+    for clip in chain(clips, [None]):
+        if clip and clip.duration_s > encoder.max_piece_s:
+            yield clip, encoder.frames(clip)
+        elif clip:
+            waiting.append(clip)
+        if clip is None or len(waiting) == _CLIPS_GATHERED:
+            groups = [encoder.pieces(each) for each in waiting]
+            yield from zip(waiting, regrouped(encoder.many([*chain(*groups)]), groups), strict=True)
+            waiting = []
+
+
+def layer_outputs(output: Any) -> list[Any]:
     """The first layer's input, then each layer's output; the last is after the closing norm."""
-    output = encoder(inputs, output_hidden_states=True)
     # Whether Transformers' own last entry has passed that norm depends on its version.
     return [*output.hidden_states[:-1], output.last_hidden_state]
 

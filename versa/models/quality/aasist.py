@@ -8,7 +8,9 @@ import numpy as np
 
 from versa.io.audio import Clip, Samples
 from versa.models.base import AudioModel
-from versa.models.piecewise import mean_over_pieces
+from versa.models.batching import BatchedOnGpu
+from versa.models.padding import padded
+from versa.models.piecewise import means_over_pieces
 from versa.models.runtime import device, read_tensors, ready_to_infer
 from versa.models.weights import Weights
 
@@ -36,7 +38,7 @@ class AasistDesign:
 
 
 @dataclass(frozen=True)
-class Aasist(AudioModel[list[float]]):
+class Aasist(BatchedOnGpu, AudioModel[list[float]]):
     """Gives two logits: spoofed, then real. `fixed_length` repeats or cuts the clip first."""
 
     kind: ClassVar[str] = "aasist"
@@ -60,14 +62,15 @@ class Aasist(AudioModel[list[float]]):
         return ready_to_infer(network, self.use_gpu)
 
     def compute(self, inputs: Sequence[Clip]) -> list[list[float]]:
-        return [mean_over_pieces(self._heard(clip), RATE, self._logits) for clip in inputs]
+        # It keeps a share of a clip's moments, so its shapes follow the length.
+        return means_over_pieces(self, map(self._heard, inputs), RATE, self._logits, pads=False)
 
     def _heard(self, clip: Clip) -> Samples:
         samples = clip.at(RATE, self.resampler)
         return np.resize(samples, self.design.nb_samp) if self.fixed_length else samples
 
-    def _logits(self, samples: Samples) -> list[float]:
+    def _logits(self, pieces: list[Samples]) -> list[list[float]]:
         import torch
 
         with torch.inference_mode():
-            return self.network(torch.tensor(samples).float().to(device(self.use_gpu))).tolist()
+            return self.network(padded(pieces, device(self.use_gpu))).tolist()

@@ -1,4 +1,4 @@
-"""AASIST's network (Jung et al. 2022), for one clip, with the tensor names of its checkpoints.
+"""AASIST's network (Jung et al. 2022), with the tensor names of its checkpoints.
 
 Fixed band-pass filters and residual blocks make a map of bands by time. Its peaks along each axis
 are the nodes of two graphs, which attention first refines apart and then together.
@@ -115,7 +115,7 @@ class GraphPool(nn.Module):
 
 
 class AasistNetwork(nn.Module):
-    """From samples at 16 kHz to two logits: spoofed, then real."""
+    """From rows of samples at 16 kHz to two logits each: spoofed, then real."""
 
     filters: Tensor
 
@@ -146,8 +146,11 @@ class AasistNetwork(nn.Module):
         # The makers' blocks hold a first batch norm, whose result they never use.
         load_tensors(self, {name: t for name, t in tensors.items() if ".bn1." not in name})
 
-    def forward(self, samples: Tensor) -> Tensor:
-        strength = self.encode(samples).abs()
+    def forward(self, rows: Tensor) -> Tensor:
+        return torch.stack([self._classify(encoded) for encoded in self.encode(rows)])
+
+    def _classify(self, encoded: Tensor) -> Tensor:
+        strength = encoded.abs()
         bands = self.pool_S(self.GAT_layer_S(strength.amax(dim=2).T + self.pos_S[0]))
         times = self.pool_T(self.GAT_layer_T(strength.amax(dim=1).T))
         both = (self._branch(branch, times, bands) for branch in "12")
@@ -155,15 +158,15 @@ class AasistNetwork(nn.Module):
         pooled = [part for g in graphs for part in (g.abs().amax(dim=0), g.mean(dim=0))]
         return self.out_layer(torch.cat([*pooled, master]))
 
-    def encode(self, samples: Tensor, steps_a_block: int = _STEPS_A_BLOCK) -> Tensor:
-        """Channels by bands by steps. Whole, a minute of audio would take gigabytes."""
+    def encode(self, rows: Tensor, steps_a_block: int = _STEPS_A_BLOCK) -> Tensor:
+        """Channels by bands by steps, for each row. Whole, a minute would take gigabytes."""
         overhang, parts = self.filters.shape[-1] - 1, []
-        for first in range(0, (len(samples) - overhang) // _STEP, steps_a_block):
+        for first in range(0, (rows.shape[1] - overhang) // _STEP, steps_a_block):
             lead = min(first, 1)
-            block = samples[(first - lead) * _STEP : (first + steps_a_block + 1) * _STEP + overhang]
-            x = functional.conv1d(block[None, None], self.filters).abs_()[None]
+            span = slice((first - lead) * _STEP, (first + steps_a_block + 1) * _STEP + overhang)
+            x = functional.conv1d(rows[:, None, span], self.filters).abs_()[:, None]
             x = self.encoder(functional.selu(self.first_bn(functional.max_pool2d(x, 3))))
-            parts.append(x[0, ..., lead : lead + steps_a_block])
+            parts.append(x[..., lead : lead + steps_a_block])
         return torch.cat(parts, dim=-1)
 
     def _branch(self, branch: str, times: Tensor, bands: Tensor) -> list[Tensor]:

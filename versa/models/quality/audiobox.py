@@ -9,6 +9,7 @@ import numpy as np
 
 from versa.io.audio import Clip
 from versa.models.base import AudioModel
+from versa.models.batching import BatchedOnGpu
 from versa.models.runtime import device, load_tensors, read_tensors
 from versa.models.weights import Weights
 
@@ -17,7 +18,7 @@ AXES = ("CE", "CU", "PC", "PQ")
 
 
 @dataclass(frozen=True)
-class AudioboxAesthetics(AudioModel[dict[str, float]]):
+class AudioboxAesthetics(BatchedOnGpu, AudioModel[dict[str, float]]):
     """`weights` is a folder in Hugging Face's layout, or the file `checkpoint.pt`."""
 
     kind: ClassVar[str] = "audiobox-aesthetics"
@@ -47,25 +48,33 @@ class AudioboxAesthetics(AudioModel[dict[str, float]]):
         return network.to(device(self.use_gpu))
 
     def compute(self, inputs: Sequence[Clip]) -> list[dict[str, float]]:
-        return [self._score(clip) for clip in inputs]
-
-    def _score(self, clip: Clip) -> dict[str, float]:
         import torch
         from audiobox_aesthetics.infer import make_inference_batch
 
-        network = self.network
-        audio = torch.tensor(clip.at(RATE, self.resampler)[None], dtype=torch.float32)
-        windows, masks, shares, _ = make_inference_batch([audio.to(device(self.use_gpu))])
+        resampled = (clip.at(RATE, self.resampler) for clip in inputs)
+        signals = [torch.tensor(samples[None], dtype=torch.float32) for samples in resampled]
+        windows, masks, shares, owners = make_inference_batch(signals)
+        pieces = list(zip(windows, masks, strict=True))
+        rows = self.in_batches(self._rate, pieces, len(inputs), lambda piece: piece[0].numel())
+        standard, weights = np.array(rows), np.array(shares)
+        places = (np.equal(owners, at) for at in range(len(inputs)))
+        return [self._opinions(standard[own], weights[own]) for own in places]
+
+    def _rate(self, windows: list[tuple[Any, Any]]) -> list[list[float]]:
+        """Every window is padded to 10 s, whatever its batch."""
+        import torch
+
+        where = device(self.use_gpu)
+        audio, masks = (torch.stack(part).to(where) for part in zip(*windows, strict=True))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Support for mismatched key_padding_mask")
-            # One 10 s window at a time, so that memory does not grow with the clip.
-            outputs = [
-                network({"wav": window[None], "mask": mask[None]})
-                for window, mask in zip(windows, masks, strict=True)
-            ]
+            output = self.network({"wav": audio, "mask": masks})
+        return torch.stack([output[axis] for axis in AXES], dim=1).tolist()
+
+    def _opinions(self, windows: np.ndarray, shares: np.ndarray) -> dict[str, float]:
         scores = {}
-        for axis in AXES:
-            standard = np.average([output[axis].item() for output in outputs], weights=shares)
-            scale = network.target_transform[axis]
-            scores[axis] = float(scale["mean"] + scale["std"] * standard)
+        for axis, standard in zip(AXES, windows.T, strict=True):
+            scale = self.network.target_transform[axis]
+            mean = np.average(standard, weights=shares)
+            scores[axis] = float(scale["mean"] + scale["std"] * mean)
         return scores

@@ -12,14 +12,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from versa.dsp.framing import magnitude_blocks
+from versa.dsp.framing import periodic_hann
 from versa.errors import ModelUnavailable
 from versa.io.audio import Clip, Samples
 from versa.models.base import AudioModel
+from versa.models.batching import BatchedOnGpu
 from versa.models.folders import is_published
-from versa.models.piecewise import mean_over_pieces
+from versa.models.padding import within
+from versa.models.piecewise import means_over_pieces
 from versa.models.runtime import device, load_tensors, read_tensors, ready_to_infer
 from versa.models.sources import known_sources
+from versa.models.spectra import magnitude_blocks
 from versa.models.weights import Weights, pinned_weights
 
 RATE = 16000
@@ -27,10 +30,11 @@ RATE = 16000
 PREDICTORS = ("dnsmos_pro_bvcc", "dnsmos_pro_nisqa", "dnsmos_pro_vcc2018")
 
 _WINDOW, _HOP = 320, 160
+_POOL = 3
 
 
 @dataclass(frozen=True)
-class DnsmosPro(AudioModel[float]):
+class DnsmosPro(BatchedOnGpu, AudioModel[float]):
     kind: ClassVar[str] = "dnsmos_pro"
     libraries = ("scipy", "torch")
     # The public toolkit's. The network reads the top of the band, where resamplers differ most.
@@ -46,16 +50,31 @@ class DnsmosPro(AudioModel[float]):
 
     def compute(self, inputs: Sequence[Clip]) -> list[float]:
         resampled = (clip.at(RATE, self.resampler) for clip in inputs)
-        return [mean_over_pieces(samples, RATE, self._score) for samples in resampled]
+        return means_over_pieces(self, resampled, RATE, self._scores)
 
-    def _score(self, samples: Samples) -> float:
+    def _scores(self, pieces: list[Samples]) -> list[float]:
         import torch
 
-        blocks = magnitude_blocks(np.pad(samples, _WINDOW // 2), np.hanning(_WINDOW + 1)[:-1], _HOP)
-        frames = torch.tensor(np.log10(np.concatenate([*blocks]).clip(1e-7, 1e7))).float()
+        rows = [self._log_spectrogram(piece) for piece in pieces]
+        counts = [len(row) for row in rows]
+        (trunk, peak, flat), head = self.network
         with torch.inference_mode():
-            mean, _variance = self.network(frames[None, None].to(device(self.use_gpu)))[0]
-        return 2 * float(mean) + 3
+            maps = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)[:, None]
+            for stage in trunk:
+                maps = stage(maps)
+                if isinstance(stage[-1], torch.nn.MaxPool2d):
+                    counts = [count // _POOL for count in counts]
+                # Zeros are what the next stage pads a lone clip with, and no peak is below them.
+                if len(set(map(len, rows))) > 1:
+                    maps *= within(counts, maps.shape[2], maps.device)[:, None, :, None]
+            return [2 * mean + 3 for mean, _variance in head(flat(peak(maps))).tolist()]
+
+    def _log_spectrogram(self, samples: Samples) -> Any:
+        import torch
+
+        centred, window = np.pad(samples, _WINDOW // 2), periodic_hann(_WINDOW)
+        blocks = magnitude_blocks(centred, window, _HOP, device(self.use_gpu))
+        return torch.cat([*blocks]).clip(1e-7, 1e7).log10().float()
 
 
 def dnsmos_pro_model(
@@ -80,7 +99,7 @@ def build_network() -> Any:
         nn.Sequential(nn.Conv2d(before, after, 3, padding=1), nn.BatchNorm2d(after), nn.ReLU(True))
         for before, after in pairwise((1, 32, 32, 64, 64))
     ]
-    convolutions[1].append(nn.MaxPool2d(3))
+    convolutions[1].append(nn.MaxPool2d(_POOL))
     hidden = [nn.Sequential(nn.Linear(64, 64), nn.ReLU()) for _ in range(2)]
     return named(
         _encoder=named(

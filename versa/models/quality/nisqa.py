@@ -6,19 +6,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from versa.dsp.framing import magnitude_blocks
 from versa.dsp.mel import mel_filters
 from versa.errors import CannotScore, ModelUnavailable
 from versa.io.audio import Clip, Samples, require_duration
 from versa.models.base import AudioModel
+from versa.models.batching import BatchedOnGpu
 from versa.models.runtime import device, read_tensors, ready_to_infer
+from versa.models.spectra import magnitude_blocks
 from versa.models.weights import Weights
 
 _FLOOR, _RANGE_DB = 1e-4, 80
 
 
 @dataclass(frozen=True)
-class Nisqa(AudioModel[list[float]]):
+class Nisqa(BatchedOnGpu, AudioModel[list[float]]):
     """Gives the opinion score and, if it has them, four dimensions. `rate` None is the clip's."""
 
     kind: ClassVar[str] = "nisqa"
@@ -39,24 +40,32 @@ class Nisqa(AudioModel[list[float]]):
         return ready_to_infer(NisqaNetwork.from_checkpoint(checkpoint), self.use_gpu)
 
     def compute(self, inputs: Sequence[Clip]) -> list[list[float]]:
-        return [self._score(clip) for clip in inputs]
+        return self.in_batches(
+            self._scores, inputs, len(inputs), lambda clip: round(16000 * clip.duration_s)
+        )
 
-    def _score(self, clip: Clip) -> list[float]:
+    def _scores(self, clips: list[Clip]) -> list[list[float]]:
         import torch
 
+        spectrograms = [self._spectrogram(clip) for clip in clips]
+        with torch.inference_mode():
+            return self.network(spectrograms).tolist()
+
+    def _spectrogram(self, clip: Clip) -> Any:
         args = self.network.args
         rate = self.rate or args["ms_sr"] or clip.rate
         hop_s = int(rate * args["ms_hop_length"]) / rate
         shortest = args["ms_seg_length"] - 1
         longest = shortest + args["ms_max_segments"] * args["ms_seg_hop_length"]
         require_duration(clip, "prediction", shortest * hop_s, longest * hop_s)
-        frames = mel_decibels(clip.at(rate, self.resampler), rate, args)
-        with torch.inference_mode():
-            return self.network(torch.tensor(frames).float().to(device(self.use_gpu))).tolist()
+        samples = clip.at(rate, self.resampler)
+        return mel_decibels(samples, rate, args, device(self.use_gpu)).float()
 
 
-def mel_decibels(samples: Samples, rate: int, args: Mapping[str, Any]) -> Samples:
+def mel_decibels(samples: Samples, rate: int, args: Mapping[str, Any], where: str = "cpu") -> Any:
     """Frames by bands. The windows last as long at any rate, but the FFT's size is fixed."""
+    import torch
+
     fft_size, length = args["ms_n_fft"], int(rate * args["ms_win_length"])
     if length > fft_size:
         raise CannotScore(
@@ -66,7 +75,8 @@ def mel_decibels(samples: Samples, rate: int, args: Mapping[str, Any]) -> Sample
     before = (fft_size - length) // 2
     window = np.pad(np.hanning(length + 1)[:-1], (before, fft_size - length - before))
     filters = mel_filters(rate, fft_size, args["ms_n_mels"], args["ms_fmax"])
+    bands = torch.tensor(filters, device=where)
     padded = np.pad(samples, fft_size // 2, mode="reflect")
-    blocks = magnitude_blocks(padded, window, int(rate * args["ms_hop_length"]))
-    decibels = 20 * np.log10(np.concatenate([block @ filters for block in blocks]).clip(_FLOOR))
+    blocks = magnitude_blocks(padded, window, int(rate * args["ms_hop_length"]), where)
+    decibels = 20 * torch.cat([block @ bands for block in blocks]).clip(_FLOOR).log10()
     return decibels.clip(decibels.max() - _RANGE_DB)

@@ -1,10 +1,10 @@
-"""NISQA's networks (Mittag et al. 2021), for one clip, with the tensor names of its checkpoints.
+"""NISQA's networks (Mittag et al. 2021), with the tensor names of its checkpoints.
 
 A CNN turns each short segment of the spectrogram into a vector. Self-attention or an LSTM relates
 the vectors, and a pooling head for each output turns them into one number.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -94,7 +94,7 @@ class AttentionPooling(nn.Module):
 
 
 class NisqaNetwork(nn.Module):
-    """From frames by mel bands to one score, or five. `args` are the checkpoint's settings."""
+    """From each clip's frames by bands to one score, or five. `args` are the checkpoint's."""
 
     def __init__(self, args: Settings) -> None:
         super().__init__()
@@ -121,8 +121,11 @@ class NisqaNetwork(nn.Module):
         load_tensors(network, tensors)
         return network
 
-    def forward(self, frames: Tensor) -> Tensor:
-        segments = frames.unfold(0, self.args["ms_seg_length"], self.args["ms_seg_hop_length"])
-        blocks = segments[:, None].split(_SEGMENTS_A_BLOCK)
-        related = self.time_dependency(torch.cat([self.cnn(block) for block in blocks]))
-        return torch.cat([head(related) for head in self.pool_layers])
+    def forward(self, spectrograms: Sequence[Tensor]) -> Tensor:
+        """The CNN, nearly all of the work, hears each segment alone, so all clips share it."""
+        size, hop = self.args["ms_seg_length"], self.args["ms_seg_hop_length"]
+        clips = [frames.unfold(0, size, hop) for frames in spectrograms]
+        blocks = torch.cat(clips)[:, None].split(_SEGMENTS_A_BLOCK * len(clips))
+        vectors = torch.cat([self.cnn(block) for block in blocks]).split(list(map(len, clips)))
+        related = map(self.time_dependency, vectors)
+        return torch.stack([torch.cat([head(x) for head in self.pool_layers]) for x in related])

@@ -25,6 +25,10 @@ class Plcmos(AudioModel[float]):
 
     weights: Weights
 
+    @property
+    def gains_from_batches(self) -> bool:
+        return False
+
     def load(self) -> Any:
         from speechmos.plcmos import PLCMOS
 

@@ -1,7 +1,7 @@
 """SHEET's SSL-MOS: wav2vec 2.0, then two layers that score each frame."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,9 +10,12 @@ import yaml
 from versa.errors import ModelUnavailable, Refusal, reason_for
 from versa.io.audio import Clip, Samples
 from versa.models.base import AudioModel
+from versa.models.batching import BatchedOnGpu
 from versa.models.fairseq_encoders import tensors_under, wav2vec2_base
-from versa.models.piecewise import mean_over_pieces
+from versa.models.padding import unpadded
+from versa.models.piecewise import means_over_pieces
 from versa.models.runtime import device, load_tensors, read_tensors
+from versa.models.wav2vec2 import hear
 from versa.models.weights import Weights, pinned_weights
 
 RATE = 16000
@@ -32,7 +35,7 @@ _PARAMETERS = {
 
 
 @dataclass(frozen=True)
-class SslMos(AudioModel[float]):
+class SslMos(BatchedOnGpu, AudioModel[float]):
     kind: ClassVar[str] = "sheet-sslmos"
     libraries = ("torch", "torchaudio", "transformers")
     resampler = "torchaudio"
@@ -56,17 +59,17 @@ class SslMos(AudioModel[float]):
         return [part.to(device(self.use_gpu)).requires_grad_(False) for part in parts]
 
     def compute(self, inputs: Sequence[Clip]) -> list[float]:
-        return [mean_over_pieces(c.at(RATE, self.resampler), RATE, self._score) for c in inputs]
+        signals = (clip.at(RATE, self.resampler) for clip in inputs)
+        return means_over_pieces(self, signals, RATE, self._scores)
 
-    def _score(self, samples: Samples) -> float:
-        import torch
-
+    def _scores(self, pieces: list[Samples]) -> Iterator[float]:
         encoder, head = self.network
-        audio = torch.tensor(samples[None], dtype=torch.float32, device=encoder.device)
-        scores = head(encoder(audio).last_hidden_state).flatten().tolist()
-        # S3PRL, which runs the makers' encoder, repeats the last frame until each hop has one.
-        scores += scores[-1:] * (math.ceil(len(samples) / _HOP) - len(scores))
-        return 2 * sum(scores) / len(scores) + 3
+        output, counts = hear(encoder, pieces)
+        rows = unpadded(head(output.last_hidden_state)[..., 0].tolist(), counts)
+        for scores, piece in zip(rows, pieces, strict=True):
+            # S3PRL, which runs the makers' encoder, repeats the last frame until each hop has one.
+            scores += scores[-1:] * (math.ceil(len(piece) / _HOP) - len(scores))
+            yield 2 * sum(scores) / len(scores) + 3
 
 
 def sheet_model(

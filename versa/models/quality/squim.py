@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar, Literal
+
+import numpy as np
 
 from versa.errors import ModelUnavailable
 from versa.io.audio import Clip, Samples
 from versa.models.base import Input, Model, Result
-from versa.models.piecewise import mean_over_pieces
+from versa.models.batching import BatchedOnGpu, regrouped
+from versa.models.padding import padded, unpadded
+from versa.models.piecewise import means_over_pieces, pieces_of, weighted_mean
 from versa.models.runtime import device
+from versa.models.wav2vec2 import exact_front_end
 from versa.models.weights import Weights, pinned_weights
 
 RATE = 16000
@@ -23,7 +27,7 @@ _FILES = {
 
 
 @dataclass(frozen=True)
-class _Squim(Model[Input, Result]):
+class _Squim(BatchedOnGpu, Model[Input, Result]):
     libraries = ("torch", "torchaudio")
     resampler = "torchaudio"
 
@@ -45,11 +49,6 @@ class _Squim(Model[Input, Result]):
     def _resampled(self, clip: Clip) -> Samples:
         return clip.at(RATE, self.resampler)
 
-    def _batch(self, samples: Samples) -> Any:
-        import torch
-
-        return torch.tensor(samples[None], dtype=torch.float32, device=device(self.use_gpu))
-
 
 @dataclass(frozen=True)
 class SquimObjective(_Squim[Clip, list[float]]):
@@ -59,10 +58,13 @@ class SquimObjective(_Squim[Clip, list[float]]):
     variety: ClassVar[Variety] = "objective"
 
     def compute(self, inputs: Sequence[Clip]) -> list[list[float]]:
-        return [mean_over_pieces(self._resampled(clip), RATE, self._score) for clip in inputs]
+        # Its norms, LSTMs and attention all span the padding, and torchaudio's take no mask.
+        return means_over_pieces(self, map(self._resampled, inputs), RATE, self._scores, pads=False)
 
-    def _score(self, samples: Samples) -> list[float]:
-        return [score.item() for score in self.network(self._batch(samples))]
+    def _scores(self, pieces: list[Samples]) -> list[list[float]]:
+        import torch
+
+        return torch.stack(self.network(padded(pieces, device(self.use_gpu))), dim=1).tolist()
 
 
 @dataclass(frozen=True)
@@ -73,15 +75,34 @@ class SquimSubjective(_Squim[tuple[Clip, Clip], float]):
     variety: ClassVar[Variety] = "subjective"
 
     def compute(self, inputs: Sequence[tuple[Clip, Clip]]) -> list[float]:
-        return [
-            mean_over_pieces(
-                self._resampled(clip), RATE, partial(self._score, self._resampled(clean))
-            )
-            for clip, clean in inputs
+        groups = [pieces_of(self._resampled(clip), RATE) for clip, _ in inputs]
+        references = (self._resampled(clean) for _, clean in inputs)
+        # As the network does, the reference is repeated or cut to the length of the piece.
+        pairs = [
+            (piece, np.resize(clean, len(piece)))
+            for pieces, clean in zip(groups, references, strict=True)
+            for piece in pieces
         ]
+        scores = self.in_batches(self._scores, pairs, len(inputs), lambda pair: len(pair[0]))
+        return list(map(weighted_mean, regrouped(scores, groups), groups))
 
-    def _score(self, clean: Samples, samples: Samples) -> float:
-        return self.network(self._batch(samples), self._batch(clean)).item()
+    def _scores(self, pairs: list[tuple[Samples, Samples]]) -> list[float]:
+        import torch
+
+        network, lengths = self.network, [len(piece) for piece, _ in pairs]
+        pieces, references = (
+            padded(side, device(self.use_gpu)) for side in zip(*pairs, strict=True)
+        )
+        if len(set(lengths)) == 1:
+            return network(pieces, references).tolist()
+        encoder, given = network.ssl_model, torch.tensor(lengths, device=pieces.device)
+        with exact_front_end(encoder.feature_extractor, lengths) as counts:
+            sides = [
+                network.projector(encoder.extract_features(side, given)[0][-1])
+                for side in (references, pieces)
+            ]
+        rows = unpadded(torch.cat(sides, dim=2), counts)
+        return (5 - torch.cat([network.predictor(row[None]) for row in rows])).tolist()
 
 
 def squim_weights(variety: Variety, model_tag: str, cache_dir: str | None) -> Weights:

@@ -7,9 +7,12 @@ from typing import Any, ClassVar
 from versa.errors import ModelUnavailable
 from versa.io.audio import Clip, Samples
 from versa.models.base import AudioModel
+from versa.models.batching import BatchedOnGpu
 from versa.models.fairseq_encoders import tensors_under, wav2vec2_base
-from versa.models.piecewise import mean_over_pieces
+from versa.models.padding import unpadded
+from versa.models.piecewise import means_over_pieces
 from versa.models.runtime import device, load_tensors, read_tensors
+from versa.models.wav2vec2 import hear
 from versa.models.weights import Weights, pinned_weights
 
 RATE = 16000
@@ -17,7 +20,7 @@ CHECKPOINT = "utmos22_strong_step7459_v1.pt"
 
 
 @dataclass(frozen=True)
-class Utmos(AudioModel[float]):
+class Utmos(BatchedOnGpu, AudioModel[float]):
     kind: ClassVar[str] = "utmos22-strong"
     version = 2
     libraries = ("torch", "torchaudio", "transformers")
@@ -45,15 +48,23 @@ class Utmos(AudioModel[float]):
         return [part.to(device(self.use_gpu)).requires_grad_(False) for part in parts]
 
     def compute(self, inputs: Sequence[Clip]) -> list[float]:
-        return [mean_over_pieces(c.at(RATE, self.resampler), RATE, self._score) for c in inputs]
+        signals = (clip.at(RATE, self.resampler) for clip in inputs)
+        return means_over_pieces(self, signals, RATE, self._scores)
 
-    def _score(self, samples: Samples) -> float:
+    def _scores(self, pieces: list[Samples]) -> list[float]:
         import torch
 
         encoder, panel, lstm, projection = self.network
-        frames = encoder(panel.new_tensor(samples[None])).last_hidden_state
-        states, _ = lstm(torch.cat([frames, panel.expand(1, frames.shape[1], -1)], dim=2))
-        return 2 * projection(states).mean().item() + 3
+        output, counts = hear(encoder, pieces)
+        frames = output.last_hidden_state
+        rated = torch.cat([frames, panel.expand(*frames.shape[:2], -1)], dim=2)
+        if len(set(counts)) == 1:
+            states, _ = lstm(rated)
+        else:
+            rnn = torch.nn.utils.rnn
+            packed = rnn.pack_sequence(unpadded(rated, counts), enforce_sorted=False)
+            states, _ = rnn.pad_packed_sequence(lstm(packed)[0], batch_first=True)
+        return [2 * row.mean().item() + 3 for row in unpadded(projection(states).cpu(), counts)]
 
 
 def utmos_model(model_path: str | None, cache_dir: str | None, use_gpu: bool) -> Utmos:

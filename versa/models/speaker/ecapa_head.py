@@ -7,44 +7,51 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from versa.models.padding import within
+
 _DILATIONS = {"layer2": 2, "layer3": 3, "layer4": 4}
 _RES2_SLICES = 8
 
 
 @dataclass(frozen=True)
 class EcapaHead:
-    """Inside it, signals are a batch of one, by channels, by frames."""
+    """Inside it, signals are clips by channels by frames, and `own` is false in the padding."""
 
     tensors: Mapping[str, Tensor]
 
-    def __call__(self, layers: Sequence[Tensor]) -> Tensor:
-        """The speaker embedding, from an encoder's states of one clip at every depth."""
+    def __call__(self, layers: Sequence[Tensor], counts: Sequence[int]) -> Tensor:
+        """The speaker embeddings, from an encoder's states at every depth and each row's frames."""
         shares = self.tensors["feature_weight"].softmax(dim=0)
         mixed = torch.zeros_like(layers[0])
         for share, states in zip(shares, layers, strict=True):
             mixed += share * states
-        x = self._unit("layer1", functional.instance_norm(mixed.transpose(1, 2) + 1e-6))
+        own = within(counts, mixed.shape[1], mixed.device)[:, None]
+        x = mixed.new_zeros(mixed.transpose(1, 2).shape)
+        for row, count in enumerate(counts):
+            x[row, :, :count] = functional.instance_norm(mixed[row, :count].T[None] + 1e-6)[0]
+        x = self._unit("layer1", x)
         outputs = []
         for name, dilation in _DILATIONS.items():
-            x = x + self._block(name, x, dilation)
+            x = x + self._block(name, x, own, dilation)
             outputs.append(x)
-        pooled = self._pool(self._convolve("conv", torch.cat(outputs, dim=1)).relu())
-        return self._linear("linear", self._normalize("bn", pooled))[0]
+        pooled = self._pool(self._convolve("conv", torch.cat(outputs, dim=1)).relu(), own)
+        return self._linear("linear", self._normalize("bn", pooled))
 
-    def _block(self, name: str, x: Tensor, dilation: int) -> Tensor:
+    def _block(self, name: str, x: Tensor, own: Tensor, dilation: int) -> Tensor:
         slices = list(self._unit(f"{name}.Conv1dReluBn1", x).chunk(_RES2_SLICES, dim=1))
         res2 = f"{name}.Res2Conv1dReluBn"
         for index in range(_RES2_SLICES - 1):
             fed = slices[index] + slices[index - 1] if index else slices[0]
-            convolved = self._convolve(f"{res2}.convs.{index}", fed, dilation)
+            convolved = self._convolve(f"{res2}.convs.{index}", fed * own, dilation)
             slices[index] = self._normalize(f"{res2}.bns.{index}", convolved.relu())
         x = self._unit(f"{name}.Conv1dReluBn2", torch.cat(slices, dim=1))
-        squeezed = self._linear(f"{name}.SE_Connect.linear1", x.mean(dim=2)).relu()
+        mean = (x * own).sum(dim=2) / own.sum(dim=2)
+        squeezed = self._linear(f"{name}.SE_Connect.linear1", mean).relu()
         return x * self._linear(f"{name}.SE_Connect.linear2", squeezed).sigmoid()[..., None]
 
-    def _pool(self, x: Tensor) -> Tensor:
+    def _pool(self, x: Tensor, own: Tensor) -> Tensor:
         hidden = self._convolve("pooling.linear1", x).tanh()
-        attention = self._convolve("pooling.linear2", hidden).softmax(dim=2)
+        attention = self._convolve("pooling.linear2", hidden).where(own, -torch.inf).softmax(dim=2)
         mean = (attention * x).sum(dim=2)
         variance = (attention * x**2).sum(dim=2) - mean**2
         return torch.cat([mean, variance.clamp(min=1e-9).sqrt()], dim=1)

@@ -1,8 +1,10 @@
 """What every speaker encoder shares, and the Transformers x-vector one."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +13,10 @@ from numpy.typing import NDArray
 from versa.dsp.framing import split_at_pauses
 from versa.io.audio import Clip, Samples, is_silent
 from versa.models.base import AudioModel
+from versa.models.batching import BatchedOnGpu, regrouped
+from versa.models.padding import unpadded
 from versa.models.runtime import TRANSFORMERS_AUDIO, load_transformers
+from versa.models.wav2vec2 import hear, takes_padding
 from versa.models.weights import Weights
 
 RATE = 16000
@@ -23,29 +28,43 @@ Embedding = NDArray[np.floating]
 
 
 @dataclass(frozen=True)
-class SpeakerEncoder(AudioModel[Embedding]):
+class SpeakerEncoder(BatchedOnGpu, AudioModel[Embedding]):
     """A clip's embedding. Past a minute, the length-weighted mean of its pieces' directions."""
 
     weights: Weights
     use_gpu: bool = False
 
     @abstractmethod
-    def embed(self, samples: Samples) -> Embedding | None:
-        """The embedding of at most a minute of 16 kHz audio; None if it holds no speech."""
+    def embed(self, pieces: list[Samples]) -> Iterable[Embedding | None]:
+        """For each piece of at most a minute at 16 kHz; None for one that holds no speech."""
+
+    def takes_padding(self) -> bool:
+        """Whether `embed` may be given pieces of unequal length."""
+        return True
 
     def compute(self, inputs: Sequence[Clip]) -> list[Embedding]:
-        return [self._embed_pieces(clip.at(RATE, self.resampler)) for clip in inputs]
+        signals = [clip.at(RATE, self.resampler) for clip in inputs]
+        groups = [_sounding_pieces(samples) for samples in signals]
+        pads = self.takes_padding()
+        embeddings = self.in_batches(self.embed, [*chain(*groups)], len(inputs), pads=pads)
+        return list(map(_mean_direction, regrouped(embeddings, groups), groups, signals))
 
-    def _embed_pieces(self, samples: Samples) -> Embedding:
-        """Empty if no piece holds speech."""
-        total = None
-        for span in split_at_pauses(samples, RATE, _MAX_PIECE_S):
-            embedding = None if is_silent(samples[span]) else self.embed(samples[span])
-            if embedding is not None:
-                share = (span.stop - span.start) / len(samples)
-                weighted = share * embedding.astype(np.float64) / np.linalg.norm(embedding)
-                total = weighted if total is None else total + weighted
-        return np.empty(0) if total is None else total
+
+def _sounding_pieces(samples: Samples) -> list[Samples]:
+    pieces = (samples[span] for span in split_at_pauses(samples, RATE, _MAX_PIECE_S))
+    return [piece for piece in pieces if not is_silent(piece)]
+
+
+def _mean_direction(
+    embeddings: list[Embedding | None], pieces: list[Samples], whole: Samples
+) -> Embedding:
+    """Empty if no piece holds speech."""
+    weighted = [
+        len(piece) / len(whole) * embedding.astype(np.float64) / np.linalg.norm(embedding)
+        for embedding, piece in zip(embeddings, pieces, strict=True)
+        if embedding is not None
+    ]
+    return np.sum(weighted, axis=0) if weighted else np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -57,12 +76,28 @@ class XVectorEncoder(SpeakerEncoder):
         classes = "AutoModelForAudioXVector", "AutoFeatureExtractor"
         return load_transformers(self.weights, self.use_gpu, *classes)
 
-    def embed(self, samples: Samples) -> Embedding:
+    def takes_padding(self) -> bool:
+        return takes_padding(self.network[0])
+
+    def embed(self, pieces: list[Samples]) -> Embedding:
+        import torch
+
         model, extractor = self.network
-        inputs = extractor(
-            samples.astype(np.float32),
-            sampling_rate=RATE,
-            return_tensors="pt",
-            return_attention_mask=False,
-        )
-        return model(**inputs.to(model.device)).embeddings[0].cpu().numpy()
+        extract = partial(extractor, sampling_rate=RATE, return_attention_mask=False)
+        signals = [piece.astype(np.float32) for piece in pieces]
+        if len(set(map(len, signals))) == 1:
+            inputs = extract(signals, return_tensors="pt")
+            return model(**inputs.to(model.device)).embeddings.cpu().numpy()
+        # The model's own pooling overlooks its TDNN's dilations, and so takes in some padding.
+        signals = [extract(signal).input_values[0] for signal in signals]
+        mixes = model.config.use_weighted_layer_sum
+        output, counts = hear(model.base_model, signals, output_hidden_states=mixes)
+        frames = output.last_hidden_state
+        if mixes:
+            frames = torch.stack(output.hidden_states, dim=-1) @ model.layer_weights.softmax(dim=0)
+        frames = model.projector(frames)
+        for layer in model.tdnn:
+            frames = layer(frames)
+        rows = unpadded(frames, [max(0, count - max(counts) + frames.shape[1]) for count in counts])
+        pooled = torch.stack([torch.cat([row.mean(dim=0), row.std(dim=0)]) for row in rows])
+        return model.feature_extractor(pooled).cpu().numpy()

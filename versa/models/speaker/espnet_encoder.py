@@ -25,6 +25,11 @@ class EspnetEncoder(SpeakerEncoder):
 
     weights: EspnetWeights
 
+    @property
+    def gains_from_batches(self) -> bool:
+        """ESPnet's entrance takes one clip."""
+        return False
+
     def load(self) -> Any:
         build = espnet_class("spk_inference", "Speech2Embedding")
         with self.weights.readable_config() as config:
@@ -32,8 +37,8 @@ class EspnetEncoder(SpeakerEncoder):
         self.weights.load_into(encoder.spk_model, unused=("loss.",))
         return encoder
 
-    def embed(self, samples: Samples) -> Embedding:
-        return self.network(samples.astype(np.float32))[0].cpu().numpy()
+    def embed(self, pieces: list[Samples]) -> list[Embedding]:
+        return [self.network(piece.astype(np.float32))[0].cpu().numpy() for piece in pieces]
 
 
 def espnet_encoder(

@@ -6,6 +6,7 @@ and the detector's compiled core are used. The steps are those of its `preproces
 """
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -44,23 +45,29 @@ class Resemblyzer(SpeakerEncoder):
         layers.load_state_dict({name: state[name] for name in layers.state_dict()})
         return layers.to(device(self.use_gpu)).eval().requires_grad_(False)
 
-    def embed(self, samples: Samples) -> Embedding | None:
+    def embed(self, pieces: list[Samples]) -> list[Embedding | None]:
         import torch
 
-        gain = 10 ** (_MIN_LEVEL_DB / 20) / np.sqrt(np.mean(samples**2))
-        speech = _without_long_silences(samples * max(gain, 1.0))
-        if len(speech) < _MIN_SPEECH_SAMPLES:
-            return None
+        groups = [_partials_of(piece) for piece in pieces]
+        if not any(groups):
+            return [None] * len(pieces)
         layers = self.network
-        partials = torch.tensor(_partial_spectrograms(speech), device=device(self.use_gpu))
+        partials = torch.tensor(np.stack([*chain(*groups)]), device=device(self.use_gpu))
         last_states = layers["lstm"](partials)[1][0][-1]
-        directions = torch.nn.functional.normalize(layers["linear"](last_states).relu())
-        return directions.mean(dim=0).cpu().numpy()
+        directions = torch.nn.functional.normalize(layers["linear"](last_states).relu()).cpu()
+        parted = directions.split([len(group) for group in groups])
+        return [each.mean(dim=0).numpy() if len(each) else None for each in parted]
 
 
 def resemblyzer_encoder(use_gpu: bool = False) -> Resemblyzer:
     weights = packaged_weights("resemblyzer", "resemblyzer/pretrained.pt", extra="resemblyzer")
     return Resemblyzer(weights, use_gpu)
+
+
+def _partials_of(samples: Samples) -> list[np.ndarray]:
+    gain = 10 ** (_MIN_LEVEL_DB / 20) / np.sqrt(np.mean(samples**2))
+    speech = _without_long_silences(samples * max(gain, 1.0))
+    return list(_partial_spectrograms(speech)) if len(speech) >= _MIN_SPEECH_SAMPLES else []
 
 
 def _without_long_silences(samples: Samples) -> Samples:

@@ -4,13 +4,16 @@ SpeechBrain's own loader runs whatever `hyperparams.yaml` names. Here that file 
 """
 
 import re
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import yaml
 
 from versa.errors import ModelUnavailable
 from versa.io.audio import Samples
+from versa.models.padding import in_this_thread, padded
 from versa.models.runtime import device
 from versa.models.speaker.encoder import Embedding, SpeakerEncoder
 
@@ -46,13 +49,33 @@ class SpeechBrainEcapa(SpeakerEncoder):
         parts[-1].load_state_dict(state)
         return [part.to(device(self.use_gpu)).eval().requires_grad_(False) for part in parts]
 
-    def embed(self, samples: Samples) -> Embedding:
+    def embed(self, pieces: list[Samples]) -> Embedding:
         import torch
 
         filterbank, normalize, encoder = self.network
-        audio = torch.tensor(samples[None], dtype=torch.float32, device=device(self.use_gpu))
-        whole = torch.ones(1, device=audio.device)
-        return encoder(normalize(filterbank(audio), whole), whole).flatten().cpu().numpy()
+        whole = torch.ones(1, device=device(self.use_gpu))
+        rows = [normalize(filterbank(padded([each], whole.device)), whole)[0] for each in pieces]
+        features = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
+        counts = torch.tensor([len(row) for row in rows], device=whole.device)
+        with ExitStack() as stack:
+            for module in encoder.modules() if len(set(map(len, rows))) > 1 else ():
+                if isinstance(module, torch.nn.Conv1d) and module.kernel_size[0] > 1:
+                    hook = in_this_thread(partial(_mirror_ends, counts))
+                    stack.enter_context(module.register_forward_pre_hook(hook))
+            # It multiplies these by the width again; half a frame less is safe from rounding.
+            shares = (counts - 0.5) / features.shape[1]
+            return encoder(features, shares).flatten(1).cpu().numpy()
+
+
+def _mirror_ends(counts: Any, convolution: Any, inputs: Any) -> Any:
+    """SpeechBrain has just mirrored the ends of the batch. Mirror each row's own end instead."""
+    import torch
+
+    (frames,) = inputs
+    margin = convolution.dilation[0] * (convolution.kernel_size[0] - 1) // 2
+    places = torch.arange(frames.shape[2], device=frames.device)
+    last = (margin + counts - 1)[:, None, None]
+    return frames.gather(2, (last - (last - places).abs()).clamp(min=0).expand_as(frames))
 
 
 def _plain_value(node: yaml.Node, top_level: dict[str, yaml.Node]) -> Any:

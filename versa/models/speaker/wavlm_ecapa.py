@@ -19,6 +19,7 @@ from versa.models.runtime import (
 )
 from versa.models.speaker.encoder import Embedding, SpeakerEncoder
 from versa.models.speaker.unispeech_checkpoint import read_checkpoint
+from versa.models.wav2vec2 import hear, takes_padding
 from versa.models.weights import Weights, find_weights, pinned_weights
 
 Variant = Literal["unispeech", "speech_edit_bench"]
@@ -59,14 +60,15 @@ class WavlmEcapa(SpeakerEncoder):
     def load_wavlm(self, fine_tuned: Tensors) -> Any:
         return wavlm_large(fine_tuned).to(device(self.use_gpu))
 
-    def embed(self, samples: Samples) -> Embedding:
-        import torch
+    def takes_padding(self) -> bool:
+        return takes_padding(self.network[0])
 
+    def embed(self, pieces: list[Samples]) -> Embedding:
         wavlm, head = self.network
         if self.normalizes:
-            samples = (samples - samples.mean()) / np.sqrt(samples.var() + 1e-5)
-        audio = torch.tensor(samples[None], dtype=torch.float32, device=wavlm.device)
-        return head(layer_outputs(wavlm, audio)).cpu().numpy()
+            pieces = [(piece - piece.mean()) / np.sqrt(piece.var() + 1e-5) for piece in pieces]
+        output, counts = hear(wavlm, pieces, output_hidden_states=True)
+        return head(layer_outputs(output), counts).cpu().numpy()
 
 
 @dataclass(frozen=True)

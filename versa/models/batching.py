@@ -1,0 +1,99 @@
+"""Forming batches for the networks that gain from them on a GPU, and declaring their inputs."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, ClassVar, TypeVar
+
+from numpy.typing import ArrayLike
+
+from versa.io.audio import Clip, is_silent
+from versa.io.resampling import Resampler
+from versa.models.base import Model
+
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
+Requests = list[tuple[Model[Any, Any], Any]]
+
+# Two minutes at 16 kHz, padding included: twice the longest piece that a network hears alone.
+MAX_PADDED_SAMPLES = 120 * 16000
+# Every metric takes this much. A shorter clip may be refused, and would fail its whole batch.
+_MIN_GATHERED_S = 0.5
+
+
+class BatchedOnGpu:
+    """Comes before `Model` among a model's bases. On a CPU, padding costs more than it saves."""
+
+    resampler: ClassVar[Resampler]
+    use_gpu: bool
+
+    @property
+    def gains_from_batches(self) -> bool:
+        return self.use_gpu
+
+    def in_batches(
+        self,
+        run: Callable[[list[Piece]], Iterable[Result]],
+        pieces: Sequence[Piece],
+        most: int,
+        length: Callable[[Any], int] = len,
+        pads: bool = True,
+    ) -> list[Result]:
+        """What `run` gives for each piece, in their order, from batches of like length.
+
+        Args:
+            most: Pieces in a batch. Tie it to the number of inputs, so that halving those when
+                memory runs out does free some.
+            length: A piece's samples at 16 kHz.
+            pads: False if the network cannot mask padding, so that only equal lengths may meet.
+        """
+        lengths = [length(piece) for piece in pieces]
+        results: dict[int, Result] = {}
+        for batch in like_lengths(lengths, most if self.gains_from_batches else 1, pads):
+            results.update(zip(batch, run([pieces[at] for at in batch]), strict=True))
+        return [results[at] for at in range(len(pieces))]
+
+
+def like_lengths(lengths: Sequence[int], most: int, pads: bool = True) -> list[list[int]]:
+    """The places of each batch's members.
+
+    >>> like_lengths([16000 * seconds for seconds in (3, 60, 2, 1, 4, 50)], most=3)
+    [[3, 2, 0], [4, 5], [1]]
+    """
+    batches: list[list[int]] = []
+    for at in sorted(range(len(lengths)), key=lengths.__getitem__):
+        last = batches[-1] if batches else []
+        has_room = 0 < len(last) < most and (len(last) + 1) * lengths[at] <= MAX_PADDED_SAMPLES
+        if has_room and (pads or lengths[last[0]] == lengths[at]):
+            last.append(at)
+        else:
+            batches.append([at])
+    return batches
+
+
+def regrouped(results: Iterable[Result], groups: Iterable[Sequence[Any]]) -> Iterator[list[Result]]:
+    """The results of all groups' members, parted as the groups are.
+
+    >>> list(regrouped("abc", [[1, 2], [], [3]]))
+    [['a', 'b'], [], ['c']]
+    """
+    remaining = iter(results)
+    return (list(islice(remaining, len(group))) for group in groups)
+
+
+def is_gathered(clip: Clip) -> bool:
+    return clip.duration_s >= _MIN_GATHERED_S and not is_silent(clip.samples)
+
+
+def clip_batch(
+    model: Model[Clip, Any] | Mapping[str, Model[Clip, Any]],
+    pred_x: ArrayLike,
+    fs: int,
+    gt_x: ArrayLike | None = None,
+    gt_fs: int | None = None,
+) -> Requests:
+    """The `batch` of a metric that gives each of its clips, as it is, to each of its models."""
+    sides = [(pred_x, fs)] + ([] if gt_x is None else [(gt_x, gt_fs or fs)])
+    clips = [clip for side in sides if is_gathered(clip := Clip.of(*side))]
+    models = model.values() if isinstance(model, Mapping) else [model]
+    return [(each, clip) for each in models for clip in clips]

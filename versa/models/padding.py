@@ -1,0 +1,34 @@
+"""Signals of unequal length as one tensor, and keeping the padding out of their results."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+
+def padded(signals: Sequence[np.ndarray], device: Any) -> Any:
+    """A float32 tensor with a row for each signal, and zeros after the shorter ones."""
+    import torch
+
+    rows = np.zeros((len(signals), max(map(len, signals))), np.float32)
+    for row, signal in zip(rows, signals, strict=True):
+        row[: len(signal)] = signal
+    return torch.from_numpy(rows).to(device)
+
+
+def unpadded(rows: Any, lengths: Sequence[int]) -> list[Any]:
+    return [row[:length] for row, length in zip(rows, lengths, strict=True)]
+
+
+def within(lengths: Sequence[int], width: int, device: Any) -> Any:
+    """Rows by places: true where a place is not padding."""
+    import torch
+
+    return torch.arange(width, device=device) < torch.tensor(lengths, device=device)[:, None]
+
+
+def in_this_thread(hook: Callable[..., Any]) -> Callable[..., Any]:
+    """Networks are shared, and another thread's batch has other lengths."""
+    owner = threading.get_ident()
+    return lambda *arguments: hook(*arguments) if threading.get_ident() == owner else None
