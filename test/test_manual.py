@@ -6,7 +6,10 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import soundfile
@@ -16,20 +19,34 @@ from markdown_it import MarkdownIt
 import versa
 from tools.checks.loopback_judge import LoopbackJudge, saying
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
-SLOW = ("README", "curation", "emphassess", "mer-evaluation", "speech-edit-bench", "tts-faults")
+DOCS = REPOSITORY / "docs"
+PAGES = [REPOSITORY / "README.md", *sorted(DOCS.rglob("*.md"))]
+# A reader of these has nothing but the bundled clips.
+FROM_NOTHING = [DOCS / "start.md", *DOCS.glob("guides/*.md")]
+SLOW_GUIDES = ("tts", "curation", "emphasis")
+SLOW = (*SLOW_GUIDES, "README", "emphassess", "mer-evaluation", "speech-edit-bench")
 # .ci/run installs and tests; the tools measure for minutes; the last needs the real benchmark.
 NOT_RUN = (
     "pip install .*? && pytest.*",
     "pip install [^&\n]*(&&)?",
+    "(git clone|uv|python3? -m venv|(source|[.]) [.]venv|mkdocs).*",
     "python -m tools.*",
     ".*_gpu.*",
 )
 
 
+@cache
+def parsed(page):
+    return MarkdownIt().parse(page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    titles = [text.content for tag, text in pairwise(parsed(page)) if tag.type == "heading_open"]
+    return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
 def blocks(page, *languages):
-    tokens = MarkdownIt().parse(page.read_text(encoding="utf-8"))
-    return [token for token in tokens if token.type == "fence" and token.info in languages]
+    return [token for token in parsed(page) if token.type == "fence" and token.info in languages]
 
 
 def examples(page):
@@ -42,9 +59,13 @@ def examples(page):
             yield ["bash", "-euc", script]
 
 
+def name_of(page):
+    return page.relative_to(REPOSITORY).as_posix()
+
+
 @pytest.fixture(scope="module")
 def desk(tmp_path_factory):
-    """A folder with the files that the examples take a user to have."""
+    """A folder with the files that the reference pages take a user to have."""
     folder = tmp_path_factory.mktemp("desk")
     shutil.copytree(REPOSITORY / "egs", folder / "egs")
     sides = {"refs": "gt", "outputs": "pred", "wavs/old": "coded", "wavs/new": "pred"}
@@ -52,8 +73,8 @@ def desk(tmp_path_factory):
         shutil.copytree(SAMPLE / side, folder / name)
     shutil.copy(SAMPLE / "text", folder)
     (folder / "recipe.yaml").write_text("[clipping]")
-    (judge_recipe,) = blocks(REPOSITORY / "docs" / "audio-judge.md", "yaml")
-    (folder / "judge.yaml").write_text(judge_recipe.content)
+    recipes = (block.content for page in PAGES for block in blocks(page, "yaml"))
+    (folder / "judge.yaml").write_text(next((r for r in recipes if "audio_judge" in r), ""))
 
     keys = sorted(clip.stem for clip in (SAMPLE / "gt").iterdir())
     for name, side in (("wav.scp", "outputs"), ("ref.scp", "refs")):
@@ -90,12 +111,14 @@ def desk(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def run_on_desk(desk):
+def run_in():
+    """Runs a command in a folder. All the folders share the cache of the test session."""
+
     def answer(request):
         return saying({"answer": "neutral" if "emotion" in request.prompt else 4})
 
-    def run(command):
-        done = subprocess.run(command, cwd=desk, env=environment, capture_output=True, text=True)
+    def run(folder, command):
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, command[-1] + done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done.stdout
@@ -106,11 +129,11 @@ def run_on_desk(desk):
         yield run
 
 
-def test_demo(desk, run_on_desk):
-    table = run_on_desk(["versa", "scorer", "--score_config", "demo", "--strict"])
+def test_demo(tmp_path, run_in):
+    table = run_in(tmp_path, ["versa", "scorer", "--score_config", "demo", "--strict"])
     for key in ("fwhisper_wer", "fwhisper_cer", "spk_similarity", "dnsmos_ovrl"):
         assert re.search(rf"{key} +[\d.]+ +[\d.]+ to [\d.]+ +(higher|lower) +6 +0", table)
-    results = desk / re.search("Results: (.*)", table)[1]
+    results = tmp_path / re.search("Results: (.*)", table)[1]
     assert "openai/whisper-base" in str(read_summary(results)["metrics"]["fwhisper_wer"])
     # tools/samples/make_samples.py put one fault in each of these clips.
     rows = {row["key"].removesuffix(".flac"): row for row in read_rows(results)}
@@ -122,20 +145,42 @@ def test_demo(desk, run_on_desk):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * (page.stem in SLOW))
+        pytest.param(page, id=name_of(page), marks=[pytest.mark.slow] * (page.stem in SLOW))
         for page in PAGES
         if any(examples(page))
     ],
 )
-def test_examples_run(page, run_on_desk):
-    assert "".join(map(run_on_desk, examples(page)))
+def test_examples_run(page, run_in, tmp_path, request):
+    if page in FROM_NOTHING:
+        folder = shutil.copytree(REPOSITORY / "egs", tmp_path / "egs").parent
+    else:
+        folder = request.getfixturevalue("desk")
+    assert "".join(run_in(folder, command) for command in examples(page))
 
 
-@pytest.mark.parametrize("page", [*PAGES, REPOSITORY / "CONTRIBUTING.md"], ids=lambda p: p.stem)
+@pytest.mark.parametrize("page", [*PAGES, REPOSITORY / "CONTRIBUTING.md"], ids=name_of)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        target = page.parent / path if path else page
-        assert target.exists()
-        if anchor:
-            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
-            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+    inline = (child for token in parsed(page) for child in token.children or ())
+    for link in filter(None, (token.attrGet("href") or token.attrGet("src") for token in inline)):
+        if not (url := urlsplit(link)).scheme:
+            target = (page.parent / url.path).resolve() if url.path else page
+            assert target.exists(), link
+            # The site holds nothing but docs/.
+            assert DOCS in target.parents or DOCS not in page.parents, link
+            assert not url.fragment or url.fragment in anchors(target), link
+
+
+def test_reference_has_every_public_name():
+    """The pinned surface is what releases promise, whatever the generator finds."""
+    surface = json.loads((REPOSITORY / "test" / "public_surface.json").read_text())
+    commands, metrics, python = (
+        (DOCS / f"{name}.md").read_text("utf-8") for name in ("commands", "metrics", "python")
+    )
+    for command, flags in surface["flags"].items():
+        section = commands.split(f"\n## versa {command}\n")[1].split("\n## ")[0]
+        listed = re.findall(r"`(--[\w-]+)", section)
+        assert set(flags) - {"positional", "-h", "--help"} <= set(listed)
+    for metric, outputs in surface["outputs"].items():
+        section = metrics.split(f"\n## {metric}\n")[1].split("\n## ")[0]
+        assert set(outputs) <= set(re.findall(r"`([^`]+)`", section))
+    assert set(versa.__all__) <= set(re.findall(r"(?m)^::: versa\.(\w+)$", python))

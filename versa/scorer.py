@@ -49,14 +49,16 @@ class Scorer:
 
     The other arguments are those of `versa.score`.
 
-    >>> def peak(pred_x):
-    ...     return abs(pred_x).max()
-    >>> scorer = Scorer([peak], fs=16000)
-    >>> import numpy as np
-    >>> scorer(np.array([[0.5, 0.25, 1.0], [0.25, 0.5, 0.75]]), lengths=[2, 3]).column("peak").data
-    array([0.5 , 0.75])
-    >>> scorer.summary()["metrics"]["peak"]["value"]
-    0.625
+    Examples:
+        >>> def peak(pred_x):
+        ...     return abs(pred_x).max()
+        >>> scorer = Scorer([peak], fs=16000)
+        >>> import numpy as np
+        >>> batch = np.array([[0.5, 0.25, 1.0], [0.25, 0.5, 0.75]])
+        >>> scorer(batch, lengths=[2, 3]).column("peak").data
+        array([0.5 , 0.75])
+        >>> scorer.summary()["metrics"]["peak"]["value"]
+        0.625
     """
 
     def __init__(

@@ -216,7 +216,7 @@ METRICS: list[Metric] = [
         libraries=TEXT_LIBRARIES,
         fields=("language",),
         targets=("prompt_text",),
-        citation="Our own method; see docs/tts-faults.md",
+        citation="Our own method; see docs/wer.md",
         checked="Against faults planted in English and Mandarin speech, with whisper-base",
     ),
     Metric(
@@ -592,7 +592,7 @@ METRICS: list[Metric] = [
             Output("clipping_share", "lower", (0, 1), label="Clipped samples", unit="%", digits=3),
             Output("peak_dbfs", label="Peak level", unit="dBFS", digits=1),
         ),
-        citation="Samples at full scale or on a flat top; see docs/acoustic-metrics.md",
+        citation="Samples at full scale or on a flat top; see docs/metric-notes.md",
         checked="Against worked values: clipped sine waves",
     ),
     Metric(

@@ -1,4 +1,4 @@
-"""Awkward inputs to the metrics of docs/acoustic-metrics.md, through the registry."""
+"""Awkward inputs to the measures of the signal itself, through the registry."""
 
 import numpy as np
 import pytest

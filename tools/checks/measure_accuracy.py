@@ -1,4 +1,4 @@
-"""Print the figures of docs/speech-metrics.md: error rates, and speaker verification's EER.
+"""Print the figures of docs/metric-notes.md: error rates, and speaker verification's EER.
 
 python -m tools.checks.measure_accuracy ../shared/data
 """

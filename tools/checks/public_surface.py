@@ -3,17 +3,15 @@
 Nothing is ever taken out of that file: a test holds every release to all that it lists.
 """
 
-import argparse
 import inspect
 import json
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
-from unittest import mock
 
 import versa
+from tools.docs.commands import parser_of
 from versa import scorer_shared
 from versa.__main__ import COMMANDS
 
@@ -67,14 +65,7 @@ def _parameters(thing: Any) -> dict[str, Any]:
 
 
 def _flags(command: str) -> dict[str, Any]:
-    with (
-        mock.patch.object(argparse.ArgumentParser, "parse_args", autospec=True) as parse,
-        mock.patch.object(argparse.ArgumentParser, "parse_intermixed_args", parse),
-        suppress(SystemExit),
-    ):
-        parse.side_effect = SystemExit
-        import_module(f"versa.bin.{command}").main([])
-    actions = parse.call_args.args[0]._actions
+    actions = parser_of(command)._actions
     return {"positional": [action.dest for action in actions if not action.option_strings]} | {
         flag: {"values": action.nargs, "choices": dict.fromkeys(action.choices or (), True)}
         for action in actions

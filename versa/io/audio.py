@@ -46,7 +46,7 @@ def _invalid(reason: str) -> CannotScore:
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """Finite mono samples at their stored rate. Build one with :meth:`of`."""
+    """Finite mono samples at their stored rate. Build one with `Clip.of`."""
 
     samples: Samples
     rate: int

@@ -66,11 +66,12 @@ def metric(
         further: Other attributes of `versa.Metric`. `range`, `label`, `unit` and `digits` are
             those of `versa.Output`.
 
-    >>> @metric(better="lower", unit="s")
-    ... def duration(pred_x, fs):
-    ...     return len(pred_x) / fs
-    >>> duration([0] * 8000, 16000), entry_for(duration).shared.better
-    (0.5, 'lower')
+    Examples:
+        >>> @metric(better="lower", unit="s")
+        ... def duration(pred_x, fs):
+        ...     return len(pred_x) / fs
+        >>> duration([0] * 8000, 16000), entry_for(duration).shared.better
+        (0.5, 'lower')
     """
     if function is not None and not _is_function(function):
         raise Refusal(f"versa.metric takes keywords, such as better='higher', not {function!r}")

@@ -1,0 +1,110 @@
+"""docs/metrics.md: every metric, from the registry and its functions' signatures and docstrings."""
+
+import inspect
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tools.docs.markup import code, prose, table
+from versa.registry.entry import Metric, Options, Output
+from versa.registry.parameters import INPUTS, read_parameters
+from versa.report.catalogue import needs_of, options_of
+from versa.scorer_shared import METRICS
+
+INTRODUCTION = """\
+A recipe names a metric and sets its options, as in `{name: stoi, compensate_delay: true}`. Each
+metric has a recipe in `egs/separate_metrics/`, and `versa metrics NAME` describes it in a terminal.
+Read the [notes on metrics](metric-notes.md) for conventions and limits, and the page on
+[word errors](wer.md) for error rates.
+
+Among the inputs, `pred` is the audio to score, `gt` is its reference and `text` is its transcript
+or caption. Any other input is a field of the [manifest](scoring.md). An extra is an optional part
+of the [installation](install.md).
+
+An output's label and unit are those that tables print. Result files hold a fraction where the unit
+is %, and the range is that of the stored value. The summary of a set is the mean of its items, or
+a rate pooled from their counts, or one value for the whole set."""
+
+_SUMMARIES = {"mean": "mean", "ratio": "pooled", "f1": "pooled", "whole_set": "whole set"}
+_LINKS = {
+    r"arXiv:([\d.]*\d)": r"[\g<0>](https://arxiv.org/abs/\1)",
+    r"doi:([^\s;]+)": r"[\g<0>](https://doi.org/\1)",
+    r"docs/([\w-]+\.md)": r"[\1](\1)",
+}
+
+
+def page() -> Iterator[str]:
+    metrics = sorted(METRICS, key=lambda metric: metric.name)
+    yield from ("# Metrics", INTRODUCTION)
+    rows = (
+        (f"[`{m.name}`](#{m.name})", prose(m.summary), _needs(m), code(m.extra) if m.extra else "")
+        for m in metrics
+    )
+    yield table(("Metric", "Measures", "Needs", "Extra"), rows)
+    for metric in metrics:
+        yield from _section(metric)
+
+
+def _section(metric: Metric) -> Iterator[str]:
+    yield from (f"## {metric.name}", f"{prose(metric.summary)}.")
+    optional = (
+        INPUTS.get(name, name)
+        for name, parameter in read_parameters(metric, in_setup=False).items()
+        if parameter.role in ("input", "field") and not parameter.required
+    )
+    source = prose(metric.citation)
+    for pattern, link in _LINKS.items():
+        source = re.sub(pattern, link, source)
+    facts = {
+        "Needs": _needs(metric),
+        "Also reads": code(*(name for name in optional if code(name) not in _needs(metric))),
+        "Extra": metric.extra and code(metric.extra),
+        "Default model": metric.default_model and code(metric.default_model),
+        "Status": metric.proviso and prose(metric.proviso),
+        "Other names": code(*metric.aliases),
+        "Checked": prose(metric.checked),
+        "Source": source,
+    }
+    yield "\n".join(f"- **{title}:** {text}" for title, text in facts.items() if text)
+
+    options = list(options_of(metric))
+    defaults = {name: option.default for name, option, _ in options}
+    # A recipe's default can differ from the function's.
+    defaults |= metric.defaults_from({}, {}) if metric.defaults_from else {}
+    outputs = (_output(output, defaults) for output in metric.outputs if output.reduction)
+    yield table(("Output", "Label", "Unit", "Better", "Range", "Summary"), outputs)
+    if details := [output.key for output in metric.outputs if output.reduction is None]:
+        yield f"In rows only: {code(*details)}."
+    rows = ((code(name), _default(defaults[name]), prose(meaning)) for name, _, meaning in options)
+    yield table(("Option", "Default", "Meaning"), rows)
+
+
+def _needs(metric: Metric) -> str:
+    return ", ".join(" or ".join(map(code, need.split(" or "))) for need in needs_of(metric))
+
+
+def _output(output: Output, defaults: Options) -> tuple[str, ...]:
+    assert output.reduction is not None
+    is_off = output.only_if is not None and not output.only_if(defaults)
+    return (
+        code(output.key) + " (not by default)" * is_off,
+        prose(output.label or ""),
+        output.unit or "",
+        output.better or "neither",
+        "0 or 1" if output.pass_fail else _range(*output.range),
+        _SUMMARIES[output.reduction.kind],
+    )
+
+
+def _range(low: float | None, high: float | None) -> str:
+    if low is None:
+        return "" if high is None else f"at most {high:g}"
+    return f"{low:g} or more" if high is None else f"{low:g} to {high:g}"
+
+
+def _default(value: Any) -> str:
+    """As a recipe's YAML spells it."""
+    if value is inspect.Parameter.empty:
+        return "required"
+    return code(json.dumps(value, default=str).replace('"', "").replace("Infinity", ".inf"))
