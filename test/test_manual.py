@@ -27,8 +27,7 @@ SLOW_GUIDES = ("tts", "curation", "emphasis")
 SLOW = (*SLOW_GUIDES, "README", "emphassess", "mer-evaluation", "speech-edit-bench")
 # .ci/run installs and tests; the tools measure for minutes; the last needs the real benchmark.
 NOT_RUN = (
-    "pip install .*? && pytest.*",
-    "pip install [^&\n]*(&&)?",
+    "pip install .*",
     "(git clone|uv|python3? -m venv|(source|[.]) [.]venv|mkdocs).*",
     "python -m tools.*",
     ".*_gpu.*",
@@ -57,6 +56,18 @@ def examples(page):
             if array := re.search(r"#SBATCH --array=1-(\d+)", script):
                 script = f"for SLURM_ARRAY_TASK_ID in $(seq {array[1]}); do\n{script}\ndone"
             yield ["bash", "-euc", script]
+
+
+def shown_output(page):
+    """The lines of each `text` block that directly follows an example."""
+    for example, shown in pairwise(parsed(page)):
+        if example.info in ("sh", "python") and shown.info == "text":
+            yield from (line for line in shown.content.splitlines() if line.strip(" .─"))
+
+
+def parts_of(line):
+    parts = re.split(r"([-+]?\d+\.\d+)", line)
+    return "".join("".join(parts[::2]).split()), [float(number) for number in parts[1::2]]
 
 
 def name_of(page):
@@ -155,7 +166,14 @@ def test_examples_run(page, run_in, tmp_path, request):
         folder = shutil.copytree(REPOSITORY / "egs", tmp_path / "egs").parent
     else:
         folder = request.getfixturevalue("desk")
-    assert "".join(run_in(folder, command) for command in examples(page))
+    printed = "".join(run_in(folder, command) for command in examples(page))
+    assert printed
+    if page in (*FROM_NOTHING, PAGES[0]):
+        lines = [parts_of(line) for line in printed.splitlines()]
+        for line in shown_output(page):
+            words, numbers = parts_of(line)
+            # Another processor may round otherwise.
+            assert (words, pytest.approx(numbers, rel=0.02, abs=0.011)) in lines, line
 
 
 @pytest.mark.parametrize("page", [*PAGES, REPOSITORY / "CONTRIBUTING.md"], ids=name_of)

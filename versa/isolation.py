@@ -84,7 +84,7 @@ def _attribute(owner: Any, name: str) -> tuple[Callable[[], Any], Callable[[Any]
 
 
 def _keep(
-    stack: ExitStack, get: Callable[[], Any], put: Callable[[Any], None], inside: Any = None
+    stack: ExitStack, get: Callable[[], Any], put: Callable[[Any], Any], inside: Any = None
 ) -> None:
     """Put a setting back on leaving. It is written only if it differs: other threads share it."""
     before = get()

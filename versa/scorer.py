@@ -249,7 +249,8 @@ class Scorer:
         shown = {step.name for step in self._plan.steps if step.metric.outputs}
         own = (self._pooled, empty_tallies(self._last_plan), shown)
         everyone = gathered(own) if all_ranks else [own]
-        parts, tallies = [part for part, _, _ in everyone], {}
+        parts = [part for part, _, _ in everyone]
+        tallies: dict[str, Tally] = {}
         # A rank on which a function has returned nothing does not know its keys.
         for name in (step.name for step in self._plan.steps):
             knowing = next((each for _, each, known in everyone if name in known), own[1])

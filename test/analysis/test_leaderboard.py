@@ -1,5 +1,6 @@
 """All pairs, checkpoints, the gate, groups and tables for papers. Values are by hand."""
 
+import re
 import shutil
 import subprocess
 from itertools import combinations
@@ -175,7 +176,15 @@ def test_every_pooled_output_has_a_label_and_every_paper_an_entry():
         pooled = [output for output in metric.outputs if output.reduction]
         assert all(output.label and output.digits is not None for output in pooled), metric.name
         if "arXiv" in metric.citation or "doi:" in metric.citation:
-            assert cited & {metric.name, *(output.key for output in pooled)}, metric.name
+            by_model = metric.name in ("speaker", "sound_scene", "lid", "transcript")
+            assert by_model or cited & {metric.name, *(each.key for each in pooled)}, metric.name
+
+
+def test_methods_cite_the_model_that_was_used():
+    clip = SAMPLE / "gt/ferry.flac"
+    versa.score([{"name": "speaker", "model_tag": "resemblyzer"}], clip, clip, output_file="a")
+    assert compare.main(["a", "--methods", "methods.bib"]) == 0
+    assert re.findall(r"@\w+{(\w+)", Path("methods.bib").read_text()) == ["wan2018ge2e"]
 
 
 def test_methods_and_every_table_compile(capsys):

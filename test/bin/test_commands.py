@@ -8,7 +8,9 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from helpers import REPOSITORY, SAMPLE
+import soundfile
+import transformers
+from helpers import REPOSITORY, SAMPLE, read_rows
 
 from versa.__main__ import COMMANDS, main
 from versa.bin import scorer
@@ -100,7 +102,7 @@ def test_contributing_guides_example_reaches_a_score(tmp_path):
     guide = (REPOSITORY / "CONTRIBUTING.md").read_text(encoding="utf-8")
     for name, content in re.findall(r"Create `(\S+)`:\n\n```\w+\n(.*?)```", guide, re.DOTALL):
         (tmp_path / name).write_text(content)
-    entry = re.search(r"```python\n(Metric\(.*?)\n```", guide, re.DOTALL)[1]
+    entry = ",\n".join(re.findall(r"```python\n(Metric\(.*?)\n```", guide, re.DOTALL))
     table, opening = tmp_path / "versa" / "scorer_shared.py", "METRICS: list[Metric] = [\n"
     source = table.read_text(encoding="utf-8")
     added = source.replace(opening, opening + textwrap.indent(entry, "    ") + ",\n")
@@ -113,3 +115,18 @@ def test_contributing_guides_example_reaches_a_score(tmp_path):
     assert 12 < float(re.search(r"crest_factor_db +([\d.]+)", table)[1]) < 20
     tests = ["test/test_crest_factor.py", "test/test_contract.py", "-k", "crest_factor", "--pin"]
     assert "8 passed" in python("-m", "pytest", *tests, cwd=tmp_path)[0]
+
+    (tmp_path / "model.yaml").write_text("[ctc_confidence]")
+    clip = "egs/sample/gt/ferry.flac"
+    flags = ["--score_config", "model.yaml", "--pred", clip, "--output_file", "model.jsonl"]
+    python("-m", "versa.bin.scorer", *flags, cwd=tmp_path)
+    # The peer is Transformers' own processor and model.
+    tag = "facebook/wav2vec2-base-960h"
+    samples, rate = soundfile.read(REPOSITORY / clip)
+    heard = transformers.AutoFeatureExtractor.from_pretrained(tag)(
+        samples, sampling_rate=rate, return_tensors="pt"
+    )
+    logits = transformers.AutoModelForCTC.from_pretrained(tag)(**heard).logits
+    (row,) = read_rows(tmp_path / "model.jsonl")
+    expected = logits.softmax(-1).amax(-1).mean().item()
+    assert row["ctc_confidence"] == pytest.approx(expected, abs=1e-4)

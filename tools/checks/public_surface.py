@@ -17,10 +17,13 @@ from versa.__main__ import COMMANDS
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 PINNED = REPOSITORY / "test" / "public_surface.json"
+_LOADERS = ("load_transformers_model", "read_tensors", "load_tensors")
 # What CONTRIBUTING.md teaches, and the public toolkit's helpers.
 _FURTHER_NAMES = (
     *(f"versa.io.audio:{name}" for name in ("Clip", "Clip.of", "Clip.at", "require_sound")),
     *(f"versa.models.base:Model{name}" for name in ("", ".compute", ".load", ".one", ".many")),
+    "versa.models.weights:find_weights",
+    *(f"versa.models.runtime:{name}" for name in _LOADERS),
     *(f"versa:Scorer.{name}" for name in ("__call__", "summary", "results", "reset", "close")),
     *(f"versa:Results.{name}" for name in ("column", "save", "to_pandas")),
     "versa.training.lightning:VersaCallback",

@@ -61,6 +61,9 @@ _HELPERS = {
     "versa.io.audio.Clip": "[of, at]",
     "versa.io.audio.require_sound": None,
     "versa.models.base.Model": "[compute, load, parts, one, many]",
+    "versa.models.weights.find_weights": None,
+    "versa.models.weights.Weights": "false",
+    "versa.models.runtime.load_transformers_model": None,
     "versa.models.runtime.read_tensors": None,
     "versa.models.runtime.load_tensors": None,
 }

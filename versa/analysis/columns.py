@@ -43,7 +43,7 @@ def _with_direction(file: ResultFile, key: str, direction: str) -> ResultFile:
     elif entry["better"] not in (None, direction):
         raise Refusal(f"--better: {file.path} says that {entry['better']} is better for {key}")
     summary = file.summary | {"metrics": entries | {key: entry | {"better": direction}}}
-    return replace(file, rows=rows, summary=summary)  # type: ignore[arg-type]
+    return replace(file, rows=rows, summary=summary)
 
 
 def _with_number(file: ResultFile, row: Row, key: str) -> Row:

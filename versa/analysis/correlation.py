@@ -158,7 +158,7 @@ def correlate_study(
 ) -> Correlation:
     clips, (names, systems), warnings = study.clips, study.systems, list(study.warnings)
     if "" in names and len(names) > 1:
-        raise Refusal(f"the rated clip {clips[systems.argmin()].row.key!r} has no system")
+        raise Refusal(f"the rated clip {clips[int(systems.argmin())].row.key!r} has no system")
     unit, units, within = _units(study, cluster)
     found, verdicts = [], []
     ones = np.column_stack([study.ratings, np.ones(len(clips))])

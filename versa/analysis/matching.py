@@ -242,9 +242,9 @@ def _declarations(
         if own := entry.get("declared"):
             low, high = own["range"]
             output = Output(key, None, (low, high), label=own["label"], unit=own["unit"])
-            described = {"summary": own["summary"], "citation": own["citation"]}
+            described: dict[str, Any] = {"summary": own["summary"], "citation": own["citation"]}
             described |= {"targets": own["targets"], "name": entry["step"], "inference": ""}
-            yield OwnMetric(**described, outputs=()), replace(output, digits=own["digits"])  # type: ignore[arg-type]
+            yield OwnMetric(**described, outputs=()), replace(output, digits=own["digits"])
     for entry, metric in product(entries.values(), registry.values()):
         if (prefix := entry["step"].removesuffix(metric.name)) != entry["step"]:
             outputs = (output for output in metric.outputs if prefix + output.key == key)

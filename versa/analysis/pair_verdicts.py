@@ -53,17 +53,17 @@ def winners(terms: Floats, systems: Indices, units: Indices) -> Floats:
     Two systems that share most of their units get the paired test on those, and others Welch's.
     """
     known = ~np.isnan(terms[:, 0])
-    by_unit = []
+    by_unit: list[tuple[Indices, Floats]] = []
     for system in range(systems.max() + 1):
         own = known & (systems == system)
         names, places = np.unique(units[own], return_inverse=True)
         sums = np.column_stack([np.bincount(places, column) for column in terms[own].T])
-        by_unit.append((names, sums))
+        by_unit.append((names, sums.astype(float)))
     spreads = [_spread(sums) for _, sums in by_unit]
     pairs = list(combinations(range(len(by_unit)), 2))
     found = np.zeros(len(pairs))
     for start in range(0, len(pairs), _PAIRS_AT_ONCE):
-        paired = {}
+        paired: dict[int, Floats] = {}
         for at, (a, b) in enumerate(pairs[start : start + _PAIRS_AT_ONCE], start):
             (one, ours), (other, theirs) = by_unit[a], by_unit[b]
             _, here, there = np.intersect1d(one, other, assume_unique=True, return_indices=True)

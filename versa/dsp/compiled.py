@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
-Loop = TypeVar("Loop", bound=Callable[..., Any])
+Loop = Callable[..., Any]
 
 
 def compiled(argument_types: str, reorder_sums: bool = False) -> Callable[[Loop], Loop]:
@@ -21,12 +21,12 @@ def compiled(argument_types: str, reorder_sums: bool = False) -> Callable[[Loop]
 
     def decorate(loop: Loop) -> Loop:
         machine_code = cache(lambda: _machine_code(loop, argument_types, reorder_sums))
-        return cast(Loop, wraps(loop)(lambda *arguments: machine_code()(*arguments)))
+        return wraps(loop)(lambda *arguments: machine_code()(*arguments))
 
     return decorate
 
 
-def _machine_code(loop: Callable[..., Any], argument_types: str, reorder_sums: bool) -> Any:
+def _machine_code(loop: Loop, argument_types: str, reorder_sums: bool) -> Any:
     from filelock import lock_descriptor
     from numba import njit
     from numba.core.registry import cpu_target

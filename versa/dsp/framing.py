@@ -11,7 +11,7 @@ _BLOCK_FRAMES = 512
 _PAUSE_FRAME_S = 0.02
 
 
-def frames_of(samples: Samples, length: int, hop: int) -> Samples:
+def frames_of(samples: np.ndarray, length: int, hop: int) -> np.ndarray:
     """Every whole frame along the first axis, as a view."""
     return sliding_window_view(samples, length, axis=0)[::hop]
 

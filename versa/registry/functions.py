@@ -127,9 +127,8 @@ def entry_for(given: Any, target: str | None = None) -> OwnMetric:
     if isinstance(given, Metric):
         declared = {each.name: getattr(given, each.name) for each in fields(given)}
         declared |= {name: _for_workers(declared[name]) for name in ("inference", "setup")}
-        return OwnMetric(
-            **declared | {"source": _source_of(import_function(given, given.inference))}
-        )
+        declared["source"] = _source_of(import_function(given, given.inference))
+        return OwnMetric(**declared)
     if not _is_function(given):
         raise Refusal(f"{target or given!r} is neither a function nor a versa.Metric")
     summary = (_inner(given).__doc__ or "").strip().partition("\n")[0].removesuffix(".")

@@ -47,10 +47,10 @@ def correlation_grids(found: Correlation, plain: bool = False) -> Iterator[Grid]
             ]
             for each in sorted(own, key=agreement, reverse=True)
         ]
-        caption = (
-            f"The 95% intervals resample by {own[0]['unit']}. A metric marked "
-            f"{'↓' if rating_sign > 0 else '↑'} agrees with listeners if its sign is negative."
-        )
+        arrow = "↓" if rating_sign > 0 else "↑"
+        caption = f"A metric marked {arrow} agrees with listeners if its sign is negative."
+        if any(each["pearson_ci95"] for each in own):
+            caption = f"The 95% intervals resample by {own[0]['unit']}. {caption}"
         for halves in (each for each in found["panel"] if each["level"] == level):
             cells = (coefficient_cell(halves, name) for name in COEFFICIENTS)
             rows.insert(0, [Cell("Ceiling: half of the panel"), *cells, Cell("")])

@@ -1,8 +1,9 @@
 """The paragraph of a paper that says how systems were evaluated, and its BibTeX."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
+from typing import Any
 
 from versa.analysis.comparison import Comparison
 from versa.analysis.matching import MatchedResults, Measure
@@ -13,7 +14,7 @@ from versa.stats.intervals import RESAMPLES
 
 
 def references() -> dict[str, set[str]]:
-    """Each BibTeX entry, with the metrics and keys for which it is cited."""
+    """Each BibTeX entry, with the metrics, keys and `model:WORD`s for which it is cited."""
     entries = files("versa.report").joinpath("references.bib").read_text("ascii").split("\n\n")
     parts = (re.split(r",\n  keywords = \{(.*)\}", entry.strip()) for entry in entries)
     return {start + end: set(names.split(", ")) for start, names, end in parts}
@@ -32,7 +33,7 @@ def as_methods(matched: MatchedResults, comparison: Comparison) -> str:
     by_step: dict[str, list[Measure]] = {}
     for measure in (each for each in matched.measures if each.key in comparison["better"]):
         by_step.setdefault(next(iter(measure.entries.values()))["step"], []).append(measure)
-    sentences = [_scope(matched, comparison)]
+    sentences, settings = [_scope(matched, comparison)], []
     for measures in by_step.values():
         metric = measures[0].metric
         # The entries of a metric that gathers several predictors name their keys.
@@ -41,10 +42,13 @@ def as_methods(matched: MatchedResults, comparison: Comparison) -> str:
             if metric
             else []
         )
-        source = cite(metric.name, *keys) if metric and metric.inference else ""
-        source = source or (
-            f" ({metric.citation})" if metric and not metric.inference and metric.citation else ""
-        )
+        signature = next(iter(measures[0].entries.values()))["signature"]
+        source = ""
+        if metric and metric.inference:
+            source = cite(metric.name, *keys, *_model_words(signature))
+        elif metric and metric.citation:
+            source = f" ({metric.citation})"
+        settings += [_settings(signature)] if signature else []
         labels = [comparison["labels"][measure.key]["label"] for measure in measures]
         sentences += _of_metric(matched, measures, _listed(labels) + source)
     sentences.append(
@@ -60,9 +64,24 @@ def as_methods(matched: MatchedResults, comparison: Comparison) -> str:
             f"differences come from subsamples{cite('compare')}."
         )
     sentences += [*_gaps(comparison), *comparison["warnings"]]
+    lines = [" ".join(sentences), *(["Settings, for an appendix:", *settings] if settings else [])]
     # To BibTeX, an at sign starts an entry.
-    paragraph = printable(" ".join(sentences)).replace("@", " at ")
-    return "\n\n".join([paragraph, *cited]) + "\n"
+    prose = "\n".join(map(printable, lines)).replace("@", " at ")
+    return "\n\n".join([prose, *cited]) + "\n"
+
+
+def _model_words(signature: Mapping[str, Any]) -> list[str]:
+    """A metric such as `speaker` cites whichever model the recipe gave it."""
+    models = signature.get("models", ())
+    names = [*(model["kind"] for model in models), *(name for name, _ in weights_in(models))]
+    return [f"model:{word}" for word in re.findall(r"[a-z\d]+", " ".join(names).lower())]
+
+
+def _settings(signature: Mapping[str, Any]) -> str:
+    settings = ", ".join(f"{name} = {value}" for name, value in settings_in(signature).items())
+    libraries = ", ".join(map(" ".join, signature.get("libraries", {}).items()))
+    version = "" if signature.get("version") is None else f", version {signature['version']}"
+    return "; ".join(filter(None, [f"- {signature['metric']}{version}", settings, libraries]))
 
 
 def _scope(matched: MatchedResults, comparison: Comparison) -> str:
@@ -78,17 +97,14 @@ def _of_metric(matched: MatchedResults, measures: Sequence[Measure], named: str)
         yield f"The settings of {named} were not recorded."
         return
     models = dict.fromkeys(f"{n} (revision {r})" for n, r in weights_in(signature.get("models")))
-    settings = ", ".join(f"{name} = {value}" for name, value in settings_in(signature).items())
-    libraries = ", ".join(map(" ".join, signature.get("libraries", {}).items()))
-    version = "" if signature.get("version") is None else f", version {signature['version']}"
-    details = "; ".join(filter(None, [f"{signature['metric']}{version}", settings, libraries]))
-    yield f"We computed {named}{f' with {_listed([*models])}' * bool(models)} ({details})."
+    yield f"We computed {named}{f' with {_listed([*models])}' * bool(models)}."
     if first.output.texts:
         # `auto` picks a normaliser by each item's language, and the rows say which.
         rows = (row for file in matched.files.values() for row in file.rows.values())
         key = first.output.texts.hypothesis.removesuffix("hyp_text") + "normalizer"
         if used := sorted({str(row[key]) for row in rows if row.get(key)}):
-            yield f"Texts were normalised by {_listed(used)}."
+            names = _listed([f'"{name}"' for name in used])
+            yield f"Texts were normalised by the rules that versa calls {names}."
     if entry["reduction"]["kind"] in ("ratio", "f1"):
         yield "The counts were pooled over all items before the rate was taken."
 

@@ -34,7 +34,8 @@ def as_csv(comparison: Comparison) -> str:
         for each in findings["comparisons"]:
             contrasts[each["metric"], each["system"]].append(each)
         for value in findings["values"]:
-            for contrast in contrasts[value["metric"], value["system"]] or [None]:
+            own: list[Any] = contrasts[value["metric"], value["system"]]
+            for contrast in own or [None]:
                 cells: dict[str, Any] = {"group": group, **value, **(contrast or {})}
                 cells["caveats"] = "; ".join(cells["caveats"])
                 for name, part in (("value", value), ("delta", contrast)):

@@ -68,7 +68,7 @@ class Workers(ExitStack):
             while is_due(task.item) and task.item.key not in early:
                 row = next(scored)
                 early[row.key] = row
-            yield early.pop(task.item.key, None) or carried_row(plan.steps, task)
+            yield early.pop(task.item.key) if is_due(task.item) else carried_row(plan.steps, task)
 
     def _pool(self, plan: Plan, modules: Modules, items: Sequence[Item]) -> Pool | None:
         settings, names = plan.settings, tuple(module.step.name for module in modules)

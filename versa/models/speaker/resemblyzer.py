@@ -30,7 +30,7 @@ _MIN_LAST_COVERAGE = 0.75
 @dataclass(frozen=True)
 class Resemblyzer(SpeakerEncoder):
     kind: ClassVar[str] = "ge2e"
-    libraries = ("scipy", "soxr", "torch", "webrtcvad")
+    libraries = ("scipy", "soxr", "torch", "webrtcvad", "webrtcvad-wheels")
 
     def load(self) -> Any:
         import torch
