@@ -298,7 +298,7 @@ class _BatchResults(Results):
         return results
 
     @cached_property
-    def summary(self) -> dict[str, Any]:  # type: ignore[override]
+    def summary(self) -> dict[str, Any]:
         # Code that maps over named tuples makes a new one, with the summary in its place.
         return dict(self._summarise() if self._summarise else super().summary)
 

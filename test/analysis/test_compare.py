@@ -242,15 +242,15 @@ def test_names_stay_text_in_csv_and_markdown(awkward_comparison):
 
     html = MarkdownIt().enable("table").render(as_markdown(awkward_comparison))
     assert "<td>[b]|&lt;i&gt;*{x}^~\\</td>" in html
-    assert "<strong>3.000</strong>*" in html
+    assert "<strong>3.00</strong>*" in html
 
 
 def test_latex_compiles(awkward_comparison):
     from versa.report.latex import as_latex
 
     table = as_latex(awkward_comparison)
-    assert r"\textbf{3.000}\rlap{$^{*}$}" in table
-    assert r"2.026\rlap{$^{*\dagger}$}" in table
+    assert r"\textbf{3.00}\rlap{$^{*}$}" in table
+    assert r"2.03\rlap{$^{*\dagger}$}" in table
     if not shutil.which("pdflatex"):
         pytest.skip("needs pdflatex with booktabs, to compile the table")
     opening = r"\documentclass{article}\usepackage{booktabs}\begin{document}"

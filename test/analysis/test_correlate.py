@@ -173,13 +173,13 @@ def test_keys_may_be_addresses_or_lack_the_results_folders(codecs):
 
 
 def test_one_systems_file_never_gets_the_ratings_of_others(codecs):
-    file = write_rows("unnamed.jsonl", pesq_rows(range(8)))
+    file = write_results("unnamed.jsonl", pesq_rows(range(8)))
     only_the_anchor = [v for v in codecs if v["key"] > "u002" or v["system"] == "anchor35"]
     with pytest.raises(versa.Refusal, match="no rating belongs"):
         versa.correlate(file, ratings=only_the_anchor)
     unread = pandas.DataFrame(codecs).rename(columns={"system": "condition"})
     assert "--fields system=NAME" in versa.correlate(file, ratings=unread)["warnings"][0]
-    opus = write_rows("opus_1.5.jsonl", pesq_rows(range(8)))
+    opus = write_results("opus_1.5.jsonl", pesq_rows(range(8)))
     with pytest.raises(versa.Refusal, match="no rating belongs"):
         versa.correlate(opus, ratings=[v | {"system": len(v["system"])} for v in codecs])
 

@@ -214,3 +214,25 @@ def test_methods_and_every_table_compile(capsys):
     for command in (latex, ["bibtex", "paper"], latex):
         subprocess.run(command, check=True, capture_output=True)
     assert Path("paper.bbl").read_text().count("bibitem") == 4
+
+
+@pytest.mark.parametrize(
+    ("names", "steps"),
+    [
+        (["epoch=1-step=200-loss=0.31", "epoch=3-step=400-loss=0.25"], [200, 400]),
+        (["9epoch", "10epoch"], [9, 10]),
+        (["run2_500k", "run2_1M"], [500_000, 1_000_000]),
+        (["ckpt_5e4", "ckpt_1e5"], [50_000, 100_000]),
+    ],
+)
+def test_steps_as_trainers_name_them(names, steps):
+    assert list(steps_of(names[::-1]).items()) == list(zip(names, steps, strict=True))
+
+
+def test_the_gate_is_not_fooled_by_the_baselines_gaps_or_a_margin_in_per_cent(capsys):
+    old, new = pesq_file("old", [None, *BASE[1:]]), pesq_file("new", BASE - 0.5)
+    status, printed = run(capsys, old, new, "--fail_on", "worse")
+    assert (status, "worse by 0.5" in printed) == (1, True)
+    rates = [write_results(f"{n}.jsonl", [wer_row("a", n, 10)]) for n in (1, 2)]
+    status, printed = run(capsys, *rates, "--fail_on", "worse", "--margin", "fwhisper_wer=1")
+    assert (status, "0.01 for 1%" in printed) == (2, True)

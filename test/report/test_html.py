@@ -1,5 +1,7 @@
-"""The page, opened from its file in headless Chromium."""
+"""The page, opened from its file in headless Chromium and Firefox."""
 
+import base64
+import io
 import shutil
 
 import numpy as np
@@ -253,3 +255,48 @@ def test_curves_and_scatter_plots(visit, eight_systems):
     below = page.locator("details:has(> summary:text('far below')) .key")
     assert below.all_text_contents() == ["clip1.flac"]
     play_first_clip(page)
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    """Playwright drives only its own build, so this goes through Mozilla's Marionette."""
+    if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("needs Firefox on PATH, to open the page")
+    marionette = pytest.importorskip("marionette_driver.marionette", reason="needs Marionette")
+    driver = marionette.Marionette(bin=program, headless=True, gecko_log=str(tmp_path / "log"))
+    driver.start_session()
+    yield driver
+    driver.cleanup()
+
+
+def test_firefox_plays_goes_back_prints_and_fits_a_phone(firefox, eight_systems, tmp_path):
+    from marionette_driver import Wait
+    from pypdf import PdfReader
+
+    def script(expression):
+        return firefox.execute_script(f"return {expression}")
+
+    versa.compare(*eight_systems, html=tmp_path / "page.html")
+    firefox.navigate((tmp_path / "page.html").as_uri())
+    firefox.find_element("css selector", "#filter").send_keys("bells")
+    firefox.find_element("css selector", "#item-table .item td").click()
+    firefox.find_element("css selector", ".opened img").click()
+    Wait(firefox, 20).until(lambda _: script("document.querySelector('.opened audio').currentTime"))
+
+    firefox.navigate("about:blank")
+    firefox.go_back()
+    assert script("document.querySelector('#filter').value") == "bells"
+    assert len(firefox.find_elements("css selector", "#item-table .item")) == 1
+
+    a4 = {"page": {"width": 21, "height": 29.7}, "shrinkToFit": False}
+    pdf = base64.b64decode(firefox._send_message("WebDriver:Print", a4, key="value"))
+    printed = "".join("".join(p.extract_text() for p in PdfReader(io.BytesIO(pdf)).pages).split())
+    for part in (*(file.stem for file in eight_systems), "10mslate", "tooshort:0.1s", "Settings"):
+        assert part in printed
+
+    # No window of Firefox's is that narrow.
+    (tmp_path / "phone.html").write_text("<iframe src=page.html width=390 height=800></iframe>")
+    firefox.navigate((tmp_path / "phone.html").as_uri())
+    firefox.switch_to_frame(0)
+    assert script("document.querySelector('h1').innerText")
+    assert script("document.documentElement.scrollWidth") <= 390

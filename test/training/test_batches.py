@@ -105,6 +105,10 @@ def test_lengths(given, expected):
         ({"text": "one text"}, "text has 1 values"),
         ({"gt": None}, "signal_metric needs the argument `gt`"),
         ({"fs": None}, "sample rate"),
+        ({"wav_lens": torch.tensor([0.4, 1.0])}, "give `wav_lens` as `lengths`"),
+        ({"sample_rate": torch.tensor([8000, 8000])}, "`sample_rate` is 8000, but fs is 16000"),
+        ({"fs": torch.tensor([8000, 16000])}, "several rates"),
+        ({"keys": ["a", "b"], "text": {"a": "one"}}, "lacks the key 'b'"),
     ],
 )
 def test_a_malformed_batch_is_refused(given, message):
@@ -256,3 +260,32 @@ def test_the_example_learns_and_its_commands_run(capsys):
     assert "Noise left (dB)" in Path("curves.html").read_text("utf-8")
     assert compare.main([files[0], files[-1], *keys, "--fail_on", "worse"]) == 0
     assert compare.main([files[-1], files[0], *keys, "--fail_on", "worse"]) == 1
+
+
+def test_a_batch_as_a_data_loader_collates_it():
+    clips = [
+        {"keys": n, "pred": torch.full((1000,), n / 8), "lengths": 300 * n, "fs": RATE, "offset": 9}
+        for n in (1, 2, 3)
+    ]
+    scorer = versa.Scorer([samples, level])
+    rows, _ = scorer(**torch.utils.data.default_collate(clips))
+    assert [(row["key"], row["samples"], row["level"]) for row in rows] == [
+        (str(n), 300 * n, n / 8) for n in (1, 2, 3)
+    ]
+    assert scorer([], fs=RATE).rows == []
+    assert scorer.summary()["items"] == 3
+    with pytest.raises(versa.Refusal, match="may be a batch"):
+        scorer([torch.ones(3, 1000), torch.ones(3, 1000)], fs=RATE)
+
+
+def test_references_of_their_own_lengths_are_not_cut():
+    gt = [np.ones(990), np.ones(1000)]
+    rows, _ = versa.Scorer([samples], fs=RATE)(torch.ones(2, 1000), gt, lengths=[400, 1000])
+    assert [row["gt_samples"] for row in rows] == [990, 1000]
+
+
+def test_each_kind_of_failure_is_logged_once(caplog):
+    scorer = versa.Scorer([level], fs=RATE)
+    for _ in range(2):
+        scorer([np.zeros(800), np.ones(800)])
+    assert caplog.text.count("nothing there") == 1

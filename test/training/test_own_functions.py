@@ -1,6 +1,7 @@
 """A user's function as a metric. Expected values are by hand."""
 
 import os
+import pickle
 import sys
 import threading
 from functools import partial
@@ -147,3 +148,21 @@ def test_results_show_in_jupyter_with_text_as_text():
     )._repr_html_()
     assert "<td>&lt;b&gt;$x</td>" in html
     assert "<td>peak_dbfs</td><td>-18.06</td>" in html
+
+
+@versa.metric(better="lower", version=1)
+def trough(pred_x):
+    return pred_x.min()
+
+
+def test_a_declared_function_pickles_and_a_declared_method_binds():
+    class Judge:
+        gain = 2
+
+        @versa.metric(better="higher")
+        def top(self, pred_x):
+            return self.gain * pred_x.max()
+
+    assert pickle.loads(pickle.dumps(trough)) is trough
+    entry = score([Judge().top], [np.full(800, 0.25)]).summary["metrics"]["top"]
+    assert (entry["value"], entry["better"]) == (0.5, "higher")

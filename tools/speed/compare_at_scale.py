@@ -2,6 +2,7 @@
 
     python -m tools.speed.compare_at_scale FOLDER
 
+It then tests all pairs of twenty systems of 5,000 items, on ten metrics.
 Every system fails on other items, which is the costly case. Needs Linux or macOS.
 """
 
@@ -25,10 +26,10 @@ MEANS = [f"score{number}" for number in range(18)]
 RATES = ["fwhisper_wer", "fwhisper_cer"]
 
 
-def write_system(folder: Path, number: int) -> None:
+def write_system(folder: Path, number: int, items: int = ITEMS, means: list[str] = MEANS) -> None:
     """As versa's file, and as the public toolkit's: no inputs, errors or summary."""
     generator = np.random.default_rng(number)
-    tallies = {key: Tally(key, "higher", Mean(key), {"metric": key}) for key in MEANS}
+    tallies = {key: Tally(key, "higher", Mean(key), {"metric": key}) for key in means}
     for key in RATES:
         delete, insert, replace, equal = (
             f"{key}_{edit}" for edit in ("delete", "insert", "replace", "equal")
@@ -39,19 +40,19 @@ def write_system(folder: Path, number: int) -> None:
     ours, theirs = (folder / f"{form}{number}.jsonl" for form in ("versa", "toolkit"))
     rows = []
     with theirs.open("w") as bare:
-        for item in range(ITEMS):
+        for item in range(items):
             row: dict[str, Any] = {"key": f"utterance-{item:05d}"}
-            row |= zip(MEANS, generator.normal(3 + number / 200, 0.5, len(MEANS)), strict=True)
+            row |= zip(means, generator.normal(3 + number / 200, 0.5, len(means)), strict=True)
             for key in RATES:
                 errors = int(generator.binomial(20, 0.1))
                 row |= {f"{key}_delete": 0, f"{key}_insert": 0}
                 row |= {f"{key}_replace": errors, f"{key}_equal": 20 - errors}
-            failed = {key: "silent prediction" for key in MEANS if generator.random() < 0.002}
+            failed = {key: "silent prediction" for key in means if generator.random() < 0.002}
             bare.write(Row({key: row[key] for key in row if key not in failed}).line())
             clip = str(CLIPS[item % len(CLIPS)])
             given = {"pred": clip, "gt": clip, "text": "twenty words " * 10, "speaker": item % 100}
             rows.append(Row(row | dict.fromkeys(failed) | {"input": given, "errors": failed}))
-    write_results(ours, rows, new_summary(ITEMS, [], entries))
+    write_results(ours, rows, new_summary(items, [], entries))
 
 
 def measure(title: str, *arguments: object) -> None:
@@ -81,6 +82,9 @@ def main() -> None:
     measure("the public toolkit's files", *theirs)
     measure("with --html", *ours, "--html", folder / "page.html")
     print(f"The page has {(folder / 'page.html').stat().st_size / 1e6:.1f} MB")
+    for number in range(20):
+        write_system(folder, number, 5000, MEANS[:8])
+    measure("all pairs", *folder.glob("versa*.jsonl"), "--all_pairs")
 
 
 if __name__ == "__main__":

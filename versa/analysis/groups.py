@@ -58,7 +58,7 @@ def _levels(field: str, labels: Sequence[str | None]) -> list[Level]:
         if bins:
             text = next(label for label, number in numbers.items() if number is None)
             raise Refusal(f"--by {field}: only numbers can be binned, and one value is {text!r}")
-        levels = {label: ((0, _natural(label)), label) for label in numbers}
+        levels = {label: ((0, *_natural(label)), label) for label in numbers}
     elif edges := _edges(field, bins, [numbers[label] for label in labels if label is not None]):
         shown = [f"{edge:.15g}" for edge in edges]
         names = [f"< {shown[0]}", *(f"{a} to < {b}" for a, b in pairwise(shown)), f"≥ {shown[-1]}"]

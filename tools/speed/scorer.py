@@ -1,0 +1,57 @@
+"""What a `Scorer` adds to its metric's own time, and its memory over many calls.
+
+python -m tools.speed.scorer
+"""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import psutil
+import torch
+
+import versa
+
+RATE, CLIPS = 16000, 16
+CALLS = 10_000
+
+
+def error(pred_x: Any, gt_x: Any) -> float:
+    return abs(pred_x[:100] - gt_x[:100]).max()
+
+
+def ms_a_clip(work: Callable[[], Any]) -> float:
+    """The median of 15 batches."""
+    times = []
+    for _ in range(15):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return 1000 * sorted(times)[7] / CLIPS
+
+
+def overhead(entry: Any, function: Callable[..., Any], seconds: int) -> str:
+    gt = 0.1 * torch.randn(CLIPS, seconds * RATE)
+    pred, lengths = gt + 0.01 * torch.randn_like(gt), [seconds * RATE - n for n in range(CLIPS)]
+    pairs = [(p[:n].numpy(), g[:n].numpy()) for p, g, n in zip(pred, gt, lengths, strict=True)]
+    scorer = versa.Scorer([entry], fs=RATE)
+    ours = ms_a_clip(lambda: scorer(pred, gt, lengths=lengths))
+    alone = ms_a_clip(lambda: [function(*pair) for pair in pairs])
+    name = getattr(entry, "__name__", entry)
+    return f"| {name} | {seconds} s | {alone:.2f} | {ours:.2f} | {ours - alone:.2f} |"
+
+
+def main() -> None:
+    print("| Metric | Clips | Alone, ms a clip | In a Scorer | Added |\n" + "|---" * 5 + "|")
+    for seconds in (1, 4, 10):
+        print(overhead(error, error, seconds))
+        print(overhead("stoi", lambda pred, gt: versa.stoi_metric(pred, gt, RATE), seconds))
+    scorer, process = versa.Scorer([error], fs=RATE), psutil.Process()
+    for call in range(1, CALLS + 1):
+        scorer(torch.rand(2, RATE), torch.rand(2, RATE))
+        if call in (CALLS // 10, CALLS):
+            print(f"{process.memory_info().rss / 1e6:.1f} MB after {call:,} calls of two pairs")
+
+
+if __name__ == "__main__":
+    main()
