@@ -133,9 +133,8 @@ class Bench:
         yield line(f"`codec`, {count} pairs", ours, old, 1.7, self.agreement(ours, old, ROUNDING))
 
     def demo(self) -> Iterator[str]:
-        for scorer in (self.ours, self.release):
-            scorer.warm_up(self.released_recipe("demo"))
-        ours, old = (each.run(each.tree / "egs/demo.yaml") for each in (self.ours, self.release))
+        flags = [f"--{name}={CHECKOUT / 'egs/sample' / name}" for name in ("pred", "gt", "text")]
+        ours, old = self.both(self.released_recipe("demo"), *flags, "--language", "en")
         yield line("The demo", ours, old, 1.5, self.agreement(ours, old, ROUNDING))
 
     def fast(self) -> Iterator[str]:
@@ -180,7 +179,10 @@ class Bench:
         return self.ours.run(recipe, *flags), self.release.run(recipe, *flags)
 
     def released_recipe(self, name: str) -> Recipe:
-        return yaml.safe_load((self.release.tree / f"egs/{name}.yaml").read_text())["metrics"]
+        """With Whisper's normaliser, since `auto` was corrected after the release."""
+        entries = yaml.safe_load((self.release.tree / f"egs/{name}.yaml").read_text())["metrics"]
+        shared = {"text_cleaner": "whisper_basic"}
+        return [each | shared if each["name"] == "fwhisper_wer" else each for each in entries]
 
     def codec_pairs(self) -> tuple[Path, int]:
         """The first ones, so that as many share a reference as in the whole set."""

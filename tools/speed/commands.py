@@ -66,14 +66,12 @@ class Scorer:
             self.run(new, "--manifest", manifest, "--language", "en")
             self._warm += new
 
-    def run(self, recipe: Recipe | Path, *flags: Any, cache_of: Timing | None = None) -> Timing:
+    def run(self, recipe: Recipe, *flags: Any, cache_of: Timing | None = None) -> Timing:
         """With an empty result cache, or else the one that an earlier run left."""
         output = new_output(self.scratch)
-        if not isinstance(recipe, Path):
-            output.with_suffix(".yaml").write_text(json.dumps(recipe))
-            recipe = output.with_suffix(".yaml")
+        (written := output.with_suffix(".yaml")).write_text(json.dumps(recipe))
         cache = f"{cache_of.output if cache_of else output}.cache"
-        own = ["--score_config", recipe, "--cache_folder", cache, "--output_file", output]
+        own = ["--score_config", written, "--cache_folder", cache, "--output_file", output]
         command = ["-m", "versa.bin.scorer", *own, "--verbose", "0", *self.flags, *flags]
         return timed(command, output, self.variables)
 

@@ -1,6 +1,6 @@
 """Measure `versa compare` on ten made-up systems of 10,000 items and 20 metrics.
 
-    python -m tools.speed.compare_at_scale FOLDER
+    OMP_NUM_THREADS=1 python -m tools.speed.compare_at_scale FOLDER
 
 It then tests all pairs of twenty systems of 5,000 items, on ten metrics.
 Every system fails on other items, which is the costly case. Needs Linux or macOS.

@@ -5,6 +5,7 @@ python -m tools.speed.scorer
 
 import time
 from collections.abc import Callable
+from statistics import median
 from typing import Any
 
 import psutil
@@ -20,30 +21,33 @@ def error(pred_x: Any, gt_x: Any) -> float:
     return abs(pred_x[:100] - gt_x[:100]).max()
 
 
-def ms_a_clip(work: Callable[[], Any]) -> float:
-    """The median of 15 batches."""
-    times = []
-    for _ in range(15):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return 1000 * sorted(times)[7] / CLIPS
+def ms_a_clip(work: Callable[..., Any], *arguments: Any) -> float:
+    started = time.perf_counter()
+    work(*arguments)
+    return 1000 * (time.perf_counter() - started) / CLIPS
 
 
 def overhead(entry: Any, function: Callable[..., Any], seconds: int) -> str:
-    gt = 0.1 * torch.randn(CLIPS, seconds * RATE)
-    pred, lengths = gt + 0.01 * torch.randn_like(gt), [seconds * RATE - n for n in range(CLIPS)]
-    pairs = [(p[:n].numpy(), g[:n].numpy()) for p, g, n in zip(pred, gt, lengths, strict=True)]
-    scorer = versa.Scorer([entry], fs=RATE)
-    ours = ms_a_clip(lambda: scorer(pred, gt, lengths=lengths))
-    alone = ms_a_clip(lambda: [function(*pair) for pair in pairs])
+    """Medians of 15 batches. Each is new, since a metric's models remember their inputs."""
+    scorer, times = versa.Scorer([entry], fs=RATE), []
+    lengths = [seconds * RATE - n for n in range(CLIPS)]
+
+    def loop(pred: Any, gt: Any) -> None:
+        for one, other, length in zip(pred, gt, lengths, strict=True):
+            function(one[:length].numpy(), other[:length].numpy())
+
+    for _ in range(15):
+        gt = 0.1 * torch.randn(CLIPS, seconds * RATE)
+        pred = gt + 0.01 * torch.randn_like(gt)
+        times.append((ms_a_clip(scorer, pred, gt, None, lengths), ms_a_clip(loop, pred, gt)))
+    ours, alone = map(median, zip(*times, strict=True))
     name = getattr(entry, "__name__", entry)
     return f"| {name} | {seconds} s | {alone:.2f} | {ours:.2f} | {ours - alone:.2f} |"
 
 
 def main() -> None:
     print("| Metric | Clips | Alone, ms a clip | In a Scorer | Added |\n" + "|---" * 5 + "|")
-    for seconds in (1, 4, 10):
+    for seconds in (4, 10):
         print(overhead(error, error, seconds))
         print(overhead("stoi", lambda pred, gt: versa.stoi_metric(pred, gt, RATE), seconds))
     scorer, process = versa.Scorer([error], fs=RATE), psutil.Process()

@@ -107,7 +107,8 @@ def contrasts_of(
     for pair in pairs:
         sides = {name: measure.terms[name] for name in pair}
         samples[pair] = selection.of(np.hstack([*sides.values()]))
-        if gain := measure.sign * (difference(samples[pair]) or 0):
+        has_gaps = (measure.scored(pair[0]) != measure.scored(pair[1])).any()
+        if gain := has_gaps and measure.sign * (difference(samples[pair]) or 0):
             trailer, leader = pair if gain > 0 else pair[::-1]
             skipped = (measure.scored(trailer) & ~measure.scored(leader))[selection.items].sum()
             if skipped:

@@ -14,6 +14,7 @@ from versa.engine.scoring import ScoreModule, score_item
 from versa.errors import CannotScore
 from versa.io.audio import reusing_digests
 from versa.io.cache import file_digest
+from versa.io.sources import AudioArray, AudioFile, AudioSource
 from versa.notes import collect_notes
 from versa.registry.step import Step
 from versa.results.format import DURATION, Row, json_ready
@@ -46,6 +47,12 @@ class Activity(NamedTuple):
     audio_s: float = 0.0
 
 
+class _Read(NamedTuple):
+    source: AudioSource
+    audio: Audio | CannotScore
+    notes: list[str]
+
+
 Announce = Callable[[Activity], None]
 
 
@@ -64,8 +71,13 @@ def score_chunk(
     largest = max(sizes.values(), default=1)
     # Two batches' worth, so that there is something to sort by length.
     groups = _decoded_groups(steps, tasks, 2 * largest if largest > 1 else 1, isolated, announce)
-    has_audio = any(task.item.audio() for task in tasks)
-    for group in groups if isolated or not has_audio else _read_ahead(groups, announce):
+    # A training loop's arrays are neither decoded nor hashed, so a thread would only cost time.
+    reads = any(
+        not (task.item.transient and isinstance(source, AudioArray))
+        for task in tasks
+        for source in task.item.audio().values()
+    )
+    for group in groups if isolated or not reads else _read_ahead(groups, announce):
         for name in (name for name, size in sizes.items() if size > 1):
             announce(Activity(None, name, sum(decoded.audio_s for decoded in group)))
             with reusing_digests(one.mean for each in group for one in each.waveforms()):
@@ -91,11 +103,12 @@ def carried_row(steps: Sequence[Step], task: Task) -> Row:
 def _decoded_groups(
     steps: Sequence[Step], tasks: Sequence[Task], size: int, isolated: bool, announce: Announce
 ) -> Iterator[list[DecodedItem]]:
-    group = []
+    group: list[DecodedItem] = []
+    latest: dict[str, _Read] = {}
     for task in tasks:
         if isolated:
             announce(Activity(task.item.key, DECODING))
-        group.append(decode(steps, task))
+        group.append(decode(steps, task, latest))
         samples = sum(one.frames.size for each in group for one in each.waveforms())
         if len(group) == size or samples >= _MAX_GROUP_SAMPLES or task is tasks[-1]:
             yield group
@@ -116,8 +129,15 @@ def _read_ahead(
             yield group
 
 
-def decode(steps: Sequence[Step], task: Task) -> DecodedItem:
-    """The item with the audio that its steps take."""
+def decode(
+    steps: Sequence[Step], task: Task, latest: dict[str, _Read] | None = None
+) -> DecodedItem:
+    """The item with the audio that its steps take.
+
+    Args:
+        latest: What was last read for each input. Neighbours often share a reference or a prompt.
+    """
+    latest = {} if latest is None else latest
     item, crash = task.item, task.item.known.get(DECODING)
     audio: dict[str, Audio | CannotScore] = {}
     remarks: list[str] = []
@@ -130,9 +150,12 @@ def decode(steps: Sequence[Step], task: Task) -> DecodedItem:
             reason = f"{crash.error} while reading this item's audio"
             audio[name] = CannotScore(reason, code="unreadable", side=side_of(name))
             continue
-        with collect_notes() as notes:
-            audio[name] = read_or_error(source, side_of(name))
-        remarks += notes
+        if not (isinstance(source, AudioFile) and name in latest and latest[name].source == source):
+            latest.pop(name, None)
+            with collect_notes() as notes:
+                latest[name] = _Read(source, read_or_error(source, side_of(name)), notes)
+        audio[name] = latest[name].audio
+        remarks += latest[name].notes
         decoded.digest(name)  # On the decoding thread, so that no device waits for it.
         averaging = ("mean", "each") if name == "mixture" else ("mean",)
         is_averaged = any(step.channels in averaging for step in takers)

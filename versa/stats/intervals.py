@@ -1,7 +1,8 @@
 """Intervals: the bootstrap's for a ratio of sums, and Wilson's for a rate of passes."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,8 +63,18 @@ def _moments(units: Floats) -> Floats:
     return np.column_stack([units, residual**2, residual * weight, weight**2])
 
 
-def resample_counts(units: int) -> Iterator[Floats]:
+def resample_counts(units: int) -> Iterable[Floats]:
     """Blocks of seeded resamples, each a row that says how often every unit was drawn."""
+    return _kept_counts(units) if units * RESAMPLES <= _BLOCK_CELLS else _drawn_counts(units)
+
+
+@lru_cache(maxsize=1)
+def _kept_counts(units: int) -> list[Floats]:
+    """A summary asks for the same ones for each of its keys."""
+    return list(_drawn_counts(units))
+
+
+def _drawn_counts(units: int) -> Iterator[Floats]:
     generator = np.random.default_rng(SEED)
     block = max(1, _BLOCK_CELLS // units)
     for start in range(0, RESAMPLES, block):

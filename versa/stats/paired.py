@@ -9,7 +9,7 @@ not reject. Unlike bootstrap percentiles, it keeps its coverage for few and uneq
 
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,8 @@ MAX_EXACT_UNITS = 16
 
 _MIN_DRAWS, _MAX_DRAWS = 10_240, 102_400
 _WORTH_MORE_DRAWS = 0.005
-_BLOCK_CELLS = 2**22
+# A tile of subsets stays in the processor's cache.
+_TILE_UNITS, _TILE_DRAWS = 512, 512
 _SUM_CELLS = 2**25
 
 
@@ -45,37 +46,43 @@ def paired_differences(samples: Sequence[Floats], draws: int = _MIN_DRAWS) -> li
     [Difference(delta=3.5, ci95=[1.0, 6.0], p=0.03125)]
     """
     results = [Difference()] * len(samples)
-    for index, sums in _sums_of(samples, _MIN_DRAWS):
+    deltas = [difference(sample) for sample in samples]
+    usable = {index: samples[index] for index, delta in enumerate(deltas) if delta is not None}
+    for index, sums in _sums_of(usable, _MIN_DRAWS):
         sample = samples[index]
-        results[index] = Difference(
-            difference(sample), _interval(sample, sums), _p_value(sample, sums)
-        )
+        results[index] = Difference(deltas[index], _interval(sample, sums), _p_value(sample, sums))
     if draws > _MIN_DRAWS:
         small = [i for i, found in enumerate(results) if (found.p or 1) < _WORTH_MORE_DRAWS]
         finer = {i: _p_bound(samples[i]) for i in small if len(samples[i]) > MAX_EXACT_UNITS}
         # A difference that no draw would reach needs none.
-        drawn = [index for index, bound in finer.items() if bound > 1 / draws]
-        for at, sums in _sums_of([samples[index] for index in drawn], draws, only_p=True):
-            finer[drawn[at]] = _p_value(samples[drawn[at]], sums)
+        drawn = {index: samples[index] for index, bound in finer.items() if bound > 1 / draws}
+        for index, sums in _sums_of(drawn, draws, only_p=True):
+            finer[index] = _p_value(samples[index], sums)
         for index, p in finer.items():
             results[index] = results[index]._replace(p=p)
     return results
 
 
 def _sums_of(
-    samples: Sequence[Floats], draws: int, only_p: bool = False
+    samples: Mapping[int, Floats], draws: int, only_p: bool = False
 ) -> Iterator[tuple[int, Floats]]:
-    """The subsets' sums of each sample that has a difference."""
-    usable = {i: len(sample) for i, sample in enumerate(samples) if difference(sample) is not None}
-    for batch in _batches(usable, draws):
-        columns = [_columns(samples[index]) for index in batch]
-        # With equal denominators, a swap moves the numerators alone.
-        columns = [own[:1] if only_p and len(own) == 2 else own for own in columns]
-        edges = np.cumsum([0, *map(len, columns)])
-        stacked = np.zeros((edges[-1], max(len(samples[index]) for index in batch)))
-        for own, edge in zip(columns, edges, strict=False):
-            stacked[edge : edge + len(own), : own.shape[1]] = own
-        yield from zip(batch, np.split(_subset_sums(stacked, draws), edges[1:-1]), strict=True)
+    """The subsets' sums of each sample's columns."""
+    columns = {index: _columns(sample) for index, sample in samples.items()}
+    if only_p:  # With equal denominators, a swap moves the numerators alone.
+        columns = {index: own[:1] if len(own) == 2 else own for index, own in columns.items()}
+    for batch in _batches(columns, draws):
+        # Most denominators are alike, and are summed once.
+        distinct: dict[bytes, int] = {}
+        rows = [
+            [distinct.setdefault(column.tobytes(), len(distinct)) for column in columns[index]]
+            for index in batch
+        ]
+        stacked = np.zeros((len(distinct), max(len(samples[index]) for index in batch)))
+        for row, column in zip(stacked, map(np.frombuffer, distinct), strict=True):
+            row[: len(column)] = column
+        # The many further draws take half the time in float32, and `_p_value` allows for that.
+        sums = _subset_sums(stacked.astype(np.float32) if only_p else stacked, draws)
+        yield from ((index, sums[own]) for index, own in zip(batch, rows, strict=True))
 
 
 def _p_bound(sample: Floats) -> float:
@@ -117,13 +124,14 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted.tolist()
 
 
-def _batches(lengths: dict[int, int], draws: int) -> Iterator[list[int]]:
+def _batches(columns: Mapping[int, Floats], draws: int) -> Iterator[list[int]]:
     """Samples that can share their subsets, few enough at a time for their sums to stay small."""
     alike: dict[int, list[int]] = {}
-    for index, length in lengths.items():
-        alike.setdefault(min(length, MAX_EXACT_UNITS + 1), []).append(index)
+    for index, own in columns.items():
+        alike.setdefault(min(own.shape[1], MAX_EXACT_UNITS + 1), []).append(index)
     for length, indices in alike.items():
-        size = max(1, _SUM_CELLS // (4 * (draws if length > MAX_EXACT_UNITS else 2**length)))
+        widest = max(len(columns[index]) for index in indices)
+        size = max(1, _SUM_CELLS // (widest * (draws if length > MAX_EXACT_UNITS else 2**length)))
         yield from (indices[start : start + size] for start in range(0, len(indices), size))
 
 
@@ -132,7 +140,7 @@ def _columns(sample: Floats) -> Floats:
     numerator, denominator = sample[:, :2].T
     gain, denominator_gain = (sample[:, 2:] - sample[:, :2]).T
     rest = [denominator_gain, numerator] if denominator_gain.any() else []
-    return np.array([gain, denominator, *rest])
+    return np.array([gain, denominator, *rest], np.float64)
 
 
 def _subset_sums(columns: Floats, draws: int) -> Floats:
@@ -141,12 +149,13 @@ def _subset_sums(columns: Floats, draws: int) -> Floats:
     if units <= MAX_EXACT_UNITS:
         return columns @ (np.arange(2**units) >> np.arange(units)[:, None] & 1).astype(np.float64)
     # Drawn unit by unit, so that a shorter sample gets the same subsets in any company.
-    bits, sums = np.random.PCG64(SEED), np.zeros((len(columns), draws))
-    block = max(1, _BLOCK_CELLS // draws)
-    for start in range(0, units, block):
-        part = columns[:, start : start + block]
-        words = bits.random_raw((part.shape[1], draws // 64)).astype("<u8")
-        sums += part @ np.unpackbits(words.view(np.uint8), axis=1).astype(np.float64)
+    bits, sums = np.random.PCG64(SEED), np.zeros((len(columns), draws), columns.dtype)
+    for start in range(0, units, _TILE_UNITS):
+        part = np.ascontiguousarray(columns[:, start : start + _TILE_UNITS])
+        words = bits.random_raw((part.shape[1], draws // 64)).astype("<u8", copy=False)
+        for first in range(0, draws, _TILE_DRAWS):
+            members = np.unpackbits(words.view(np.uint8)[:, first // 8 :][:, : _TILE_DRAWS // 8], 1)
+            sums[:, first : first + _TILE_DRAWS] += part @ members.astype(part.dtype)
     return sums
 
 
@@ -154,12 +163,14 @@ def _subset_sums(columns: Floats, draws: int) -> Floats:
 def _p_value(sample: Floats, sums: Floats) -> float:
     """The share of swaps that leave a difference at least as large, either way."""
     numerator, denominator, other_numerator, other_denominator = sample.sum(axis=0)
+    is_rough, sums = sums.dtype == np.float32, sums.astype(np.float64, copy=False)
     gain, denominator_gain = sums[0], sums[2] if len(sums) > 2 else 0
     swapped = (other_numerator - gain) / (other_denominator - denominator_gain)
     swapped -= (numerator + gain) / (denominator + denominator_gain)
     observed = abs(other_numerator / other_denominator - numerator / denominator)
     # A tie must not be lost to rounding, and an undefined swap counts against significance.
     rounding = 1e-12 * np.abs(sample[:, ::2]).sum() / min(denominator, other_denominator)
+    rounding += 1e-4 * observed * is_rough
     as_large = len(swapped) - int(np.count_nonzero(np.abs(swapped) < observed - rounding))
     if len(sample) <= MAX_EXACT_UNITS:
         return as_large / len(swapped)
