@@ -64,7 +64,7 @@ def test_weighted_resamples_equal_scipy_on_copied_points():
     generator = np.random.default_rng(0)
     x, y, units = generator.integers(6, size=(3, 40))
     drawn = statistics._resampled(x * 1.0, (x + y) * 1.0, units)
-    for counts, ours in zip(next(resample_counts(6))[:20], drawn.T, strict=False):
+    for counts, ours in zip(next(iter(resample_counts(6)))[:20], drawn.T, strict=False):
         copies = [np.repeat(side, counts[units].astype(int)) for side in (x, x + y)]
         assert ours == pytest.approx([peer(*copies)[0] for peer in PEERS.values()])
 

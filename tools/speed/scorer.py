@@ -1,6 +1,6 @@
 """What a `Scorer` adds to its metric's own time, and its memory over many calls.
 
-python -m tools.speed.scorer
+OMP_NUM_THREADS=1 python -m tools.speed.scorer
 """
 
 import time

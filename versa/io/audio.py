@@ -151,7 +151,8 @@ def as_array(samples: Any) -> np.ndarray:
     """Also a PyTorch tensor that is on a GPU, needs gradients or has a type that NumPy lacks."""
     if hasattr(samples, "detach"):
         samples = samples.detach().cpu()
-        samples = samples.double() if samples.is_floating_point() else samples
+        if samples.is_floating_point() and samples.element_size() < 4:
+            samples = samples.float()
     return np.asarray(samples)
 
 
