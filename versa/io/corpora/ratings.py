@@ -109,4 +109,4 @@ def _number(where: str, written: Any) -> float:
 
 
 def _text(value: Any) -> str | None:
-    return None if value is None else str(value).strip() or None
+    return None if value is None else " ".join(str(value).split()) or None
