@@ -208,3 +208,15 @@ def test_ratings_from_python_and_a_metric_of_tiny_values():
     ]
     again = versa.correlate(file, ratings=votes)
     assert (again["correlations"], again["panel"]) == (found["correlations"], [])
+
+
+def test_a_code_for_no_answer_and_another_systems_ratings_are_called_out():
+    file = write_results("A.jsonl", pesq_rows(np.linspace(1, 4, 20)))
+    ratings = [{"key": f"u{at:03d}", "system": "A", "rating": 1 + at / 5} for at in range(20)]
+    assert versa.correlate(file, ratings=ratings)["warnings"] == []
+    ratings[7]["rating"] = -99
+    sentinel, taken = versa.correlate(file, ratings=[r | {"system": "B"} for r in ratings])[
+        "warnings"
+    ]
+    assert "'u007' has a rating of -99" in sentinel
+    assert "A was taken for the ratings' system B" in taken

@@ -222,6 +222,7 @@ def test_methods_and_every_table_compile(capsys):
         (["epoch=1-step=200-loss=0.31", "epoch=3-step=400-loss=0.25"], [200, 400]),
         (["9epoch", "10epoch"], [9, 10]),
         (["run2_500k", "run2_1M"], [500_000, 1_000_000]),
+        (["step_9,500", "step_10_000"], [9500, 10_000]),
         (["ckpt_5e4", "ckpt_1e5"], [50_000, 100_000]),
     ],
 )
@@ -236,3 +237,38 @@ def test_the_gate_is_not_fooled_by_the_baselines_gaps_or_a_margin_in_per_cent(ca
     rates = [write_results(f"{n}.jsonl", [wer_row("a", n, 10)]) for n in (1, 2)]
     status, printed = run(capsys, *rates, "--fail_on", "worse", "--margin", "fwhisper_wer=1")
     assert (status, "0.01 for 1%" in printed) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["ep1_step300", "ep1_step900", "ep2_step100"],
+        ["1epoch", "2epoch", "valid.acc.ave_5best"],
+    ],
+)
+def test_steps_that_would_be_guessed_are_refused(names):
+    with pytest.raises(versa.Refusal, match="Give the steps"):
+        steps_of(names)
+
+
+def test_a_collapsed_checkpoint_is_not_tied_with_the_best():
+    good = np.linspace(2, 3, 20)
+    values = [[None, *good[1:]], good + 0.1 * (-1) ** np.arange(20) + 0.01, [None] * 20]
+    found = versa.compare([pesq_file(f"step{n}", v) for n, v in enumerate(values)], steps=True)
+    assert found["series"] == [{"metric": "pesq", "best": "step1", "tied": ["step0"]}]
+
+
+@pytest.mark.parametrize(
+    ("values", "by", "sizes"),
+    [
+        ([0] * 11 + [10] * 9, "x:2", [11, 9]),
+        ([*np.arange(19) / 100, 1000], "x:4", [5] * 4),
+        ([1_700_000_000 + n for n in range(20)], "x:4", [5] * 4),
+        ([*(str(n / 2) for n in range(16)), "NA"], "x", [4, 4, 4, 4, 1]),
+        (["-5", "5", "15", "inf"], "x:0,10", [1, 1, 2]),
+        (["NA", "EU", "NA"], "x", [1, 2]),
+    ],
+)
+def test_bins(values, by, sizes):
+    groups = versa.compare(pesq_file("run", [2] * len(values), x=values), by=by)["groups"]
+    assert [each["values"][0]["scored"] for each in groups.values()] == sizes

@@ -82,5 +82,7 @@ def test_in_a_collection_with_its_peer():
         assert batch["si_snr"].item() == pytest.approx(batch["peer"].item(), abs=1e-3)
     pooled = both.compute()
     assert pooled["si_snr"].item() == pytest.approx(pooled["peer"].item(), abs=1e-3)
+    with pytest.raises(versa.Refusal, match="cannot be merged"):
+        ours.merge_state(both["ours"])
     both.reset()
     assert both["ours"].scorer.summary()["items"] == 0

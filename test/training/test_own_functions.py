@@ -127,7 +127,7 @@ def test_a_recipe_names_a_module_beside_it(clips, run_scorer, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     Path("my_scores.py").write_text(
         "import versa\n"
-        "@versa.metric(better='lower', label='Peak', unit='%', digits=0)\n"
+        "@versa.metric(better='lower', label='Peak', unit='%', range=(0, 1), digits=0)\n"
         "def my_stoi(pred_x):\n"
         "    'The highest sample.'\n"
         "    return pred_x.max()\n"
@@ -166,3 +166,13 @@ def test_a_declared_function_pickles_and_a_declared_method_binds():
     assert pickle.loads(pickle.dumps(trough)) is trough
     entry = score([Judge().top], [np.full(800, 0.25)]).summary["metrics"]["top"]
     assert (entry["value"], entry["better"]) == (0.5, "higher")
+
+
+def test_a_masked_mean_is_no_zero_and_per_cent_is_no_guess():
+    def loud(pred_x):
+        return np.ma.masked_less(pred_x, 0.4).mean()
+
+    entry = score([loud], [np.full(800, 0.5), np.full(800, 0.25)]).summary["metrics"]["loud"]
+    assert (entry["value"], entry["failed"]) == (0.5, 1)
+    with pytest.raises(versa.Refusal, match="needs range"):
+        versa.metric(loud, unit="%")

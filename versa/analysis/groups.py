@@ -1,5 +1,6 @@
 """Splitting items into the groups of `--by`: by a field's values, or by bins of its numbers."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -16,6 +17,9 @@ UNLABELLED = "(none)"
 
 _MOST_LEVELS = 12
 _DEFAULT_BINS = 4
+
+_GAPS = ("na", "n/a", "nan")
+_INFINITE = {"inf": math.inf, "+inf": math.inf, "-inf": -math.inf}
 
 # A group's place in the order, and its name.
 Level = tuple[tuple[Any, ...], str]
@@ -51,7 +55,15 @@ def groups_of(
 
 
 def _levels(field: str, labels: Sequence[str | None]) -> list[Level]:
-    numbers = {label: number_in(label) for label in labels if label is not None}
+    numbers = {
+        label: _INFINITE.get(label.lower(), number_in(label))
+        for label in labels
+        if label is not None
+    }
+    # As R and pandas write a gap. Among words, `NA` may be a name.
+    texts = [label for label, number in numbers.items() if number is None]
+    if len(texts) < len(numbers) and all(text.lower() in _GAPS for text in texts):
+        numbers = {label: number for label, number in numbers.items() if number is not None}
     bins = field.removeprefix(name_of(field))[1:]
     levels: dict[str | None, Level]
     if None in numbers.values():
@@ -59,7 +71,7 @@ def _levels(field: str, labels: Sequence[str | None]) -> list[Level]:
             text = next(label for label, number in numbers.items() if number is None)
             raise Refusal(f"--by {field}: only numbers can be binned, and one value is {text!r}")
         levels = {label: ((0, *_natural(label)), label) for label in numbers}
-    elif edges := _edges(field, bins, [numbers[label] for label in labels if label is not None]):
+    elif edges := _edges(field, bins, [numbers[label] for label in labels if label in numbers]):
         shown = [f"{edge:.15g}" for edge in edges]
         names = [f"< {shown[0]}", *(f"{a} to < {b}" for a, b in pairwise(shown)), f"≥ {shown[-1]}"]
         places = np.searchsorted(edges, np.array([*numbers.values()], dtype=float), side="right")
@@ -89,12 +101,23 @@ def _edges(field: str, bins: str, values: Sequence[Any]) -> list[float]:
         return edges
     if bins and not (bins.strip().isdecimal() and int(bins) > 1):
         raise Refusal(f"--by {field}: give 2 or more bins, or edges such as 0,10 or `10,`")
+    values = [value for value in values if abs(value) < math.inf]
     distinct = set(values)
     recurs = all(value % 1 == 0 for value in distinct) and 2 * len(distinct) <= len(values)
     if not bins and (len(distinct) <= _MOST_LEVELS or recurs):
         return []
-    count = min(int(bins or _DEFAULT_BINS), len(distinct))
-    # Rounded as they are shown, so that every item lies in the bin that its name says.
-    digits = max(0, 2 - int(np.floor(np.log10(float(np.ptp(values)) or 1))))
-    quantiles = np.quantile(np.array(values, dtype=float), np.arange(1, count) / count)
-    return sorted({float(f"{round(edge, digits):g}") for edge in quantiles})
+    if len(distinct) <= (count := int(bins or _DEFAULT_BINS)):
+        return []
+    ordered, sizes = np.unique(np.array(values, dtype=float), return_counts=True)
+    shares = sizes.cumsum()[:-1] / len(values)
+    cuts = {np.abs(shares - part / count).argmin() for part in range(1, count)}
+    return [_round_between(ordered[cut], ordered[cut + 1]) for cut in sorted(cuts)]
+
+
+def _round_between(low: float, high: float) -> float:
+    """
+    >>> _round_between(0.1231, 0.1252)
+    0.124
+    """
+    rounded = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(2, 16))
+    return next((edge for edge in rounded if low < edge <= high), float(high))

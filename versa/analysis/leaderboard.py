@@ -1,15 +1,17 @@
 """Ranking systems on each metric and across them, from the verdicts on every pair."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import product
+from itertools import combinations, product
 from string import ascii_letters
 from typing import TypedDict
 
 import numpy as np
+from scipy.special import bdtr
 
 from versa.analysis.matching import Measure
 from versa.analysis.verdicts import Contrast, Selection
 from versa.stats.intervals import Floats, pooled_value, resample_counts
+from versa.stats.paired import ALPHA
 
 
 class Place(TypedDict):
@@ -53,7 +55,9 @@ def leaderboard_of(
         values = {name: pooled_value(each) for name, each in terms[measure.key].items()}
         if merits := {name: measure.sign * v for name, v in values.items() if v is not None}:
             own = [each for each in contrasts if each["metric"] == measure.key]
-            places[measure.key] = _places(merits, own)
+            places[measure.key] = _places(
+                merits, own, _fails_more(measure, selection, len(contrasts))
+            )
     counted = [
         each
         for each in ranked
@@ -63,10 +67,26 @@ def leaderboard_of(
     return Leaderboard(metrics=places, mean_ranks=mean_ranks, counted=[m.key for m in counted])
 
 
-def _places(merits: Mapping[str, float], contrasts: Iterable[Contrast]) -> list[Place]:
+def _fails_more(measure: Measure, selection: Selection, tests: int) -> list[set[str]]:
+    """Pairs of which one lacks scores more often, by a sign test with Bonferroni's correction.
+
+    Their scores may be too few for a verdict, but such systems are not alike.
+    """
+    scored = selection.of(np.column_stack([*map(measure.scored, measure.terms)]).astype(float))
+    apart = []
+    for (one, ours), (other, theirs) in combinations(zip(measure.terms, scored.T, strict=True), 2):
+        fewer, more = int((ours < theirs).sum()), int((ours > theirs).sum())
+        if fewer + more and 2 * tests * bdtr(min(fewer, more), fewer + more, 0.5) < ALPHA:
+            apart.append({one, other})
+    return apart
+
+
+def _places(
+    merits: Mapping[str, float], contrasts: Iterable[Contrast], by_gaps: Iterable[set[str]]
+) -> list[Place]:
     order = sorted(merits, key=lambda system: -merits[system])
     decided = (each for each in contrasts if each["verdict"] in ("better", "worse"))
-    apart = [{each["system"], each["baseline"]} for each in decided]
+    apart = [{each["system"], each["baseline"]} for each in decided] + [*by_gaps]
     groups = letter_groups(order, apart)
     return [
         Place(

@@ -14,6 +14,7 @@ from versa.io.corpora.ratings import Vote
 from versa.results.format import Row
 
 _NAMED = 5
+_FAR_OUT = 2
 
 # A clip as the ratings name it: its system, if they say, and its key.
 Name = tuple[str | None, str]
@@ -78,7 +79,7 @@ def rated_clips(
             "two keys of the ratings name one clip, such as a and a.wav; spell them alike"
         )
     unscored = [name for name in by_clip if name not in clips]
-    return found, [*_gaps(results, found, unscored), *_doubts(found)]
+    return found, [*_gaps(results, found, unscored), *_doubts(found), *_misnamed(found)]
 
 
 def _with_folders_as_systems(votes: Sequence[Vote], files: Sequence[str]) -> Sequence[Vote]:
@@ -171,12 +172,30 @@ def _doubts(clips: Sequence[RatedClip]) -> Iterator[str]:
             "these were averaged. If they are of different systems, name that column with "
             "--fields system=NAME."
         )
+    ratings = sorted((vote.rating, clip.row.key) for clip in clips for vote in clip.votes)
+    low, high = (ratings[at][0] for at in (len(ratings) // 10, -1 - len(ratings) // 10))
+    for rating, key in (ratings[0], ratings[-1]):
+        if max(low - rating, rating - high) > _FAR_OUT * (high - low) > 0:
+            yield (
+                f"{key!r} has a rating of {rating:g}, where most are from {low:g} to {high:g}. If "
+                "that is a typing error or a code for no answer, empty its cell."
+            )
     inputs = (clip.row.inputs for clip in clips)
     if same := sum(each.get("pred_digest", 0) == each.get("gt_digest") for each in inputs):
         yield (
             f"{same} rated clips are their own references. Any metric with a reference ranks them "
             "first for free, which raises its correlation; leave their results out."
         )
+
+
+def _misnamed(clips: Sequence[RatedClip]) -> Iterator[str]:
+    """Keys alone cannot show that a file holds the one system that was rated."""
+    systems: dict[str, set[str | None]] = {}
+    for clip in (each for each in clips if str(each.system) not in each.row.key):
+        systems.setdefault(clip.file, set()).add(clip.votes[0].system)
+    for file, (system, *others) in systems.items():
+        if system and not others and not _files_by_system({system}, [file]):
+            yield f"The result {file} was taken for the ratings' system {system}."
 
 
 def _some(names: Sequence[str]) -> str:

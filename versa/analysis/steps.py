@@ -11,6 +11,7 @@ _STEP, _EPOCH = "(?:step|iter|iteration|update)s?", "(?:epoch|ep)s?"
 _WORD = f"{_STEP}|{_EPOCH}"
 # Lightning writes `epoch=3-step=1200`, and ESPnet `10epoch`.
 _COUNTER = re.compile(rf"(?<![a-z])({_WORD})[-_=]?({_NUMBER})|({_NUMBER})({_WORD})(?![a-z\d=])")
+_THOUSANDS = re.compile(r"(?<=\d)(?:,(?=\d{3}\b)|_(?=000(?!\d)))")
 _SCALES = {"k": "e3", "m": "e6"}
 
 
@@ -30,14 +31,18 @@ def steps_of(names: Sequence[str], given: Sequence[float] = ()) -> dict[str, flo
 
 
 def _in_names(names: Sequence[str]) -> list[float]:
-    folded = [name.lower() for name in names]
+    folded = [_THOUSANDS.sub("", name.lower()) for name in names]
     if not any(numbers := [re.findall(_NUMBER, name) for name in folded]):
         return list(range(1, len(names) + 1))
-    for words in (_STEP, _EPOCH):
-        if counted := _telling([_counters(name, words) for name in folded]):
-            return counted[0]
-    # A fraction without a word for it is rather a loss or a learning rate.
-    places = [steps for steps in _telling(numbers) if not any(step % 1 for step in steps)]
+    steps, epochs = (_places([_counters(name, w) for name in folded]) for w in (_STEP, _EPOCH))
+    if any(map(_COUNTER.search, folded)):
+        places = [*filter(_all_differ, steps + epochs)][:1]
+        # Some trainers count the steps anew in each epoch.
+        if places and epochs:
+            in_order = [epoch for _, epoch in sorted(zip(places[0], epochs[0], strict=True))]
+            places = places if in_order == sorted(in_order) else []
+    else:  # A fraction without a word for it is rather a loss or a learning rate.
+        places = [p for p in _places(numbers) if _all_differ(p) and not any(n % 1 for n in p)]
     if len(places) != 1:
         raise Refusal(
             f"--steps: names such as {names[-1]!r} do not show one step each. "
@@ -51,8 +56,11 @@ def _counters(name: str, words: str) -> list[str]:
     return [a or b for before, a, b, after in found if re.fullmatch(words, before or after)]
 
 
-def _telling(numbers: Sequence[Sequence[str]]) -> list[list[float]]:
-    """The numbers that stand at one place in every name, and differ in all of them."""
+def _places(numbers: Sequence[Sequence[str]]) -> list[list[float]]:
+    """The numbers that stand at one place in every name."""
     places = zip(*numbers, strict=True) if len(set(map(len, numbers))) == 1 else ()
-    values = ([float(n[:-1] + _SCALES.get(n[-1], n[-1])) for n in place] for place in places)
-    return [steps for steps in values if len(set(steps)) == len(steps)]
+    return [[float(n[:-1] + _SCALES.get(n[-1], n[-1])) for n in place] for place in places]
+
+
+def _all_differ(steps: Sequence[float]) -> bool:
+    return len(set(steps)) == len(steps)

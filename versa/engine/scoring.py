@@ -11,6 +11,8 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from versa.engine.decoded import DecodedItem
 from versa.engine.signals import Calls, calls_for, joined
 from versa.errors import CannotScore, ModelUnavailable, Refusal, RunAborted, reason_for
@@ -293,8 +295,11 @@ def _as_arguments(step: Step, inputs: Mapping[str, Any]) -> dict[str, Any]:
 
 def _validated(step: Step, outcome: Outcome) -> Outcome:
     """With plain values that its step declares, or else with an error."""
-    returned, values, fault = outcome.values, {}, None
+    returned: Any = outcome.values
+    values, fault = {}, None
     declared = {output.key: output for output in step.own_outputs}
+    if hasattr(returned, "mask") and np.ma.is_masked(returned):  # Its `item` would be 0.
+        returned = math.nan
     if hasattr(returned, "item") and math.prod(getattr(returned, "shape", (0,))) == 1:
         returned = returned.item()
     if isinstance(returned, Real) and len(step.metric.outputs) < 2:

@@ -75,6 +75,11 @@ def metric(
     """
     if function is not None and not _is_function(function):
         raise Refusal(f"versa.metric takes keywords, such as better='higher', not {function!r}")
+    if unit == "%" and range[1] != 1:
+        raise Refusal(
+            'unit="%" shows a share a hundred times as large, so it needs range=(0, 1). If the '
+            'function returns percentages, give unit="percent".'
+        )
     directions = outputs if isinstance(outputs, Mapping) else {}
     for each in (better, *directions.values()):
         checked_option("versa.metric", "better", each, Direction | None)

@@ -29,8 +29,8 @@ def places_caption(comparison: Comparison) -> str:
         "Systems that share a letter cannot be told apart. In the numbered columns, + means that "
         "the row's system is better than the system of that row number, − that it is worse, and · "
         f"that the test cannot tell. {method(comparison)}"
-        + f" † {LEFT_OUT}, and is ranked as if it had the worst result on those."
-        * left_out
+        + f" † {LEFT_OUT}, and is ranked as if it had the worst result on those. It shares no "
+        "letter with a system that fails significantly less often." * left_out
     )
 
 

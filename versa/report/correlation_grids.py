@@ -53,11 +53,14 @@ def correlation_grids(found: Correlation, plain: bool = False) -> Iterator[Grid]
             caption = f"The 95% intervals resample by {own[0]['unit']}. {caption}"
         for halves in (each for each in found["panel"] if each["level"] == level):
             cells = (coefficient_cell(halves, name) for name in COEFFICIENTS)
-            rows.insert(0, [Cell("Ceiling: half of the panel"), *cells, Cell("")])
+            ceiling = [Cell(f"{halves['ceiling']:.3f}"), Cell(""), Cell("")]
+            rows[:0] = [
+                [Cell("Ceiling"), *ceiling, Cell("")],
+                [Cell("Half against half"), *cells, Cell("")],
+            ]
             caption += (
-                " The ceiling is how well one half of the listeners follows the other. The whole "
-                "panel is steadier, so a perfect metric would reach a Pearson correlation of about "
-                f"{halves['ceiling']:.2f}."
+                " Half against half is how well one half of the listeners follows the other. The "
+                "whole panel is steadier, so a perfect metric would reach about the ceiling."
             )
         header = ["Metric", "Pearson", "Spearman", "Kendall", f"{level.capitalize()}s"]
         yield Grid("correlations", f"By {level}", header, rows, caption)

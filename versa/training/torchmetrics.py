@@ -65,6 +65,9 @@ class VersaMetric(Metric):
         super().reset()
         self.scorer.reset()
 
+    def merge_state(self, incoming_state: Any) -> None:
+        raise Refusal("a VersaMetric cannot be merged: give all the batches to one of them")
+
     def _tensors(self, summary: Mapping[str, Any]) -> Any:
         values = {key: entry["value"] for key, entry in summary["metrics"].items()}
         if self.key is None:
