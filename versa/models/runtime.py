@@ -52,12 +52,6 @@ def ready_to_infer(network: Any, use_gpu: bool) -> Any:
     return network.eval().requires_grad_(False)
 
 
-def cpu_has_bfloat16() -> bool:
-    """Whether this CPU computes in bfloat16; emulating it is slower than float32."""
-    flags = Path("/proc/cpuinfo")
-    return flags.exists() and "bf16" in flags.read_text()
-
-
 def onnx_session(path: Path) -> Any:
     import onnxruntime
 

@@ -107,7 +107,8 @@ class FasterWhisper(Recognizer):
                 together = [batch[index] for index in indices]
                 decoded = decode_window(self.network, together, window_s, self.beam_size)
                 heard.update(zip(indices, decoded, strict=True))
-        return [heard.get(at) or self._transcribe_pieces(*item) for at, item in enumerate(inputs)]
+        in_pieces = super().compute
+        return [heard.get(at) or in_pieces([item])[0] for at, item in enumerate(inputs)]
 
     def decode(self, piece: Piece, language: str | None) -> Transcript:
         segments, language = self.segments(piece, language)

@@ -51,12 +51,6 @@ class Recognizer(Model[tuple[Clip, str | None], Transcript]):
         return self.one((clip, language_code(language)))
 
     def compute(self, inputs: Sequence[tuple[Clip, str | None]]) -> list[Transcript]:
-        return self._in_turns(inputs)
-
-    def _transcribe_pieces(self, clip: Clip, language: str | None) -> Transcript:
-        return self._in_turns([(clip, language)])[0]
-
-    def _in_turns(self, inputs: Sequence[tuple[Clip, str | None]]) -> list[Transcript]:
         """All first pieces, then all second ones: a piece settles the language of the next."""
         wholes = [Transcript(text="", language=language) for _, language in inputs]
         for turn in zip_longest(*(sounding_pieces(clip) for clip, _ in inputs)):

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from versa.dsp.framing import periodic_hann
 from versa.dsp.mel import mel_filters
 from versa.errors import CannotScore, ModelUnavailable
 from versa.io.audio import Clip, Samples, require_duration
@@ -73,7 +74,7 @@ def mel_decibels(samples: Samples, rate: int, args: Mapping[str, Any], where: st
             code="unsupported_rate",
         )
     before = (fft_size - length) // 2
-    window = np.pad(np.hanning(length + 1)[:-1], (before, fft_size - length - before))
+    window = np.pad(periodic_hann(length), (before, fft_size - length - before))
     filters = mel_filters(rate, fft_size, args["ms_n_mels"], args["ms_fmax"])
     bands = torch.tensor(filters, device=where)
     padded = np.pad(samples, fft_size // 2, mode="reflect")
