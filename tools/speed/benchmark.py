@@ -10,6 +10,7 @@ wer      WER with whisper-base on LibriSpeech; this checkout has its transcript 
 tts      The release's egs/tts.yaml on LibriSpeech, with a speaker's first clip as the reference
 codec    The release's egs/codec.yaml on the codec pairs
 demo     The demo's second run, with an empty result cache
+start    DNSMOS on one clip in a worker, which is nearly all start-up
 kernels  How far the main kernels are from the processor's peak
 
 These run only if named, and time this checkout against itself:
@@ -45,7 +46,7 @@ from tools.speed.commands import CHECKOUT, Recipe, Scorer, Timing, plain_loop
 from versa.io.cache_size import default_cache_folder
 
 RELEASE = "fbe078d"
-ROWS = ("five", "harvest", "dnsmos", "wer", "tts", "codec", "demo", "kernels")
+ROWS = ("five", "harvest", "dnsmos", "wer", "tts", "codec", "demo", "start", "kernels")
 FURTHER_ROWS = ("fast", "sharing", "scale")
 WHISPER = {"model_tag": "openai/whisper-base", "language": "en"}
 # Without a cleaner, so that the transcripts themselves are compared.
@@ -136,6 +137,14 @@ class Bench:
         flags = [f"--{name}={CHECKOUT / 'egs/sample' / name}" for name in ("pred", "gt", "text")]
         ours, old = self.both(self.released_recipe("demo"), *flags, "--language", "en")
         yield line("The demo", ours, old, 1.5, self.agreement(ours, old, ROUNDING))
+
+    def start(self) -> Iterator[str]:
+        recipe = [{"name": "dnsmos"}]
+        flags = ["--pred", CHECKOUT / "egs/sample/pred/ferry.flac", "--num_workers", 1]
+        pairs = [self.both(recipe, *flags) for _ in range(3)]
+        ours, old = (sorted(side)[1] for side in zip(*pairs, strict=True))
+        scores = self.agreement(ours, old, 0.001, relative=False)
+        yield line("DNSMOS on one clip in a worker", ours, old, None, scores)
 
     def fast(self) -> Iterator[str]:
         inputs, count = self.speech()

@@ -2,8 +2,9 @@
 
     python -m tools.speed.kernels
 
-The peak is the best that NumPy or PyTorch makes of a large matrix product. A multiplication and
-an addition count as two operations. Each time is the least of three, in CPU time.
+The peak is the best that NumPy, PyTorch or oneDNN makes of a large matrix product. A multiplication
+and an addition count as two operations, or as four in float64, of which a register holds half as
+many. Each time is the least of seven, in CPU time.
 """
 
 import os
@@ -12,6 +13,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 SPEECH = Path(__file__).resolve().parents[2] / "egs/sample/gt"
 
@@ -23,7 +25,7 @@ Kernel = tuple[str, float, float]
 
 def seconds(work: Callable[[], Any]) -> float:
     times = []
-    for _ in range(3):
+    for _ in range(7):
         started = time.process_time()
         work()
         times.append(time.process_time() - started)
@@ -35,22 +37,53 @@ def matrix_product() -> Kernel:
 
     tensor = torch.rand(_SIDE, _SIDE)
     array = tensor.numpy()
-    best = min(seconds(lambda: tensor @ tensor), seconds(lambda: array @ array))
-    return "Matrix product", 2 * _SIDE**3, best
+    products = [lambda: tensor @ tensor, lambda: array @ array]
+    # On an AMD processor, the other two may leave AVX-512 unused.
+    if torch.backends.mkldnn.is_available():
+        packed = tensor.to_mkldnn()
+        products.append(lambda: torch.nn.functional.linear(packed, packed))
+    return "Matrix product", 2 * _SIDE**3, min(map(seconds, products))
+
+
+def speech(rate: int) -> Any:
+    import numpy as np
+
+    from versa.io.sources import AudioFile
+
+    files = sorted(SPEECH.iterdir())
+    return np.concatenate([AudioFile(str(file)).read().at(rate) for file in files])
+
+
+def harvest_sums() -> list[Kernel]:
+    """The sums that stand for WORLD's FFTs, on 10 s of the bundled speech."""
+    import numpy as np
+
+    from versa.dsp import harvest_refinement
+    from versa.dsp.harvest import harvest
+
+    analyse = partial(harvest, speech(16000)[:160_000], 16000, 40, 800)
+    read = harvest_refinement._read
+    with patch.object(harvest_refinement, "_read", wraps=read) as watched:
+        analyse()
+    arguments = watched.call_args.args
+    setups, bounds = arguments[3:5]
+    # For each sample of half a window: 12 operations to fold, and 8 for each of six harmonics.
+    operations = 2 * (12 + 6 * 8) * float((setups[:, 0] + 1) @ np.diff(bounds))
+    return [
+        ("Harvest's sums over harmonics", operations, seconds(lambda: read(*arguments))),
+        ("All of Harvest, counting only those sums", operations, seconds(analyse)),
+    ]
 
 
 def dnsmos_convolutions() -> list[Kernel]:
     """The first four of P.835, on one window of the bundled speech."""
-    import numpy as np
     import torch
 
     import versa
-    from versa.io.sources import AudioFile
     from versa.models.quality.dnsmos_design import RATE, WINDOW_SAMPLES
 
-    clips = (AudioFile(str(file)).read().at(RATE) for file in sorted(SPEECH.iterdir()))
     network = versa.dnsmos_setup().network[0]
-    maps, _ = network.spectrogram(np.concatenate([*clips], dtype=np.float32)[:WINDOW_SAMPLES])
+    maps, _ = network.spectrogram(speech(RATE)[:WINDOW_SAMPLES].astype("float32"))
     values, dense, done, dense_s = torch.tensor(maps).permute(2, 0, 1)[None], 0, 0, 0.0
     for layer in network.design.stages[0].layers:
         kernel, bias = map(torch.tensor, layer)
@@ -87,7 +120,7 @@ def whisper_encoder() -> Kernel:
 def main() -> None:
     # Before any library is imported.
     os.environ.update({f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBLAS")})
-    kernels = [matrix_product(), *dnsmos_convolutions(), whisper_encoder()]
+    kernels = [matrix_product(), *harvest_sums(), *dnsmos_convolutions(), whisper_encoder()]
     peak = kernels[0][1] / kernels[0][2]
     print("| Kernel | Time | GFLOP/s | Of the peak |\n|---|---|---|---|")
     for name, operations, time_s in kernels:
