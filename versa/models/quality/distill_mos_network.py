@@ -11,7 +11,7 @@ class SilenceSkipping(torch.nn.Module):
 
     def __init__(self, convolutions: torch.nn.Module) -> None:
         super().__init__()
-        self.convolutions = convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.convolutions = convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload, unused-ignore]
 
     def forward(self, spectra: torch.Tensor) -> torch.Tensor:
         """Spectra are (windows, parts, bins, frames), with an even number of frames."""
