@@ -52,6 +52,7 @@ class Settings:
     row_format: Literal["full", "flat"] = "full"
     lasting_workers: bool = False
     shared_folder: Path | None = None
+    cluster: str | None = None
 
     def __post_init__(self) -> None:
         for name, least in (("num_workers", 0), ("batch_size", 1), ("timeout", 1)):
