@@ -128,7 +128,9 @@ def add_html_flag(parser: Any) -> None:
     )
 
 
-def write_html_page(arguments: argparse.Namespace, results: Path) -> None:
+def write_html_page(
+    arguments: argparse.Namespace, results: Path, cluster: str | None = None
+) -> None:
     if arguments.html:
         from versa.analysis.comparison import compare_matched
         from versa.api import match_systems
@@ -136,7 +138,7 @@ def write_html_page(arguments: argparse.Namespace, results: Path) -> None:
         from versa.report.terminal import printable
 
         matched = match_systems([(None, results)])
-        write_page(arguments.html, matched, compare_matched(matched))
+        write_page(arguments.html, matched, compare_matched(matched, cluster))
         print(printable(f"Page: {arguments.html}"))
 
 
