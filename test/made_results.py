@@ -24,6 +24,7 @@ def write_results(path, rows, options=None, missing=()):
             if set(output.reduction.row_keys()) <= set(rows[0]):
                 signature = {"metric": name, "options": options or {}}
                 tally = Tally(name, output.better, output.reduction, signature, output.pass_fail)
+                tally.range = output.range
                 entries[output.key] = tally.add(*rows).entry()
     writer.write_results(Path(path), rows, new_summary(len(rows), missing, entries))
     return Path(path)

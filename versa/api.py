@@ -115,6 +115,7 @@ def score(
     fields: Mapping[str, str] | None = None,
     lengths: Any = None,
     gt_lengths: Any = None,
+    cluster: str | None = None,
 ) -> Results:
     """Run a recipe. Arguments that are not described here are the scorer's flags.
 
@@ -149,6 +150,7 @@ def score(
         batch_size=batch_size,
         precision=precision,
         ray=ray,
+        cluster=cluster,
     )
     plan = make_plan(
         all_metrics(),

@@ -31,6 +31,7 @@ from versa.models.runtime import Precision
 from versa.registry.step import Step, checked_language
 from versa.results.format import Row, Summary, Tally
 from versa.results.pooled import PooledRows, each_key_once
+from versa.results.units import chosen_field
 from versa.scorer_shared import all_metrics
 
 logger = logging.getLogger(__name__)
@@ -75,6 +76,7 @@ class Scorer:
         no_cache: bool = False,
         only: Sequence[str] = (),
         keep_rows: bool = False,
+        cluster: str | None = None,
     ) -> None:
         self._fs, self._keep_rows = fs, keep_rows
         self._warned: set[tuple[str, str]] = set()
@@ -93,6 +95,7 @@ class Scorer:
             batch_size=batch_size,
             precision=precision,
             lasting_workers=True,
+            cluster=cluster,
         )
         self._start(steps, settings, recipe.ranking)
         warn_of_unchecked(part for module in self._plan.modules.values() for part in module.parts)
@@ -138,7 +141,7 @@ class Scorer:
             keys: A name for each clip. The summary counts a key once, however often it comes.
             gt_lengths: The references' own lengths, where they differ.
             gt_fs: The references' own sample rate, where it differs.
-            fields: Further lists with a value for each clip, such as `language` or `prompt`.
+            fields: Further lists with a value for each clip, such as `language` or `speaker`.
 
         Raises:
             Refusal: The batch is malformed, or lacks an input. A clip that cannot be scored does
@@ -148,7 +151,12 @@ class Scorer:
         items, names = batch_items(
             self._plan.steps, pred, gt, text, lengths, rate, keys, gt_lengths, gt_fs, **fields
         )
-        transient = self._plan.settings.no_cache and not self._keep_rows
+        settings = self._plan.settings
+        if items and (field := chosen_field(settings.cluster)) and field not in fields:
+            raise Refusal(f"cluster={field!r} needs the argument `{field}`")
+        # Prompts that come as arrays are told apart by their digests.
+        needs_digests = self._keep_rows or any("prompt" in item.audio() for item in items)
+        transient = settings.no_cache and not needs_digests
         rows = self._score([item._replace(transient=transient) for item in items]) if items else []
         for at, row in enumerate(rows):
             row["key"] = names[at] if names else str(len(self._pooled) + at)
@@ -176,7 +184,7 @@ class Scorer:
 
     def reset(self) -> None:
         """Start a new summary. The models and the workers stay."""
-        self._pooled = PooledRows(self._keep_rows)
+        self._pooled = PooledRows(self._keep_rows, self._plan.settings.cluster)
 
     def close(self) -> None:
         """Stop the workers. They start again with the next batch."""

@@ -313,7 +313,7 @@ def test_resume_goes_on_with_a_system_that_was_not_started(two_systems, toys, ru
         (["--pred", "new=nowhere"], "nowhere"),
         (["--pred", "new=gt", "--cluster", "speaker"], "a `speaker` field"),
         (["--html", "out.jsonl"], "written twice"),
-        (["--cluster", "speaker"], "--pred more than once"),
+        (["--all_pairs"], "--pred more than once"),
     ],
 )
 def test_scorer_refuses_before_scoring_any_system(clips, toys, run_scorer, flags, message):

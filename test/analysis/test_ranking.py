@@ -4,7 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
+from helpers import read_rows, read_summary
+from made_results import pesq_rows, write_results
 
+import versa
 from versa.analysis.ranking import dense_ranks, mean_ranks
 from versa.bin import compare
 
@@ -54,7 +57,7 @@ def test_compare_shows_it_in_every_format(clips, run_scorer, capsys):
         ("out.loud", 1),
         ("out.quiet", 2),
     ]
-    assert "out.quiet is ranked on fewer items" in capsys.readouterr().out
+    assert "out.quiet is ranked with the worst result on some items" in capsys.readouterr().out
     assert "| out.loud | 1.000 | 1.000 |" in Path("markdown").read_text()
     assert r"System & Overall rank & Loud \& \textless{}clear" in Path("latex").read_text()
     assert "Loud &amp; &lt;clear&gt;" in Path("html").read_text()
@@ -67,3 +70,13 @@ def test_compare_shows_it_in_every_format(clips, run_scorer, capsys):
 def test_a_wrong_ranking_is_refused(clips, run_scorer, ranking):
     status, printed = run_scorer({"metrics": ["level"], "ranking": ranking}, "--pred", "pred")
     assert (status, "ranking" in printed) == (2, True)
+
+
+def test_failing_on_hard_clips_wins_no_rank(tmp_path):
+    def result(name, values):
+        path = write_results(tmp_path / name, pesq_rows(values))
+        ranking = {"ranking": {"Quality": ["pesq"]}}
+        return versa.Results(read_rows(path), read_summary(path) | ranking)
+
+    found = versa.compare({"cheat": result("a", [None, 3.1]), "fair": result("b", [2.1, 3.0])})
+    assert [rank["system"] for rank in found["ranking"]] == ["fair", "cheat"]

@@ -66,7 +66,15 @@ def test_three_lost_passes_have_no_interval():
 @pytest.mark.parametrize("units", [2, 12, 200])
 def test_a_system_against_itself(draw, units):
     terms = draw(np.random.default_rng(0), units, 0)[:, :2]
-    assert paired_differences([np.hstack([terms, terms])]) == [(0, [0, 0], 1)]
+    # Counts can tie by chance, so they get Wilson's bound for no event in all the words.
+    bound = (
+        0
+        if (terms % 1).any()
+        else stats.binomtest(0, int(terms[:, 1].sum())).proportion_ci(method="wilson").high
+    )
+    assert paired_differences([np.hstack([terms, terms])]) == [
+        (0, pytest.approx([-bound, bound]), 1)
+    ]
 
 
 def test_ties_count_although_floats_round():

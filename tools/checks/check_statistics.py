@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from versa.stats.intervals import Floats, pooled_intervals
+from versa.stats.intervals import Floats, Scale, pooled_intervals
 from versa.stats.paired import ALPHA, paired_differences
 
 Generator = np.random.Generator
@@ -21,6 +21,7 @@ class Scenario(NamedTuple):
     draw: Callable[[Generator, int, float], Floats]
     value: float
     gain: float
+    pass_fail: bool = False
 
 
 def clip_scores(generator: Generator, units: int, gain: float) -> Floats:
@@ -69,12 +70,21 @@ def speaker_errors(generator: Generator, units: int, gain: float) -> Floats:
     return np.column_stack([first, words, second, words]).astype(float)
 
 
+def speaker_passes(generator: Generator, units: int, gain: float) -> Floats:
+    """Some speakers pass far more often than others."""
+    clips = _clips_of_speakers(generator, units)
+    chances = generator.beta(4, 1, units) * generator.uniform(0.75, 1, (2, units))
+    first, second = generator.binomial(clips.astype(int), chances * [[1], [1 + gain / 0.7]])
+    return np.column_stack([first, clips, second, clips])
+
+
 CASES = {
-    "Scores, clips": (Scenario(clip_scores, 3, 0.2), (10, 50, 500)),
+    "Scores, clips": (Scenario(clip_scores, 3, 0.2), (3, 10, 50, 500)),
     "Skewed WER, clips": (Scenario(clip_errors, 0.1, -0.02), (15, 50, 500)),
     "F1, clips": (Scenario(clip_f1, 0.7, 0.1), (15, 100)),
     "Scores, unequal speakers": (Scenario(speaker_scores, 3, 0.2), (4, 6, 10, 40)),
     "Skewed WER, unequal speakers": (Scenario(speaker_errors, 0.1, -0.02), (4, 6, 10, 40)),
+    "Passes, unequal speakers": (Scenario(speaker_passes, 0.7, -0.1, True), (6, 10, 40)),
 }
 
 
@@ -85,8 +95,9 @@ def simulate(scenario: Scenario, units: int, trials: int) -> tuple[float, float,
         [scenario.draw(generator, units, gain) for _ in range(trials)]
         for gain in (scenario.gain, 0)
     )
+    scales = [Scale(pass_fail=scenario.pass_fail)] * trials
     return (
-        _coverage(pooled_intervals([sample[:, :2] for sample in unequal]), scenario.value),
+        _coverage(pooled_intervals([sample[:, :2] for sample in unequal], scales), scenario.value),
         _coverage([found.ci95 for found in paired_differences(unequal)], scenario.gain),
         sum(found.p is not None and found.p < ALPHA for found in paired_differences(equal))
         / trials,

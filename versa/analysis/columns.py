@@ -39,7 +39,8 @@ def _with_direction(file: ResultFile, key: str, direction: str) -> ResultFile:
     entries, rows = file.summary["metrics"], file.rows
     if (entry := entries.get(key)) is None:
         rows = {name: _with_number(file, row, key) for name, row in rows.items()}
-        entry = Tally(key, direction, Mean(key), {}).add(*rows.values()).entry()
+        pass_fail = all(row[key] in (0, 1, None) for row in rows.values())
+        entry = Tally(key, direction, Mean(key), {}, pass_fail).add(*rows.values()).entry()
     elif entry["better"] not in (None, direction):
         raise Refusal(f"--better: {file.path} says that {entry['better']} is better for {key}")
     summary = file.summary | {"metrics": entries | {key: entry | {"better": direction}}}

@@ -19,13 +19,13 @@ from versa.analysis.ranking import Rank, rank_systems
 from versa.analysis.verdicts import Selection
 from versa.errors import Refusal
 from versa.io.corpora.formats import read_corpus
+from versa.results.units import CLIP
 from versa.stats.paired import ALPHA, draws_for, smallest_p
 
 COMPARISON_FORMAT = 1
 
 # Any other dot may be part of a name, as in `lr0.1`.
 _SUFFIXES = (".jsonl", ".json", ".txt", ".scp")
-_FEW_UNITS = 5
 
 
 class Findings(TypedDict):
@@ -61,6 +61,7 @@ class Comparison(Findings, _WhereDeclared):
     repeats: dict[str, str]
     all_pairs: bool
     cluster: str | None
+    cluster_flag: str | None
     by: str | None
     groups: dict[str, Findings]
     warnings: list[str]
@@ -107,13 +108,9 @@ def compare_matched(
     # Which checkpoint is best is seen only afterwards, so every pair must be allowed for.
     all_pairs = (all_pairs or bool(matched.steps)) and len(matched.files) > 1
     records, fields = _records(manifest), fields_in(by)
-    everything = _selection(matched, cluster, records)
+    everything = Selection(np.arange(len(matched.keys)), matched.units(cluster, records))
     measures = [measure for measure in matched.measures if measure.applies]
     repeats = repeats_among(measures)
-    if 1 < (count := len(np.unique(everything.units))) <= _FEW_UNITS:
-        warnings.append(
-            f"With only {count} independent units, the values' intervals are too narrow."
-        )
     groups = groups_of(matched, fields, records)
     field_names = ", ".join(map(name_of, fields))
 
@@ -125,18 +122,14 @@ def compare_matched(
     by_group, group_doubt = _findings(
         matched,
         [measure for measure in measures if not measure.whole_set],
-        [Selection(np.array(items), everything.units[items]) for items in groups.values()],
+        [Selection(np.array(items), everything.units.of_items(items)) for items in groups.values()],
         repeats,
         all_pairs=False,
     )
-    if small := sum(len({*everything.units[own]}) <= _FEW_UNITS for own in groups.values()):
-        warnings.append(
-            f"{small} of the {len(groups)} groups have {_FEW_UNITS} or fewer independent units, so "
-            "their intervals are too narrow."
-        )
     if group_doubt:
         warnings.append(f"No verdict is possible by {field_names}: {group_doubt}.")
     ranking, doubts = rank_systems(matched)
+    resampled = overall["comparisons"] or overall["values"]
     comparison = Comparison(
         format=COMPARISON_FORMAT,
         baseline=matched.baseline,
@@ -146,7 +139,8 @@ def compare_matched(
         labels=labels_of(measures),
         repeats=repeats,
         all_pairs=all_pairs,
-        cluster=cluster,
+        cluster=next((each["unit"] for each in resampled if each["unit"] != CLIP), None),
+        cluster_flag=cluster,
         by=field_names or None,
         comparisons=overall["comparisons"],
         values=overall["values"],
@@ -164,7 +158,7 @@ def compare_matched(
         comparison["series"] = _series(comparison["leaderboard"], comparison["systems"])
     if fail_on:
         comparison["gate"] = gate_of(
-            matched, overall["values"], overall["comparisons"], fail_on, margin or {}, not doubt
+            matched, overall["values"], overall["comparisons"], fail_on, margin or {}, repeats
         )
     return comparison
 
@@ -175,29 +169,12 @@ def _records(manifest: Any) -> dict[str, Any]:
     return {key: entry.record for key, entry in entries.items()}
 
 
-def _selection(
-    matched: MatchedResults, cluster: str | None, records: Mapping[str, Any]
-) -> Selection:
-    items = np.arange(len(matched.keys))
-    return Selection(items, _unit_numbers(matched, cluster, records) if cluster else items)
-
-
 def _series(leaderboard: Leaderboard, in_order: Sequence[str]) -> list[Best]:
     series = []
     for key, (best, *others) in leaderboard["metrics"].items():
         tied = [place["system"] for place in others if not place["behind_best"]]
         series.append(Best(metric=key, best=best["system"], tied=sorted(tied, key=in_order.index)))
     return series
-
-
-def _unit_numbers(
-    matched: MatchedResults, cluster: str, records: Mapping[str, Any]
-) -> verdicts.Indices:
-    labels = matched.labels(cluster, records)
-    for key, label, *rows in zip(matched.keys, labels, *matched.rows.values(), strict=True):
-        if label is None and any(rows):
-            raise Refusal(f"--cluster {cluster}: the item {key!r} has no {cluster}")
-    return np.unique([label or "" for label in labels], return_inverse=True)[1]
 
 
 def _findings(
@@ -208,14 +185,14 @@ def _findings(
     all_pairs: bool,
 ) -> tuple[list[Findings], str | None]:
     """Each selection's findings, corrected as one family, and why none can be significant."""
-    counted = (measure for measure in measures if measure.key not in repeats)
-    draws = draws_for(len(selections) * sum(len(verdicts.pairs_of(m, all_pairs)) for m in counted))
+    counted = [measure for measure in measures if measure.key not in repeats]
+    tests = sum(verdicts.count_tests(m, each, all_pairs) for m in counted for each in selections)
     findings = []
     for selection in selections:
         values = verdicts.values_of(matched, measures, selection)
         caveats = {(each["metric"], each["system"]): each["caveats"] for each in values}
         contrasts = [
-            c for each in measures for c in verdicts.contrasts_of(each, selection, draws, all_pairs)
+            c for each in measures for c in verdicts.contrasts_of(each, selection, tests, all_pairs)
         ]
         for each in contrasts:
             pair = each["baseline"], each["system"]
@@ -223,7 +200,7 @@ def _findings(
         findings.append(Findings(values=values, comparisons=contrasts))
     family = verdicts.decide([part["comparisons"] for part in findings], measures, repeats)
     units = [contrast["units"] for contrast in family]
-    if not units or (floor := len(units) * smallest_p(max(units), draws)) < ALPHA:
+    if not units or (floor := len(units) * smallest_p(max(units), draws_for(tests))) < ALPHA:
         return findings, None
     return findings, (
         f"with {len(units)} comparisons on {max(units)} independent units, no adjusted p-value "

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypedDict
@@ -18,16 +18,16 @@ from versa.errors import Refusal, did_you_mean
 from versa.io.corpora.ratings import Vote
 from versa.registry.entry import SIGNS
 from versa.results.format import setting_differences
+from versa.results.units import CLIP, Units, chosen_field, label_of, unit_fields
 from versa.stats.correlation import MIN_UNITS, correlations
-from versa.stats.intervals import Floats
+from versa.stats.intervals import LEAST_UNITS, Floats
+from versa.stats.rounding import Tolerance
 
 CORRELATION_FORMAT = 1
 LEVELS = ("clip", "system")
 
 # With fewer, systems are too few to resample, and count as given.
 _MANY_SYSTEMS = 10
-# Five wins of five have p = 1/16.
-_LEAST_PAIRED = 6
 
 
 class Coefficients(TypedDict):
@@ -63,6 +63,8 @@ class Correlation(TypedDict):
     labels: dict[str, Label]
     correlations: list[Coefficients]
     verdicts: list[Agreement]
+    verdict_unit: str
+    scope: str | None
     panel: list[HalfPanels]
     warnings: list[str]
 
@@ -162,17 +164,19 @@ def correlate_study(
     unit, units, within = _units(study, cluster)
     found, verdicts = [], []
     ones = np.column_stack([study.ratings, np.ones(len(clips))])
-    theirs = SIGNS[rating_better] * winners(ones, systems, within)
+    theirs = SIGNS[rating_better] * winners(ones, systems, within.numbers, Tolerance())
     for key in study.measures:
         found.append(_coefficients(study, key, "clip", unit, units))
         if len(names) > 2:
             found.append(_coefficients(study, key, "system", "system", np.arange(len(names))))
         if len(theirs) and (sign := study.measure(key).sign):
-            ours = sign * winners(study.terms(key), systems, within)
+            ours = sign * winners(
+                study.terms(key), systems, within.numbers, study.measure(key).tolerance
+            )
             verdicts.append(agreement_of(key, ours, theirs))
     if (count := int(units.max()) + 1) < MIN_UNITS:
         warnings.append(f"Intervals take {MIN_UNITS} units, and there are {count} by {unit}.")
-    if len(theirs) and (count := int(within.max()) + 1) < _LEAST_PAIRED:
+    if len(theirs) and (count := int(within.numbers.max()) + 1) < LEAST_UNITS:
         warnings.append(f"No verdict on a pair is possible with only {count} independent units.")
     panel = half_panels(clips)
     listeners = {vote.listener for clip in clips for vote in clip.votes} - {None}
@@ -187,6 +191,8 @@ def correlate_study(
         labels=labels_of([study.measure(key) for key in study.measures]),
         correlations=found,
         verdicts=verdicts,
+        verdict_unit=within.name,
+        scope=within.scope,
         panel=panel,
         warnings=warnings + list(_doubts(study, found, panel, len(listeners))),
     )
@@ -210,32 +216,41 @@ def _coefficients(study: Study, key: str, level: str, unit: str, units: Indices)
     )
 
 
-def _units(study: Study, cluster: str | None) -> tuple[str, Indices, Indices]:
+def _units(study: Study, cluster: str | None) -> tuple[str, Indices, Units]:
     """What the clips are resampled by, each clip's such unit, and its unit within its system."""
     clips, (names, systems) = study.clips, study.systems
     sentences = _numbered([clip.sentence for clip in clips])
-    if cluster and cluster != "system":
+    if cluster and chosen_field(cluster) and cluster != "system":
         labels = {name: each.labels(cluster, {}) for name, each in study.results.items()}
         own = as_numbers_if_all([labels[clip.file][clip.index] for clip in clips])
         if None in own:
             key = clips[own.index(None)].row.key
             raise Refusal(f"--cluster {cluster}: the item {key!r} has no {cluster}")
-        return cluster, _numbered(own), _numbered(own)
+        return cluster, _numbered(own), Units(_numbered(own), cluster)
     # In one file, the systems' versions of a sentence have different keys but one reference.
     shown = [clip.row.inputs.get("gt_digest") or clip.row.inputs.get("text") for clip in clips]
     if sentences.max() + 1 == len(clips) and None not in shown:
         alike = _numbered(shown)
         if max(Counter(zip(systems.tolist(), alike.tolist(), strict=True)).values()) == 1:
             sentences = alike
-    if cluster:
-        if len(names) < 2:
-            raise Refusal("--cluster system: the rated clips are not of several systems")
-        return "system", systems, sentences
-    if 2 * (sentences.max() + 1) <= len(clips):
-        return "sentence", sentences, sentences
-    if len(names) >= _MANY_SYSTEMS:
-        return "system", systems, sentences
-    return "clip", sentences, sentences
+    fields = () if cluster else unit_fields(None)
+    speakers = Units.of(len(clips), ((f, [label_of(c.row, f) for c in clips]) for f in fields))
+    # Each system may have a voice of its own, so the system with the median count decides.
+    own = sorted(
+        (systems == at for at in range(len(names))), key=lambda m: len({*speakers.numbers[m]})
+    )
+    within = speakers.or_clips(own[len(own) // 2])
+    within = replace(
+        within, numbers=sentences if within.name == CLIP else _numbered(within.numbers.tolist())
+    )
+    if cluster == "system" and len(names) < 2:
+        raise Refusal("--cluster system: the rated clips are not of several systems")
+    are_shared = 2 * (sentences.max() + 1) <= len(clips)
+    if cluster == "system" or (len(names) >= _MANY_SYSTEMS and not are_shared):
+        return "system", systems, within
+    if within.name != CLIP:
+        return within.name, within.numbers, within
+    return "sentence" if are_shared else CLIP, sentences, within
 
 
 def _numbered(labels: Sequence[object]) -> Indices:

@@ -1,7 +1,7 @@
 """Whether a change may pass: the verdict of `--fail_on`."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal, TypedDict
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from versa.analysis.matching import MatchedResults, Measure
 from versa.analysis.verdicts import Contrast, Value
 from versa.errors import Refusal, did_you_mean
-from versa.stats.paired import ALPHA, draws_for, smallest_p
+from versa.stats.paired import least_units
 
 FailOn = Literal["worse", "unproven"]
 
@@ -59,13 +59,9 @@ def gate_of(
     contrasts: Sequence[Contrast],
     fail_on: FailOn,
     margins: Mapping[str, float],
-    can_decide: bool,
+    repeats: Collection[str],
 ) -> Gate:
-    """Each system is held against the first.
-
-    Args:
-        can_decide: There are enough items for a difference to be significant.
-    """
+    """Each system is held against the first."""
     baseline, *others = matched.files
     entries = matched.files[baseline].summary["metrics"]
     failures = [
@@ -77,22 +73,16 @@ def gate_of(
     by_key = {(value["metric"], value["system"]): value for value in values}
     measures = {measure.key: measure for measure in matched.measures}
     unchecked: dict[str, None] = {}
-    tests = sum(each["p"] is not None for each in contrasts)
-    most_units = max((each["units"] for each in contrasts), default=0)
+    least = least_units(sum(c["p"] is not None and c["metric"] not in repeats for c in contrasts))
     for contrast in (each for each in contrasts if each["baseline"] == baseline):
         key, system = contrast["metric"], contrast["system"]
-        measure, units = measures[key], contrast["units"]
+        measure = measures[key]
         old, new = by_key[key, baseline], by_key[key, system]
         reasons = list(_gaps(matched, measure, old, new, contrast, fail_on))
-        sign, whole_set = measure.sign, measure.whole_set
-        # One metric may rest on far fewer items than the others.
-        is_thin = units < most_units and tests * smallest_p(units, draws_for(tests)) >= ALPHA
-        if not sign or (whole_set and key not in margins and fail_on == "worse"):
+        if not measure.sign or (measure.whole_set and key not in margins and fail_on == "worse"):
             unchecked[key] = None
         elif contrast["delta"] is not None:
-            reasons += _drops(
-                contrast, sign, margins.get(key, 0), fail_on, can_decide and not is_thin, whole_set
-            )
+            reasons += _drops(contrast, measure, margins.get(key, 0), fail_on, least)
         failures += [Failure(system=system, metric=key, reason=reason) for reason in reasons]
     return Gate(
         fail_on=fail_on,
@@ -127,22 +117,29 @@ def _gaps(
 
 
 def _drops(
-    contrast: Contrast, sign: int, margin: float, fail_on: FailOn, can_decide: bool, whole_set: bool
+    contrast: Contrast, measure: Measure, margin: float, fail_on: FailOn, least: int
 ) -> Iterator[str]:
-    drop, ends = -sign * (contrast["delta"] or 0), contrast["ci95"]
-    beyond = f", beyond the margin of {margin:g}" if margin else ""
+    """`least` is how many units must differ for the test to be able to find a drop."""
+    sign, ends = measure.sign, contrast["ci95"]
+    drop = -sign * (contrast["delta"] or 0)
+    scope = f" {contrast['scope']}" if contrast["scope"] else ""
+    beyond = scope + (f", beyond the margin of {margin:g}" if margin else "")
     # A drop of just the margin must not fail by rounding.
-    margin *= 1 + 1e-9
+    margin = margin * (1 + 1e-9) + measure.tolerance.absolute
     if fail_on == "unproven":
         if ends is None:
             yield "it has no interval that could rule out a drop"
         elif (possible := max(-sign * end for end in ends)) > margin:
             yield f"it may be worse by as much as {possible:.4g}{beyond}"
     elif drop > margin:
-        if contrast["verdict"] == "worse" or whole_set:
+        if contrast["verdict"] == "worse" or measure.whole_set:
             yield f"it is worse by {drop:.4g}{beyond}"
         elif contrast["note"] and ends and min(-sign * end for end in ends) > 0:
             # The baseline's own gaps cost it the verdict, which is no excuse for a drop.
             yield f"it is worse by {drop:.4g}{beyond}, on the items that both scored"
-        elif not can_decide:
-            yield f"it is worse by {drop:.4g}{beyond}, on too few items to tell that from chance"
+        elif contrast["rests_on"] < least:
+            yield (
+                f"it is worse by {drop:.4g}{beyond}, on too few items to tell that from chance: "
+                f"the drop comes from {contrast['rests_on']} of the {contrast['units']} "
+                f"{contrast['unit']}s, and a test needs {least}"
+            )

@@ -11,7 +11,8 @@ from scipy.special import bdtr
 from versa.analysis.matching import Measure
 from versa.analysis.verdicts import Contrast, Selection
 from versa.stats.intervals import Floats, pooled_value, resample_counts
-from versa.stats.paired import ALPHA
+from versa.stats.paired import ALPHA, least_units
+from versa.stats.rounding import Tolerance
 
 
 class Place(TypedDict):
@@ -55,9 +56,8 @@ def leaderboard_of(
         values = {name: pooled_value(each) for name, each in terms[measure.key].items()}
         if merits := {name: measure.sign * v for name, v in values.items() if v is not None}:
             own = [each for each in contrasts if each["metric"] == measure.key]
-            places[measure.key] = _places(
-                merits, own, _fails_more(measure, selection, len(contrasts))
-            )
+            by_gaps = _fails_more(measure, selection, len(contrasts))
+            places[measure.key] = _places(merits, measure.tolerance, own, by_gaps)
     counted = [
         each
         for each in ranked
@@ -72,7 +72,10 @@ def _fails_more(measure: Measure, selection: Selection, tests: int) -> list[set[
 
     Their scores may be too few for a verdict, but such systems are not alike.
     """
-    scored = selection.of(np.column_stack([*map(measure.scored, measure.terms)]).astype(float))
+    by_item = np.column_stack([*map(measure.scored, measure.terms)])
+    scored = selection.or_clips(by_item.sum(axis=1) > 0, least_units(tests)).of(
+        by_item.astype(float)
+    )
     apart = []
     for (one, ours), (other, theirs) in combinations(zip(measure.terms, scored.T, strict=True), 2):
         fewer, more = int((ours < theirs).sum()), int((ours > theirs).sum())
@@ -82,16 +85,21 @@ def _fails_more(measure: Measure, selection: Selection, tests: int) -> list[set[
 
 
 def _places(
-    merits: Mapping[str, float], contrasts: Iterable[Contrast], by_gaps: Iterable[set[str]]
+    merits: Mapping[str, float],
+    tolerance: Tolerance,
+    contrasts: Iterable[Contrast],
+    by_gaps: Iterable[set[str]],
 ) -> list[Place]:
-    order = sorted(merits, key=lambda system: -merits[system])
+    every = np.array([*merits.values()])
+    ranks = {name: 1 + int(tolerance.ahead(every, own).sum()) for name, own in merits.items()}
+    order = sorted(ranks, key=ranks.__getitem__)
     decided = (each for each in contrasts if each["verdict"] in ("better", "worse"))
     apart = [{each["system"], each["baseline"]} for each in decided] + [*by_gaps]
     groups = letter_groups(order, apart)
     return [
         Place(
             system=system,
-            rank=1 + sum(merit > merits[system] + 1e-12 * abs(merit) for merit in merits.values()),
+            rank=ranks[system],
             groups=groups[system],
             behind_best={system, order[0]} in apart,
         )
@@ -123,11 +131,13 @@ def _mean_ranks(
 ) -> list[MeanRank]:
     """The same resamples serve every system and metric, since they share their items."""
     columns = [np.nan_to_num(each.filled(system)) for each in measures for system in systems]
-    units = selection.of(np.hstack(columns))
+    scored = np.any([each.scored(system) for each in measures for system in systems], axis=0)
+    units = selection.or_clips(scored).of(np.hstack(columns))
     sums = np.vstack([units.sum(axis=0), *(block @ units for block in resample_counts(len(units)))])
     values = (sums[:, ::2] / sums[:, 1::2]).reshape(len(sums), len(measures), len(systems))
     merits = values * np.array([each.sign for each in measures])[:, None]
-    observed, *others = means = np.mean([_ranks(each) for each in merits.swapaxes(0, 1)], axis=0)
+    ranks = [_ranks(merits[:, at], each.tolerance) for at, each in enumerate(measures)]
+    observed, *others = means = np.mean(ranks, axis=0)
     is_first = means[1:] <= means[1:].min(axis=1, keepdims=True) + 1e-9
     firsts = (is_first / is_first.sum(axis=1, keepdims=True)).mean(axis=0)
     ends = np.quantile(others, [0.025, 0.975], axis=0, method="nearest").T
@@ -142,9 +152,7 @@ def _mean_ranks(
     ]
 
 
-def _ranks(merits: Floats) -> Floats:
+def _ranks(merits: Floats, tolerance: Tolerance) -> Floats:
     """In each row, 1 for the highest. Equals share the mean of their ranks."""
-    lead = merits[:, None, :] - merits[:, :, None]
-    rounding = 1e-12 * np.abs(merits[:, :, None])
-    ahead, behind = (lead > rounding).sum(axis=2), (lead < -rounding).sum(axis=2)
-    return (merits.shape[1] + 1 + ahead - behind) / 2
+    leads = tolerance.ahead(merits[:, None, :], merits[:, :, None])
+    return (merits.shape[1] + 1 + leads.sum(axis=2) - leads.sum(axis=1)) / 2

@@ -16,10 +16,12 @@ from versa.errors import Refusal, did_you_mean
 from versa.io.corpora.lists import pair_keys
 from versa.registry.entry import SIGNS, Metric, Output, OwnMetric
 from versa.registry.table import Registry
-from versa.results.format import Entry, Row
+from versa.results.format import Entry, Row, is_pass_rate, scale_of
 from versa.results.reader import ResultFile
-from versa.stats.intervals import Floats
+from versa.results.units import Units, label_in, label_of, unit_fields
+from versa.stats.intervals import Floats, Scale
 from versa.stats.reductions import Mean, WholeSet, from_json
+from versa.stats.rounding import Tolerance
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,28 @@ class Measure:
         """False for an output such as narrow-band PESQ, if no system scored or failed it."""
         counted = (entry["scored"] or entry["failed"] for entry in self.entries.values())
         return any(counted) or any(self.scored(system).any() for system in self.terms)
+
+    @cached_property
+    def scale(self) -> Scale:
+        first = next(iter(self.entries.values()))
+        pass_fail = all(map(is_pass_rate, self.entries.values()))
+        ends = first.get("range", self.output.range)
+        return scale_of(from_json(first["reduction"]), ends, pass_fail)
+
+    @cached_property
+    def tolerance(self) -> Tolerance:
+        values = (entry["value"] for entry in self.entries.values())
+        terms = self.terms.values() or [np.array([[v, 1.0]]) for v in values if v is not None]
+        if self.output.digits is None:
+            return Tolerance.of(terms)
+        # Distances of 0 show no scale. Four decimals beyond those that tables print are noise.
+        decimals = self.output.digits + (2 if self.output.unit == "%" else 0)
+        return Tolerance.of(terms, least=10.0 ** -(decimals + 4))
+
+    def changes(self, system: str, baseline: str) -> Floats:
+        """Each item's value less the baseline's; 0 where they are equal but for rounding."""
+        new, old = self.item_values(system), self.item_values(baseline)
+        return np.where(self.tolerance.equal(new, old), 0, new - old)
 
     def scored(self, system: str) -> NDArray[np.bool_]:
         return ~np.isnan(self.terms[system][:, 0])
@@ -133,6 +157,26 @@ class MatchedResults:
                 "--manifest, given here or to the scorer."
             )
         return as_numbers_if_all(labels)
+
+    def units(self, cluster: str | None, records: Mapping[str, Any]) -> Units:
+        """A field that the user names must be complete, and the same in every file."""
+        count, fields = len(self.keys), unit_fields(cluster)
+        if not (cluster and fields):
+            return Units.of(count, ((name, self._first_labels(name, records)) for name in fields))
+        labels = self.labels(cluster, records)
+        for key, label, *rows in zip(self.keys, labels, *self.rows.values(), strict=True):
+            if label is None and any(rows):
+                raise Refusal(f"--cluster {cluster}: the item {key!r} has no {cluster}")
+        return Units.of(count, [(cluster, labels)], is_chosen=True)
+
+    def _first_labels(self, field: str, records: Mapping[str, Any]) -> list[str | None]:
+        """Each item's label in `records`, or else in the first file that has one."""
+        paired = pair_keys(self.keys, records)
+        labels = [label_in(records[paired[k]], field) if k in paired else None for k in self.keys]
+        for rows in self.rows.values():
+            pairs = zip(labels, rows, strict=True)
+            labels = [label or label_of(row or {}, field) for label, row in pairs]
+        return labels
 
 
 def as_numbers_if_all(labels: Sequence[Any]) -> list[Any]:

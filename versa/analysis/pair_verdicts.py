@@ -10,6 +10,7 @@ from scipy.special import stdtr
 
 from versa.stats.intervals import Floats
 from versa.stats.paired import ALPHA, paired_differences
+from versa.stats.rounding import Tolerance
 
 Indices = NDArray[np.intp]
 
@@ -47,7 +48,7 @@ def agreement_of(metric: str, ours: Floats, theirs: Floats) -> Agreement:
     )
 
 
-def winners(terms: Floats, systems: Indices, units: Indices) -> Floats:
+def winners(terms: Floats, systems: Indices, units: Indices, tolerance: Tolerance) -> Floats:
     """For each pair, tested alone: 1 if the second is significantly higher, -1 if lower, else 0.
 
     Two systems that share most of their units get the paired test on those, and others Welch's.
@@ -68,9 +69,9 @@ def winners(terms: Floats, systems: Indices, units: Indices) -> Floats:
             (one, ours), (other, theirs) = by_unit[a], by_unit[b]
             _, here, there = np.intersect1d(one, other, assume_unique=True, return_indices=True)
             if 2 * len(here) > min(len(one), len(other)):
-                paired[at] = np.hstack([ours[here], theirs[there]])
+                paired[at] = tolerance.levelled(np.hstack([ours[here], theirs[there]]))
             else:
-                found[at] = _welch(spreads[a], spreads[b])
+                found[at] = _welch(spreads[a], spreads[b], tolerance)
         for at, each in zip(paired, paired_differences([*paired.values()]), strict=True):
             found[at] = np.sign(each.delta or 0) if (each.p or 1) < ALPHA else 0
     return found
@@ -85,8 +86,10 @@ def _spread(sums: Floats) -> Sequence[float] | None:
     return value, squares / weight**2 * count / (count - 1), count - 1
 
 
-def _welch(one: Sequence[float] | None, other: Sequence[float] | None) -> float:
-    if not (one and other and (variance := one[1] + other[1])):
+def _welch(
+    one: Sequence[float] | None, other: Sequence[float] | None, tolerance: Tolerance
+) -> float:
+    if not (one and other and (variance := one[1] + other[1])) or tolerance.equal(one[0], other[0]):
         return 0
     freedom = variance**2 / (one[1] ** 2 / one[2] + other[1] ** 2 / other[2])
     p = 2 * stdtr(freedom, -abs(other[0] - one[0]) / variance**0.5)

@@ -1,11 +1,15 @@
 """Ranking systems by their ranks on each metric, averaged by category, as URGENT does."""
 
+import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from statistics import mean
 from typing import TypedDict
 
+import numpy as np
+
 from versa.analysis.matching import MatchedResults, Measure
+from versa.stats.intervals import pooled_value
 
 
 class Rank(TypedDict):
@@ -31,13 +35,14 @@ def rank_systems(matched: MatchedResults) -> tuple[list[Rank], list[str]]:
         for measure in matched.measures
         if measure.key in wanted and (merits := _merits(matched, measure))
     }
-    warnings = []
+    warnings, is_protocol = [], "protocol" in matched.files[matched.baseline].summary
     if absent := [key for key in wanted if key not in by_metric]:
         warnings.append(f"Not the official ranking: it leaves out {', '.join(absent)}.")
     for name, file in matched.files.items():
         failed = any(file.summary["metrics"][key]["failed"] for key in by_metric)
         if by_metric and (failed or None in matched.rows[name]):
-            warnings.append(f"{name} is ranked on fewer items, since some failed or are missing.")
+            how = "on fewer items" if is_protocol else "with the worst result on some items"
+            warnings.append(f"{name} is ranked {how}, since some failed or are missing.")
     return mean_ranks(by_metric, categories), warnings
 
 
@@ -74,12 +79,20 @@ def _merits(matched: MatchedResults, measure: Measure) -> dict[str, float]:
     values = {system: entry["value"] for system, entry in measure.entries.items()}
     if len(values) < len(matched.files) or set(values.values()) == {None} or not measure.sign:
         return {}
+    protocol = matched.files[matched.baseline].summary.get("protocol")
+    # Failing on hard items must win no rank. A protocol keeps its challenge's own rule.
+    if not (protocol or measure.whole_set):
+        for system in (name for name, value in values.items() if value is not None):
+            terms = measure.filled(system)
+            values[system] = pooled_value(terms[~np.isnan(terms[:, 0])])
+    known = {system: value for system, value in values.items() if value is not None}
     # Values that the protocol prints alike are a tie.
-    protocol, places = matched.files[matched.baseline].summary.get("protocol"), 12
     for figure in protocol["figures"].values() if protocol else ():
         if figure["key"] == measure.key and figure["decimals"] is not None:
             places = figure["decimals"] + 2 * figure["percent"]
-    return {
-        system: -float("inf") if value is None else measure.sign * round(value, places)
-        for system, value in values.items()
-    }
+            known = {system: round(value, places) for system, value in known.items()}
+    merits = dict.fromkeys(values, -math.inf)
+    for system, value in known.items():
+        equals = (other for other in known.values() if measure.tolerance.equal(value, other))
+        merits[system] = measure.sign * next(equals)
+    return merits

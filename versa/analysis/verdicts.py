@@ -10,11 +10,20 @@ from numpy.typing import NDArray
 
 from versa.analysis.caveats import caveats_of
 from versa.analysis.matching import MatchedResults, Measure
-from versa.results.format import is_pass_rate
-from versa.stats.intervals import Floats, pooled_intervals, pooled_value, wilson_interval
-from versa.stats.paired import ALPHA, Difference, difference, holm, paired_differences
+from versa.results.units import CLIP, Indices, Units
+from versa.stats.intervals import LEAST_UNITS, Floats, pooled_intervals, pooled_value
+from versa.stats.paired import (
+    ALPHA,
+    Difference,
+    difference,
+    draws_for,
+    holm,
+    least_units,
+    newcombe_interval,
+    paired_differences,
+    units_behind,
+)
 
-Indices = NDArray[np.intp]
 # A baseline, and a system that is held against it.
 Pair = tuple[str, str]
 
@@ -26,6 +35,8 @@ class Value(TypedDict):
     metric: str
     value: float | None
     ci95: list[float] | None
+    unit: str
+    scope: str | None
     scored: int
     failed: int
     missing: int
@@ -46,82 +57,124 @@ class Contrast(TypedDict):
     p: float | None
     p_adjusted: float | None
     verdict: str | None
+    scope: str | None
     pairs: int
+    unit: str
     units: int
+    rests_on: int
     note: str | None
     caveats: list[str]
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Some of the matched items, and the number of the unit in which each is resampled."""
+    """Some of the matched items, and the units in which they are resampled."""
 
     items: Indices
-    units: Indices
+    units: Units
 
     def of(self, terms: Floats) -> Floats:
         """The terms of the items that have them all, summed by unit."""
-        chosen = terms[self.items]
-        complete = ~np.isnan(chosen).any(axis=1)
-        units = self.units[complete]
-        if len(units) and (np.diff(units) > 0).all():  # Each item is a unit.
-            return chosen[complete]
-        _, units = np.unique(units, return_inverse=True)
-        return np.column_stack([np.bincount(units, column) for column in chosen[complete].T])
+        return self.units.sums(terms[self.items])
+
+    def or_clips(self, scored: NDArray[np.bool_], least: int = LEAST_UNITS) -> "Selection":
+        """By clip, if the scored items are of too few speakers."""
+        return Selection(self.items, self.units.or_clips(scored[self.items], least))
 
 
 def values_of(
     matched: MatchedResults, measures: Sequence[Measure], selection: Selection
 ) -> list[Value]:
-    values, samples = [], []
+    values, samples, scales = [], [], []
     for measure in measures:
-        own = [_value(matched, measure, system, selection) for system in measure.entries]
+        own = []
+        for system in measure.entries:
+            if measure.whole_set:
+                fitted, sample = (
+                    selection.or_clips(np.zeros(len(matched.keys), bool)),
+                    np.empty((0, 2)),
+                )
+            else:
+                fitted = selection.or_clips(measure.scored(system))
+                sample = fitted.of(measure.terms[system])
+            own.append(_value(matched, measure, system, fitted))
+            samples.append(sample)
+            scales.append(measure.scale)
         _mark_best(own, measure, selection)
         values += own
-        samples += [
-            np.empty((0, 2)) if measure.whole_set else selection.of(measure.terms[system])
-            for system in measure.entries
-        ]
-    entries = [entry for measure in measures for entry in measure.entries.values()]
-    intervals = pooled_intervals(samples)
-    for value, entry, terms, interval in zip(values, entries, samples, intervals, strict=True):
-        # Wilson's formula knows nothing of clusters.
-        is_plain_rate = is_pass_rate(entry) and (terms[:, 1] == 1).all()
-        passes = terms[:, 0].sum()
-        value["ci95"] = wilson_interval(passes, len(terms)) if is_plain_rate else interval
+    for value, interval in zip(values, pooled_intervals(samples, scales), strict=True):
+        value["ci95"] = interval
     return values
 
 
+def count_tests(measure: Measure, selection: Selection, all_pairs: bool) -> int:
+    pairs = () if measure.whole_set else pairs_of(measure, all_pairs)
+    return sum(bool(_both(measure, pair)[selection.items].any()) for pair in pairs)
+
+
 def contrasts_of(
-    measure: Measure, selection: Selection, draws: int, all_pairs: bool
+    measure: Measure, selection: Selection, tests: int, all_pairs: bool
 ) -> Iterator[Contrast]:
-    """With raw p-values; `decide` adjusts them and gives the verdicts."""
-    pairs = pairs_of(measure, all_pairs)
+    """With raw p-values; `decide` adjusts them for all the `tests` and gives the verdicts."""
+    pairs, tolerance = pairs_of(measure, all_pairs), measure.tolerance
     if measure.whole_set:
         for pair in pairs:
             base, value = (measure.entries[name]["value"] for name in pair)
-            delta = None if value is None or base is None else value - base
-            yield _contrast(measure, pair, Difference(delta), pairs=0, units=0)
+            delta = None
+            if value is not None and base is not None:
+                delta = 0.0 if tolerance.equal(value, base) else value - base
+            yield _contrast(measure, pair, Difference(delta))
         return
+    least = least_units(tests)
+    fitted = {pair: selection.or_clips(_both(measure, pair), least) for pair in pairs}
     samples, worst_cases = {}, {}
-    for pair in pairs:
+    for pair, own in fitted.items():
         sides = {name: measure.terms[name] for name in pair}
-        samples[pair] = selection.of(np.hstack([*sides.values()]))
+        samples[pair] = own.of(tolerance.levelled(np.hstack([*sides.values()])))
         has_gaps = (measure.scored(pair[0]) != measure.scored(pair[1])).any()
         if gain := has_gaps and measure.sign * (difference(samples[pair]) or 0):
             trailer, leader = pair if gain > 0 else pair[::-1]
             skipped = (measure.scored(trailer) & ~measure.scored(leader))[selection.items].sum()
             if skipped:
                 sides[leader] = measure.filled(leader)
-                worst_cases[pair] = leader, skipped, selection.of(np.hstack([*sides.values()]))
-    found = paired_differences([*samples.values(), *(c[2] for c in worst_cases.values())], draws)
+                filled = own.of(tolerance.levelled(np.hstack([*sides.values()])))
+                worst_cases[pair] = leader, skipped, filled
+    tested = [*samples.values(), *(case[2] for case in worst_cases.values())]
+    found = paired_differences(tested, draws_for(tests))
     at_worst = dict(zip(worst_cases, found[len(pairs) :], strict=True))
     for pair, on_pairs in zip(pairs, found, strict=False):
-        both = int((measure.scored(pair[0]) & measure.scored(pair[1]))[selection.items].sum())
-        contrast = _contrast(measure, pair, on_pairs, both, len(samples[pair]))
-        if pair in worst_cases:
+        both = selection.items[_both(measure, pair)[selection.items]]
+        old, new = (measure.terms[name][both] for name in pair)
+        units, sample = fitted[pair].units, samples[pair]
+        contrast = _contrast(measure, pair, _reported(on_pairs, old, new, measure, len(sample)))
+        contrast["pairs"], contrast["units"] = len(both), len(sample)
+        contrast["unit"], contrast["scope"] = units.name, units.scope
+        contrast["rests_on"] = units_behind(sample)
+        if pair in worst_cases and contrast["delta"]:
             _allow_for_worst_case(contrast, at_worst[pair], *worst_cases[pair][:2])
         yield contrast
+
+
+def _both(measure: Measure, pair: Pair) -> NDArray[np.bool_]:
+    return measure.scored(pair[0]) & measure.scored(pair[1])
+
+
+def _reported(
+    found: Difference, old: Floats, new: Floats, measure: Measure, units: int
+) -> Difference:
+    """The difference of the items' own terms, with the interval that suits the metric."""
+    before, after, ends = pooled_value(old), pooled_value(new), found.ci95
+    if before is None or after is None:
+        return found
+    if measure.scale.pass_fail:
+        by_clip = newcombe_interval(old[:, 0], new[:, 0])
+        if units == len(old):
+            ends = by_clip
+        elif ends:  # Newcombe's formula knows nothing of clusters, so it is the least width.
+            ends = [max(-1.0, min(ends[0], by_clip[0])), min(1.0, max(ends[1], by_clip[1]))]
+    if found.delta and not measure.tolerance.equal(before, after):
+        return Difference(after - before, ends, found.p)
+    return Difference(0.0, ends and [min(0.0, ends[0]), max(0.0, ends[1])], 1.0)
 
 
 def pairs_of(measure: Measure, all_pairs: bool) -> list[Pair]:
@@ -173,6 +226,8 @@ def _value(matched: MatchedResults, measure: Measure, system: str, selection: Se
         metric=measure.key,
         value=value,
         ci95=None,
+        unit=selection.units.name,
+        scope=selection.units.scope,
         scored=scored,
         failed=failed,
         missing=missing,
@@ -195,8 +250,9 @@ def _mark_best(values: Sequence[Value], measure: Measure, selection: Selection) 
                 continue
             assured = pooled_value(selection.of(measure.filled(system)))
         if assured is not None and system in merits:
-            rivals = (merit for name, merit in merits.items() if name != system)
-            value["best"] = min(measure.sign * assured, merits[system]) >= max(rivals)
+            rival = max(merit for name, merit in merits.items() if name != system)
+            merit = min(measure.sign * assured, merits[system])
+            value["best"] = not measure.tolerance.ahead(rival, merit)
 
 
 def _allow_for_worst_case(contrast: Contrast, worst: Difference, leader: str, skipped: int) -> None:
@@ -211,7 +267,7 @@ def _allow_for_worst_case(contrast: Contrast, worst: Difference, leader: str, sk
     )
 
 
-def _contrast(measure: Measure, pair: Pair, found: Difference, pairs: int, units: int) -> Contrast:
+def _contrast(measure: Measure, pair: Pair, found: Difference) -> Contrast:
     return Contrast(
         system=pair[1],
         baseline=pair[0],
@@ -221,8 +277,11 @@ def _contrast(measure: Measure, pair: Pair, found: Difference, pairs: int, units
         p=found.p,
         p_adjusted=None,
         verdict="undecided" if measure.sign and not measure.whole_set else None,
-        pairs=pairs,
-        units=units,
+        scope=None,
+        pairs=0,
+        unit=CLIP,
+        units=0,
+        rests_on=0,
         note=None,
         caveats=[],
     )

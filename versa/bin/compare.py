@@ -53,8 +53,8 @@ def build_parser() -> argparse.ArgumentParser:
     gate.add_argument(
         "--fail_on",
         choices=("worse", "unproven"),
-        help="exit 1 if more items fail, or if a metric is significantly worse; with unproven, "
-        "unless its interval rules out a drop",
+        help="exit 1 if more items fail, or if a metric is significantly worse or is worse on too "
+        "few items to test; with unproven, unless its interval rules out a drop",
     )
     gate.add_argument(
         "--margin",
@@ -99,7 +99,10 @@ def add_metric_flags(parser: Any, help: str) -> None:
 
 def add_grouping_flags(parser: Any) -> None:
     parser.add_argument(
-        "--cluster", metavar="FIELD", help="resample by this field, such as speaker, not by clip"
+        "--cluster",
+        metavar="FIELD",
+        help="resample by this field, or with `none` by clip (default: speaker, else prompt, "
+        "where it recurs)",
     )
     parser.add_argument(
         "--by",

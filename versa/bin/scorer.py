@@ -124,7 +124,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--verbose", type=int, default=1, help="0 warnings, 1 progress (default), 2 debugging"
     )
     common.add_html_flag(results)
-    add_grouping_flags(parser.add_argument_group("comparing several systems"))
+    add_grouping_flags(parser.add_argument_group("intervals, groups and comparisons"))
 
     running = parser.add_argument_group("running")
     common.add_engine_flags(running)
@@ -198,16 +198,14 @@ def _score(arguments: argparse.Namespace) -> int:
         for at in range(max(1, len(systems)))
     ]
     if len(systems) < 2:
-        if arguments.all_pairs or (arguments.cluster and not arguments.by):
-            raise Refusal(
-                "--cluster and --all_pairs are for a comparison: give --pred more than once"
-            )
+        if arguments.all_pairs:
+            raise Refusal("--all_pairs is for a comparison: give --pred more than once")
         status = _run(
             _plan(arguments, own_inputs[0], output_file), "Scoring", output_file, arguments
         )
         if arguments.by:
             return max(status, _compare(arguments, [(None, output_file)]))
-        common.write_html_page(arguments, output_file)
+        common.write_html_page(arguments, output_file, arguments.cluster)
         return status
 
     outputs = _output_files(systems, output_file)
@@ -262,7 +260,8 @@ def _cache_for_all(arguments: argparse.Namespace) -> Iterator[argparse.Namespace
 def _plan(arguments: argparse.Namespace, own: dict[str, str], output_file: Path) -> "Plan":
     from versa.analysis.groups import fields_in, name_of
     from versa.engine.plan import make_plan
-    from versa.results.format import DURATION
+    from versa.engine.run import require_field
+    from versa.results.units import chosen_field
     from versa.scorer_shared import all_metrics
 
     given = {name: getattr(arguments, name) for name in _SHARED_INPUTS} | own
@@ -287,6 +286,7 @@ def _plan(arguments: argparse.Namespace, own: dict[str, str], output_file: Path)
             batch_size=arguments.batch_size,
             timeout=arguments.timeout,
             row_format=arguments.row_format,
+            cluster=arguments.cluster,
         ),
         output_file,
         language=arguments.language,
@@ -298,10 +298,8 @@ def _plan(arguments: argparse.Namespace, own: dict[str, str], output_file: Path)
         changes=arguments.set,
         other_outputs=[arguments.html],
     )
-    written = {DURATION, *(output.key for step in plan.steps for output in step.outputs)}
-    for field in filter(None, (arguments.cluster, *map(name_of, fields_in(arguments.by)))):
-        if not (plan.item_set.has(field) or field in written):
-            raise Refusal(f"grouping by {field} needs --manifest with a `{field}` field")
+    for field in (chosen_field(arguments.cluster), *map(name_of, fields_in(arguments.by))):
+        require_field(plan, field)
     return plan
 
 

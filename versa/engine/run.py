@@ -23,7 +23,17 @@ from versa.io.sources import AudioSource
 from versa.models.base import unload_networks
 from versa.models.checks import warn_of_unchecked
 from versa.registry.entry import OwnMetric
-from versa.results.format import Entry, Row, Summary, Tally, declaration_of, new_summary
+from versa.results.format import (
+    DURATION,
+    Entry,
+    Row,
+    Summary,
+    Tally,
+    declaration_of,
+    new_summary,
+    range_of,
+)
+from versa.results.units import chosen_field
 from versa.results.writer import ResultWriter
 from versa.stats.reductions import Ratio
 
@@ -47,6 +57,7 @@ def run(
         stack.callback(release_held)
         stack.enter_context(use_cache(plan.settings.open_cache()))
         plan = with_outputs(plan)
+        require_field(plan, chosen_field(plan.settings.cluster))
         tallies = empty_tallies(plan)
         path, writer = plan.output_file, None
         if path is None and plan.settings.scoring_mode == "metric":
@@ -72,6 +83,13 @@ def run(
     return summary
 
 
+def require_field(plan: Plan, field: str | None) -> None:
+    """Refuse to group the items by a field that no row will have."""
+    written = {DURATION, *(output.key for step in plan.steps for output in step.outputs)}
+    if field and not (plan.item_set.has(field) or field in written):
+        raise Refusal(f"grouping by {field} needs --manifest with a `{field}` field")
+
+
 def empty_tallies(plan: Plan) -> dict[str, Tally]:
     signatures = {name: module.signature for name, module in plan.modules.items()}
     return {
@@ -83,6 +101,8 @@ def empty_tallies(plan: Plan) -> dict[str, Tally]:
             output.pass_fail,
             bool(output.texts) and isinstance(output.reduction, Ratio),
             declaration_of(step.metric, output) if isinstance(step.metric, OwnMetric) else None,
+            range_of(output),
+            plan.settings.cluster,
         )
         for step in plan.steps
         for output in step.outputs
@@ -141,6 +161,8 @@ def summary_of(plan: Plan, tallies: Mapping[str, Tally]) -> Summary:
             if output.reduction:
                 entries[output.key]["signature"] = module.signature | {"parts": parts}
     summary = new_summary(len(plan.item_set.items), plan.item_set.missing, entries)
+    if plan.settings.cluster:
+        summary["cluster"] = plan.settings.cluster
     if plan.shard:
         summary["shard"] = list(plan.shard)
     if plan.item_set.corpus:

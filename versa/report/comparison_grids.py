@@ -13,6 +13,8 @@ from versa.report.standings import (
     standings,
     styles_of,
 )
+from versa.results.units import CLIP
+from versa.stats.intervals import LEAST_UNITS
 
 _OUTCOMES = {"better": "+", "worse": "−"}
 _TURNED = {"better": "worse", "worse": "better"}
@@ -149,11 +151,23 @@ def breakdown_grids(comparison: Comparison, plain: bool = False) -> dict[str, Gr
 
 def breakdown_caption(comparison: Comparison) -> str:
     if len(comparison["systems"]) < 2:
-        return "Each group's values, with 95% intervals."
+        return f"Each group's values, with 95% intervals.{_group_units(comparison)}"
     return (
         f"Each group's values, with 95% intervals and any verdict against "
-        f"{comparison['baseline']}. {method(comparison, of_groups=True)}"
+        f"{comparison['baseline']}. {method(comparison, of_groups=True)}{_group_units(comparison)}"
     )
+
+
+def _group_units(comparison: Comparison) -> str:
+    values = [each for part in comparison["groups"].values() for each in part["values"]]
+    units = {each.get("unit", CLIP) for each in values} - {CLIP}
+    words = "".join(f" Intervals resample by {unit}." for unit in units)
+    if any(each.get("scope") for each in values):
+        words += (
+            f" Where a group has under {LEAST_UNITS} speakers or prompts, its intervals resample "
+            "by clip, and hold only for those speakers or prompts."
+        )
+    return words
 
 
 def _group_cell(each: Standing) -> Cell:

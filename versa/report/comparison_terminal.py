@@ -5,7 +5,7 @@ from rich.text import Text
 
 from versa.analysis.comparison import Comparison
 from versa.report import comparison_grids as grids
-from versa.report.standings import gate_lines, method, notes, standings
+from versa.report.standings import gate_lines, interval_units, method, notes, standings
 from versa.report.terminal import (
     MARK_STYLES,
     compact_table,
@@ -31,6 +31,8 @@ def print_comparison(comparison: Comparison) -> None:
         print_line(console, line, "yellow")
     if compared and not places:
         print_line(console, method(comparison), "dim")
+    for line in interval_units(comparison):
+        print_line(console, line, "dim")
     breakdowns = grids.breakdown_grids(comparison, plain=True).values()
     further = [*grids.summary_grids(comparison, plain=True), *breakdowns]
     console.print(end="\n" * bool(further))

@@ -31,6 +31,7 @@ def coefficient_cell(each: Any, name: str) -> Cell:
 def correlation_grids(found: Correlation, plain: bool = False) -> Iterator[Grid]:
     """A table for each level, the metric that follows the listeners best first; then verdicts."""
     styles, rating_sign = styles_of(found, plain), SIGNS[found["rating_better"]]
+    scope = f", {found['scope']}" if found.get("scope") else ""
 
     def agreement(each: Any) -> float:
         sign, value = SIGNS[found["better"][each["metric"]]], each["spearman"]
@@ -50,7 +51,8 @@ def correlation_grids(found: Correlation, plain: bool = False) -> Iterator[Grid]
         arrow = "↓" if rating_sign > 0 else "↑"
         caption = f"A metric marked {arrow} agrees with listeners if its sign is negative."
         if any(each["pearson_ci95"] for each in own):
-            caption = f"The 95% intervals resample by {own[0]['unit']}. {caption}"
+            held = scope if own[0]["unit"] != "system" else ""
+            caption = f"The 95% intervals resample by {own[0]['unit']}{held}. {caption}"
         for halves in (each for each in found["panel"] if each["level"] == level):
             cells = (coefficient_cell(halves, name) for name in COEFFICIENTS)
             ceiling = [Cell(f"{halves['ceiling']:.3f}"), Cell(""), Cell("")]
@@ -85,8 +87,8 @@ def correlation_grids(found: Correlation, plain: bool = False) -> Iterator[Grid]
                 ]
                 for each in verdicts
             ],
-            f"Each of the {verdicts[0]['pairs']:,} pairs is tested alone, at the 5% level. The "
-            "first three columns count the pairs that the listeners decide, and the fourth those "
-            "that only the metric decides. Agreement is the share of the metric's verdicts that "
-            "the listeners reach too.",
+            f"Each of the {verdicts[0]['pairs']:,} pairs is tested alone, at the 5% level{scope}. "
+            "The first three columns count the pairs that the listeners decide, and the fourth "
+            "those that only the metric decides. Agreement is the share of the metric's verdicts "
+            "that the listeners reach too.",
         )

@@ -51,7 +51,7 @@ def examples_for(matched: MatchedResults, measure: Measure) -> dict[str, list[Ex
     signs = {"Worst clips": measure.sign} if measure.sign else {"Lowest": 1, "Highest": -1}
     headings: dict[str, list[Example]] = {}
     for system in others if measure.sign else ():
-        change = measure.item_values(system) - measure.item_values(matched.baseline)
+        change = measure.changes(system, matched.baseline)
         headings.setdefault("Biggest regressions", []).extend(
             example_of(matched, measure, index, rank, [system, matched.baseline], change[index])
             for rank, index in _lowest(measure.sign * change, -(-_SHOWN // len(others)))

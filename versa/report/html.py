@@ -59,7 +59,7 @@ def write_page(
     panels = [_panel(matched, comparison, each, by_metric[each.key]) for each in measures]
     board = comparison
     if len(matched.files) > 2 and not comparison["all_pairs"]:
-        cluster = comparison["cluster"]
+        cluster = comparison["cluster_flag"]
         board = compare_matched(matched, cluster, None, manifest, True, all_pairs=True)
     parts = {
         "comparison": comparison,
@@ -99,7 +99,9 @@ def _panel(
         return value and value * style.factor, [end * style.factor for end in ends or ()]
 
     values = {system: style.factor * measure.item_values(system) for system in measure.terms}
-    changes = {system: own - values[matched.baseline] for system, own in list(values.items())[1:]}
+    changes = {
+        name: style.factor * measure.changes(name, matched.baseline) for name in [*values][1:]
+    }
     estimates = {each.system: scaled(each.value["value"], each.value["ci95"]) for each in column}
     deltas = {each.system: scaled(c["delta"], c["ci95"]) for each in column if (c := each.contrast)}
     value_axis = Axis.around(values.values(), _landmarks(estimates))

@@ -107,6 +107,10 @@ class ItemTable:
                 "metric": self._styles[each.key].title,
                 "system": system,
                 "sign": each.sign,
+                "tolerance": [
+                    each.tolerance.relative,
+                    each.tolerance.absolute * self._styles[each.key].factor,
+                ],
             }
             for each, system in self._columns
         ]

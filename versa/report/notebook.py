@@ -6,7 +6,7 @@ from typing import Any
 from versa.report import comparison_grids as grids
 from versa.report.correlation_grids import correlation_grids
 from versa.report.grid import Cell, Grid
-from versa.report.standings import gate_lines, method, notes, standings
+from versa.report.standings import gate_lines, interval_units, method, notes, standings
 from versa.report.tables import by_system
 from versa.report.templates import environment
 from versa.report.terminal import format_number, remark_lines, summary_rows
@@ -46,7 +46,7 @@ def findings_html(found: Any) -> str:
         shown.append(grids.difference_grid(found))
         lines.append(method(found))
     shown += [*grids.summary_grids(found), *grids.breakdown_grids(found).values()]
-    return _html(shown, [*lines, *notes(found), *found["warnings"]])
+    return _html(shown, [*lines, *interval_units(found), *notes(found), *found["warnings"]])
 
 
 def _html(shown: Iterable[Grid], lines: Iterable[str]) -> str:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from versa.analysis.comparison import Comparison, Findings
 from versa.analysis.labels import Label
 from versa.analysis.verdicts import Contrast, Value
-from versa.report.terminal import format_number
+from versa.report.terminal import format_number, unit_sentences
+from versa.results.units import CLIP
 from versa.stats.paired import ALPHA
 
 ARROWS = {"higher": "↑", "lower": "↓", None: ""}
@@ -80,11 +81,14 @@ class Standing:
 
     @property
     def marked_verdict(self) -> str:
-        return (
-            f"{self.verdict} {CAVEAT}"
-            if self.contrast and self.contrast["caveats"]
-            else self.verdict
-        )
+        if not self.contrast:
+            return self.verdict
+        words = [self.verdict]
+        if self.verdict == "undecided" and self.contrast["ci95"] == [0, 0]:
+            words = ["equal"]
+        elif self.verdict != "-" and (scope := self.contrast.get("scope")):
+            words.append(scope)
+        return " ".join([*words, CAVEAT] if self.contrast["caveats"] else words)
 
     @property
     def excludes_zero_undecided(self) -> bool:
@@ -147,15 +151,35 @@ def format_p(p: float | None) -> str:
 def method(comparison: Comparison, of_groups: bool = False) -> str:
     """How the verdicts were reached, in words fit for a caption."""
     parts = comparison["groups"].values() if of_groups else [comparison]
-    tested = (each for part in parts for each in part["comparisons"] if each["p"] is not None)
+    tested = [each for part in parts for each in part["comparisons"] if each["p"] is not None]
     family = sum(each["metric"] not in comparison["repeats"] for each in tested)
-    unit = f"items clustered by {comparison['cluster']}" if comparison["cluster"] else "items"
+    unit = _tested_units(comparison, tested, of_groups)
     repeats = ", ".join(f"{key} repeats {first}" for key, first in comparison["repeats"].items())
     return (
         f"Paired randomisation test over {unit}, at the {ALPHA:.0%} level after Holm's "
         f"correction for {family} comparison{'s' * (family != 1)}"
         + (f" (counted once: {repeats})." if repeats else ".")
     )
+
+
+def _tested_units(comparison: Comparison, tested: Sequence[Contrast], of_groups: bool) -> str:
+    labels: dict[str, dict[str, None]] = {}
+    for each in tested:
+        unit, scope = each.get("unit", comparison["cluster"] or CLIP), each.get("scope")
+        words = "items" if unit == CLIP else f"items clustered by {unit}"
+        if scope:  # A group's own verdict says which speakers it covers.
+            words = (
+                "single items where the verdict says so" if of_groups else f"items, {scope} only"
+            )
+        labels.setdefault(words, {})[comparison["labels"][each["metric"]]["label"]] = None
+    if len(labels) < 2 or of_groups:
+        return ", or over ".join(labels) or "items"
+    return ", and over ".join(f"{words} ({', '.join(own)})" for words, own in labels.items())
+
+
+def interval_units(comparison: Comparison) -> list[str]:
+    labels = comparison["labels"]
+    return unit_sentences((labels[each["metric"]]["label"], each) for each in comparison["values"])
 
 
 def notes(comparison: Comparison, plain: bool = False) -> list[str]:
@@ -180,7 +204,10 @@ def gate_lines(comparison: Comparison) -> list[str]:
     """The outcome, then each reason. Empty if there is no gate."""
     if (gate := comparison.get("gate")) is None:
         return []
-    rule = {"worse": "may be significantly worse", "unproven": "may leave a drop possible"}
+    rule = {
+        "worse": "may be worse, significantly or on too few items to test",
+        "unproven": "may leave a drop possible",
+    }
     margins = ", ".join(f"{key} {amount:g}" for key, amount in gate["margins"].items())
     lines = [
         f"Gate {'passed' if gate['passed'] else 'failed'}: against {comparison['baseline']}, no "

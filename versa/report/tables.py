@@ -9,13 +9,13 @@ from typing import Any
 
 from versa.analysis.comparison import Comparison, Findings
 from versa.io.spreadsheet import text_cell
-from versa.report.standings import CAVEAT, LEFT_OUT, Standing, method
+from versa.report.standings import CAVEAT, LEFT_OUT, Standing, interval_units, method
 
 _CSV_COLUMNS = (
     *("group", "metric", "system", "value", "value_low", "value_high"),
     *("delta", "delta_low", "delta_high", "p", "p_adjusted", "verdict", "pairs", "units"),
     *("scored", "failed", "missing", "not_applicable", "left_out", "best", "note"),
-    *("baseline", "caveats"),
+    *("baseline", "caveats", "unit", "scope"),
 )
 
 
@@ -65,12 +65,14 @@ def marks_of(comparison: Comparison, each: Standing) -> str:
 
 def values_caption(comparison: Comparison) -> str:
     if len(comparison["systems"]) < 2:
-        return "Values with 95% intervals."
-    verdicts = f"* differs from {comparison['baseline']}."
+        return " ".join(["Values with 95% intervals.", *interval_units(comparison)])
+    scopes = {each.get("scope") for each in comparison["comparisons"] if each["p"] is not None}
+    scope = f" {scopes.pop()}" if len(scopes) == 1 and None not in scopes else ""
+    verdicts = f"* differs from {comparison['baseline']}{scope}."
     if "leaderboard" in comparison:
-        verdicts = "Values that share a letter cannot be told apart."
+        verdicts = f"Values that share a letter cannot be told apart{scope}."
     return (
         f"Values with 95% intervals; the best in bold. {verdicts} "
         + f"† {LEFT_OUT}. " * any(value["left_out"] for value in comparison["values"])
-        + method(comparison)
+        + " ".join([method(comparison), *interval_units(comparison)])
     )

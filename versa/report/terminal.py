@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from versa.report.signatures import weights_in
 from versa.results.paths import summary_path
 from versa.results.protocol import caveats, figure_text
 from versa.results.remarks import RemarkCounts
+from versa.results.units import CLIP
 
 MARK_STYLES = {"better": "green", "worse": "red", "baseline": "dim", "best": "bold"}
 
@@ -107,6 +108,20 @@ def error_breakdown(entry: Mapping[str, Any]) -> str:
     return f"{', '.join(parts)}; mean of the items' own rates {entry['mean_of_items']:.4f}"
 
 
+def unit_sentences(estimates: Iterable[tuple[str, Mapping[str, Any]]]) -> list[str]:
+    """What the intervals of these metrics resample, unless that is simply clips."""
+    keys: dict[str, dict[str, None]] = {}
+    for key, each in (pair for pair in estimates if pair[1]["ci95"]):
+        unit, scope = each.get("unit", CLIP), each.get("scope")
+        how = f"resample by {unit}" + (f", and hold only {scope}" if scope else "")
+        keys.setdefault(how if scope or unit != CLIP else "", {})[key] = None
+    return [
+        f"Intervals of {', '.join(own) if len(keys) > 1 else 'values'} {how}."
+        for how, own in keys.items()
+        if how
+    ]
+
+
 def print_results(summary: Mapping[str, Any], remarks: RemarkCounts, output_file: Path) -> None:
     console = plain_console()
     print_summary(console, summary, remarks)
@@ -159,6 +174,7 @@ def print_summary(console: Console, summary: Mapping[str, Any], remarks: RemarkC
 
 def remark_lines(summary: Mapping[str, Any], remarks: RemarkCounts) -> Iterator[tuple[str, str]]:
     by_step = {entry["step"]: entry for entry in summary["metrics"].values()}
+    yield from (("dim", line) for line in unit_sentences(summary["metrics"].items()))
     for step, entry in by_step.items():
         if names := dict.fromkeys(map(" @ ".join, weights_in(entry["signature"].get("models")))):
             yield "dim", f"{step}: {', '.join(names)}"

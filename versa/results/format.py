@@ -4,7 +4,7 @@ import json
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypedDict
 
@@ -15,8 +15,9 @@ from versa.errors import CannotScore, reason_for
 from versa.io.corpora.formats import Origin
 from versa.registry.entry import Metric, Output
 from versa.registry.step import Step
-from versa.stats.intervals import pooled_interval, pooled_value, wilson_interval
-from versa.stats.reductions import Reduction, WholeSet, from_json, to_json
+from versa.results.units import Labels
+from versa.stats.intervals import Scale, pooled_interval, pooled_value
+from versa.stats.reductions import F1, Ratio, Reduction, WholeSet, from_json, to_json
 
 RESULT_FORMAT = 1
 # The keys of a row that are no metric's.
@@ -143,12 +144,16 @@ class Declaration(TypedDict):
     digits: int | None
 
 
+def range_of(output: Output) -> list[float | None]:
+    return [end if end is not None and math.isfinite(end) else None for end in output.range]
+
+
 def declaration_of(metric: Metric, output: Output) -> Declaration:
     return Declaration(
         summary=metric.summary,
         citation=metric.citation,
         targets=list(metric.targets),
-        range=[end if end is not None and math.isfinite(end) else None for end in output.range],
+        range=range_of(output),
         label=output.label,
         unit=output.unit,
         digits=output.digits,
@@ -160,6 +165,7 @@ class Entry(TypedDict, total=False):
 
     value: float | None
     ci95: list[float] | None
+    unit: str
     scored: int
     failed: int
     not_applicable: int
@@ -169,6 +175,8 @@ class Entry(TypedDict, total=False):
     signature: Signature
     failed_by_code: dict[str, int]
     interval: str
+    scope: str
+    range: list[float | None]
     error: str
     note: str
     substitution_rate: float | None
@@ -207,6 +215,7 @@ class Summary(TypedDict, total=False):
     items: int
     missing: list[str]
     metrics: dict[str, Entry]
+    cluster: str
     shard: list[int]
     corpus: Origin
     protocol: Protocol
@@ -228,6 +237,8 @@ class Tally:
         step: The name under which a row's `errors` give this output's failure.
         pass_fail: Each row holds 0 or 1, so the interval is Wilson's.
         error_rate: Its numerator is deletions, insertions and substitutions, each also a rate.
+        range: The least and greatest value, which the interval stays within.
+        cluster: The scorer's flag, which decides the interval's unit.
     """
 
     step: str
@@ -237,13 +248,18 @@ class Tally:
     pass_fail: bool = False
     error_rate: bool = False
     declared: Declaration | None = None
+    range: Sequence[float | None] = (None, None)
+    cluster: str | None = None
     _edits: list[float] = field(default_factory=lambda: [0, 0, 0])
     _failed: Counter[str] = field(default_factory=Counter)
     _not_applicable: int = 0
     _terms: array = field(default_factory=lambda: array("d"))
 
+    def __post_init__(self) -> None:
+        self._labels = Labels(self.cluster)
+
     @classmethod
-    def like(cls, entry: Entry) -> "Tally":
+    def like(cls, entry: Entry, cluster: str | None = None) -> "Tally":
         """An empty tally for the output that a summary entry describes."""
         reduction = from_json(entry["reduction"])
         return cls(
@@ -254,6 +270,8 @@ class Tally:
             is_pass_rate(entry),
             "mean_of_items" in entry,
             entry.get("declared"),
+            entry.get("range", (None, None)),
+            cluster,
         )
 
     def add(self, *rows: Row) -> "Tally":
@@ -262,6 +280,7 @@ class Tally:
                 break
             if (terms := self.reduction.terms(row)) is not None:
                 self._terms.extend(terms)
+                self._labels.add(row)
                 for at, key in enumerate(self.reduction.row_keys()[:3]) if self.error_rate else ():
                     self._edits[at] += row[key]
             elif self.step in row.errors:
@@ -278,10 +297,11 @@ class Tally:
 
     def entry(self) -> Entry:
         terms = np.array(self._terms).reshape(-1, 2)
-        passes = (terms[:, 0].sum(), len(terms))
+        units, scale = self._labels.units(), scale_of(self.reduction, self.range, self.pass_fail)
         entry = Entry(
             value=pooled_value(terms),
-            ci95=wilson_interval(*passes) if self.pass_fail else pooled_interval(terms),
+            ci95=pooled_interval(units.sums(terms), scale),
+            unit=units.name,
             scored=len(terms),
             failed=self._failed.total(),
             not_applicable=self._not_applicable,
@@ -296,6 +316,10 @@ class Tally:
             entry["declared"] = self.declared
         if self.pass_fail:
             entry["interval"] = "wilson"
+        if units.scope:
+            entry["scope"] = units.scope
+        if any(end is not None for end in self.range):
+            entry["range"] = list(self.range)
         if self.error_rate:
             errors, lengths = terms[terms[:, 1] > 0].T
             rates = [
@@ -306,6 +330,14 @@ class Tally:
                 math.fsum(errors / lengths) / len(lengths) if len(lengths) else None
             )
         return entry
+
+
+def scale_of(reduction: Reduction, ends: Sequence[float | None], pass_fail: bool) -> Scale:
+    """A rate of counts has its bounds even in a file that declares none."""
+    low, high = ends
+    if low is None and isinstance(reduction, (Ratio, F1)):
+        low = 0.0
+    return Scale(low, 1.0 if isinstance(reduction, F1) else high, pass_fail)
 
 
 def is_pass_rate(entry: Entry) -> bool:

@@ -34,9 +34,12 @@ def merge_results(parts: Sequence[ResultFile], output_file: Path) -> tuple[list[
     for part in parts[1:]:
         _require_alike(parts[0], part)
     rows = [row for part in parts for row in part.rows.values()]
-    entries = {}
+    clusters = {part.summary["cluster"] for part in parts if "cluster" in part.summary}
+    if len(clusters) > 1:
+        raise Refusal(f"the parts were scored with --cluster {' and '.join(sorted(clusters))}")
+    entries, cluster = {}, next(iter(clusters), None)
     for key, entry in parts[0].summary["metrics"].items():
-        tally = Tally.like(entry)
+        tally = Tally.like(entry, cluster)
         if "parts" in tally.signature:
             # A derived metric is signed by the metrics that it read, which may vary by shard.
             signatures = (part.summary["metrics"][key]["signature"] for part in parts)
@@ -56,6 +59,8 @@ def merge_results(parts: Sequence[ResultFile], output_file: Path) -> tuple[list[
     missing = dict.fromkeys(key for part in parts for key in part.summary["missing"])
     found = pair_keys(missing, part_of)
     summary = new_summary(len(rows), (key for key in missing if key not in found), entries)
+    if cluster:
+        summary["cluster"] = cluster
     if "protocol" in (first := parts[0].summary):
         summary["protocol"] = first["protocol"]
     if "ranking" in first:

@@ -1,12 +1,12 @@
-"""What a summary needs of many rows: eight bytes for each number, and eight for a key."""
+"""What a summary needs of many rows: eight bytes for each number, key and speaker."""
 
-import hashlib
 import math
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
 from versa.results.format import Row
+from versa.results.units import Labels, digest_of
 
 _NO_KEY = 0
 
@@ -16,11 +16,13 @@ class PooledRows:
 
     Args:
         whole: Keep the rows themselves too.
+        cluster: The scorer's flag, which says whose labels are kept.
     """
 
-    def __init__(self, whole: bool = False) -> None:
+    def __init__(self, whole: bool = False, cluster: str | None = None) -> None:
         self.rows: list[Row] | None = [] if whole else None
-        self._keys = array("Q")
+        self._keys = array("q")
+        self._labels = Labels(cluster)
         self._numbers: dict[str, array] = {}
         self._failures: dict[str, array] = {}
         self._codes: list[str | None] = [None]
@@ -39,8 +41,8 @@ class PooledRows:
     def add(self, row: Row, numbers: Iterable[str], has_key: bool) -> None:
         # The key first: if this is interrupted, no number is left over for the next row.
         count = len(self)
-        digest = hashlib.blake2b(row.key.encode(errors="surrogatepass"), digest_size=8).digest()
-        self._keys.append(int.from_bytes(digest, "little") if has_key else _NO_KEY)
+        self._keys.append(digest_of(row.key) if has_key else _NO_KEY)
+        self._labels.add(row)
         if self.rows is not None:
             self.rows.append(row)
         for name in numbers:
@@ -60,6 +62,7 @@ class PooledRows:
         for at, key in enumerate(self._keys):
             numbers = ((name, each[at]) for name, each in self._numbers.items() if at < len(each))
             row = Row((name, value) for name, value in numbers if not math.isnan(value))
+            row["input"] = self._labels.record(at)
             for step, column in self._failures.items():
                 if at < len(column) and (code := self._codes[column[at]]):
                     row.fail(step, code, code)

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 RESAMPLES = 4000
 SEED = 0
+# Fewer units have too few resamples for a 95% interval, and five wins of five have p = 1/16.
+LEAST_UNITS = 6
 
 _BLOCK_CELLS = 2**19
 _MAX_UNITS = 2000
@@ -17,32 +20,45 @@ _BATCH = 64
 Floats = NDArray[np.float64]
 
 
+class Scale(NamedTuple):
+    """The values that a metric can take. With `pass_fail`, each item's is 0 or 1."""
+
+    low: float | None = None
+    high: float | None = None
+    pass_fail: bool = False
+
+
 def pooled_value(terms: Floats) -> float | None:
     """Sum of the first column over sum of the second; None if that is undefined."""
     numerator, denominator = map(math.fsum, terms[:, :2].T.tolist())
     return numerator / denominator if denominator else None
 
 
-def pooled_interval(terms: Floats) -> list[float] | None:
-    """A 95% interval for `pooled_value`, from resampling the rows; None for fewer than two."""
-    return pooled_intervals([terms])[0]
+def pooled_interval(terms: Floats, scale: Scale | None = None) -> list[float] | None:
+    """A 95% interval for `pooled_value`, with each row as a unit; None if there are too few."""
+    return pooled_intervals([terms], [scale or Scale()])[0]
 
 
-def pooled_intervals(samples: Sequence[Floats]) -> list[list[float] | None]:
+def pooled_intervals(
+    samples: Sequence[Floats], scales: Sequence[Scale] = ()
+) -> list[list[float] | None]:
     """`pooled_interval` of each sample. Those of one length share their resamples."""
+    scales = scales or [Scale()] * len(samples)
     by_length: dict[int, list[tuple[int, Floats]]] = {}
+    intervals: list[list[float] | None] = [None] * len(samples)
     for index, terms in enumerate(samples):
-        if len(terms) > 1 and pooled_value(terms) is not None:
+        if scales[index].pass_fail:
+            intervals[index] = _pass_rate_interval(terms)
+        elif len(terms) > 1 and pooled_value(terms) is not None:
             units = _units(terms)
             by_length.setdefault(len(units), []).append((index, units))
-    intervals: list[list[float] | None] = [None] * len(samples)
     for length, alike in by_length.items():
         for start in range(0, len(alike), _BATCH):
             batch = alike[start : start + _BATCH]
             moments = np.hstack([_moments(units) for _, units in batch])
             sums = np.concatenate([counts @ moments for counts in resample_counts(length)])
             for (index, units), own in zip(batch, np.hsplit(sums, len(batch)), strict=True):
-                intervals[index] = _interval(units, own)
+                intervals[index] = _interval(units, own, scales[index])
     return intervals
 
 
@@ -84,12 +100,49 @@ def _drawn_counts(units: int) -> Iterator[Floats]:
         yield counts.reshape(rows, units).astype(np.float64)
 
 
-def _interval(units: Floats, sums: Floats) -> list[float]:
+def _interval(units: Floats, sums: Floats, scale: Scale) -> list[float]:
     """Percentiles fall short on the long side of skewed counts; the bootstrap-t extends that."""
     sums = sums[sums[:, 1] != 0]
     bounds = expanded_percentiles(sums[:, 0] / sums[:, 1], len(units))
     bounds += _studentised(units, sums)
+    # No resample goes beyond the values that were seen, which is too narrow for few of them.
+    value = units[:, 0].sum() / units[:, 1].sum()
+    margin = 0.0 if scale.low is None or scale.low < 0 else count_margin(units)
+    if len(units) < LEAST_UNITS:
+        margin = max(margin, _student_margin(units))
+    if margin:
+        bounds.append(value - margin if scale.low is None else max(scale.low, value - margin))
+        bounds.append(value + margin if scale.high is None else min(scale.high, value + margin))
     return [float(min(bounds)), float(max(bounds))]
+
+
+def _student_margin(units: Floats) -> float:
+    """Half of Student's interval, with the jackknife's standard error of a ratio of sums."""
+    rest = units.sum(axis=0) - units
+    rest = rest[rest[:, 1] != 0]
+    without_one = rest[:, 0] / rest[:, 1]
+    return student_margin(without_one - units[:, 0].sum() / units[:, 1].sum(), units[:, 1])
+
+
+def student_margin(shifts: Floats, weights: Floats) -> float:
+    """Half of a 95% interval, from how far an estimate moves as each unit is left out."""
+    from scipy.special import stdtrit
+
+    error = math.sqrt((len(weights) - 1) / len(weights) * np.sum(shifts**2))
+    # Unequal units count as fewer (Kish's effective size).
+    freedom = max(1, weights.sum() ** 2 / (weights @ weights) - 1)
+    return float(stdtrit(freedom, 0.975) * error)
+
+
+def count_margin(sample: Floats) -> float:
+    """The least half-width of an interval for whole numbers, which can all be equal by chance.
+
+    It is Wilson's upper bound for an event that happened on none of the words or clips.
+
+    >>> round(count_margin(np.array([[0.0, 10]] * 6)), 4), count_margin(np.array([[0.5, 1]] * 6))
+    (0.0602, 0.0)
+    """
+    return 0.0 if (sample % 1).any() else _Z_95**2 / (float(sample[:, 1].sum()) + _Z_95**2)
 
 
 def expanded_percentiles(resampled: Floats, units: int) -> list[float]:
@@ -119,7 +172,23 @@ def _studentised(units: Floats, sums: Floats) -> list[float]:
 _Z_95 = 1.959964
 
 
-def wilson_interval(passes: float, count: int) -> list[float] | None:
+def _pass_rate_interval(units: Floats) -> list[float] | None:
+    """Clustered items count as fewer: Korn and Graubard's (1998) effective sample size."""
+    passes, count = map(float, units.sum(axis=0))
+    if len(units) == count:
+        return wilson_interval(passes, count)
+    if len(units) == 1:
+        return None
+    from scipy.special import stdtrit
+
+    rate = passes / count
+    size = count * (_Z_95 / stdtrit(len(units) - 1, 0.975)) ** 2
+    if 0 < rate < 1 and (margin := _student_margin(units)):
+        size = min(size, rate * (1 - rate) * (_Z_95 / margin) ** 2)
+    return wilson_interval(rate * float(size), float(size))
+
+
+def wilson_interval(passes: float, count: float) -> list[float] | None:
     """Wilson's 95% interval. A bootstrap would call 5 passes of 5 a certainty.
 
     >>> [round(bound, 4) for bound in wilson_interval(5, 5)]

@@ -7,15 +7,22 @@ a subset gives Hartigan's (1969) interval: with equal denominators, the shifts t
 not reject. Unlike bootstrap percentiles, it keeps its coverage for few and unequal units.
 """
 
+import itertools
 import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
-from versa.stats.intervals import SEED, Floats, pooled_value
+from versa.stats.intervals import (
+    SEED,
+    Floats,
+    count_margin,
+    pooled_value,
+    student_margin,
+    wilson_interval,
+)
 
 ALPHA = 0.05
 MAX_EXACT_UNITS = 16
@@ -25,6 +32,8 @@ _WORTH_MORE_DRAWS = 0.005
 # A tile of subsets stays in the processor's cache.
 _TILE_UNITS, _TILE_DRAWS = 512, 512
 _SUM_CELLS = 2**25
+# Outliers are at most this share of the units that differ, and hold this share of the squares.
+_OUTLIER_SHARE, _OUTLIER_SQUARES = 0.25, 0.9
 
 
 class Difference(NamedTuple):
@@ -48,16 +57,25 @@ def paired_differences(samples: Sequence[Floats], draws: int = _MIN_DRAWS) -> li
     results = [Difference()] * len(samples)
     deltas = [difference(sample) for sample in samples]
     usable = {index: samples[index] for index, delta in enumerate(deltas) if delta is not None}
+    exact = set()
     for index, sums in _sums_of(usable, _MIN_DRAWS):
         sample = samples[index]
-        results[index] = Difference(deltas[index], _interval(sample, sums), _p_value(sample, sums))
+        ends, differing = _interval(sample, sums), _differing(sample)
+        if ends and (margin := count_margin(sample)):
+            delta = deltas[index] or 0
+            ends = [min(ends[0], delta - margin), max(ends[1], delta + margin)]
+        # Swapping a tie changes nothing, so the swaps of the other units are all that there are.
+        if len(differing) <= MAX_EXACT_UNITS:
+            exact.add(index)
+            sums = _subset_sums(_columns(differing), _MIN_DRAWS)
+        results[index] = Difference(deltas[index], ends, _p_value(sample, sums, index in exact))
     if draws > _MIN_DRAWS:
         small = [i for i, found in enumerate(results) if (found.p or 1) < _WORTH_MORE_DRAWS]
-        finer = {i: _p_bound(samples[i]) for i in small if len(samples[i]) > MAX_EXACT_UNITS}
+        finer = {i: _p_bound(samples[i]) for i in small if i not in exact}
         # A difference that no draw would reach needs none.
         drawn = {index: samples[index] for index, bound in finer.items() if bound > 1 / draws}
         for index, sums in _sums_of(drawn, draws, only_p=True):
-            finer[index] = _p_value(samples[index], sums)
+            finer[index] = _p_value(samples[index], sums, is_exact=False)
         for index, p in finer.items():
             results[index] = results[index]._replace(p=p)
     return results
@@ -96,6 +114,60 @@ def _p_bound(sample: Floats) -> float:
 def difference(sample: Floats) -> float | None:
     baseline, other = pooled_value(sample[:, :2]), pooled_value(sample[:, 2:])
     return None if baseline is None or other is None else other - baseline
+
+
+def _differing(sample: Floats) -> Floats:
+    return sample[(sample[:, :2] != sample[:, 2:]).any(axis=1)]
+
+
+def units_behind(sample: Floats) -> int:
+    """How many units a difference rests on: those that differ, or the outliers that dwarf them.
+
+    >>> gains = np.array([0, 0, 1, -1, 1, -1, 1, 1, 50, 60])
+    >>> sample = np.column_stack([np.zeros(10), np.ones(10), gains, np.ones(10)])
+    >>> units_behind(sample[:8]), units_behind(sample)
+    (6, 2)
+    """
+    differing = _differing(sample)
+    if not (len(differing) and (delta := difference(sample))):
+        return len(differing)
+    gain, denominator_gain = (differing[:, 2:] - differing[:, :2]).T
+    moves = np.sign(delta) * (gain - (pooled_value(sample) or 0) * denominator_gain)
+    squares = np.sort(moves[moves > 0] ** 2)[::-1].cumsum()
+    outliers = 1 + int(np.searchsorted(squares, _OUTLIER_SQUARES * (moves @ moves)))
+    return outliers if outliers <= min(len(squares), _OUTLIER_SHARE * len(moves)) else len(moves)
+
+
+def newcombe_interval(first: Floats, second: Floats) -> list[float]:
+    """For the second rate of passes less the first, on the same items: Newcombe's (1998) method 10.
+
+    >>> [round(end, 4) for end in newcombe_interval(np.zeros(6), np.zeros(6))]
+    [-0.3903, 0.3903]
+    """
+    count, passes = len(first), [float(first.sum()), float(second.sum())]
+    excess = count * float(first @ second) - math.prod(passes)
+    if excess > 0:
+        excess = max(0, excess - count / 2)
+    phi = excess and excess / math.sqrt(math.prod(each * (count - each) for each in passes))
+    (old_below, old_above), (new_below, new_above) = (
+        [abs(end - each / count) for end in wilson_interval(each, count) or ()] for each in passes
+    )
+    below, above = (
+        math.sqrt(a**2 - 2 * phi * a * b + b**2)
+        for a, b in ((new_below, old_above), (new_above, old_below))
+    )
+    delta = (passes[1] - passes[0]) / count
+    return [max(-1.0, delta - below), min(1.0, delta + above)]
+
+
+def least_units(comparisons: int) -> int:
+    """The fewest units with which one of so many comparisons can be significant.
+
+    >>> [least_units(comparisons) for comparisons in (1, 20, 180)]
+    [6, 10, 13]
+    """
+    draws, comparisons = draws_for(comparisons), max(1, comparisons)
+    return next(n for n in itertools.count(1) if comparisons * smallest_p(n, draws) < ALPHA)
 
 
 def draws_for(comparisons: int) -> int:
@@ -160,7 +232,7 @@ def _subset_sums(columns: Floats, draws: int) -> Floats:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _p_value(sample: Floats, sums: Floats) -> float:
+def _p_value(sample: Floats, sums: Floats, is_exact: bool) -> float:
     """The share of swaps that leave a difference at least as large, either way."""
     numerator, denominator, other_numerator, other_denominator = sample.sum(axis=0)
     is_rough, sums = sums.dtype == np.float32, sums.astype(np.float64, copy=False)
@@ -172,7 +244,7 @@ def _p_value(sample: Floats, sums: Floats) -> float:
     rounding = 1e-12 * np.abs(sample[:, ::2]).sum() / min(denominator, other_denominator)
     rounding += 1e-4 * observed * is_rough
     as_large = len(swapped) - int(np.count_nonzero(np.abs(swapped) < observed - rounding))
-    if len(sample) <= MAX_EXACT_UNITS:
+    if is_exact:
         return as_large / len(swapped)
     return (as_large + 1) / (len(swapped) + 1)
 
@@ -198,12 +270,9 @@ def _jackknife_interval(sample: Floats) -> list[float] | None:
     without_one = rest[:, 2] / rest[:, 3] - rest[:, 0] / rest[:, 1]
     if not np.isfinite(without_one).all():
         return None
-    units, delta, weight = len(sample), difference(sample), sample[:, 1] + sample[:, 3]
-    error = math.sqrt((units - 1) / units * np.sum((without_one - delta) ** 2))
+    delta = difference(sample) or 0
+    margin = student_margin(without_one - delta, sample[:, 1] + sample[:, 3])
     # Counts are equal by chance too often for, say, three lost passes to show that none vary.
-    if error < 1e-12 * abs(delta or 0) and not (sample % 1).any():
+    if margin < 1e-11 * abs(delta) and count_margin(sample):
         return None
-    # Unequal units count as fewer (Kish's effective size).
-    freedom = max(1, weight.sum() ** 2 / (weight @ weight) - 1)
-    margin = stdtrit(freedom, 1 - ALPHA / 2) * error
     return [float(delta - margin), float(delta + margin)]

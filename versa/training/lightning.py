@@ -17,6 +17,7 @@ from versa.errors import Refusal
 from versa.io.audio import Waveform
 from versa.registry.entry import SIGNS
 from versa.results.format import Row
+from versa.results.units import chosen_field
 from versa.scorer import Scorer, gathered
 
 # What a step returns for the trainer or for itself is no field of a clip.
@@ -49,6 +50,7 @@ class _LoaderScorer(Scorer):
             n for right, names in OTHER_NAMES.items() if right not in outputs for n in names
         )
         wanted = (*_ARGUMENTS, *misnamed, *fields_of(self._plan.steps))
+        wanted += (chosen_field(self._plan.settings.cluster) or "speaker",)
         self(**{name: outputs[name] for name in wanted if name in outputs})
 
     def worst_of(self, clips: Sequence[_BadClip]) -> list[_BadClip]:

@@ -14,7 +14,10 @@
     sign: cell.sign,
     of: (row) => {
       const [one, other] = [cell.of(row), base.of(row)];
-      return typeof one === "number" && typeof other === "number" ? one - other : "";
+      if (typeof one !== "number" || typeof other !== "number") return "";
+      const [relative, absolute] = cell.tolerance;
+      const rounding = Math.max(relative * Math.abs(one), relative * Math.abs(other), absolute);
+      return Math.abs(one - other) <= rounding ? 0 : one - other;
     },
   });
   const acrossSystems = (metric) => {
