@@ -8,7 +8,7 @@ from typing import Any
 from versa.analysis.comparison import Comparison
 from versa.analysis.matching import MatchedResults, Measure
 from versa.report.signatures import settings_in, weights_in
-from versa.report.standings import method
+from versa.report.standings import interval_units, method
 from versa.report.terminal import printable
 from versa.stats.intervals import RESAMPLES
 
@@ -56,12 +56,14 @@ def as_methods(matched: MatchedResults, comparison: Comparison) -> str:
     )
     rates = any(e.get("interval") == "wilson" for m in matched.measures for e in m.entries.values())
     sentences[-1] += ", or Wilson's for rates of passes." if rates else "."
+    sentences += interval_units(comparison)
     if len(comparison["systems"]) > 1:
         whom = "every other" if comparison["all_pairs"] else comparison["baseline"]
         test = method(comparison).removeprefix("Paired").removesuffix(".")
         sentences.append(
             f"Each system was compared with {whom} by a two-sided paired{test}, and intervals of "
-            f"differences come from subsamples{cite('compare')}."
+            f"differences come from subsamples{cite('compare')}"
+            + (", or Newcombe's method for rates of passes." if rates else ".")
         )
     sentences += [*_gaps(comparison), *comparison["warnings"]]
     lines = [" ".join(sentences), *(["Settings, for an appendix:", *settings] if settings else [])]
