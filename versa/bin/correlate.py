@@ -43,7 +43,9 @@ def build_parser() -> argparse.ArgumentParser:
     )
     compare.add_metric_flags(parser, "correlate only these")
     parser.add_argument(
-        "--cluster", metavar="FIELD", help="resample the clips by this field, such as speaker"
+        "--cluster",
+        metavar="FIELD",
+        help="resample the clips by this field; `none` ignores speakers and prompts that recur",
     )
     outputs = parser.add_argument_group("files to write")
     outputs.add_argument("--json", type=Path, metavar="FILE", help="every number, for programs")
