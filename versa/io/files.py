@@ -8,14 +8,16 @@ import re
 import shutil
 import uuid
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from versa.errors import Refusal
 
 MAX_FILE_BYTES = 10**9
 MAX_LINE_CHARACTERS = 10**6
+
+_OPEN_FILES = Path("/proc/self/fd")
 
 
 def read_text(path: Path, max_bytes: float = MAX_FILE_BYTES) -> str:
@@ -70,24 +72,95 @@ def write_atomically(path: Path, content: bytes) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a draft to write. Readers see all of the old file or all of the new.
 
-    A link is written through.
+    If `path` is a symbolic link, its target is overwritten.
     """
     real = Path(os.path.realpath(path))
     # Not tempfile: its private permissions would shut others out of a shared folder.
-    draft = real.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        real.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
+    named = _draft_name(real)
+    with naming(path), ExitStack() as stack:
+        stack.callback(_remove, named)
+        if (unnamed := _unnamed_file(real)) is None:
+            real.parent.mkdir(parents=True, exist_ok=True)
+        else:
+            stack.callback(os.close, unnamed)
+        yield (draft := named if unnamed is None else _OPEN_FILES / str(unnamed))
+        if real.exists() and real.stat().st_nlink > 1:
+            # Renaming would part the file from its other names.
+            _overwrite(real, draft)
+            return
         with suppress(OSError):
             shutil.copymode(real, draft)
-        # Renaming would part the file from its other names.
-        has_hard_links = real.exists() and real.stat().st_nlink > 1
-        shutil.copyfile(draft, real) if has_hard_links else draft.replace(real)
+        if unnamed is not None:
+            real.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                # Without a descriptor, Python would link /proc's symbolic link itself.
+                os.link(draft, named, src_dir_fd=unnamed)
+            except OSError:
+                shutil.copy(draft, named)
+        named.replace(real)
+
+
+def write_folder(path: Path, contents: Mapping[str, bytes]) -> None:
+    """A new or empty folder gets all of these files or none. The first file appears last."""
+    real = Path(os.path.realpath(path))
+    # A folder that the user made may be a mount point, which cannot be replaced.
+    folder = real if real.is_dir() else _draft_name(real)
+    try:
+        with naming(path):
+            with ExitStack() as drafts:
+                for name, content in contents.items():
+                    drafts.enter_context(replacing(folder / name)).write_bytes(content)
+            if folder != real:
+                folder.rename(real)
+    except BaseException:
+        for name in contents:
+            _remove(folder / name)
+        if folder != real:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def _draft_name(real: Path) -> Path:
+    return real.with_name(f".{uuid.uuid4().hex}.tmp")
+
+
+def _unnamed_file(real: Path) -> int | None:
+    """A file that disappears if this process is killed. Only Linux's local disks offer one."""
+    if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
+        with suppress(OSError):
+            return os.open(next(filter(Path.exists, real.parents)), os.O_TMPFILE | os.O_RDWR, 0o666)
+    return None
+
+
+def _overwrite(real: Path, draft: Path) -> None:
+    """The file grows first, so that a full disk leaves its old content whole."""
+    old_size = real.stat().st_size
+    with draft.open("rb") as source:
+        try:
+            with real.open("ab") as target:
+                source.seek(old_size)
+                shutil.copyfileobj(source, target)
+        except BaseException:
+            os.truncate(real, old_size)
+            raise
+        with real.open("r+b") as target:
+            source.seek(0)
+            shutil.copyfileobj(source, target)
+            target.truncate()
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """An OSError in the block names this path."""
+    try:
+        yield
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

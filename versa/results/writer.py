@@ -11,7 +11,7 @@ import logging
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ import yaml
 from filelock import lock_descriptor
 
 from versa.errors import Refusal
-from versa.io.files import write_atomically
+from versa.io.files import naming, write_atomically
 from versa.results.flat import flatten
 from versa.results.format import Row, Summary
 from versa.results.paths import corpus_path, details_path, summary_path
@@ -91,7 +91,7 @@ class ResultWriter(ExitStack):
 
     def start(self, resume: bool = False) -> None:
         """Begin a pass over the items. With `resume`, `previous_row` offers the rows so far."""
-        with _naming(self._previous_path):
+        with naming(self._previous_path):
             if resume:
                 self._set_aside()
             else:
@@ -112,7 +112,7 @@ class ResultWriter(ExitStack):
         self._write(row.line().encode())
 
     def _write(self, content: bytes) -> None:
-        with _naming(self._path):
+        with naming(self._path):
             try:
                 self._file.write(content)
                 self._file.flush()
@@ -248,11 +248,3 @@ def _parsed(lines: Iterable[bytes]) -> Iterator[tuple[int, Row]]:
         if isinstance(parsed, dict):
             yield offset, Row(parsed)
         offset += len(line)
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
