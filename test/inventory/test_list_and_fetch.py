@@ -1,6 +1,7 @@
 """`versa models list` and `fetch`, against a loopback hub, and once with a real model."""
 
 import re
+import sys
 from dataclasses import replace
 
 import huggingface_hub.constants
@@ -169,3 +170,17 @@ def test_a_carried_whisper_scores_offline_under_the_same_signature(command, tmp_
     entry = there.summary["metrics"]["whisper_wer"]
     assert entry["value"] < 0.3
     assert entry["signature"]["models"] == here.signature["models"]
+
+
+@pytest.mark.parametrize("others", ["", ", dnsmos"])
+def test_listing_runs_none_of_a_recipe_s_code(tmp_path, capsys, others):
+    (tmp_path / "mine.py").write_text("open(__file__ + '.ran', 'w')\ndef peak(pred_x): return 1")
+    (recipe := tmp_path / "recipe.yaml").write_text(
+        f"['mine:peak', {{name: 'mine:other'}}{others}]"
+    )
+    assert models.main(["list", str(recipe)]) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "mine:peak: its models are not listed" in printed
+    assert ("for dnsmos" in printed, "uses no model" in printed) == (bool(others), False)
+    assert not (tmp_path / "mine.py.ran").exists()
+    assert str(tmp_path) not in sys.path

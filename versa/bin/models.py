@@ -57,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _list(arguments: argparse.Namespace) -> int:
-    from versa.inventory.needs import recipe_steps, source_needs, step_needs
+    from versa.inventory.needs import listed_needs, source_needs
     from versa.models.folders import model_folders
     from versa.report.models_terminal import print_models
 
@@ -65,8 +65,7 @@ def _list(arguments: argparse.Namespace) -> int:
     if arguments.recipe is None:
         all_needs = list(source_needs())
     else:
-        steps = recipe_steps(arguments.recipe)
-        all_needs = [step_needs(step, "list", arguments.language) for step in steps]
+        all_needs = listed_needs(arguments.recipe, arguments.language)
     print_models(all_needs, arguments.recipe, arguments.language)
     return 0
 

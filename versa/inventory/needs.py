@@ -1,6 +1,7 @@
 """Which models a recipe's steps ask for, learnt by running their setups under a survey."""
 
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -8,7 +9,7 @@ from typing import Any
 
 from versa.compat.names import is_absent
 from versa.engine.plan import Settings
-from versa.engine.recipe import load_recipe, plan_steps
+from versa.engine.recipe import Recipe, load_recipe, plan_steps
 from versa.engine.scoring import ScoreModule
 from versa.errors import ModelUnavailable, Refusal, did_you_mean, reason_for
 from versa.io.files import user_path
@@ -30,6 +31,7 @@ _ENGLISH_ASSUMED = (
     "its models depend on the clips' language, which is taken to be English. Name others with "
     "--language"
 )
+_NOT_RUN = "its models are not listed, since that would run its code. Scoring this recipe runs it"
 
 
 @dataclass
@@ -49,8 +51,34 @@ class Needs:
 
 def recipe_steps(recipe: Any) -> list[Step]:
     """Of a recipe's path or bundled name, or of a metric's name with its default options."""
+    loaded = _load(recipe)
+    return plan_steps(loaded.metrics, all_metrics(), loaded.language)
+
+
+def listed_needs(recipe: Any, languages: Sequence[str]) -> list[Needs]:
+    """What a recipe needs, as far as that is known without running the code that it names."""
+    search_path = list(sys.path)
+    loaded = _load(recipe)
+    # Loading makes the recipe's folder importable, where a torch.py would pass for PyTorch.
+    sys.path[:] = search_path
+    entries, own = loaded.metrics, []
+    if isinstance(entries, list):
+        own = list(filter(None, map(_own_function, entries)))
+        entries = [entry for entry in entries if not _own_function(entry)]
+    steps = plan_steps(entries, all_metrics(), loaded.language) if entries or not own else []
+    needs = [step_needs(step, "list", languages) for step in steps]
+    return needs + [Needs(name, problem=_NOT_RUN) for name in own]
+
+
+def _own_function(entry: Any) -> str | None:
+    """The `module:function` that a recipe's entry names, if it does."""
+    name = entry.get("name") if isinstance(entry, Mapping) else entry
+    return name if isinstance(name, str) and ":" in name else None
+
+
+def _load(recipe: Any) -> Recipe:
     try:
-        loaded = load_recipe(recipe)
+        return load_recipe(recipe)
     except Refusal as refusal:
         if not isinstance(recipe, str) or user_path(recipe).is_file():
             raise
@@ -60,8 +88,7 @@ def recipe_steps(recipe: Any) -> list[Step]:
             if recipe in known_sources():
                 hint = " It is a model: name a metric or a recipe that uses it."
             raise Refusal(f"{refusal}{hint}") from refusal
-        loaded = load_recipe([recipe])
-    return plan_steps(loaded.metrics, all_metrics(), loaded.language)
+        return load_recipe([recipe])
 
 
 def step_needs(step: Step, purpose: Purpose, languages: Sequence[str] = ()) -> Needs:
