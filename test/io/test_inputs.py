@@ -52,11 +52,15 @@ def test_working_directory_comes_before_the_lists_folder(clips):
     assert levels(pred=save("corpus/wav.scp", "a pred/a.wav")) == {"a": 0.125}
 
 
-def test_clips_that_a_folder_cannot_give_are_named(clips, caplog):
+def test_clips_that_a_folder_cannot_give_count_as_failed(clips):
     for name in ("a.pcm", "b.wav.part", "._d.pcm", "d.pcm", ".e.wav.icloud", "f.mp3.crdownload"):
         Path("pred", name).write_text("x")
-    assert len(levels(pred="pred")) == 3
-    assert "Leaving out 3 unfinished downloads" in caplog.text
+    Path("pred/notes.txt.part").write_text("x")
+    rows, summary = versa.score(["level"], "pred")
+    assert [row["key"] for row in rows[3:]] == ["d", "e.wav", "f.mp3"]
+    assert (summary["metrics"]["level"]["scored"], summary["metrics"]["level"]["failed"]) == (3, 3)
+    assert "d.pcm has no header" in rows[3]["errors"]["level"]
+    assert "is an unfinished download" in rows[5]["errors"]["level"]
 
 
 def test_folder_is_searched_in_depth_without_its_litter(clips):

@@ -48,11 +48,13 @@ def spans(io="auto", **given):
 
 
 def test_offset_cuts_and_duration_alone_does_not():
+    assert spans(manifest=[{"key": "a", "pred": "ramp.wav", "duration": 0.5}]) == {"a": (0, 16000)}
+    # Among a recording's segments, a record without an offset is the one that starts at 0.
     table = "pred;Offset;Duration\nramp.wav;0,25;0,5\nramp.wav;0.5;\nramp.wav;;0.5\n"
     assert spans(manifest=save("m.csv", table)) == {
         "ramp.wav@0.25": (4000, 8000),
         "ramp.wav@0.5": (8000, 8000),
-        "ramp.wav": (0, 16000),
+        "ramp.wav": (0, 8000),
     }
 
 
@@ -99,6 +101,10 @@ def test_offset_that_is_not_seconds(offset):
 def test_times_under_another_name_are_not_passed_over_in_silence(caplog):
     spans(manifest=[{"pred": "ramp.wav", "start": 0.5}])
     assert "--fields offset=start" in caplog.text
+    records = [{"key": start, "pred": "ramp.wav", "start": start} for start in (0, 0.5)]
+    with pytest.raises(Refusal, match="comes again with another `start`"):
+        spans(manifest=records)
+    assert len(gather_items({"manifest": records}, fields={"offset": ""}).items) == 2
 
 
 def test_segments_beside_a_list(caplog):
@@ -106,7 +112,8 @@ def test_segments_beside_a_list(caplog):
     scp = save("data/wav.scp", "ramp ramp.wav\nstereo stereo.wav")
     save("data/segments", "u1 ramp 0 0.5\nu2 stereo 0.5 -1 1\nu3 gone 0 1")
     assert spans(pred=scp, gt=scp, text={"u1": "A"}) == {"u1": (0, 8000), "u2": (8005, 8000)}
-    assert "Leaving out 1 lines" in caplog.text
+    assert "1 lines of data/segments have no audio" in caplog.text
+    assert [i.key for i in gather_items({"manifest": "data"}).items if not i.pred] == ["u3"]
 
     assert spans(pred=scp, text={"ramp": "A"})["ramp"] == (0, 16000)
     assert "since text is keyed by recording" in caplog.text
@@ -176,7 +183,9 @@ def test_each_row_group_is_read_once_whatever_the_order_of_the_predictions(many,
         file_type, "iter_batches", lambda *a, **k: groups.extend(a[2]) or read(*a, **k)
     )
     shuffled = dict.fromkeys(map(str, np.random.default_rng(0).permutation(200)), "ramp.wav")
-    for item in gather_items({"manifest": many, "pred": shuffled}).items:
+    items = gather_items({"manifest": many, "pred": shuffled}).items
+    groups.clear()
+    for item in items:
         assert span(item.gt) == (int(item.key), 8)
     assert sorted(groups) == [0, 1, 2, 3, 4]
     for row in (199, 198, 0, 57, 41):
@@ -220,9 +229,9 @@ def test_end_under_another_name(columns, advice):
     assert span(gather_items(given, fields=fields).items[0].pred) == (4000, 8000)
 
 
-def test_empty_offset_among_segments_is_pointed_out(caplog):
-    spans(manifest=save("m.csv", "key,pred,offset,end\na,ramp.wav,,0.5\nb,ramp.wav,0.5,1\n"))
-    assert "line 2 has no `offset`, so all of ramp.wav is scored" in caplog.text
+def test_empty_offset_among_segments_is_refused():
+    with pytest.raises(Refusal, match="line 2 has an `end`, but no `offset`"):
+        spans(manifest=save("m.csv", "key,pred,offset,end\na,ramp.wav,,0.5\nb,ramp.wav,0.5,1\n"))
 
 
 def test_records_that_change_places_are_pointed_out(caplog):

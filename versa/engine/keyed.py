@@ -68,12 +68,19 @@ def _corpus_audio(
 ) -> Keyed[AudioSource]:
     sources = {}
     for key, entry in corpus.entries.items():
-        if (written := entry.record.get(AUDIO, entry.record.get("pred"))) is not None:
-            whole = audio_source(written, fs, entry.folder, io=io)
-            sources[key] = segment_of(whole, entry, corpus.format.rounds_down)
+        if name := next(filter(entry.record.__contains__, (AUDIO, "pred")), None):
+            sources[key] = record_audio(corpus, entry, name, io, fs)
     if not sources:
         raise Refusal(f"no audio found in {origin}")
     return Keyed(sources, origin, files=corpus.files)
+
+
+def record_audio(
+    corpus: Corpus, entry: Entry, name: str, io: lists.IoMode, fs: int | None = None
+) -> AudioSource:
+    """The audio in a record's field of that name, cut as the record says."""
+    whole = audio_source(entry.record[name], fs, entry.folder, io=io)
+    return segment_of(whole, entry, corpus.format.rounds_down)
 
 
 def segment_of(source: AudioSource, entry: Entry, rounds_down: bool) -> AudioSource:

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, BinaryIO
 
@@ -16,6 +17,8 @@ from versa.io.containers import cut_short, require_stated_length, require_whole,
 _MAX_HOURS, _MAX_SAMPLES = 4, 10**9
 # From this size, the header is held to those limits before the file is loaded.
 _LARGE_FILE_BYTES = 10**7
+# The most samples that a clip may have, as 32-bit numbers.
+_MAX_EMBEDDED_BYTES = 4 * _MAX_SAMPLES
 # An Ogg file's clock may be a frame or two ahead of its samples.
 _OGG_SLACK_S = 0.05
 # Ogg has the centre second and the LFE last. Channels are counted in WAV's order in any format.
@@ -33,20 +36,48 @@ _MP3_LENGTH_FRAME = re.compile(b"Xing|Info")
 
 def decode_file(file: BinaryIO, name: str) -> Waveform:
     if os.fstat(file.fileno()).st_size > _LARGE_FILE_BYTES:
-        with suppress(soundfile.SoundFileError), soundfile.SoundFile(file) as sound:
-            _bounded_length(sound, name)
+        _check_header(file, name)
         file.seek(0)
     return decode(file.read(), name)
+
+
+def decode_embedded(read: Callable[[int], bytes], size: int, name: str) -> Waveform:
+    """A file of `size` bytes inside another file. `read` gives its first so many bytes."""
+    if size > _LARGE_FILE_BYTES:
+        _check_header(_Head(read(_LARGE_FILE_BYTES), size), name)
+    if size > _MAX_EMBEDDED_BYTES:
+        raise CannotScore(f"{name} passes the limit of {_MAX_EMBEDDED_BYTES // 10**9} GB")
+    return decode(read(size), name)
+
+
+class _Head(io.BytesIO):
+    """A file's first bytes, with the whole file's size. Unpacking the rest may take minutes."""
+
+    def __init__(self, head: bytes, size: int) -> None:
+        super().__init__(head)
+        self._size = size
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if whence == io.SEEK_END:
+            return super().seek(self._size + offset)
+        return super().seek(offset, whence)
+
+
+def _check_header(file: BinaryIO, name: str) -> None:
+    with suppress(soundfile.SoundFileError), soundfile.SoundFile(file) as sound:
+        _bounded_length(sound, name)
 
 
 def decode(content: bytes, name: str) -> Waveform:
     if not content:
         raise CannotScore(f"{name} is empty (0 bytes)")
-    parts = []
+    parts, length = [], 0
     for part in split_joined(content):
         require_whole(part, name)
         # FFmpeg knows more formats, and reads a streamed file whose header gives no length.
         parts.append(_decode_with_libsndfile(part, name) or _decode_with_ffmpeg(part, name))
+        length += len(parts[-1].frames)
+        require_bounded(length, parts[-1].channel_count, parts[-1].rate, name)
     if len(parts) == 1:
         return parts[0]
     if len({part.rate for part in parts}) > 1:
@@ -96,6 +127,9 @@ def _decode_with_ffmpeg(content: bytes, name: str) -> Waveform:
         with av.open(io.BytesIO(content), "r", options={"protocol_whitelist": "none"}) as container:
             if not container.streams.audio:
                 raise CannotScore(f"{name} has no audio stream")
+            stated_s, stream = _stated_duration_s(container, content), container.streams.audio[0]
+            if stream.codec_context:
+                require_bounded(int(stated_s * stream.rate), stream.channels, stream.rate, name)
             to_floats = av.AudioResampler(format="fltp")
             for packet in container.demux(audio=0):
                 for frame in _frames_of(packet, is_mp3=container.format.name == "mp3"):
@@ -104,7 +138,6 @@ def _decode_with_ffmpeg(content: bytes, name: str) -> Waveform:
                     blocks += [converted.to_ndarray().T for converted in to_floats.resample(frame)]
                     rate, length = frame.sample_rate, length + frame.samples
                     require_bounded(length, len(frame.layout.channels), rate, name)
-            stated_s = _stated_duration_s(container, content)
     except av.FFmpegError as error:
         raise CannotScore(f"{name} is not audio, or is damaged: {error.strerror}") from error
     if not blocks:

@@ -15,6 +15,8 @@ from typing import BinaryIO
 import soundfile
 
 from versa.errors import Refusal
+from versa.io.audio import Waveform
+from versa.io.decode import decode_embedded
 
 _MAX_KEY_BYTES = 4096
 _AFTER_KEY = re.compile(
@@ -23,11 +25,15 @@ _AFTER_KEY = re.compile(
 _NO_LENGTH = "does not state its length, so its end cannot be told from the next key"
 
 
-def read_archive_entry(archive: BinaryIO, offset: int) -> bytes:
-    """The bytes of the audio file that starts at `offset`."""
+def decode_archive_entry(archive: BinaryIO, offset: int, name: str) -> Waveform:
+    """The audio file that starts at `offset`."""
     start, length = _locate_audio(archive, offset)
-    archive.seek(start)
-    return archive.read(length)
+
+    def read(size: int) -> bytes:
+        archive.seek(start)
+        return archive.read(size)
+
+    return decode_embedded(read, length, name)
 
 
 def index_archive(path: Path) -> Iterator[tuple[str, int]]:

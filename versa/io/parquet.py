@@ -1,4 +1,4 @@
-"""Audio inside a Parquet file, read a few rows at a time."""
+"""Audio inside a Parquet file, read one row at a time."""
 
 import os
 from bisect import bisect_right
@@ -9,13 +9,13 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Waveform
-from versa.io.decode import decode
+from versa.io.decode import decode_embedded, require_bounded
 from versa.io.held import Held
 from versa.io.sources import AudioFile, AudioSource, Place, fragment
-
-_BATCH_ROWS = 16
 
 
 @contextmanager
@@ -28,11 +28,13 @@ def reading_parquet(path: str | Path) -> Iterator[None]:
         raise Refusal(f"cannot read {path} as Parquet: {error}") from error
 
 
-def open_parquet(path: str | Path) -> Any:
+def open_parquet(path: str | Path, **options: Any) -> Any:
     """Read page by page: some writers put a whole corpus in one row group."""
+    from pyarrow import OSFile
     from pyarrow.parquet import ParquetFile
 
-    return ParquetFile(path, buffer_size=2**20, pre_buffer=False)
+    # Given a name such as s3://bucket/a.parquet, PyArrow would call that host.
+    return ParquetFile(OSFile(os.fspath(path)), buffer_size=2**20, pre_buffer=False, **options)
 
 
 class _Column:
@@ -45,7 +47,7 @@ class _Column:
         self._group: int | None = None
 
     def close(self) -> None:
-        self._file.close()
+        self._file.close(force=True)
 
     def cell(self, row: int) -> Any:
         if row >= self._starts[-1] or self._name not in self._file.schema_arrow.names:
@@ -53,17 +55,16 @@ class _Column:
         group, reached = bisect_right(self._starts, row) - 1, self._group
         # Until the row is found, so that a failure leaves no position behind.
         self._group = None
-        if group != reached or row < self._first:
-            self._first: int = self._starts[group]
-            self._cells: Any = ()
-            self._batches = self._file.iter_batches(
-                _BATCH_ROWS, [group], [self._name], use_threads=False
-            )
-        while row >= self._first + len(self._cells):
-            self._first += len(self._cells)
-            self._cells = next(self._batches).column(0)
+        if group != reached or row < self._row:
+            self._row: int = self._starts[group] - 1
+            # Row by row, since a clip that is stored once may fill any number of rows.
+            self._batches = self._file.iter_batches(1, [group], [self._name], use_threads=False)
+        while self._row < row:
+            # Let go first, so that two long clips are never held at once.
+            self._cell: Any = None
+            self._row, self._cell = self._row + 1, next(self._batches).column(0)
         self._group = group
-        return self._cells[row - self._first]
+        return cell_value(self._cell)
 
 
 _columns = Held(4, _Column.close)
@@ -106,15 +107,16 @@ class ParquetCell(AudioSource):
                 reading_parquet(self.path),
                 _columns.use(name, self.files(), lambda: _Column(*name)) as column,
             ):
-                cell = column.cell(self.row)
+                value = column.cell(self.row)
         except Refusal as error:
             raise CannotScore(str(error)) from error
-        value = None if cell is None else cell_value(cell)
         parts: dict[str, Any] = value if isinstance(value, dict) else {"bytes": value}
-        if parts.get("bytes") is not None:
-            return decode(bytes(parts["bytes"]), str(self))
+        if (content := parts.get("bytes")) is not None:
+            return decode_embedded(lambda size: bytes(content[:size]), len(content), str(self))
         if parts.get("array") is not None:
-            return Waveform.of(parts["array"], parts["sampling_rate"], str(self))
+            audio = Waveform.of(parts["array"], parts["sampling_rate"], str(self))
+            require_bounded(len(audio.frames), audio.channel_count, audio.rate, str(self))
+            return audio
         if parts.get("path"):
             # Hugging Face writes a path as it was given, so perhaps from the working directory.
             own = Path(self.path).parent / parts["path"]
@@ -123,18 +125,25 @@ class ParquetCell(AudioSource):
 
 
 def cell_value(cell: Any) -> Any:
-    """An Arrow value, with its bytes and samples left where they lie."""
+    """The value of an Arrow array of one row, with its bytes and samples left where they lie.
+
+    An Arrow scalar would be a copy, and ends the process if memory is short.
+    """
     import pyarrow
 
-    if not cell.is_valid:
+    kind = cell.type
+    if cell.null_count:
         return None
-    if isinstance(cell, pyarrow.StructScalar):
-        return {name: cell_value(cell[name]) for name in cell}
-    if is_binary(cell.type):
-        return cell.as_buffer()
-    if isinstance(cell, pyarrow.ListScalar) and pyarrow.types.is_primitive(cell.type.value_type):
-        return cell.values.to_numpy(zero_copy_only=False)
-    return cell.as_py()
+    if pyarrow.types.is_struct(kind):
+        return {part.name: cell_value(v) for part, v in zip(kind, cell.flatten(), strict=True)}
+    if is_binary(kind):
+        wide = cell.cast(pyarrow.large_binary())
+        _, offsets, content = wide.buffers()
+        start, end = np.frombuffer(offsets, np.int64)[wide.offset :][:2].tolist()
+        return content[start:end] if end > start else b""
+    if hasattr(kind, "value_field") and pyarrow.types.is_primitive(kind.value_type):
+        return cell.flatten().to_numpy(zero_copy_only=False)
+    return cell[0].as_py()
 
 
 def is_binary(kind: Any) -> bool:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Waveform
 from versa.io.decode import decode, decode_file
-from versa.io.kaldi import read_archive_entry
+from versa.io.kaldi import decode_archive_entry
 
 
 class Place(NamedTuple):
@@ -62,7 +62,7 @@ class AudioFile(AudioSource):
             with Path(self.path).open("rb") as file:
                 if self.offset is None:
                     return decode_file(file, str(self))
-                return decode(read_archive_entry(file, self.offset), str(self))
+                return decode_archive_entry(file, self.offset, str(self))
         except OSError as error:
             raise CannotScore(f"cannot read {self}: {error.strerror or error}") from error
 
@@ -71,6 +71,16 @@ class AudioFile(AudioSource):
 
     def files(self) -> Iterator[str]:
         yield self.path
+
+
+@dataclass(frozen=True, slots=True)
+class UnusableFile(AudioFile):
+    """A clip whose name shows that it cannot be decoded. It still gets a row, with this reason."""
+
+    reason: str = ""
+
+    def waveform(self) -> Waveform:
+        raise CannotScore(f"{self} {self.reason}")
 
 
 @dataclass(frozen=True, slots=True)

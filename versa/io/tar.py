@@ -4,18 +4,52 @@ import tarfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from lzma import LZMAError
 from pathlib import Path
+from posixpath import dirname, join, normpath
+from typing import Any, BinaryIO, NamedTuple, cast
 from zlib import error as ZlibError
 
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Waveform
-from versa.io.decode import decode
+from versa.io.decode import decode_embedded
+from versa.io.files import MAX_LINE_CHARACTERS
 from versa.io.held import Held
 from versa.io.sources import AudioSource, Place, fragment
 
+Span = tuple[int, int]
+
 _DAMAGE = (OSError, EOFError, tarfile.TarError, ZlibError, LZMAError)
+# GNU's long names and links, and the headers of pax and Solaris.
+_EXTENDED_HEADERS = (b"L", b"K", b"x", b"g", b"X")
+# As in Linux.
+_MAX_LINKS = 40
+
+
+class _Header(tarfile.TarInfo):
+    """Raises for a damaged header, which tarfile would skip or take for the archive's end."""
+
+    @classmethod
+    def fromtarfile(cls, tar: tarfile.TarFile) -> Any:
+        try:
+            return super().fromtarfile(tar)
+        except (tarfile.InvalidHeaderError, tarfile.TruncatedHeaderError) as error:  # type: ignore[attr-defined]
+            raise tarfile.ReadError("a header is damaged") from error
+
+    def _proc_member(self, tar: tarfile.TarFile) -> Any:
+        """The method that tarfile's source offers to subclasses. It loads a long name whole."""
+        if self.type in _EXTENDED_HEADERS and self.size > MAX_LINE_CHARACTERS:
+            raise tarfile.ReadError("a header is too long")
+        return super()._proc_member(tar)  # type: ignore[misc]
+
+
+class Member(NamedTuple):
+    """A file or link. `span` is its content's first byte and size, if the tar holds that whole."""
+
+    name: str
+    span: Span | None
+    mtime: float
 
 
 class Archive:
@@ -24,31 +58,58 @@ class Archive:
     def __init__(self, path: str | Path) -> None:
         self.path = path
         with self._reading():
-            self._tar = tarfile.open(path)  # noqa: SIM115
+            # Tars that were joined with `cat` have blocks of zeros between them.
+            self._tar = tarfile.open(path, ignore_zeros=True, tarinfo=_Header)  # noqa: SIM115
 
     def close(self) -> None:
         self._tar.close()
 
-    def members(self) -> Iterator[tarfile.TarInfo]:
-        """Its files, in one pass. A hard link is given as the file that it repeats."""
-        spans: dict[str, tuple[int, int]] = {}
+    def members(self) -> Iterator[Member]:
+        """In one pass. A link has its target's content, and is never followed out of the tar."""
+        spans: dict[str, Span | None] = {}
+        targets: dict[str, str] = {}
+
+        def resolved(member: Member) -> Member:
+            name = normpath(member.name)
+            for _ in range(_MAX_LINKS):
+                if name not in targets:
+                    break
+                name = targets[name]
+            return member._replace(span=spans.get(name))
+
+        forward_links, end = [], 0
         with self._reading():
-            while member := self._tar.next():
+            while header := self._tar.next():
                 # tarfile would keep every header.
                 vars(self._tar)["members"].clear()
-                if member.islnk() and member.linkname in spans:
-                    member.offset_data, member.size = spans[member.linkname]
-                    member.type, member.linkname = tarfile.REGTYPE, ""
-                if member.isfile() and not member.issparse():
-                    spans[member.name] = member.offset_data, member.size
-                    yield member
-            # tarfile takes a missing or damaged header for the end.
-            if any(self.read(self._tar.offset, tarfile.BLOCKSIZE)):
-                raise tarfile.ReadError("a header is damaged")
+                name, end = normpath(header.name), self._tar.offset
+                member = Member(header.name, None, header.mtime)
+                if header.isfile():
+                    spans[name] = None if header.issparse() else (header.offset_data, header.size)
+                    yield member._replace(span=spans[name])
+                elif header.issym() or header.islnk():
+                    folder = dirname(name) if header.issym() else ""
+                    targets[name] = normpath(join(folder, header.linkname))
+                    if (member := resolved(member)).span:
+                        yield member
+                    else:
+                        forward_links.append(member)
+            if self._tar.offset == end:
+                raise tarfile.ReadError("the zeros that end a tar are missing")
+        yield from sorted(map(resolved, forward_links), key=lambda link: link.span or (0, 0))
 
     @cached_property
-    def spans(self) -> dict[str, tuple[int, int]]:
-        return {member.name: (member.offset_data, member.size) for member in self.members()}
+    def spans(self) -> dict[str, Span | None]:
+        return {member.name: member.span for member in self.members()}
+
+    def copy(self, member: Member, name: str, into: tarfile.TarFile) -> None:
+        """As a plain file under that name, whatever its kind, owner and permissions were."""
+        assert self._tar.fileobj is not None
+        assert member.span is not None
+        header = tarfile.TarInfo(name)
+        (start, header.size), header.mtime = member.span, member.mtime
+        self._tar.fileobj.seek(start)
+        into.addfile(header, cast(BinaryIO, self._tar.fileobj))
 
     def read(self, start: int, size: int) -> bytes:
         assert self._tar.fileobj is not None
@@ -77,7 +138,7 @@ class TarMember(AudioSource):
 
     path: str
     name: str
-    span: tuple[int, int] | None = None
+    span: Span | None = None
 
     def __str__(self) -> str:
         return self.path + fragment(member=self.name)
@@ -94,9 +155,13 @@ class TarMember(AudioSource):
     def waveform(self) -> Waveform:
         try:
             with _archives.use(self.path, self.files(), lambda: Archive(self.path)) as archive:
-                if not (span := self.span or archive.spans.get(self.name)):
+                if not self.span and self.name not in archive.spans:
                     raise CannotScore(f"{self.path} holds no {self.name}")
-                content = archive.read(*span)
+                if not (span := self.span or archive.spans[self.name]):
+                    raise CannotScore(
+                        f"{self} is a link to a file that the tar lacks, or a sparse file. Make "
+                        "the tar with --dereference, and without --sparse."
+                    )
+                return decode_embedded(partial(archive.read, span[0]), span[1], str(self))
         except Refusal as error:
             raise CannotScore(str(error)) from error
-        return decode(content, str(self))

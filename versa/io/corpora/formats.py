@@ -32,6 +32,9 @@ from versa.io.files import numbered_lines, user_path
 
 _JSON = (".jsonl", ".json", ".ndjson")
 _PARQUET = (".parquet", ".parq", ".pq")
+_SHARDS = (*_PARQUET, ".tar")
+# The first of these that a folder holds makes it a corpus.
+_TABLES = ("wav.scp", "metadata.csv", "metadata.jsonl")
 _HEAD_LINES = 20
 _SAVED = "pass load_from_disk()'s result to versa.score"
 
@@ -73,7 +76,9 @@ def _read_manifest(path: Path, reading: Reading) -> Iterator[Entry]:
 FORMATS = {
     "manifest": Format(_read_manifest),
     "tts_list": Format(lambda path, _: tts_lists.read(path), is_test_set=True),
-    "nemo": Format(lambda path, _: nemo.read(path), nemo.write_subset, _JSON, rounds_down=True),
+    "nemo": Format(
+        lambda path, _: nemo.read(path), nemo.write_subset, _JSON, nemo.files, rounds_down=True
+    ),
     # Lhotse takes a .json file for one array.
     "lhotse": Format(lambda path, how: lhotse.read(path, how.io), lhotse.write_subset, (".jsonl",)),
     "kaldi": Format(
@@ -85,14 +90,18 @@ FORMATS = {
         lambda path, how: parquet_files.read(path, how.mapped), parquet_files.write_subset, _PARQUET
     ),
     "webdataset": Format(
-        lambda path, _: webdataset.read(path), webdataset.write_subset, webdataset.SUFFIXES
+        lambda path, how: webdataset.read(path, how.mapped),
+        webdataset.write_subset,
+        webdataset.SUFFIXES,
     ),
     "ljspeech": Format(lambda path, how: ljspeech.read(path, how.mapped), ljspeech.write_subset),
     "common_voice": Format(
         lambda path, _: common_voice.read(path), common_voice.write_subset, (".tsv",)
     ),
     "librispeech": Format(lambda path, _: librispeech.read_librispeech(path)),
-    "libritts": Format(lambda path, _: librispeech.read_libritts(path)),
+    "libritts": Format(
+        lambda path, _: librispeech.read_libritts(path), files=librispeech.libritts_files
+    ),
 }
 
 
@@ -109,7 +118,7 @@ class Corpus:
     """Records by key. Those that a program handed over have no `origin`.
 
     Attributes:
-        files: Those that describe it, which no output may replace.
+        files: Those that describe it, and the globs that found them. No output may be among them.
     """
 
     entries: dict[str, Entry]
@@ -140,7 +149,9 @@ def read_corpus(given: Any, io: IoMode = "auto", fields: Mapping[str, str] | Non
     if not entries:
         raise Refusal(f"{files[0]} has no records")
     origin = Origin(paths=[str(path.absolute()) for path in paths], format=name, fields=fields)
-    return Corpus(entries, origin, [part for file in files for part in form.files(file)], form)
+    parts = [part for file in files for part in form.files(file)]
+    globs = [path for path in map(user_path, listed) if not os.path.exists(path)]  # noqa: PTH110
+    return Corpus(entries, origin, [*parts, *globs], form)
 
 
 def is_corpus_file(path: Path) -> bool:
@@ -156,13 +167,40 @@ def files_of(origin: Origin) -> Iterator[Path]:
                 yield from FORMATS[origin["format"]].files(file)
 
 
-def write_subset(origin: Origin, keys: Collection[str], output: Path) -> None:
+def origin_of(given: Sequence[Any]) -> Origin:
+    """Of the corpus at these paths or globs, without reading its records."""
+    paths = [path.absolute() for each in given for path in _expand(os.fspath(each))]
+    return Origin(paths=list(map(str, paths)), format=_format_of(_files_in(paths[0])[0]), fields={})
+
+
+def would_join(folder: Path, file: Path) -> bool:
+    """Whether a reader of this corpus's folder would take a new file, given by its real path."""
+    if not file.is_relative_to(folder := folder.resolve()) or file.name.startswith("."):
+        return False
+    is_transcript = file.name.endswith((librispeech.LIBRISPEECH, librispeech.LIBRITTS))
+    if is_transcript or file.parent != folder:
+        return is_transcript
+    table = next((name for name in _TABLES if (folder / name).is_file()), None)
+    if table == "wav.scp":
+        return file.name in kaldi_folder.TABLES_READ
+    if table:
+        return file.name in _TABLES[: _TABLES.index(table)]
+    return file.name in _TABLES or _has_suffix(file, _SHARDS)
+
+
+def write_subset(
+    origin: Origin,
+    keys: Collection[str],
+    output: Path,
+    check: Callable[[Corpus, Mapping[str, str]], None] = lambda corpus, pairs: None,
+) -> None:
     """Copy the records of these keys, in the corpus's order and format.
 
     Args:
         origin: A summary's `corpus`.
         keys: As the rows of its result spell them.
         output: A file; or a folder, for Kaldi and if wished for LJSpeech.
+        check: Called before writing, with the corpus as it is now and each key's spelling there.
 
     Raises:
         Refusal: The format cannot be written, the corpus has changed, or `output` is part of it.
@@ -182,21 +220,22 @@ def write_subset(origin: Origin, keys: Collection[str], output: Path) -> None:
     pairs = pair_keys(keys, corpus.entries)
     if absent := [key for key in keys if key not in pairs]:
         raise Refusal(f"{origin['paths'][0]} has no record for {absent[0]!r}")
+    check(corpus, pairs)
     kept: dict[Any, set[int]] = {entry.path: set() for entry in corpus.entries.values()}
     wanted = set(pairs.values())
     for entry in map(corpus.entries.__getitem__, wanted):
-        kept[entry.path].add(entry.number)
+        kept[entry.path].update(entry.members or [entry.number])
     write(kept, output)
-    if name == "parquet":
+    if name in ("parquet", "webdataset"):
         _warn_of_new_keys([key for key in corpus.entries if key in wanted], output, origin)
 
 
 def _warn_of_new_keys(keys: Sequence[str], output: Path, origin: Origin) -> None:
-    """Rows are counted anew, and an id that repeated in the corpus may not in its subset."""
+    """Rows are counted anew, unsafe names are replaced, and a repeated id may become unique."""
     with suppress(Refusal):
         now = read_corpus(output, fields=origin["fields"]).entries
-        for old, new in zip(keys, now, strict=True):
-            if Path(old).name != Path(new).name:
+        for old, new in zip(keys, now, strict=False):
+            if old != new and (origin["format"] != "parquet" or Path(old).name != Path(new).name):
                 logger.warning(
                     "The keys change: %r is %r in %s. A .jsonl manifest would keep them.",
                     *(old, new, output),
@@ -226,13 +265,13 @@ def _files_in(path: Path) -> list[Path]:
     """The files that a reader takes: a file itself, or those that make a folder a corpus."""
     if not path.is_dir():
         return [path]
-    for name in ("wav.scp", "metadata.csv", "metadata.jsonl"):
+    for name in _TABLES:
         if (path / name).is_file():
             return [path / name]
     if any(path.glob("cuts.*.jsonl*")) and any(path.glob("recording.*.tar")):
         raise Refusal(f"{path} is in {lhotse.SHAR}")
     visible = sorted(file for file in path.iterdir() if not file.name.startswith("."))
-    shards = [file for file in visible if _has_suffix(file, (*_PARQUET, ".tar"))]
+    shards = [file for file in visible if _has_suffix(file, _SHARDS)]
     if found := librispeech.transcript_files(path) or shards:
         return found
     if (path / "state.json").is_file():

@@ -8,12 +8,13 @@ from pathlib import Path
 from versa.errors import Refusal
 from versa.io.corpora.lists import IoMode, read_audio_list, read_transcripts, unique_by_key
 from versa.io.corpora.records import AUDIO, URL, Entry, seconds
-from versa.io.corpora.subsets import Kept, absolute, require_empty_folder, write_lines
-from versa.io.files import numbered_lines
+from versa.io.corpora.subsets import Kept, absolute, encoded_lines, require_empty_folder
+from versa.io.files import numbered_lines, write_folder
 from versa.io.segments import Segment
 from versa.io.sources import AudioFile, AudioSource
 
 _FIELDS = {"text": "text", "utt2spk": "speaker", "utt2lang": "language"}
+TABLES_READ = ("segments", *_FIELDS)
 _BY_UTTERANCE = ("segments", "text", "feats.scp", "vad.scp", "utt2*")
 _BY_RECORDING = ("wav.scp", "reco2*")
 _BY_SPEAKER = ("cmvn.scp", "spk2*")
@@ -42,8 +43,10 @@ def read(scp: Path, io: IoMode) -> Iterator[Entry]:
                 f"{scp.parent} has the {field} of {next(iter(table_of))!r}, but the audio of "
                 f"{next(iter(audio))!r}: no key is common to both. Is `segments` missing?"
             )
-    # A transcript without audio becomes a row that says so.
-    for number, key in enumerate({**audio, **tables.get("text", {})} if tables else audio):
+    # A transcript or a segment without audio becomes a row that says so.
+    listed = numbered_lines(scp.with_name("segments")) if audio is not recordings else ()
+    keys = [*audio, *tables.get("text", ()), *(line.split()[0] for _, line in listed)]
+    for number, key in enumerate(dict.fromkeys(keys)):
         record = {field: table_of.get(key) for field, table_of in tables.items()}
         yield Entry({"key": key, AUDIO: audio.get(key), **record}, scp, number)
 
@@ -60,7 +63,7 @@ def segments_beside(scp: Path, recordings: Mapping[str, AudioSource]) -> dict[st
     segments = unique_by_key(path, _segments(path, lines, recordings))
     if len(segments) < len(lines):
         logger.warning(
-            "Leaving out %d lines of %s, whose recordings %s lacks",
+            "%d lines of %s have no audio, since %s lacks their recordings",
             *(len(lines) - len(segments), path, scp.name),
         )
     return segments
@@ -96,6 +99,8 @@ def write_subset(kept: Kept, output: Path) -> None:
     if any(isinstance(record[AUDIO], Segment) for record in records):
         cells = (line.split() for _, line in numbered_lines(scp.with_name("segments")))
         recordings = {each[1] for each in cells if each[0] in utterances}
+    # Without its wav.scp, a folder cannot pass for a corpus.
+    contents = {scp.name: b""}
     for patterns, keys in (
         (_BY_UTTERANCE, utterances),
         (_BY_RECORDING, recordings),
@@ -108,7 +113,8 @@ def write_subset(kept: Kept, output: Path) -> None:
             elif table.name == "spk2utt":
                 named = (line.split()[0] for line in lines)
                 lines = [" ".join([speaker, *speakers[speaker]]) for speaker in named]
-            write_lines(output / table.name, lines)
+            contents[table.name] = encoded_lines(table, lines)
+    write_folder(output, contents)
 
 
 def _tables(folder: Path, *patterns: str) -> list[Path]:

@@ -130,12 +130,12 @@ def write_subset(kept: Kept, output: Path) -> None:
     write_json_subset(kept, output, _relocate)
 
 
-def _relocate(part: Record, folder: Path) -> None:
+def _relocate(part: Record, path: Path) -> None:
     """Recordings and features may also lie among a cut's custom fields."""
     name = "source" if part.get("type") == "file" else "storage_path"
     if isinstance(part.get(name), str):
-        part[name] = absolute(part[name], folder)
+        part[name] = absolute(part[name], path.parent)
     for value in part.values():
         for inner in value if isinstance(value, list) else [value]:
             if isinstance(inner, dict):
-                _relocate(inner, folder)
+                _relocate(inner, path)

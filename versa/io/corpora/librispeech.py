@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from versa.errors import Refusal
-from versa.io.corpora.lists import is_audio_name, read_transcripts
+from versa.io.corpora.lists import is_audio_name, read_text_file, read_transcripts
 from versa.io.corpora.manifest import bare_cells
 from versa.io.corpora.records import AUDIO, Entry
-from versa.io.files import numbered_lines, read_text
+from versa.io.files import numbered_lines
 from versa.io.sources import AudioFile
 
 LIBRISPEECH, LIBRITTS = ".trans.txt", ".trans.tsv"
@@ -36,6 +36,10 @@ def read_librispeech(path: Path) -> Iterator[Entry]:
         yield Entry(record | _origin(key, "-"), path, number)
 
 
+def libritts_files(path: Path) -> list[Path]:
+    return [path, *path.parent.glob("*.normalized.txt")]
+
+
 def read_libritts(path: Path) -> Iterator[Entry]:
     """The table also lists sentences whose clips the corpus left out."""
     texts = {}
@@ -47,7 +51,7 @@ def read_libritts(path: Path) -> Iterator[Entry]:
     for number, (key, clip) in enumerate(sorted(_clips(path).items())):
         record = {"key": key, AUDIO: clip, **texts.get(key, {})}
         if "text" not in record and (own := path.with_name(f"{key}.normalized.txt")).is_file():
-            record["text"] = read_text(own).strip()
+            record["text"] = read_text_file(own, path).strip()
         yield Entry(record | _origin(key, "_"), path, number)
 
 

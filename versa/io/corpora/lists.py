@@ -1,6 +1,5 @@
 """Keyed audio and transcripts (folders, `key value` lists and archives), and pairing by key."""
 
-import logging
 import os
 import re
 import unicodedata
@@ -10,9 +9,9 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from versa.errors import Refusal
-from versa.io.files import numbered_lines, user_path
+from versa.io.files import MAX_LINE_CHARACTERS, numbered_lines, read_text, user_path
 from versa.io.kaldi import index_archive
-from versa.io.sources import AudioCommand, AudioFile, AudioSource
+from versa.io.sources import AudioCommand, AudioFile, AudioSource, UnusableFile
 
 IoMode = Literal["auto", "kaldi", "soundfile", "dir"]
 Value = TypeVar("Value")
@@ -24,9 +23,8 @@ AUDIO_SUFFIXES = frozenset(
 )
 # What macOS, Windows and network drives add to a folder; some hold copies or deleted clips.
 SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir")
-_UNSCORABLE = re.compile(r"\.?(.+?)(\.pcm|\.raw|\.\w+\.(icloud|part|crdownload))", re.IGNORECASE)
-
-logger = logging.getLogger(__name__)
+_HEADERLESS = re.compile(r"([^.].*)\.(?:pcm|raw)", re.IGNORECASE)
+_UNFINISHED = re.compile(r"\.?(.+)\.(?:icloud|part|crdownload)", re.IGNORECASE)
 
 
 def read_audio_list(location: Path, io: IoMode = "auto") -> dict[str, AudioSource]:
@@ -37,7 +35,7 @@ def read_audio_list(location: Path, io: IoMode = "auto") -> dict[str, AudioSourc
         raise Refusal(f"--io dir needs a folder, but {location} is a file")
     sources: dict[str, AudioSource]
     if location.is_dir():
-        sources = {key: AudioFile(str(location / key)) for key in sorted(_find_audio(location))}
+        sources = dict(sorted(find_audio(location), key=lambda found: found[0]))
     elif is_audio_name(location.name):
         sources = {location.name: AudioFile(str(location))}
     elif location.suffix.lower() == ".ark":
@@ -65,6 +63,23 @@ def read_transcripts(path: Path) -> dict[str, str]:
                 "Keep those two, or add a header and pass it as --manifest."
             )
     return transcripts
+
+
+def read_text_file(file: Path, listed_in: Path) -> str:
+    """One item's transcript. A corpus must not put a file from elsewhere into a result."""
+    allowed = filter(None, os.environ.get("VERSA_TEXT_FOLDERS", "").split(os.pathsep))
+    # In Hugging Face's cache, all of a corpus's files are links into one other folder.
+    folders = [listed_in.parent, listed_in.resolve().parent, *map(user_path, allowed)]
+    real = Path(os.path.realpath(file))
+    if not any(real.is_relative_to(folder.resolve()) for folder in folders):
+        raise Refusal(
+            f"{listed_in} takes a text from {real}, which is outside its folder. If you trust "
+            "the corpus, name a folder that holds that file in VERSA_TEXT_FOLDERS."
+        )
+    # UTF-8 takes up to four bytes for a character.
+    if len(text := read_text(file, 4 * MAX_LINE_CHARACTERS)) > MAX_LINE_CHARACTERS:
+        raise Refusal(f"{file} is longer than {MAX_LINE_CHARACTERS:,} characters")
+    return text
 
 
 def is_audio_name(name: str) -> bool:
@@ -137,8 +152,10 @@ def _unquote(written: str) -> str:
     return written[1:-1] if quoted else written
 
 
-def _find_audio(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[str]:
-    """Relative paths of the audio below a folder, less hidden files and system folders."""
+def find_audio(
+    folder: Path, ancestors: frozenset[Path] = frozenset()
+) -> Iterator[tuple[str, AudioFile]]:
+    """The audio below a folder by relative path, less hidden files and system folders."""
     real = folder.resolve()
     if real in ancestors:
         return
@@ -146,27 +163,29 @@ def _find_audio(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Itera
         entries = list(os.scandir(folder))
     except OSError as error:
         raise Refusal(f"cannot read {folder}: {error.strerror}") from error
-    _warn_of_unscorable(folder, [entry.name for entry in entries])
+    yield from _unusable_clips(folder, [entry.name for entry in entries if not entry.is_dir()])
     for entry in entries:
         if entry.name.startswith(".") or entry.name in SYSTEM_FOLDERS:
             continue
         if entry.is_dir():
-            below = _find_audio(Path(entry.path), ancestors | {real})
-            yield from (f"{entry.name}/{name}" for name in below)
+            below = find_audio(Path(entry.path), ancestors | {real})
+            yield from ((f"{entry.name}/{key}", file) for key, file in below)
         elif is_audio_name(entry.name):
-            yield entry.name
+            yield entry.name, AudioFile(str(folder / entry.name))
 
 
-def _warn_of_unscorable(folder: Path, names: list[str]) -> None:
-    """Without references, nothing else would show that these clips are not in the results."""
+def _unusable_clips(folder: Path, names: list[str]) -> Iterator[tuple[str, AudioFile]]:
+    """These fail in rows of their own, unless a usable file of the same name is there."""
     stems = {name.rpartition(".")[0] for name in names if is_audio_name(name)}
-    matches = (_UNSCORABLE.fullmatch(name) for name in names if not name.startswith("._"))
-    if left_out := [match[0] for match in matches if match and match[1] not in stems]:
-        logger.warning(
-            "Leaving out %d unfinished downloads or files without a header, such as %s",
-            len(left_out),
-            folder / min(left_out),
-        )
+    for name in (name for name in names if not (is_audio_name(name) or name.startswith("._"))):
+        if found := _HEADERLESS.fullmatch(name):
+            stem, reason = found[1], "has no header to give its format: save it as WAV"
+        elif (found := _UNFINISHED.fullmatch(name)) and is_audio_name(found[1]):
+            stem, reason = found[1].rpartition(".")[0], "is an unfinished download"
+        else:
+            continue
+        if stem not in stems:
+            yield found[1], UnusableFile(str(folder / name), reason=reason)
 
 
 def pair_keys(keys: Collection[str], others: Collection[str]) -> dict[str, str]:

@@ -9,8 +9,8 @@ from versa.errors import Refusal
 from versa.io.corpora.lists import beside, is_audio_name, locate
 from versa.io.corpora.manifest import bare_cells
 from versa.io.corpora.records import AUDIO, AUDIO_NAMES, FILE_NAMES, Entry
-from versa.io.corpora.subsets import Kept, absolute, write_lines
-from versa.io.files import numbered_lines
+from versa.io.corpora.subsets import Kept, absolute, encoded_lines
+from versa.io.files import numbered_lines, replacing
 from versa.io.sources import AudioFile
 
 _TEXTS = ("transcription", "normalized_transcription")
@@ -73,9 +73,10 @@ def write_subset(kept: Kept, output: Path) -> None:
             moved = absolute(beside(key, folder), folder)
             lines.append(f"{moved}|{texts}" if is_audio_name(key) else line)
     wavs, link = folder / "wavs", output.with_name("wavs")
-    if wavs.is_dir() and not link.exists():
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(wavs.absolute(), target_is_directory=True)
-    elif wavs.is_dir() and not link.samefile(wavs):
+    if wavs.is_dir() and link.exists() and not link.samefile(wavs):
         raise Refusal(f"{link} is not the corpus's audio, so write {output.name} to another folder")
-    write_lines(output, lines)
+    with replacing(output) as draft:
+        draft.write_bytes(encoded_lines(output, lines))
+        if wavs.is_dir() and not link.exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(wavs.absolute(), target_is_directory=True)

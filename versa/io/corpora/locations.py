@@ -46,6 +46,12 @@ def source_at(written: str, folder: Path = Path(), io: IoMode = "auto") -> Audio
     return AudioCommand(written[:-1].strip())
 
 
+def sources_at(recorded: object) -> tuple[AudioSource, ...]:
+    """Those of a row's `pred`, `gt` or other audio. A command among them is not run."""
+    locations = recorded if isinstance(recorded, list) else [recorded]
+    return tuple(source_at(each, io="kaldi") for each in locations if each and type(each) is str)
+
+
 def _segment(recording: AudioSource, parts: dict[str, str]) -> Segment:
     times = {name: float(parts[name]) for name in ("offset", "duration", "end") if name in parts}
     channels = tuple(map(int, parts["channel"].split(","))) if "channel" in parts else ()

@@ -51,6 +51,7 @@ def _from_arrow(table: Any, mapped: Collection[str]) -> Iterator[Record]:
     labels = label_records(table.select(label_columns(schema, mapped)), schema)
     for row, record in enumerate(labels):
         for name, column in audio.items():
-            value = cell_value(column[row])
+            cell = column.slice(row, 1)
+            value = cell_value(next(filter(len, getattr(cell, "chunks", [cell]))))
             record[name] = value if value is None or isinstance(value, dict) else AudioBytes(value)
         yield record

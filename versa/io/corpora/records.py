@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,12 +40,17 @@ logger = logging.getLogger(__name__)
 
 
 class Entry(NamedTuple):
-    """A record, and where it stands: in which file, if any, and on which line or row."""
+    """A record, and where it stands: in which file, if any, and on which line or row.
+
+    Attributes:
+        members: In a tar, the numbers of the files that make up the record.
+    """
 
     record: Record
     path: Path | None = None
     number: int = 0
     unit: str = "record"
+    members: tuple[int, ...] = ()
 
     @property
     def where(self) -> str:
@@ -78,7 +84,7 @@ def by_key(written: Iterable[Entry], fields: Mapping[str, str]) -> dict[str, Ent
             f"--fields names {min(unseen)!r}, but the records have only {', '.join(seen)}."
             + did_you_mean(min(unseen), seen)
         )
-    _warn_of_uncut(entries)
+    _check_uncut(entries, fields)
     keyed: dict[str, Entry] = {}
     firsts: dict[str, Entry] = {}
     for entry, key in zip(entries, _keys(entries, ids, fields), strict=True):
@@ -283,20 +289,31 @@ def _twice(key: str, first: Entry, second: Entry) -> str:
     )
 
 
-def _warn_of_uncut(entries: Sequence[Entry]) -> None:
-    """A start under another name, or left empty, has a row score its whole recording."""
+def _check_uncut(entries: Sequence[Entry], fields: Mapping[str, str]) -> None:
+    """A start under another name, or left empty, must not have a row score its whole recording."""
     paths = [_path_of(entry.record.get("pred", entry.record.get(AUDIO))) for entry in entries]
     cut = {path for path, entry in zip(paths, entries, strict=True) if "offset" in entry.record}
+    starts: dict[tuple[str, str], Any] = {}
     for path, entry in zip(paths, entries, strict=True):
-        if "offset" in entry.record or not path:
+        record = entry.record
+        if "offset" in record or not path:
             continue
-        if (cut and "end" in entry.record) or (path in cut and "duration" in entry.record):
-            logger.warning("%s has no `offset`, so all of %s is scored", entry.where, path)
-            return
-        if start := next(filter(_START_LIKE.match, entry.record), None):
-            logger.warning(
-                "`%s` cuts nothing, so all of %s is scored. If the files are not cut already, "
-                "pass --fields offset=%s, with a `duration` or an `end`.",
-                *(start, path, start),
+        if cut and "end" in record:
+            raise Refusal(f"{entry.where} has an `end`, but no `offset`. Give 0 for the start.")
+        if path in cut and "duration" in record:
+            # NeMo's tools leave out an offset of 0.
+            record["offset"] = 0
+            continue
+        start = None if "offset" in fields else next(filter(_START_LIKE.match, record), None)
+        if start and starts.setdefault((path, start), str(record[start])) != str(record[start]):
+            raise Refusal(
+                f"{entry.where}: {path} comes again with another `{start}`. To score segments, "
+                f"pass --fields offset={start}, with a `duration` or an `end`. To score the whole "
+                "file each time, pass --fields offset="
             )
-            return
+    for path, start in islice(starts, 1):
+        logger.warning(
+            "`%s` cuts nothing, so all of %s is scored. If the files are not cut already, "
+            "pass --fields offset=%s, with a `duration` or an `end`.",
+            *(start, path, start),
+        )

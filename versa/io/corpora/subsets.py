@@ -22,18 +22,21 @@ def absolute(written: str, folder: Path) -> str:
 
 
 def write_lines(output: Path, lines: Iterable[str]) -> None:
+    write_atomically(output, encoded_lines(output, lines))
+
+
+def encoded_lines(output: Path, lines: Iterable[str]) -> bytes:
     content = "".join(f"{line}\n" for line in lines).encode(errors="backslashreplace")
-    is_packed = output.suffix.lower() == ".gz"
-    write_atomically(output, gzip.compress(content, mtime=0) if is_packed else content)
+    return gzip.compress(content, mtime=0) if output.suffix.lower() == ".gz" else content
 
 
 def write_json_subset(kept: Kept, output: Path, relocate: Callable[[Record, Path], None]) -> None:
-    """`relocate` makes a record's paths absolute, given its file's folder."""
+    """`relocate` makes a record's paths absolute, given the file that holds the record."""
     lines = []
     for path, numbers in kept.items():
         for number, record in read_json(path):
             if number in numbers:
-                relocate(record, path.parent)
+                relocate(record, path)
                 lines.append(json.dumps(record, ensure_ascii=False))
     write_lines(output, lines)
 
