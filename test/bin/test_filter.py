@@ -5,6 +5,8 @@ import json
 import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -246,9 +248,94 @@ def test_rows_without_names_are_not_mixed_up_in_silence(corpus, keep):
     score(records="all.parquet")
     printed = keep("key != 0", output="kept.parquet")[2]
     assert "'1' is '0' in kept.parquet" in printed
-    assert "newer" not in printed
+    # A copy of the corpus is newer, and still holds the same clips.
     os.utime("out.jsonl", (0, 0))
-    assert "all.parquet is newer than its scores" in keep("key != 0", output="kept.parquet")[2]
+    assert keep("key != 0", output="kept.parquet")[0] == 0
+
+
+@pytest.mark.parametrize("output", ["kept.parquet", "kept.jsonl"])
+@pytest.mark.parametrize("with_pred", [False, True])
+def test_rows_that_moved_since_scoring_are_refused(corpus, keep, output, with_pred):
+    audio = [Path(record["pred"]).read_bytes() for record in corpus]
+    pq.write_table(pa.table({"audio": audio}), "all.parquet")
+    recipe, pred = (["level", "gap"], ["a.wav"] * 4) if with_pred else (["level"], None)
+    versa.score(recipe, pred, manifest="all.parquet", output_file="out.jsonl", num_workers=0)
+    assert keep("key != 0", output=f"before-{output}")[0] == 0
+    pq.write_table(pa.table({"audio": audio[::-1]}), "all.parquet")
+    os.utime("all.parquet", (0, 0))
+    status, _, printed = keep("key != 0", output=output)
+    assert (status, Path(output).exists()) == (2, False)
+    assert "'1' is no longer the clip that was scored" in printed
+
+
+def test_subset_that_an_earlier_run_left_in_the_corpus_is_not_filtered(corpus, keep):
+    audio = [Path(record["pred"]).read_bytes() for record in corpus]
+    Path("data").mkdir()
+    pq.write_table(pa.table({"audio": audio}), "data/train.parquet")
+    score(records="data")
+    assert "would become part of the input" in keep("level > 0.2", output="data/kept.parquet")[2]
+    pq.write_table(pa.table({"audio": audio[2:]}), "data/kept.parquet")
+    assert (keep("level > 0.2", output="again.parquet")[0], [*Path().glob("again*")]) == (2, [])
+
+
+@pytest.mark.parametrize("change", [("wav.scp", "a d.wav\nb b.wav\n"), ("text", "a Z\nb B\n")])
+def test_kaldi_folder_that_was_edited_since_scoring_is_refused(corpus, keep, change):
+    Path("wav.scp").write_text("a a.wav\nb b.wav\n")
+    Path("text").write_text("a A\nb B\n")
+    score(records="wav.scp")
+    os.utime("out.jsonl", (0, 0))
+    Path(change[0]).write_text(change[1])
+    assert (keep("key == a", output="kept")[0], keep("key == b", output="kept")[0]) == (2, 0)
+
+
+def test_corpus_that_gave_only_texts_can_be_kept(corpus, keep):
+    Path("wav.scp").write_text("a a.wav\nb b.wav\n")
+    other = {"a": "c.wav", "b": "d.wav"}
+    versa.score(["level", "gap"], other, other, manifest="wav.scp", output_file="out.jsonl")
+    assert keep("level > 0.3", output="kept")[0] == 0
+    assert Path("kept/wav.scp").read_text() == f"b {Path.cwd() / 'b.wav'}\n"
+    os.utime("out.jsonl", (0, 0))
+    assert "is newer than its scores" in keep("level > 0.3", output="again")[2]
+
+
+# The first limits a file's size as a full disk would. Python ignores the signal that goes with it.
+FULL_DISK = "resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))"
+KILLED = f"{FULL_DISK}; signal.signal(signal.SIGXFSZ, signal.SIG_DFL)"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's unnamed files")
+@pytest.mark.parametrize(("fault", "status"), [(FULL_DISK, 1), (KILLED, -25)])
+@pytest.mark.parametrize(
+    ("manifest", "output"),
+    [
+        ("wav.scp", "kept"),
+        ("wav.scp", "made"),
+        ("wav.scp", "new/kept.jsonl"),
+        ("wav.scp", "old.jsonl"),
+        ("wav.scp", "linked.jsonl"),
+        ("metadata.csv", "kept"),
+        (REPOSITORY / "test/io/corpora/*.tar", "kept.tar.gz"),
+        (REPOSITORY / "test/io/corpora/*.parquet", "kept.parquet"),
+    ],
+)
+def test_output_is_whole_or_absent(corpus, fault, status, manifest, output):
+    Path("wav.scp").write_text("a a.wav\n")
+    Path("segments").write_text("u a 0 10\n")
+    Path("text").write_text("u" + " word" * 2000)
+    Path("metadata.csv").write_text("a|" + "word " * 2000)
+    write_audio(Path("wavs/a.wav"), [0.5, -0.5])
+    score(records=str(manifest))
+    Path("out/made").mkdir(parents=True)
+    for name in ("old.jsonl", "other.jsonl"):
+        Path("out", name).write_text("old")
+    Path("out/linked.jsonl").hardlink_to("out/other.jsonl")
+    before = {path: path.is_dir() or path.read_text() for path in Path("out").rglob("*")}
+    flags = ["filter", "out.jsonl", "--keep", "level > 0", "--output_file", f"out/{output}"]
+    program = "import resource, signal, sys; from versa.__main__ import main; "
+    program += f"resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); {fault}; sys.exit(main({flags}))"
+    done = subprocess.run([sys.executable, "-B", "-c", program], capture_output=True, check=False)
+    assert done.returncode == status, done.stderr
+    assert {path: path.is_dir() or path.read_text() for path in Path("out").rglob("*")} == before
 
 
 def test_folder_that_was_made_beforehand(corpus, keep):

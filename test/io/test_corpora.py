@@ -23,6 +23,7 @@ from versa.errors import Refusal
 from versa.io.corpora.formats import write_subset
 from versa.io.corpora.locations import source_at
 from versa.report.media import Recording, gather_sounds
+from versa.results.paths import check_outputs
 from versa.results.reader import read_results
 
 STORED = REPOSITORY / "test" / "io" / "corpora"
@@ -246,7 +247,8 @@ def test_no_output_replaces_part_of_a_corpus(written, stored, manifest, file):
     with pytest.raises(Refusal, match="would overwrite the input"):
         versa.score(["level"], manifest=manifest, output_file=file)
     versa.score(["level"], manifest=manifest, output_file="out.jsonl")
-    assert Path(file).absolute() in map(Path, read_results(Path("out.jsonl")).files())
+    with pytest.raises(Refusal, match="would overwrite the input"):
+        check_outputs([Path(file)], read_results(Path("out.jsonl")).files())
 
 
 @pytest.mark.parametrize(
@@ -302,6 +304,110 @@ def test_tar_of_a_folder(toys, mode, caplog):
     assert described(name) == [(0.125, None), (0.25, "B")]
     assert source_at(items(name)["Q&A #1/b"].pred.location()).read().samples.max() == 0.25
     assert "that have no audio, such as README" in caplog.text
+
+
+@pytest.mark.parametrize(("name", "mode"), [("all.tar", "w"), ("all.tar.gz", "w:gz")])
+def test_tars_joined_with_cat(toys, name, mode):
+    parts = [{f"{key}.wav": wav(peak), f"{key}.txt": key.encode()} for key, peak in LEVELS.items()]
+    first, *rest = (Path(write_tar(name, part, mode)).read_bytes() for part in parts)
+    Path(name).write_bytes(b"".join([first, *rest]))
+    assert described(name) == [(0.125, "a"), (0.25, "b"), (0.5, "c")]
+    write_subset(gather_items({"manifest": name}).corpus, ["c"], Path("kept.tar"))
+    assert described("kept.tar") == [(0.5, "c")]
+    for joined, message in (
+        ([first, first], "two clips for one key"),
+        ([first, b"x" * 600], "cut"),
+    ):
+        Path(name).write_bytes(b"".join(joined))
+        with pytest.raises(Refusal, match=message):
+            items(name)
+
+
+def test_linked_members(clips, caplog):
+    links = {
+        "early.wav": (tarfile.SYMTYPE, "sub/soft.wav"),
+        "sub/soft.wav": (tarfile.SYMTYPE, "../a.wav"),
+        "sub/hard.wav": (tarfile.LNKTYPE, "./a.wav"),
+        "sub/hard.txt": (tarfile.SYMTYPE, "../a.txt"),
+        "outside.wav": (tarfile.SYMTYPE, str(Path("pred/b.wav").absolute())),
+        "more": (tarfile.SYMTYPE, "/elsewhere"),
+        "loop.wav": (tarfile.SYMTYPE, "loop.wav"),
+    }
+    with tarfile.open(write_tar("a.tar", {"a.wav": wav(0.5), "a.txt": b"A"}), "a") as tar:
+        for name, link in links.items():
+            header = tarfile.TarInfo(name)
+            header.type, header.linkname = link
+            tar.addfile(header)
+    rows, summary = versa.score(["level"], manifest="a.tar")
+    levels = {row["key"]: row["level"] for row in rows}
+    found = dict.fromkeys(["a", "early", "sub/soft", "sub/hard"], 0.5)
+    assert levels == found | {"outside": None, "loop": None}
+    assert "is a link to a file that the tar lacks" in rows[0]["errors"]["level"]
+    assert "Leaving out 1 samples of a.tar that have no audio, such as more" in caplog.text
+    write_subset(summary["corpus"], ["sub/hard"], Path("kept.tar"))
+    assert described("kept.tar") == [(0.5, "A")]
+
+
+def test_second_clip_of_a_sample_is_an_item_unless_it_is_a_field(toys, caplog):
+    members = {"a.v2.txt": b"Two", "a.v2.wav": wav(0.25), "a.wav": wav(0.125), "a.txt": b"One"}
+    write_tar("a.tar", members | {"b.wav": wav(0.5)})
+    assert described("a.tar") == [(0.25, "Two"), (0.125, "One"), (0.5, None)]
+    assert list(items("a.tar")) == ["a.v2", "a", "b"]
+    write_subset(gather_items({"manifest": "a.tar"}).corpus, ["a"], Path("kept.tar"))
+    assert described("kept.tar") == [(0.125, "One")]
+    assert list(items("a.tar", {"pred": "audio", "gt": "v2"})) == ["a", "b"]
+    assert not caplog.text
+
+    write_tar("a.tar", members | {"b.wav": wav(0.5), "b.v2.wav": wav(0.5)})
+    assert list(items("a.tar")) == ["a", "b"]
+    assert "Each of the 2 samples of a.tar has a second clip, KEY.v2" in caplog.text
+
+
+def test_transcript_in_a_tar_without_its_clip_is_an_item(toys):
+    write_tar("a.tar", {"a.wav": wav(0.5), "a.txt": b"A", "b.txt": b"B", "LICENSE.txt": b"Mine"})
+    assert {key: bool(item.pred) for key, item in items("a.tar").items()} == {"a": True, "b": False}
+
+
+def test_subset_of_a_tar_has_safe_names(toys):
+    names = ["../../up.wav", "up.wav", "/root.wav", "x/../../" + "y" * 120 + ".wav", "C:/z.wav"]
+    corpus = gather_items({"manifest": write_tar("a.tar", dict.fromkeys(names, wav(0.5)))})
+    write_subset(corpus.corpus, [item.key for item in corpus.items], Path("kept.tar"))
+    with tarfile.open("kept.tar") as tar:
+        safe = ["_/_/up.wav", "up.wav", "root.wav", "x/_/_/" + "y" * 120 + ".wav", "C_/z.wav"]
+        assert tar.getnames() == safe
+    corpus = gather_items({"manifest": write_tar("a.tar", {"/a.wav": b"", "a.wav": b""})}).corpus
+    with pytest.raises(Refusal, match=r"would both be a\.wav"):
+        write_subset(corpus, ["/a", "a"], Path("other.tar"))
+    assert not Path("other.tar").exists()
+
+
+@pytest.mark.parametrize("written", ["../private/notes.txt", "link.txt", "{}/private/notes.txt"])
+def test_text_files_come_only_from_the_corpus_s_folder(clips, monkeypatch, written):
+    def manifest(file):
+        record = {"audio_filepath": "pred/a.wav", "text_filepath": file}
+        return save("nemo/m.json", json.dumps(record))
+
+    save("private/notes.txt", "Secret")
+    save("texts/a.txt", "Of another corpus")
+    save("nemo/texts/a.txt", "A")
+    Path("nemo/link.txt").symlink_to("../private/notes.txt")
+    assert described(manifest("texts/a.txt")) == [(0.125, "A")]
+    corpus = gather_items({"manifest": "nemo/m.json"}).corpus
+    write_subset(corpus, ["pred/a.wav"], Path("kept/m.json"))
+    assert described("kept/m.json") == [(0.125, "A")]
+    with pytest.raises(Refusal, match="outside its folder"):
+        items(manifest(written.format(Path.cwd())))
+    monkeypatch.setenv("VERSA_TEXT_FOLDERS", "private")
+    assert described("nemo/m.json") == [(0.125, "Secret")]
+
+
+def test_libritts_takes_no_text_from_outside_its_folder(written):
+    save("tts/19/198/19_198.trans.tsv", "19_198_a\tRaw\tA\n")
+    save("tts/19/198/19_198_b.normalized.txt", "B")
+    assert [text for _, text in described("tts")] == ["A", "B", None]
+    Path("tts/19/198/19_198_c.normalized.txt").symlink_to(Path(save("notes", "Secret")).absolute())
+    with pytest.raises(Refusal, match="outside its folder"):
+        items("tts")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import argparse
 import logging
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 from versa.analysis.conditions import Condition
 from versa.bin import common
@@ -55,8 +56,9 @@ def _condition(written: str) -> Condition:
 
 
 def _filter(arguments: argparse.Namespace) -> int:
+    from versa.analysis.scored_audio import require_scored_locations, require_scored_records
     from versa.analysis.selection import select
-    from versa.io.corpora.formats import files_of, write_subset
+    from versa.io.corpora.formats import write_subset
     from versa.io.corpora.manifest_writer import MANIFEST_SUFFIXES, write_manifest
     from versa.report.selection_terminal import print_selection
     from versa.report.terminal import printable
@@ -90,15 +92,10 @@ def _filter(arguments: argparse.Namespace) -> int:
         )
     kept = selection.kept()
     if output and kept and corpus and as_corpus:
-        scored_at = result.path.stat().st_mtime
-        if newer := next((f for f in files_of(corpus) if f.stat().st_mtime > scored_at), None):
-            logger.warning(
-                "%s is newer than its scores. If it has changed, score it again with --resume, or "
-                "other clips may be kept than those that passed.",
-                newer,
-            )
-        write_subset(corpus, [row.key for row in kept], output)
+        check = partial(require_scored_records, kept, result.path.stat().st_mtime)
+        write_subset(corpus, [row.key for row in kept], output, check)
     elif output and kept:
+        require_scored_locations(kept)
         write_manifest(output, [row.record | {"key": row.key} for row in kept])
     print_selection(selection)
     if not kept:

@@ -5,17 +5,18 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from versa.errors import Refusal
 from versa.io.cache import file_digest
-from versa.io.corpora.formats import files_of
-from versa.io.corpora.lists import unique_by_key
-from versa.io.corpora.locations import source_at
+from versa.io.corpora.lists import is_audio_name, unique_by_key
+from versa.io.corpora.locations import sources_at
 from versa.io.corpora.manifest import read_json_lines
 from versa.io.files import read_text
 from versa.results.format import RESULT_FORMAT, ROW_PARTS, Row, Summary, Tally, new_summary
-from versa.results.paths import details_path, result_paths, summary_path
+from versa.results.paths import Input, any_of, details_path, result_paths, summary_path
+from versa.results.protected import protected, unrecorded_input
 
 
 @dataclass(frozen=True)
@@ -31,17 +32,25 @@ class ResultFile:
         """Whether it is the public toolkit's, whose rows come with no inputs and no summary."""
         return not any("input" in row for row in self.rows.values())
 
-    def files(self) -> Iterator[str | Path]:
-        """Its own files, its corpus's and the scored clips, so that no output replaces one."""
+    def files(self) -> Iterator[Input]:
+        """For `check_outputs`: its own files, and all that its run read."""
         yield from result_paths(self.path)
-        if "corpus" in self.summary:
-            yield from files_of(self.summary["corpus"])
+        if self.path.is_symlink():
+            yield from result_paths(Path(os.path.realpath(self.path)))
+        yield from self.inputs()
+
+    def inputs(self) -> Iterator[Input]:
+        yield from protected(self.summary.get("inputs", ()), self.summary.get("corpus"))
+        yield any_of(self._files_in_rows)
+        if "inputs" not in self.summary:
+            yield partial(unrecorded_input, self.path, self.rows)
+
+    def _files_in_rows(self) -> Iterator[str]:
         for row in self.rows.values():
-            for name, side in row.inputs.items():
-                if side and (name in ("pred", "gt") or f"{name}_digest" in row.inputs):
-                    for location in side if isinstance(side, list) else [side]:
-                        # A command has no files, and is not run.
-                        yield from source_at(str(location), io="kaldi").files()
+            for name, value in row.inputs.items():
+                is_audio = name in ("pred", "gt", "mixture") or is_audio_name(str(value))
+                if is_audio or f"{name}_digest" in row.inputs:
+                    yield from (file for source in sources_at(value) for file in source.files())
 
 
 def read_results(path: Path) -> ResultFile:
@@ -89,6 +98,7 @@ def _read_summary(path: Path, row_count: int) -> Summary:
         version, items = int(summary["format"]), summary["items"]
         if version <= RESULT_FORMAT:
             list(summary["missing"])
+            list(map(Path, summary.get("inputs", ())))
             for entry in summary["metrics"].values():
                 Tally.like(entry)
     except (ValueError, AttributeError, LookupError, TypeError) as error:
