@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -27,6 +27,7 @@ from versa.io.files import user_path
 from versa.models.runtime import Precision
 from versa.results.format import Row, Summary
 from versa.results.paths import check_outputs, result_paths
+from versa.results.protected import protected_manifest
 from versa.results.reader import ResultFile, read_results
 from versa.results.table import table_of
 from versa.results.writer import write_results
@@ -58,7 +59,7 @@ class Results(NamedTuple):
         """Write the rows and the summary as the scorer would."""
         path, rows = user_path(output_file), list(map(Row, self.rows))
         file = _as_file(path, self)
-        check_outputs(result_paths(path), islice(file.files(), len(result_paths(path)), None))
+        check_outputs(result_paths(path), file.inputs())
         # Digests of flat rows describe another file.
         summary = {name: part for name, part in self.summary.items() if name != "flat"}
         write_results(path, rows, cast(Summary, summary))
@@ -215,7 +216,7 @@ def compare(
     series = [] if steps is True else None if steps is False or steps is None else list(steps)
     matched = match_systems(named, _keys(metrics), (cluster, *fields_in(by)), better, series)
     page = None if html is None else user_path(html)
-    check_outputs([page], matched.paths())
+    check_outputs([page], chain(matched.paths(), protected_manifest(manifest)))
     found = compare_matched(
         matched, cluster, by, manifest, allow_mismatch, all_pairs, fail_on, margin
     )

@@ -18,7 +18,7 @@ PAIR = ("--pred", "pred", "--gt", "gt")
 
 def test_files_hold_what_python_returns(clips, run_scorer):
     status, printed = run_scorer(["gap", "level"], *PAIR)
-    rows, summary = versa.score(["gap", "level"], "pred", "gt")
+    rows, summary = versa.score("recipe.yaml", "pred", "gt")
     assert (status, read_rows("out.jsonl"), read_summary("out.jsonl")) == (0, rows, summary)
     # `gap` zeroes its argument, which must not reach `level`.
     assert list(rows[0].items())[:4] == [

@@ -35,7 +35,7 @@ def test_split_lists_give_the_summary_of_one_run(whole, run_scorer):
         Path("list").write_text("".join(f"{key}.wav pred/{key}.wav\n" for key in keys))
         run_scorer(RECIPE, *INPUTS[2:], "--pred", "list", "--output_file", name)
     merge("ab", "c")
-    assert read_summary("merged") == whole[1]
+    assert read_summary("merged") | {"inputs": []} == whole[1] | {"inputs": []}
 
 
 def test_parts_that_do_not_belong_together_are_refused(whole, run_scorer, capsys):

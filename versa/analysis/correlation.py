@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TypedDict
 
 import numpy as np
@@ -18,6 +17,7 @@ from versa.errors import Refusal, did_you_mean
 from versa.io.corpora.ratings import Vote
 from versa.registry.entry import SIGNS
 from versa.results.format import setting_differences
+from versa.results.paths import Input
 from versa.results.units import CLIP, Units, chosen_field, label_of, unit_fields
 from versa.stats.correlation import MIN_UNITS, correlations
 from versa.stats.intervals import LEAST_UNITS, Floats
@@ -88,7 +88,7 @@ class Study:
         names, numbers = np.unique([clip.system or "" for clip in self.clips], return_inverse=True)
         return names.tolist(), numbers
 
-    def paths(self) -> Iterator[str | Path]:
+    def paths(self) -> Iterator[Input]:
         return (path for matched in self.results.values() for path in matched.paths())
 
     def measure(self, key: str) -> Measure:

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from versa.io.corpora.lists import pair_keys
 from versa.registry.entry import SIGNS, Metric, Output, OwnMetric
 from versa.registry.table import Registry
 from versa.results.format import Entry, Row, is_pass_rate, scale_of
+from versa.results.paths import Input
 from versa.results.reader import ResultFile
 from versa.results.units import Units, label_in, label_of, unit_fields
 from versa.stats.intervals import Floats, Scale
@@ -133,7 +133,7 @@ class MatchedResults:
     def baseline(self) -> str:
         return next(iter(self.files))
 
-    def paths(self) -> Iterator[str | Path]:
+    def paths(self) -> Iterator[Input]:
         """The result files and the scored clips, so that no output replaces one."""
         return (path for file in self.files.values() for path in file.files())
 

@@ -220,11 +220,12 @@ def compare_and_report(
     from versa.report.latex import as_latex
     from versa.report.markdown import as_markdown
     from versa.report.methods import as_methods
+    from versa.results.protected import protected_manifest
 
     matched = match_systems(named, metrics, (cluster, *fields_in(by)), better, steps)
     is_printed = outputs.get("methods") == _STANDARD_OUTPUT
     files = {name: path for name, path in outputs.items() if not (is_printed and name == "methods")}
-    check_reports(files, chain(matched.paths(), [manifest] if manifest else []))
+    check_reports(files, chain(matched.paths(), protected_manifest(manifest)))
     comparison = compare_matched(matched, cluster, by, manifest, **options)
     writers: dict[str, Any] = {"json": tables.as_json, "csv": tables.as_csv, "latex": as_latex}
     writers |= {"markdown": as_markdown, "methods": lambda found: as_methods(matched, found)}

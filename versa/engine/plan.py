@@ -24,6 +24,7 @@ from versa.registry.step import Step, checked_language
 from versa.registry.table import Registry
 from versa.results.format import Protocol
 from versa.results.paths import check_outputs, result_paths
+from versa.results.protected import inputs_to_record, protected, recipe_files, unpaired_files
 from versa.results.writer import stored_keys
 
 
@@ -93,6 +94,7 @@ class Plan:
     shard: tuple[int, int] | None = None
     protocol: Protocol | None = None
     ranking: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    inputs: Sequence[str] = ()
 
 
 def make_plan(
@@ -156,14 +158,17 @@ def make_plan(
     needed = [step for step in steps if any(item.calls_for(step) for item in item_set.items)]
     in_fields = (item.fields.get(name) for name in file_fields for item in item_set.items)
     named = (recipe.path, *given.values(), *in_fields, *item_set.listed_in)
-    listed = [path for path in named if isinstance(path, (str, Path))]
+    unpaired = unpaired_files(item_set.references, (item.gt for item in item_set.items))
+    read = inputs_to_record(
+        chain(named, other_inputs, unpaired, recipe_files(steps)), item_set.corpus
+    )
     outputs = [*(result_paths(output) if output else ()), *other_outputs]
-    check_outputs(outputs, chain(listed, other_inputs, item_set.audio_files()))
+    check_outputs(outputs, chain(protected(read, item_set.corpus), item_set.audio_files()))
     own = item_set if shard is None else _shard_of(item_set, steps, *shard)
     with use_cache(settings.open_cache()):
         modules = set_up(needed, settings)
     protocol = protocol_of(recipe, modules, item_set, registry)
-    return Plan(steps, modules, own, settings, output, shard, protocol, recipe.ranking)
+    return Plan(steps, modules, own, settings, output, shard, protocol, recipe.ranking, inputs=read)
 
 
 def set_up(

@@ -163,6 +163,7 @@ def summary_of(plan: Plan, tallies: Mapping[str, Tally]) -> Summary:
     summary = new_summary(len(plan.item_set.items), plan.item_set.missing, entries)
     if plan.settings.cluster:
         summary["cluster"] = plan.settings.cluster
+    summary["inputs"] = list(plan.inputs)
     if plan.shard:
         summary["shard"] = list(plan.shard)
     if plan.item_set.corpus:

@@ -216,6 +216,7 @@ class Summary(TypedDict, total=False):
     missing: list[str]
     metrics: dict[str, Entry]
     cluster: str
+    inputs: list[str]
     shard: list[int]
     corpus: Origin
     protocol: Protocol

@@ -16,6 +16,7 @@ from versa.results.format import (
     new_summary,
     setting_differences,
 )
+from versa.results.protected import merged_inputs
 from versa.results.reader import ResultFile
 from versa.results.writer import stored_corpus_keys, write_results
 from versa.stats.reductions import WholeSet
@@ -67,6 +68,8 @@ def merge_results(parts: Sequence[ResultFile], output_file: Path) -> tuple[list[
         summary["ranking"] = first["ranking"]
     if corpus := _common_corpus(parts):
         summary["corpus"] = corpus
+    if any("inputs" in part.summary for part in parts):
+        summary["inputs"] = merged_inputs([part.summary for part in parts], corpus)
     write_results(output_file, rows, summary, stored_corpus_keys(parts[0].path, entries) or ())
     return rows, summary
 

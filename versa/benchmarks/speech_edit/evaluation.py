@@ -120,7 +120,8 @@ def _run_job(job: Job, run_id: str, evaluator: Evaluator, strict: bool, screen: 
     files = job.folder / "runs" / f"{run_id}.json", job.folder / layout.LATEST
     layout.write_json(document, *files)
     row_files = [file.with_suffix(".jsonl") for file in files]
-    write_result_rows(job.task, cases, rows, _signature(job, required, evaluator), *row_files)
+    signature = _signature(job, required, evaluator)
+    write_result_rows(job.task, cases, rows, signature, *row_files, inputs=[job.samples_file])
     errors = Counter(row["error"] for row in details if row.get("error"))
     return {
         "status": "ok",

@@ -13,6 +13,7 @@ from versa.io.corpora.manifest import Record
 from versa.report.html import write_page
 from versa.results.format import Row, Summary, Tally, new_summary
 from versa.results.paths import check_outputs
+from versa.results.protected import inputs_to_record
 from versa.results.reader import ResultFile, read_results
 from versa.results.writer import write_results
 from versa.scorer_shared import all_metrics
@@ -34,12 +35,18 @@ _MEASUREMENTS = {
 
 
 def write_result_rows(
-    task: str, cases: Sequence[Case], rows: Sequence[Record], signature: Record, *paths: Path
+    task: str,
+    cases: Sequence[Case],
+    rows: Sequence[Record],
+    signature: Record,
+    *paths: Path,
+    inputs: Sequence[Path] = (),
 ) -> None:
     """Every sample has a row, so that systems with different missing outputs stay paired."""
     flat = [_flat(task, case, row) for case, row in zip(cases, rows, strict=True)]
     missing = [row["sample_id"] for row in rows if not has_output(row)]
     summary = _summary(flat, missing, signature)
+    summary["inputs"] = inputs_to_record(inputs)
     for key in summary["metrics"].keys() & _CORRECTED_KEYS:
         summary["metrics"][key]["signature"] = signature | {"version": _CORRECTED_RULES_VERSION}
     for row in flat:
