@@ -2,14 +2,13 @@
 # docs/which-metric.md shows how well each of these agrees with listeners on neural codecs.
 inputs: {pred: sample/coded, gt: sample/gt}
 metrics:
-  - name: delay  # Codecs shift their output, which wrecks the scores that compare samples.
+  - name: delay  # Codecs shift their output. The other metrics remove the shift first.
   - name: pesq
-  - name: visqol
-    model: speech
-  - {name: zimtohrli, compensate_delay: true}  # Perceived distance, over the full band.
-  - {name: estoi, compensate_delay: true}  # Intelligibility.
-  - {name: signal_metric, compensate_delay: true}  # Meaningful only if the waveform is kept.
-  - {name: mr_stft, compensate_delay: true}
+  - name: visqol  # In its speech mode up to 16 kHz, and in its audio mode above.
+  - name: zimtohrli  # Perceived distance, over the full band.
+  - name: estoi  # Intelligibility.
+  - name: signal_metric  # Meaningful only if the waveform is kept.
+  - name: mr_stft
   - name: mcd_f0
   - name: distill_mos  # Quality, judged without the original.
   - name: bandwidth  # Shows high frequencies that were dropped.

@@ -7,6 +7,6 @@ metrics:
   # - name: nisqa  # Also rates gaps and colouration, but its weights are non-commercial.
   - name: srmr  # Rises with less reverberation.
   - name: pesq
-  - {name: estoi, compensate_delay: true}  # Intelligibility.
-  - {name: signal_metric, compensate_delay: true}  # SDR and SI-SNR.
-  - {name: pysepm, compensate_delay: true}  # CSIG, CBAK and COVL, as on VoiceBank-DEMAND.
+  - name: estoi  # Intelligibility.
+  - name: signal_metric  # SDR and SI-SNR.
+  - name: pysepm  # CSIG, CBAK and COVL, as on VoiceBank-DEMAND.

@@ -10,10 +10,11 @@ metrics:
   - name: tts_faults  # Loops, skips, cut-offs and stalls, from the same transcription.
   - name: speaking_rate  # Speaking slowly lowers WER, so read the two together.
     model_tag: openai/whisper-base
-  - name: speaker
+  - name: speaker  # Similarity to an item's `prompt` if it has one, and else to --gt.
     model_tag: resemblyzer
   - name: distill_mos  # Naturalness.
   # - name: utmos  # The naturalness that most papers report. Downloads 411 MB.
   - name: dnsmos  # Noise and artefacts.
   - name: mcd_f0  # Timbre and melody. Needs --gt to hold the same sentences.
     dtw: true
+    optional: true  # Left out if there are no references.

@@ -60,6 +60,11 @@ def data(shared) -> Path:
 
 
 @pytest.fixture
+def toolkit_conventions(monkeypatch):
+    monkeypatch.setenv("VERSA_CONVENTIONS", "toolkit")
+
+
+@pytest.fixture
 def toys(tmp_path, monkeypatch):
     """Installs `toy_metrics` through its entry point, and works in an empty folder.
 

@@ -138,7 +138,7 @@ def test_rows_and_summary_hold_the_declared_outputs(plan, results):
     for row in rows:
         assert "errors" not in row
         assert set(row) - {"key", "input", "notes"} == {
-            output.key for output in module.step.outputs if output.in_rows
+            output.key for output in module.step.outputs if output.in_rows and not output.optional
         }
     pooled = [output for output in module.step.outputs if output.reduction]
     assert list(summary["metrics"]) == [output.key for output in pooled]

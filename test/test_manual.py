@@ -106,6 +106,7 @@ def desk(tmp_path_factory):
             SAMPLE / "gt",
             None,
             manifest=manifest,
+            subset=pred is None,
             output_file=output,
         )
 

@@ -42,6 +42,8 @@ DISAGREEMENTS = {
     # Ours is up to 6% lower. It follows the MATLAB toolbox here, and the peer follows SRMRpy.
     "srmr not fast": {"rel": 0.065},
 }
+# The peers count unvoiced frames as 0 Hz, and take ViSQOL's audio mode for 16 kHz speech.
+ONLY_THE_TOOLKITS = {"mcd_f0": ("f0rmse", "f0corr"), "visqol": ("visqol",)}
 
 # Metrics without a stored value, and the test that holds each to an outside one.
 BY_PEER_LIBRARY = {
@@ -120,9 +122,16 @@ WITHOUT_OUTSIDE_VALUE = {
 
 
 @pytest.mark.parametrize(
-    ("name", "pairs"), [(name, pairs) for name in CHECKS for pairs in CHECKS[name]["values"]]
+    ("name", "pairs", "conventions"),
+    [
+        (name, pairs, conventions)
+        for name in CHECKS
+        for pairs, values in CHECKS[name]["values"].items()
+        for conventions in ("default", "toolkit")
+        if conventions == "toolkit" or values.keys() - ONLY_THE_TOOLKITS.get(name, ())
+    ],
 )
-def test_score_equals_the_peers(name, pairs):
+def test_score_equals_the_peers(name, pairs, conventions):
     check = CHECKS[name]
     metric = REGISTERED[check["recipe"]["name"]]
     if hint := metric.install_hint():
@@ -134,11 +143,14 @@ def test_score_equals_the_peers(name, pairs):
         gt={key: (pair.gt, pair.fs) for key, pair in chosen.items()},
         manifest=[{"key": key, **check["fields"]} for key in chosen] if check["fields"] else None,
         no_cache=True,
+        conventions=conventions,
         num_workers=0,
     )
     assert not any(row.get("errors") for row in rows), rows
     pooled = {key: entry["value"] for key, entry in summary["metrics"].items()}
     scores, expected = pooled if metric.whole_set else rows[0], check["values"][pairs]
+    if conventions == "default":
+        expected = {k: v for k, v in expected.items() if k not in ONLY_THE_TOOLKITS.get(name, ())}
     assert expected
     tolerance = DISAGREEMENTS.get(name, TOLERANCE)
     assert {key: scores[key] for key in expected} == {

@@ -17,6 +17,7 @@ from versa.analysis.groups import fields_in, name_of
 from versa.analysis.matching import MatchedResults, match_results
 from versa.analysis.steps import steps_of
 from versa.compat.rows import with_summaries
+from versa.conventions import Conventions
 from versa.engine.padding import unpadded
 from versa.engine.plan import Settings, make_plan
 from versa.engine.run import run
@@ -117,6 +118,8 @@ def score(
     lengths: Any = None,
     gt_lengths: Any = None,
     cluster: str | None = None,
+    conventions: Conventions | None = None,
+    subset: bool = False,
 ) -> Results:
     """Run a recipe. Arguments that are not described here are the scorer's flags.
 
@@ -164,6 +167,8 @@ def score(
         fs=fs,
         fields=fields,
         no_match=no_match,
+        conventions=conventions,
+        subset=subset,
         only=[only] if isinstance(only, str) else only,
     )
     rows: list[dict[str, Any]] = []

@@ -1,11 +1,13 @@
-"""Remarks that qualify a score without invalidating it."""
+"""Remarks and details that go into a row beside a metric's scores."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 _collected: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+_details: ContextVar[dict[str, Any] | None] = ContextVar("details", default=None)
 
 
 def note(message: str) -> None:
@@ -26,3 +28,19 @@ def collect_notes() -> Iterator[list[str]]:
         yield notes
     finally:
         _collected.reset(token)
+
+
+def detail(key: str, value: Any) -> None:
+    """Give the row a value that is no score, so that a metric called alone returns only scores."""
+    if (details := _details.get()) is not None:
+        details[key] = value
+
+
+@contextmanager
+def collect_details() -> Iterator[dict[str, Any]]:
+    details: dict[str, Any] = {}
+    token = _details.set(details)
+    try:
+        yield details
+    finally:
+        _details.reset(token)

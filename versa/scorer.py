@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from versa.api import Results
+from versa.conventions import Conventions
 from versa.engine.batch import batch_items
 from versa.engine.chunk import Task
 from versa.engine.inputs import Item, ItemSet
-from versa.engine.plan import Plan, Settings, set_up
+from versa.engine.plan import Plan, Settings, reference_fields_in, set_up
 from versa.engine.protocol import check_ranking
 from versa.engine.recipe import load_recipe, only_steps, plan_steps
 from versa.engine.run import empty_tallies, summary_of
@@ -77,12 +78,14 @@ class Scorer:
         only: Sequence[str] = (),
         keep_rows: bool = False,
         cluster: str | None = None,
+        conventions: Conventions | None = None,
     ) -> None:
         self._fs, self._keep_rows = fs, keep_rows
         self._warned: set[tuple[str, str]] = set()
         recipe = load_recipe(score_config)
         language = recipe.language if language is None else checked_language(language)
-        steps = plan_steps(recipe.metrics, all_metrics(), language)
+        in_force = recipe.conventions_in_force(conventions)
+        steps = plan_steps(recipe.metrics, all_metrics(), language, conventions=in_force)
         check_ranking(recipe, steps)
         steps = only_steps(steps, [only] if isinstance(only, str) else only) if only else steps
         if whole := [step.name for step in steps if step.metric.whole_set]:
@@ -184,6 +187,7 @@ class Scorer:
 
     def reset(self) -> None:
         """Start a new summary. The models and the workers stay."""
+        self._references: frozenset[str] = frozenset()
         self._pooled = PooledRows(self._keep_rows, self._plan.settings.cluster)
 
     def close(self) -> None:
@@ -223,7 +227,8 @@ class Scorer:
             self._cache.forget()
             release_held()
         shown = {name for i in plan.item_set.items for name, each in i.tried.items() if each.values}
-        self._last_plan = replace(plan, item_set=ItemSet([]))
+        self._references |= reference_fields_in(plan.item_set, plan.steps)
+        self._last_plan = replace(plan, item_set=ItemSet([]), reference_fields=self._references)
         if shown:
             pairs = zip(self._plan.steps, plan.steps, strict=True)
             self._plan = replace(

@@ -26,6 +26,7 @@ metrics:
   - name: utmos
   - name: urgent_pesq
   - name: estoi
+    compensate_delay: false
   - name: urgent_sdr
   - name: urgent_mcd
   - name: urgent_lsd
@@ -35,4 +36,5 @@ metrics:
   - name: phoneme_similarity
   - name: speaker
     model_tag: espnet/voxcelebs12_rawnet3
+    against: gt
   - name: urgent_cacc

@@ -28,12 +28,14 @@ metrics:
     data_domain: natural
   - name: urgent_pesq
   - name: estoi
+    compensate_delay: false
   - name: discrete_speech
     model_tag: utter-project/mHuBERT-147
     layer: 8
   - name: phoneme_similarity
   - name: speaker
     model_tag: espnet/voxcelebs12_rawnet3
+    against: gt
   - name: urgent_cacc
   - name: emotion
   - name: lid

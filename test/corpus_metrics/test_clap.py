@@ -33,9 +33,9 @@ def forward(folder, samples):
     return outputs.audio_embeds[0], outputs.text_embeds[0]
 
 
-def clap_score(folder, samples, caption=CAPTION):
+def clap_score(folder, samples, caption=CAPTION, **options):
     model = versa.clap_score_setup(model_tag=folder)
-    return versa.clap_score_metric(model, samples, RATE, caption)["clap_score"]
+    return versa.clap_score_metric(model, samples, RATE, caption, **options)["clap_score"]
 
 
 def test_short_clip_matches_the_models_forward_pass(folder):
@@ -66,8 +66,10 @@ def test_batch_equals_single_clips(folder):
 
 
 def test_odd_captions(folder):
-    with collect_notes() as notes:
+    with pytest.raises(versa.CannotScore, match="longer than CLAP's text encoder"):
         clap_score(folder, sample_speech(), "word " * 100)
+    with collect_notes() as notes:
+        clap_score(folder, sample_speech(), "word " * 100, truncate=True)
     assert "its end was left out" in notes[0]
     with pytest.raises(versa.CannotScore, match="empty caption"):
         clap_score(folder, sample_speech(), " ")

@@ -72,7 +72,7 @@ def test_an_empty_hyp_is_all_deletions(name, content):
 
 def test_a_key_without_a_line_in_hyp_is_missing():
     Path("hyp").write_text(HYP.replace("b\n", ""))
-    assert score("--text", "text", "--hyp", "hyp", "--strict") == 1
+    assert score("--text", "text", "--hyp", "hyp", "--subset", "--strict") == 1
     assert read_summary("out.jsonl")["missing"] == ["b"]
 
 

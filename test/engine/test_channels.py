@@ -11,6 +11,8 @@ from helpers import RATE, read_rows, read_summary, sample_speech, write_audio
 
 import versa
 from versa.io.sources import AudioFile
+from versa.registry.entry import SIGNS
+from versa.scorer_shared import all_metrics, load_score_modules
 
 pytestmark = pytest.mark.usefixtures("toys")
 
@@ -28,11 +30,11 @@ def stoi(pred, gt):
     return pytest.approx(pystoi.stoi(gt, pred, RATE), abs=1e-4)
 
 
-def test_swapped_channels_are_noted_and_each_shows_the_damage():
-    averaged = row_of("stoi", STEREO[:, ::-1], STEREO)
+def test_swapped_channels_show_unless_they_are_averaged():
+    averaged = row_of("stoi", STEREO[:, ::-1], STEREO, channels="mean")
     assert averaged["stoi"] == pytest.approx(1)
     assert "unlike channels of `pred` were averaged" in averaged["notes"]["input"]
-    each = row_of("stoi", STEREO[:, ::-1], STEREO, channels="each")
+    each = row_of("stoi", STEREO[:, ::-1], STEREO)
     assert each["stoi_channels"] == [stoi(B, A), stoi(A, B)]
     assert each["stoi"] == pytest.approx(np.mean(each["stoi_channels"]))
     assert "input" not in each.get("notes", {})
@@ -78,7 +80,7 @@ def test_a_wrong_choice_is_refused(channels):
 
 def test_loudness_weighs_the_channels_and_unused_ones_are_left_out():
     surround = np.column_stack([ZERO, ZERO, A, B, B / 2, ZERO])
-    row = row_of("loudness", surround, channels="each")
+    row = row_of("loudness", surround)
     # pyloudnorm takes five channels, without the LFE.
     expected = pyloudnorm.Meter(RATE).integrated_loudness(np.delete(surround, 3, axis=1))
     assert row["loudness_lufs"] == pytest.approx(expected, abs=0.1)
@@ -86,10 +88,10 @@ def test_loudness_weighs_the_channels_and_unused_ones_are_left_out():
 
     clipped = np.clip(20 * A, -1, 1)
     alone = row_of("clipping", clipped)
-    row = row_of("clipping", np.column_stack([ZERO, clipped]), channels="each")
+    row = row_of("clipping", np.column_stack([ZERO, clipped]))
     (key,) = (key for key in alone if key.startswith("clipping") and f"{key}_channels" in row)
     assert row[key] == alone[key] > 0.01
-    assert row["notes"]["clipping"] == "left out as silent: channel 0"
+    assert row[f"{key}_channels"] == [None, alone[key]]
 
 
 def test_surround_in_ogg_has_the_channels_of_wav(tmp_path):
@@ -133,7 +135,9 @@ def corpus():
 
 def assert_matched(row, with_mixture=True):
     direct = versa.separation_metric(ESTIMATES, [A, B], RATE, A + B if with_mixture else None)
-    assert {key: row[key] for key in direct} == direct
+    assert {key: row[key] for key in direct} == {
+        k: pytest.approx(v, abs=1e-4) for k, v in direct.items()
+    }
     assert row["sep_permutation"] == [1, 0]
     assert row["stoi_sources"] == [stoi(ESTIMATES[1], A), stoi(ESTIMATES[0], B)]
     assert row["stoi"] == pytest.approx(np.mean(row["stoi_sources"]))
@@ -183,13 +187,15 @@ def test_sources_as_channels_need_to_be_declared_and_are_matched_for_every_metri
     assert_matched(separated_row(pred, [A, B], channels="each"), with_mixture=False)
     row = separated_row(pred, STEREO, np.column_stack([2 * A, 2 * B]), channels="each")
     assert_matched(row)
-    assert "unlike channels of `mixture` were averaged" in row["notes"]["input"]
+    assert "the mixture's unlike channels were averaged" in row["notes"]["separation"]
 
 
 def test_the_channels_of_a_source_are_not_taken_for_sources():
     stems = [np.column_stack([A, A / 2]), np.column_stack([B / 2, B])]
-    errors = separated_row([each[:, ::-1] for each in stems], stems, channels="each")["errors"]
-    assert all("sources have unlike channels" in errors[name] for name in SEPARATION)
+    # By hand: with gains of 1/2 and 1 for 1 and 1/2, the cosine is 0.8, and 0.64 / 0.36 is 2.5 dB.
+    swapped = separated_row([each[:, ::-1] for each in stems], stems)
+    assert swapped["sep_si_sdr"] == pytest.approx(10 * np.log10(0.64 / 0.36), abs=0.01)
+    assert separated_row(stems[::-1], stems)["sep_si_sdr"] == 100
     doubled = ([np.column_stack([one, one]) for one in side] for side in (ESTIMATES, [A, B]))
     assert_matched(separated_row(*doubled, channels="each"), with_mixture=False)
     errors = separated_row(ESTIMATES, [A, B], channels=1)["errors"]
@@ -211,3 +217,54 @@ def test_sources_that_nothing_matches_get_a_warning_and_speakers_none(corpus, ru
     assert advice in run_scorer(["gap"], "--pred", "est", "--gt", "ref")[1]
     Path("ref/mix_clean/x.wav").unlink()
     assert advice not in run_scorer(["gap"], "--pred", "est", "--gt", "ref")[1]
+
+
+PAIR_METRICS = {
+    name: metric
+    for name, metric in all_metrics().items()
+    if metric.channels == "all" and name not in ("clipping", "loudness", "delay", "separation")
+}
+
+
+@pytest.mark.parametrize("name", PAIR_METRICS)
+def test_a_damaged_stereo_image_is_worse_in_the_engine_and_alone(name):
+    metric = PAIR_METRICS[name]
+    if hint := metric.install_hint():
+        pytest.skip(f"needs {hint}")
+    output = next(each for each in metric.outputs if each.better)
+    (module,) = load_score_modules([name]).values()
+    state = {part: module[part] for part in metric.state if metric.setup}
+
+    def merit(pred):
+        value = row_of(name, pred, STEREO)[output.key]
+        alone = module["module"](pred_x=pred, gt_x=STEREO, fs=RATE, **state)[output.key]
+        assert alone == pytest.approx(value)
+        return SIGNS[output.better] * value
+
+    for damaged in (STEREO[:, ::-1], STEREO.mean(axis=1), np.column_stack([(A + B) / 2] * 2)):
+        assert merit(damaged) < merit(STEREO) - 0.05
+
+
+def test_the_channels_share_one_delay():
+    late = np.pad(STEREO, ((320, 0), (0, 0)))
+    row = row_of("signal_metric", late, STEREO)
+    assert (row["delay_ms"], row["si_snr_channels"]) == (20, [100, 100])
+    skewed = np.column_stack([A, np.pad(B, (320, 0))[: len(B)]])
+    assert min(row_of("signal_metric", skewed, STEREO)["si_snr_channels"]) < 0
+
+
+def test_speech_in_one_channel_is_scored_against_a_mono_reference():
+    row = row_of("stoi", np.column_stack([ZERO, A]), A)
+    assert row["stoi_channels"] == [None, pytest.approx(1)] == [None, row["stoi"]]
+    assert row_of("stoi", np.column_stack([ZERO, B]), STEREO)["stoi"] == pytest.approx(0.5)
+
+
+def test_one_clipped_channel_is_found():
+    clipped = np.clip(20 * A, -1, 1)
+    scores = versa.clipping_metric(np.column_stack([B, clipped]), RATE)
+    assert scores == {"clipping_share": np.mean(np.abs(clipped) >= 32767 / 32768), "peak_dbfs": 0}
+
+
+def test_stereo_loudness_is_a_meters():
+    expected = pyloudnorm.Meter(RATE).integrated_loudness(STEREO)
+    assert versa.loudness_metric(STEREO, RATE)["loudness_lufs"] == pytest.approx(expected, abs=0.1)

@@ -1,5 +1,6 @@
 """A score knows the models and libraries that it came from."""
 
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -81,7 +82,16 @@ def test_a_result_of_the_first_release_compares_with_a_new_one(tmp_path):
         (tmp_path / side).mkdir()
         shutil.copy(next((SAMPLE / side).glob("ferry.*")), tmp_path / side)
     new = versa.score(recipe, tmp_path / "coded", tmp_path / "gt", num_workers=0)
-    comparison = versa.compare(REPOSITORY / "test" / "formats" / "signal-results-v1.jsonl", new)
+    old = REPOSITORY / "test" / "formats" / "signal-results-v1.jsonl"
+    with pytest.raises(versa.Refusal) as refusal:
+        versa.compare(old, new)
+    assert re.findall("scored (.*) differently", str(refusal.value)) == ["f0rmse, f0corr", "si_snr"]
+    kept = [key for key in new.summary["metrics"] if key not in ("f0rmse", "f0corr", "si_snr")]
+    former = [{"name": name, "resampler": "soxr"} for name in ("mcd_f0", "signal_metric")]
+    toolkits = versa.score(former, tmp_path / "coded", tmp_path / "gt", conventions="toolkit")
+    for each in versa.compare(old, toolkits, metrics=["f0rmse", "si_snr"])["comparisons"]:
+        assert each["delta"] == pytest.approx(0, abs=1e-3)
+    comparison = versa.compare(old, new, metrics=kept)
     deltas = {c["metric"]: c["delta"] for c in comparison["comparisons"] if c["delta"] is not None}
     assert {"pesq", "stoi", "mcd", "chroma_cqt_cosine_dtw", "dnsmos_ovrl", "sdr"} <= set(deltas)
     assert deltas == pytest.approx(dict.fromkeys(deltas, 0), abs=1e-3)

@@ -46,8 +46,10 @@ def test_pair_arrives_at_the_references_rate_with_a_note(clips):
 def test_exit_statuses(clips, run_scorer):
     assert run_scorer(["level"], *PAIR, "--strict")[0] == 0
     Path("pred/c.wav").unlink()
-    assert run_scorer(["level"], *PAIR)[0] == 0
-    assert run_scorer(["level"], *PAIR, "--strict")[0] == 1
+    assert run_scorer(["level"], *PAIR)[0] == 2
+    assert run_scorer(["level"], *PAIR, "--subset")[0] == 0
+    assert run_scorer(["level"], *PAIR, "--subset", "--strict")[0] == 1
+    Path("gt/c.wav").unlink()
     Path("gt/a.wav").write_text("broken")
     assert run_scorer(["level", "gap"], *PAIR)[0] == 0
     Path("gt/b.wav").write_text("broken")
@@ -154,6 +156,7 @@ def test_refused_run_leaves_the_old_files(clips, run_scorer):
         status, printed = run_scorer(["level"], *PAIR)
     assert (status, "another run is writing" in printed) == (2, True)
     Path("pred/c.wav").unlink()
+    Path("gt/c.wav").unlink()
     status, printed = run_scorer(["level"], *PAIR, "--resume")
     assert (status, "such as 'c.wav'" in printed) == (2, True)
     assert (read_rows("out.jsonl"), read_summary("out.jsonl")) == before

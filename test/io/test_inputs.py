@@ -178,7 +178,7 @@ def test_sides_pair_by_key_and_the_unpaired_are_reported(clips, run_scorer):
     write_audio(Path("gt/long.wav"), np.tile([0.1, -0.1], 1000))
     save("gt.scp", "z gt/a.wav\nb.flac gt/long.wav\na gt/a.wav")
     save("text", "z.wav ignored\nc hello\na")
-    flags = ["--pred", "pred", "--gt", "gt.scp", "--text", "text"]
+    flags = ["--pred", "pred", "--gt", "gt.scp", "--text", "text", "--subset"]
     status, printed = run_scorer(["gap", "level", "letters"], *flags)
     a, b, c = read_rows("out.jsonl")
     assert (a["gap_samples"], b["gap_samples"], c["gap_samples"]) == (200, 400, None)
@@ -272,7 +272,7 @@ def test_manifest_fields_reach_the_metric_with_their_types(toys):
 
 def test_one_manifest_serves_another_systems_predictions(clips):
     save("m.csv", "key,pred,speaker\na,elsewhere.wav,s1\nz,elsewhere.wav,s2")
-    rows, summary = versa.score(["level"], "pred", manifest="m.csv")
+    rows, summary = versa.score(["level"], "pred", manifest="m.csv", subset=True)
     assert (rows[0]["level"], rows[0]["input"]["speaker"]) == (0.125, "s1")
     assert summary["missing"] == ["z"]
 

@@ -42,7 +42,7 @@ def test_one_run_scores_against_prompt_and_truth(seed_set, run_scorer, start, li
         "c|Before.|prompt-wavs/p.wav|Never made.",
     ]
     Path("en/meta.lst").write_bytes((start + line_end.join(lines)).encode())
-    status, printed = run_scorer(BOTH, "--manifest", "en/meta.lst", "--pred", "out")
+    status, printed = run_scorer(BOTH, "--manifest", "en/meta.lst", "--pred", "out", "--subset")
     rows = read_rows("out.jsonl")
     assert [(row["prompt_gap_samples"], row["gap_samples"]) for row in rows] == [
         (200, 400),
@@ -81,7 +81,7 @@ def test_f5_ids_are_found_in_gt_or_beside_the_list(root):
     clip("out/7-2-3.wav", 100)
     Path("pc.lst").write_text(F5_LINES)
     gt = root if root == "elsewhere" else None
-    (row,), summary = versa.score(BOTH, "out", gt, manifest="pc.lst")
+    (row,), summary = versa.score(BOTH, "out", gt, manifest="pc.lst", subset=True)
     assert (row["prompt_gap_samples"], row["gap_samples"]) == (100, 200)
     assert (row["input"]["prompt_text"], row["input"]["text"]) == ("The prompt.", "The target.")
     assert summary["missing"] == ["8-1-1"]

@@ -6,7 +6,7 @@ from helpers import read_rows, read_summary
 
 from versa.bin import aggregate_results
 
-INPUTS = ("--pred", "pred", "--gt", "gt", "--text", "text")
+INPUTS = ("--pred", "pred", "--gt", "gt", "--text", "text", "--subset")
 RECIPE = ["level", "gap", "letters"]
 
 

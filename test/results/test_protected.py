@@ -67,7 +67,7 @@ def forget_inputs():
 @pytest.mark.parametrize("is_old", [False, True])
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_input_from_every_command(files, is_refused, command, is_old):
-    score(**RUN)
+    score(**RUN, subset=True)
     if is_old:
         forget_inputs()
     for name in [*INPUTS, "out.jsonl", "out.jsonl.details.jsonl"]:
@@ -93,7 +93,7 @@ def test_a_command_s_own_output_can_be_written_again(files, is_old, name):
 
 
 def test_python_s_entrances(files):
-    results = score(**RUN)
+    results = score(**RUN, subset=True)
     for name in INPUTS[:-1]:
         for source in ("out.jsonl", results):
             with pytest.raises(Refusal, match="overwrite the input"):

@@ -11,9 +11,13 @@ TONE, HUM = (
 )
 
 
-def test_the_value_keeps_the_offset_and_the_note_gives_its_share():
+def test_an_offset_is_removed_unless_it_is_to_be_kept():
     # By hand: the tone's power is 0.005, the hum's 0.00005 and the offset's 0.0004.
-    scores, notes = with_notes(versa.signal_metric, TONE + HUM + 0.02, TONE, RATE)
+    pair = TONE + HUM + 0.02, TONE, RATE
+    scores = versa.signal_metric(*pair)
+    assert scores["si_snr"] == pytest.approx(20)
+    assert scores["sdr"] == pytest.approx(versa.signal_metric(TONE + HUM, TONE, RATE)["sdr"])
+    scores, notes = with_notes(versa.signal_metric, *pair, remove_offset=False)
     assert scores["si_snr"] == pytest.approx(10 * np.log10(0.005 / 0.00045))
     assert "DC offset makes up 89%" in notes
 

@@ -36,8 +36,8 @@ def test_a_delay_is_noted_only_where_removing_it_helps(data):
     )
     for key in sorted(preds)[:24]:
         (pred, rate), (gt, _) = (soundfile.read(folder / paths[key]) for paths in (preds, gts))
-        plain, notes = with_notes(stoi_metric, pred, gt, rate)
-        gain = stoi_metric(pred, gt, rate, compensate_delay=True)["stoi"] - plain["stoi"]
+        plain, notes = with_notes(stoi_metric, pred, gt, rate, compensate_delay=False)
+        gain = stoi_metric(pred, gt, rate)["stoi"] - plain["stoi"]
         noted.append("compensate_delay" in notes)
         assert noted[-1] == (gain > 0.03), key
     assert any(noted)

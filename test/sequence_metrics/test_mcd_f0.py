@@ -1,7 +1,14 @@
 import numpy as np
 import pytest
 from helpers import RATE, sample_speech
-from pair_helpers import assert_close, coded_pair, loud_excerpt, toolkit_cases, with_notes
+from pair_helpers import (
+    assert_close,
+    coded_pair,
+    loud_excerpt,
+    toolkit_cases,
+    with_noise,
+    with_notes,
+)
 from scipy.signal import lfilter
 
 from versa.dsp.periodicity import aperiodicity
@@ -19,7 +26,7 @@ def vowel(f0_hz, duration_s=0.6):
     return 0.1 * sum(np.sin(harmonic * phase) / harmonic for harmonic in range(1, 20))
 
 
-def test_equals_the_public_toolkit(data):
+def test_equals_the_public_toolkit(data, toolkit_conventions):
     for pred, gt, expected in toolkit_cases(data):
         assert_close(mcd_f0(pred, gt, RATE, 40, 800), expected, ("mcd", "f0rmse", "f0corr"))
 
@@ -65,11 +72,28 @@ def test_a_semitone_is_a_hundred_cents():
 
 def test_lost_voicing_is_no_pitch_error():
     gt = vowel(200, 1)
-    scores, notes = with_notes(mcd_f0, gt * (np.arange(RATE) < RATE // 2), gt, RATE)
-    assert "digital silence" in notes
+    pred = gt * (np.arange(RATE) < RATE // 2)
+    scores = mcd_f0(pred, gt, RATE)
     assert scores["voicing_error"] == pytest.approx(0.5, abs=0.05)
-    assert scores["f0rmse"] == pytest.approx(200 * np.sqrt(0.5), rel=0.05)
-    assert scores["f0rmse_voiced"] < 10
+    assert scores["f0rmse"] == scores["f0rmse_voiced"] < 10
+    espnets, notes = with_notes(mcd_f0, pred, gt, RATE, all_frames=True)
+    assert espnets["f0rmse"] == pytest.approx(200 * np.sqrt(0.5), rel=0.05)
+    # Speech that has become digital silence is an error under either convention.
+    assert ("digital silence" in notes, espnets["mcd"]) == (True, scores["mcd"])
+
+
+def test_faint_noise_leaves_the_pitch_as_it_is():
+    gt = sample_speech("library")
+    scores = mcd_f0(with_noise(gt, 50), gt, RATE)
+    assert (scores["f0corr"] > 0.99, scores["f0rmse"] < 10) == (True, True)
+    assert mcd_f0(with_noise(gt, 50), gt, RATE, all_frames=True)["f0corr"] < 0.9
+
+
+def test_a_pause_that_is_gated_to_zero_is_no_distortion():
+    speech, hiss = loud_excerpt(1), np.random.default_rng(0).normal(0, 1e-4, RATE)
+    pred, gt = np.r_[speech, 0 * hiss], np.r_[speech, hiss]
+    assert mcd_f0(pred, gt, RATE)["mcd"] < 1
+    assert mcd_f0(pred, gt, RATE, all_frames=True)["mcd"] > 10
 
 
 @pytest.mark.parametrize("dtw", [False, True])
@@ -82,10 +106,13 @@ def test_without_voiced_frames_the_distortion_is_still_given(dtw):
 
 
 @pytest.mark.parametrize("level", [1e-4, 0.05])
-def test_pitch_that_is_tracked_in_hiss_is_noted(level):
+def test_pitch_that_is_tracked_in_hiss_has_no_score(level):
     speech = loud_excerpt(1)
     hiss = lfilter([level], [1, -0.9], np.random.default_rng(0).normal(size=len(speech)))
-    assert "in the prediction is only noise" in with_notes(mcd_f0, hiss, speech, RATE)[1]
+    with pytest.raises(CannotScore, match="in the prediction: the pitch") as failure:
+        mcd_f0(hiss, speech, RATE)
+    assert set(failure.value.partial) == {"mcd", "mcd_no_c0"}
+    assert "only noise" in with_notes(mcd_f0, hiss, speech, RATE, all_frames=True)[1]
     assert "noise" not in with_notes(mcd_f0, 0.01 * speech + hiss * 1e-5 / level, speech, RATE)[1]
 
 

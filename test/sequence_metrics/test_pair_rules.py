@@ -5,6 +5,7 @@ import pytest
 from helpers import RATE, sample_speech
 from pair_helpers import coded_pair, delayed, loud_excerpt
 
+from versa.dsp.delay import find_delay
 from versa.scorer_shared import all_metrics, load_score_modules, use_score_modules
 
 # Each sample-aligned metric, with a key that stands for it.
@@ -58,14 +59,14 @@ def test_the_tolerance_does_not_grow_with_a_long_clip():
 
 
 @pytest.mark.parametrize("name", ALIGNED)
-def test_a_delay_is_noted_or_compensated(name):
+def test_a_delay_is_removed_unless_it_is_to_be_kept(name):
     late = np.pad(PRED, (800, 0))
     undelayed = outcome(name, PRED, GT)[0]
-    value, _, note = outcome(name, late, GT)
+    value, _, note = outcome(name, late, GT, compensate_delay=False)
     assert value != pytest.approx(undelayed, rel=0.1)
     assert "50 ms late" in note
     assert "compensate_delay" in note
-    compensated = outcome(name, late, GT, compensate_delay=True)
+    compensated = outcome(name, late, GT)
     assert compensated == (undelayed, "", "delay compensated: the prediction was 50 ms late")
 
 
@@ -80,11 +81,10 @@ def test_a_compensated_delay_may_exceed_the_length_tolerance():
     assert outcome("stoi", late, gt, compensate_delay=True)[0] == pytest.approx(1)
 
 
-def test_compensation_says_when_it_finds_nothing():
+def test_unlike_clips_are_not_shifted():
     other = sample_speech("ferry")[: len(GT)]
-    value, _, note = outcome("stoi", other, GT, compensate_delay=True)
-    assert value == outcome("stoi", other, GT)[0]
-    assert "no delay was compensated" in note
+    row = use_score_modules(load_score_modules(["stoi"]), other, GT, RATE)
+    assert row == {"stoi": outcome("stoi", other, GT, compensate_delay=False)[0], "delay_ms": None}
 
 
 @pytest.mark.parametrize("name", ["pesq", "signal_metric", "mcd_f0", "pysepm", "log_wmse", "delay"])
@@ -105,3 +105,43 @@ def test_a_tenth_of_a_second_is_too_short(name):
     value, reason, _ = outcome(name, loud_excerpt(0.1), loud_excerpt(0.1))
     assert value is None
     assert "too short" in reason
+
+
+SPEECH = sample_speech()
+NOISE = np.random.default_rng(0).normal(0, 0.1, 4 * RATE)
+
+
+@pytest.mark.parametrize("name", [*ALIGNED, "pesq", "visqol", "zimtohrli", "warpq"])
+@pytest.mark.parametrize(
+    "pred",
+    [np.r_[SPEECH, NOISE], np.r_[SPEECH, NOISE[:10000]], np.r_[NOISE[:12000], SPEECH]],
+    ids=["long tail", "short tail", "head"],
+)
+def test_noise_beside_a_perfect_output_is_not_passed_over(name, pred):
+    if hint := all_metrics()[name].install_hint():
+        pytest.skip(f"needs {hint}")
+    row = use_score_modules(load_score_modules([name]), pred, SPEECH, RATE)
+    assert "length mismatch" in row["errors"][name]
+
+
+@pytest.mark.parametrize("name", ["pesq", "visqol"])
+def test_silence_beside_an_output_is_no_mismatch(name):
+    assert outcome(name, np.pad(SPEECH, 2 * RATE), SPEECH)[0] > 4.4
+
+
+def test_a_delay_does_not_hide_the_words_that_it_pushes_out():
+    assert (
+        "reference's sound has no counterpart" in outcome("stoi", delayed(SPEECH, 12000), SPEECH)[1]
+    )
+    assert outcome("stoi", np.pad(SPEECH, (12000, 0)), SPEECH)[0] == pytest.approx(1)
+    assert outcome("stoi", SPEECH, np.pad(SPEECH, (12000, 0)))[0] == pytest.approx(1)
+
+
+def test_one_search_serves_every_metric_and_the_row_gives_the_delay(monkeypatch):
+    searches = []
+    monkeypatch.setattr(
+        "versa.models.alignment.find_delay", lambda *pair: searches.append(1) or find_delay(*pair)
+    )
+    modules = load_score_modules(["stoi", "signal_metric", "delay", "lsd", "mcd_f0"])
+    row = use_score_modules(modules, delayed(SPEECH, 320), SPEECH, RATE)
+    assert (row["delay_ms"], row["si_snr"], row["lsd"], len(searches)) == (20, 100, 0, 1)

@@ -31,7 +31,7 @@ def test_equals_mir_eval_and_fast_bss_eval(count, expected):
     """From fast_bss_eval 0.1.4's si_sdr, and mir_eval 0.8.2's bss_eval_sources."""
     sources = SOURCES[:count]
     mixture = sum(sources) if count > 1 else None
-    scores = separation_metric(estimates_of(sources), sources, RATE, mixture)
+    scores = separation_metric(estimates_of(sources), sources, RATE, mixture, remove_offset=False)
     names = ("si_sdr", "si_sdri", "sdr", "sir", "sar", "permutation")
     assert scores == {
         f"sep_{name}": pytest.approx(value, abs=1e-4) if isinstance(value, float) else value
@@ -90,3 +90,12 @@ def test_the_best_order_is_not_the_greedy_one():
 def test_a_silent_or_shorter_signal_still_gets_its_place():
     assert best_permutation([0 * A, C[:9000], A], [A, B, C]) == [2, 0, 1]
     assert best_permutation([B, A], [A, 0 * B]) == [1, 0]
+
+
+def test_a_delay_and_an_offset_are_no_errors():
+    sources = SOURCES[:2]
+    estimates = [each - each.mean() for each in estimates_of(sources)]
+    moved = [np.pad(each, (320, 0)) + 0.02 for each in estimates]
+    expected = separation_metric(estimates, sources, RATE, sum(sources))
+    scores = separation_metric(moved, sources, RATE, sum(sources))
+    assert scores == {key: pytest.approx(value, abs=0.01) for key, value in expected.items()}

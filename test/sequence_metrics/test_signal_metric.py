@@ -8,7 +8,7 @@ from versa.io.resampling import resample
 from versa.sequence_metrics.signal_metric import signal_metric
 
 
-def test_equals_the_public_toolkit(data):
+def test_equals_the_public_toolkit(data, toolkit_conventions):
     for pred, gt, expected in toolkit_cases(data):
         assert_close(signal_metric(pred, gt), expected)
 

@@ -16,7 +16,9 @@ NAMES = ("urgent_lsd", "urgent_mcd", "urgent_sdr", "urgent_pesq")
 def value(name, pred, gt, rate=RATE):
     if name == "urgent_pesq":
         pytest.importorskip("pesq")
-    return getattr(versa, f"{name}_metric")(pred, gt, rate)[name]
+    # The protocols give `estoi` this option, which is the default of the challenge's own variants.
+    options = {"compensate_delay": False} if name == "estoi" else {}
+    return getattr(versa, f"{name}_metric")(pred, gt, rate, **options)[name]
 
 
 @pytest.mark.parametrize("name", [*NAMES, "estoi"])

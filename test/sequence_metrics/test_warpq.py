@@ -67,19 +67,23 @@ def test_every_option_is_honoured(option):
     assert abs(cost(NOISY, **option) - cost(NOISY)) > 0.01
 
 
-def test_the_detector_keeps_shared_silence_from_flattering_the_score():
+def test_digital_silence_does_not_flatter_the_score():
     pytest.importorskip("_webrtcvad")
     pred, gt = (np.r_[side, np.zeros(6 * RATE)] for side in (NOISY, SPEECH))
     with collect_notes() as notes:
-        assert cost(pred, gt) < 0.1
+        assert warpq(warpq_setup(), pred, gt, RATE, whole_clip=False)["warpq"] < 0.1
     assert "of the patches are silent" in notes[0]
     assert cost(pred, gt, apply_vad=True) > cost(SPEECH) + 0.5
+    assert cost(pred, gt) > cost(SPEECH) + 0.5
+    with pytest.raises(CannotScore, match="digital silence, where the reference has sound"):
+        cost(gt * (np.arange(len(gt)) < RATE), gt)
 
 
 def test_a_truncated_prediction_is_never_passed_in_silence():
-    with pytest.raises(CannotScore, match="length mismatch"):
-        cost(SPEECH[: len(SPEECH) // 2])
-    for cut, remarks in ((160, 0), (RATE // 2, 1)):
+    for cut in (len(SPEECH) // 2, RATE // 2):
+        with pytest.raises(CannotScore, match="length mismatch"):
+            cost(SPEECH[:-cut])
+    for cut, remarks in ((160, 0), (RATE * 3 // 10, 1)):
         with collect_notes() as notes:
             cost(SPEECH[:-cut])
         assert len(notes) == remarks

@@ -68,13 +68,12 @@ def test_values_and_worst_clips_reach_tensorboard(tmp_path):
 
 def test_in_a_collection_with_its_peer():
     from torchmetrics import MetricCollection
-    from torchmetrics.audio import ScaleInvariantSignalDistortionRatio
+    from torchmetrics.audio import ScaleInvariantSignalNoiseRatio
 
     from versa.training.torchmetrics import VersaMetric
 
     ours = VersaMetric(["signal_metric"], fs=16000)
-    # Its SI-SNR removes the means first; its SI-SDR, like our `si_snr`, does not.
-    both = MetricCollection({"ours": ours, "peer": ScaleInvariantSignalDistortionRatio()}).clone()
+    both = MetricCollection({"ours": ours, "peer": ScaleInvariantSignalNoiseRatio()}).clone()
     generator = torch.Generator().manual_seed(0)
     for count in (3, 1):
         clean, noise = torch.randn(2, count, 4000, generator=generator) / 10

@@ -176,3 +176,14 @@ def test_a_masked_mean_is_no_zero_and_per_cent_is_no_guess():
     assert (entry["value"], entry["failed"]) == (0.5, 1)
     with pytest.raises(versa.Refusal, match="needs range"):
         versa.metric(loud, unit="%")
+
+
+@pytest.mark.parametrize("huge", [1e308, -1e200, 10**400, np.float64(1e308)])
+def test_a_number_too_large_to_pool_costs_only_its_item(huge):
+    def odd(pred_x):
+        return huge if pred_x[0] > 0.3 else float(pred_x[0])
+
+    clips = [np.full(100, level) for level in (0.1, 0.5, 0.2, 0.6)]
+    rows, summary = versa.score([odd], clips, fs=16000)
+    assert [row["odd"] for row in rows] == [0.1, None, 0.2, None]
+    assert summary["metrics"]["odd"]["value"] == pytest.approx(0.15)

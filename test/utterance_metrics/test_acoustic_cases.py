@@ -62,11 +62,11 @@ def test_long_recording_names_the_limit(name, rate, limit_s):
     assert f"the limit is {limit_s} s" in reason(name, long, long, rate)
 
 
-@pytest.mark.parametrize("name", ["srmr", "loudness", "clipping", "bandwidth"])
+@pytest.mark.parametrize("name", ["srmr", "clipping", "bandwidth"])
 def test_two_equal_channels_give_the_mono_values(name):
     mono = row_of(name, SPEECH)
     assert "errors" not in mono
-    assert row_of(name, np.column_stack([SPEECH, SPEECH])) == mono
+    assert row_of(name, np.column_stack([SPEECH, SPEECH])).items() >= mono.items()
 
 
 @pytest.mark.parametrize(

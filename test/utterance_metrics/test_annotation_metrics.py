@@ -121,3 +121,14 @@ def test_composite_of_all_and_of_some_scores():
     assert thin == pytest.approx({"composite_score": 16 / 0.35, "scored_weight": 0.35})
     with pytest.raises(versa.CannotScore, match="nothing with a weight"):
         mer_composite_metric(mer_composite_setup(style=0), **style)
+
+
+def test_frames_in_which_the_face_was_lost_are_left_out(tmp_path):
+    header, lost = "frame, success, AU01_r, AU06_r, AU12_r\n", "2, 0, 4.1, 0.0, 0.0\n"
+    (table := tmp_path / "face.csv").write_text(header + "1, 1, 0.0, 1.5, 2.0\n" + lost)
+    assert versa.au_alignment_metric("AU06 and AU12", table)["au_f1"] == 1
+    with pytest.raises(versa.CannotScore, match="no frame 2 with a tracked face"):
+        versa.au_alignment_metric("AU01", table, peak_frame=2)
+    table.write_text(header + lost)
+    with pytest.raises(versa.CannotScore, match="no rows with a tracked face"):
+        versa.au_alignment_metric("A neutral face", table)

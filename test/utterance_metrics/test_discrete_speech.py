@@ -61,7 +61,7 @@ def test_limits(wavlm):
     with pytest.raises(versa.CannotScore, match="silent reference"):
         discrete_speech_metric(model, speech, np.zeros(RATE), RATE)
     with pytest.raises(versa.CannotScore, match="prediction too long: 601 s"):
-        discrete_speech_metric(model, np.resize(speech, 60100), speech, 100, RATE)
+        discrete_speech_metric(model, np.resize(speech, 601 * 4000), speech, 4000, RATE)
     with pytest.raises(versa.Refusal, match="from 0 to 3"):
         discrete_speech_setup(False, wavlm, layer=14)
     with pytest.raises(versa.ModelUnavailable, match="not of the wav2vec"):

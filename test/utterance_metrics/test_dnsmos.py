@@ -16,8 +16,8 @@ from versa.notes import collect_notes
 SPEECH = np.concatenate([sample_speech(key, "pred") for key in ("library", "ferry", "storm")])
 
 
-def dnsmos(samples, rate=RATE, personalized=False):
-    return versa.dnsmos_metric(versa.dnsmos_setup(personalized), samples, rate)
+def dnsmos(samples, rate=RATE, **options):
+    return versa.dnsmos_metric(versa.dnsmos_setup(**options), samples, rate)
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,8 @@ def dnsmos(samples, rate=RATE, personalized=False):
 def test_matches_speechmos(samples, personalized):
     expected = speechmos.run(samples, RATE, "dnsmos_personalized" if personalized else "dnsmos")
     with collect_notes() as notes:
-        scores = dnsmos(samples, personalized=personalized)
+        # Up to one window, the default must give Microsoft's value too.
+        scores = dnsmos(samples, personalized=personalized, whole_clip=len(samples) < 9 * RATE)
     for name in ("ovrl", "sig", "bak", "p808"):
         assert scores[f"dnsmos_{name}"] == pytest.approx(expected[f"{name}_mos"], abs=1e-3)
     # By hand: nothing covers 15.01 to 24 s, or the last 0.99 s.
@@ -66,10 +67,19 @@ def test_windows_that_share_rows_equal_windows_alone():
     # The level falls and then jumps, so that P.808's peak both stays and moves.
     level = np.repeat([1, 0.2, 0.9, 0.2, 2], np.array([1, 4, 1, 6, 2]) * RATE)
     audio = (np.resize(SPEECH, len(level)) * level).astype(np.float32)
-    starts_s = [0, 1, 2, 4]
+    starts = [0, RATE, 2 * RATE, 4 * RATE, 4 * RATE + 320, 4 * RATE + 777]
     for network in versa.dnsmos_setup().network:
-        alone = network.raw_scores([(audio, [start_s]) for start_s in starts_s])
-        np.testing.assert_allclose(network.raw_scores([(audio, starts_s)]), alone, atol=1e-5)
+        alone = network.raw_scores([(audio, [start]) for start in starts])
+        np.testing.assert_allclose(network.raw_scores([(audio, starts)]), alone, atol=1e-5)
+
+
+@pytest.mark.parametrize("duration_s", [9.6, 18.3])
+def test_every_second_of_a_long_clip_counts(duration_s):
+    samples, window = np.resize(SPEECH, round(duration_s * RATE)), 144160
+    samples[-RATE // 2 :] = np.random.default_rng(0).uniform(-0.5, 0.5, RATE // 2)
+    starts = [*range(0, len(samples) - window, RATE), len(samples) - window]
+    each = [speechmos.run(samples[start : start + window], RATE)["ovrl_mos"] for start in starts]
+    assert dnsmos(samples)["dnsmos_ovrl"] == pytest.approx(np.mean(each), abs=1e-3)
 
 
 def test_a_cpu_has_one_precision():

@@ -230,3 +230,16 @@ def test_time_stretch_is_the_phase_vocoders_whatever_is_cut(stretch, kept):
     output = np.pad(output[: int(kept * len(output))], RATE)
     measured = time_stretch_metric(output, source, RATE)["time_stretch"]
     assert measured == pytest.approx(stretch, rel=0.025)
+
+
+def test_time_stretch_is_the_true_value_or_none():
+    import librosa
+
+    source = sample_speech()
+    slowed = {n: librosa.effects.time_stretch(source, rate=1 / n, n_fft=512) for n in (3, 7)}
+    assert time_stretch_metric(slowed[3], source, RATE)["time_stretch"] == pytest.approx(
+        3, rel=0.03
+    )
+    for output in (slowed[7], sample_speech("ferry"), sample_speech("storm")):
+        with pytest.raises(ValueError, match="no stretch"):
+            time_stretch_metric(output, source, RATE)

@@ -161,3 +161,22 @@ def test_an_output_that_breaks_off_keeps_no_prominence(model):
         model, whole[:11000], RATE, language="en", gt_x=whole, src_language="en"
     )
     assert (len(scores["emphasis_words"]) in (1, 2), scores["prominence_correlation"]) == (True, 0)
+
+
+def test_a_stressed_word_that_the_output_never_reaches_is_a_miss(model):
+    # "The DOCTOR called this morning", against a source with a second stressed word.
+    source = [
+        "The",
+        "doctor",
+        "called",
+        "this",
+        "morning",
+        "and",
+        "wants",
+        "the",
+        "results",
+        "tomorrow",
+    ]
+    score = partial(emphasis_f1_metric, model, clip("gt", "reworded"), RATE, source, [1, 8], "en")
+    assert score()["emphasis_f1"] == pytest.approx(2 / 3)
+    assert score(count_unlinked=False)["emphasis_f1"] == 1

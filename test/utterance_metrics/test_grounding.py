@@ -128,9 +128,12 @@ def test_nli_refuses_unnamed_labels(tmp_path):
         nli_consistency_setup(save_nli(tmp_path, [f"LABEL_{index}" for index in range(3)]))
 
 
-def test_nli_says_when_a_pair_is_cut(nli):
+def test_nli_cuts_a_pair_only_on_request(nli):
+    arguments = nli_consistency_setup(nli), "x" * 500, ["short", "y" * 20]
+    with pytest.raises(ValueError, match="1 of 2 pairs are longer"):
+        nli_consistency_metric(*arguments)
     with collect_notes() as notes:
-        nli_consistency_metric(nli_consistency_setup(nli), "x" * 500, ["short", "y" * 20])
+        nli_consistency_metric(*arguments, truncate=True)
     assert notes == ["1 of 2 pairs are longer than the model takes, and lost their end"]
 
 

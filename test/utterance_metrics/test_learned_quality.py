@@ -4,6 +4,7 @@ test_learned_values.py holds them to their makers' values, where the trained wei
 """
 
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -146,6 +147,25 @@ def test_aecmos_matches_speechmos(rate, talk_type):
     assert scores["aecmos_deg"] == pytest.approx(expected["deg_mos"], abs=1e-3)
 
 
+def test_aecmos_hears_an_echo_that_starts_late():
+    from speechmos import aecmos
+
+    far = np.resize(OTHER, 40 * RATE)
+    mic = 0.5 * np.roll(far, 800)
+    output = np.where(np.arange(len(far)) < 20 * RATE, 1e-3, 1) * mic
+    halves = [
+        aecmos.run({"lpb": far[half], "mic": mic[half], "enh": output[half]}, RATE, "dt")[
+            "echo_mos"
+        ]
+        for half in (slice(20 * RATE), slice(20 * RATE, None))
+    ]
+    score = partial(versa.aecmos_metric, versa.aecmos_setup(), output, RATE, far, mic, "dt")
+    assert score()["aecmos_echo"] == pytest.approx(np.mean(halves), abs=1e-3)
+    assert score(whole_clip=False)["aecmos_echo"] == pytest.approx(halves[0], abs=1e-3)
+    with pytest.raises(versa.CannotScore, match="length mismatch"):
+        versa.aecmos_metric(versa.aecmos_setup(), output[: 35 * RATE], RATE, far, mic, "dt")
+
+
 def test_aecmos_takes_silence_only_where_it_is_right():
     model, silence = versa.aecmos_setup(), np.zeros(len(SPEECH))
     assert versa.aecmos_metric(model, silence, RATE, OTHER, OTHER, "st")["aecmos_echo"] > 4
@@ -211,10 +231,10 @@ def test_zimtohrli_notes_a_delay_or_removes_it():
     pytest.importorskip("zimtohrli")
     late = np.pad(SPEECH, (1600, 0))
     with collect_notes() as notes:
-        assert versa.zimtohrli_metric(late, SPEECH, RATE)["zimtohrli_mos"] < 4.5
+        assert versa.zimtohrli_metric(late, SPEECH, RATE, False)["zimtohrli_mos"] < 4.5
     assert "100 ms late, which counts against it" in notes[0]
     # Without its delay the prediction is the reference.
-    assert versa.zimtohrli_metric(late, SPEECH, RATE, True)["zimtohrli_mos"] == pytest.approx(5)
+    assert versa.zimtohrli_metric(late, SPEECH, RATE)["zimtohrli_mos"] == pytest.approx(5)
 
 
 def test_zimtohrli_gives_no_score_to_silence_a_click_or_half_a_clip():

@@ -56,7 +56,7 @@ def trained_weights(shared, monkeypatch):
 def first_row(recipe, **inputs):
     rows, _ = versa.score(recipe, manifest=[{"key": "a", **inputs}], no_cache=True, num_workers=0)
     assert "errors" not in rows[0]
-    return {key: value for key, value in rows[0].items() if isinstance(value, float)}
+    return {k: v for k, v in rows[0].items() if isinstance(v, float) and k != "delay_ms"}
 
 
 @pytest.mark.parametrize("row", cases(aecmos=False))

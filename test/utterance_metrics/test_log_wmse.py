@@ -11,7 +11,7 @@ def score(pred, gt, rate=RATE, **options):
     return log_wmse_metric(pred, gt, rate, **options)["log_wmse"]
 
 
-def test_equals_the_public_toolkit_when_given_its_mistakes(data):
+def test_equals_the_public_toolkit_when_given_its_mistakes(data, toolkit_conventions):
     # It takes the audio for 44.1 kHz, scores one such second, and flips the sign.
     for *pair, expected in toolkit_cases(data):
         second = [np.pad(x, (0, 44100))[:44100] for x in pair]

@@ -26,7 +26,7 @@ PERFECT = {
 }
 
 
-def test_equals_the_public_toolkit(data):
+def test_equals_the_public_toolkit(data, toolkit_conventions):
     for pred, gt, expected in toolkit_cases(data):
         assert_close(pysepm_metric(pred, gt, RATE), expected)
 

@@ -13,7 +13,7 @@ def both(pred, gt, rate=RATE):
     return stoi_metric(pred, gt, rate) | estoi_metric(pred, gt, rate)
 
 
-def test_equals_the_public_toolkit(data):
+def test_equals_the_public_toolkit(data, toolkit_conventions):
     for pred, gt, expected in toolkit_cases(data):
         assert_close(both(pred, gt), expected)
 

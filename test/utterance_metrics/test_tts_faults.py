@@ -77,7 +77,7 @@ def test_it_shares_the_recipes_wer_and_gives_wilsons_interval_and_a_page(
     write_audio(tmp_path / "pred" / "storm.wav", other.samples)
     recipe = [{**RECIPE[0], "name": "fwhisper_wer"}, "tts_faults"]
     flags = ("--text", SAMPLE / "text", "--language", "en", "--html", "page.html", "--no_cache")
-    assert run_scorer(recipe, "--pred", "pred", *flags)[0] == 0
+    assert run_scorer(recipe, "--pred", "pred", "--subset", *flags)[0] == 0
     assert len(decoded) == 2
     (value,) = (
         v

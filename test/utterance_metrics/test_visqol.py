@@ -6,6 +6,7 @@ import pytest
 import soundfile
 from helpers import RATE, sample_speech
 
+import versa
 from versa.errors import CannotScore
 from versa.io.resampling import resample
 from versa.notes import collect_notes
@@ -50,7 +51,7 @@ def test_identical_signals_reach_the_ceiling_and_a_low_rate_is_noted():
     with collect_notes() as notes:
         # kConformanceCastanetsIdentity in Google's conformance.h.
         assert visqol(SPEECH, model="default") == pytest.approx(4.7321, abs=1e-4)
-    assert "16000 Hz, too low for this mode" in notes[0]
+    assert "16000 Hz, so the mode's top bands are empty" in notes[0]
 
 
 def test_level_rate_and_a_few_missing_samples_hardly_count():
@@ -69,7 +70,7 @@ def test_half_a_prediction_is_not_scored():
 
 
 def test_another_regression_is_used_and_signed(tmp_path):
-    packaged, _ = visqol_setup()
+    packaged, _ = visqol_setup("default")
     file = shutil.copy(packaged.weights.path / "libsvm_nu_svr_model.txt", tmp_path / "lower.model")
     header, rest = file.read_text().split("rho ")
     offset, rest = rest.split("\n", 1)
@@ -93,3 +94,15 @@ def test_another_regression_is_used_and_signed(tmp_path):
 def test_a_model_that_cannot_be_had_is_refused(options, complaint):
     with pytest.raises(ValueError, match=complaint):
         visqol_setup(**options)
+
+
+def test_the_codec_recipe_takes_the_mode_that_suits_the_rate():
+    time_s = np.arange(3 * 44100) / 44100
+    notes = sum(np.sin(2 * np.pi * 440 * n * time_s) / n for n in range(1, 40))
+    music = 0.2 * notes * np.exp(-3 * (time_s % 0.5))
+    muffled = np.fft.irfft(np.fft.rfft(music) * (np.fft.rfftfreq(len(music), 1 / 44100) < 8000))
+    pred, gt = [(muffled, 44100), (SPEECH, RATE)], [(music, 44100), (SPEECH, RATE)]
+    rows = versa.score("codec", pred, gt, only="visqol", num_workers=0).rows
+    assert [row["visqol_mode"] for row in rows] == ["audio", "speech"]
+    # Google's conformance scores for identical signals are 4.73 and 5 in the two modes.
+    assert (rows[0]["visqol"] < 4, rows[1]["visqol"]) == (True, pytest.approx(5, abs=1e-3))

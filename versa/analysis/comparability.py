@@ -9,8 +9,10 @@ from typing import Any
 
 from versa.analysis.matching import MatchedResults
 from versa.errors import Refusal
-from versa.results.format import Row, library_differences, setting_differences
+from versa.results.format import Row
 from versa.results.protocol import caveats
+from versa.results.remarks import scope_remarks
+from versa.results.signatures import library_differences, scoring_differences, setting_differences
 
 
 def check_comparable(matched: MatchedResults, allow_mismatch: bool) -> list[str]:
@@ -36,7 +38,8 @@ def check_comparable(matched: MatchedResults, allow_mismatch: bool) -> list[str]
     if matched.unshared:
         warnings.append(f"Compared only where both files have it: {', '.join(matched.unshared)}.")
     for name, file in matched.files.items():
-        warnings += [f"{name}: {line}" for line in caveats(file.summary)]
+        remarks = (*scope_remarks(file.summary), *caveats(file.summary))
+        warnings += [f"{name}: {line}" for line in remarks]
     return warnings
 
 
@@ -48,9 +51,13 @@ def _changed_settings(matched: MatchedResults) -> Iterator[str]:
             if entry["reduction"]["kind"] != first["reduction"]["kind"]:
                 changed = next(setting_differences(first["reduction"], entry["reduction"]))
                 metrics_by_change[baseline, name, changed].append(measure.key)
-        signed = [(name, e["signature"]) for name, e in measure.entries.items() if e["signature"]]
-        for name, signature in signed[1:]:
-            if changed := ", ".join(setting_differences(signed[0][1], signature)):
+        signed = [
+            (name, (entry, matched.files[name].rows.values()))
+            for name, entry in measure.entries.items()
+            if entry["signature"]
+        ]
+        for name, side in signed[1:]:
+            if changed := ", ".join(scoring_differences(measure.key, signed[0][1], side)):
                 metrics_by_change[signed[0][0], name, changed].append(measure.key)
     for (one, other, changed), keys in metrics_by_change.items():
         yield f"{one} and {other} scored {', '.join(keys)} differently: {changed}"

@@ -19,6 +19,7 @@ from versa.analysis.ranking import Rank, rank_systems
 from versa.analysis.verdicts import Selection
 from versa.errors import Refusal
 from versa.io.corpora.formats import read_corpus
+from versa.results.absent import is_subset
 from versa.results.units import CLIP
 from versa.stats.paired import ALPHA, draws_for, smallest_p
 
@@ -60,6 +61,7 @@ class Comparison(Findings, _WhereDeclared):
     labels: dict[str, Label]
     repeats: dict[str, str]
     all_pairs: bool
+    subsets: list[str]
     cluster: str | None
     cluster_flag: str | None
     by: str | None
@@ -139,6 +141,7 @@ def compare_matched(
         labels=labels_of(measures),
         repeats=repeats,
         all_pairs=all_pairs,
+        subsets=[name for name, file in matched.files.items() if is_subset(file.summary)],
         cluster=next((each["unit"] for each in resampled if each["unit"] != CLIP), None),
         cluster_flag=cluster,
         by=field_names or None,

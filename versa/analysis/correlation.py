@@ -16,8 +16,9 @@ from versa.analysis.rated import RatedClip, rated_clips
 from versa.errors import Refusal, did_you_mean
 from versa.io.corpora.ratings import Vote
 from versa.registry.entry import SIGNS
-from versa.results.format import setting_differences
 from versa.results.paths import Input
+from versa.results.remarks import scope_remarks
+from versa.results.signatures import scoring_differences
 from versa.results.units import CLIP, Units, chosen_field, label_of, unit_fields
 from versa.stats.correlation import MIN_UNITS, correlations
 from versa.stats.intervals import LEAST_UNITS, Floats
@@ -128,6 +129,7 @@ def study_of(
     results = {name: results[name] for name in dict.fromkeys(clip.file for clip in clips)}
     measures: dict[str, dict[str, Measure]] = {}
     for name, matched in results.items():
+        warnings += [f"{name}: {line}" for line in scope_remarks(matched.files[name].summary)]
         for measure in (each for each in matched.measures if not each.whole_set):
             measures.setdefault(measure.key, {})[name] = measure
     shared = [key for key, own in measures.items() if len(own) == len(results)]
@@ -140,19 +142,25 @@ def study_of(
     chosen = {key: own for key, own in chosen.items() if any(m.applies for m in own.values())}
     if not chosen:
         raise Refusal("the files share no metric that has a value for each clip")
-    mismatches = list(dict.fromkeys(_changed_settings(chosen)))
+    mismatches = list(dict.fromkeys(_changed_settings(chosen, results)))
     if mismatches and not allow_mismatch:
         raise Refusal("\n".join([*mismatches, "Score them alike, or go on with --allow_mismatch."]))
     return Study(results, clips, chosen, warnings + mismatches)
 
 
-def _changed_settings(measures: Mapping[str, Mapping[str, Measure]]) -> Iterator[str]:
-    for own in measures.values():
-        signed = [(n, m.entries[n]) for n, m in own.items() if m.entries[n]["signature"]]
-        for name, entry in signed[1:]:
+def _changed_settings(
+    measures: Mapping[str, Mapping[str, Measure]], results: Mapping[str, MatchedResults]
+) -> Iterator[str]:
+    for key, own in measures.items():
+        signed = [
+            (name, (measure.entries[name], results[name].files[name].rows.values()))
+            for name, measure in own.items()
+            if measure.entries[name]["signature"]
+        ]
+        for name, side in signed[1:]:
             first, other = signed[0]
-            if changed := ", ".join(setting_differences(other["signature"], entry["signature"])):
-                yield f"{first} and {name} scored {entry['step']} differently: {changed}."
+            if changed := ", ".join(scoring_differences(key, other, side)):
+                yield f"{first} and {name} scored {side[0]['step']} differently: {changed}."
 
 
 def correlate_study(

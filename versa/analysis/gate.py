@@ -107,13 +107,22 @@ def _gaps(
         lacked = set(matched.files[old["system"]].summary["missing"])
         rows = zip(matched.keys, matched.rows[old["system"]], strict=True)
         given = np.array([row is not None or key in lacked for key, row in rows])
-        before, after = (int((given & ~measure.scored(v["system"])).sum()) for v in (old, new))
+        before, after = (_lacking(matched, measure, v["system"], given) for v in (old, new))
     if after > before:
         yield f"it failed on, or lacks, {after} items, against the baseline's {before}"
     elif contrast["delta"] is None:
         yield "no item has a value on both sides"
     elif fail_on == "unproven" and 0 < contrast["pairs"] < old["scored"]:
         yield f"it has no value for {old['scored'] - contrast['pairs']} of the baseline's items"
+
+
+def _lacking(matched: MatchedResults, measure: Measure, system: str, given: np.ndarray) -> int:
+    """The given items that a system has no score or no readable output for."""
+    step = measure.entries[system]["step"] if measure.output.texts else None
+    unwritten = [
+        bool(row and (row.is_absent or step in row.errors)) for row in matched.rows[system]
+    ]
+    return int((given & (~measure.scored(system) | unwritten)).sum())
 
 
 def _drops(

@@ -221,6 +221,10 @@ def _value(matched: MatchedResults, measure: Measure, system: str, selection: Se
         missing = sum(row is None for row in unscored)
         anyone = np.any([measure.scored(name)[selection.items] for name in measure.terms], axis=0)
         left_out = int(anyone.sum()) - scored
+        if measure.output.texts:  # An unreadable output has failed, though its deletions count.
+            counted = (rows[index] for index in selection.items[has_terms])
+            unread = sum(entry["step"] in row.errors for row in counted if row)
+            scored, failed = scored - unread, failed + unread
     return Value(
         system=system,
         metric=measure.key,

@@ -54,7 +54,7 @@ def row_pairs(row: Row, texts: Texts | None) -> Pairs:
 
 def analyse(matched: MatchedResults, measure: Measure, system: str) -> ErrorAnalysis:
     """The worst sentence has the most errors, since it adds most to the pooled rate."""
-    # Counted afresh, since the first release's summaries and the public toolkit's have no parts.
+    # Counted afresh, since older summaries and the public toolkit's have no parts.
     tally, sentences = Tally.like({**measure.entries[system], "mean_of_items": None}), []
     # Its value may be the mean of the items' rates, but errors are counts.
     tally.reduction = pooled = cast(Ratio, measure.output.reduction)

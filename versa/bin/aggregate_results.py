@@ -16,6 +16,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "--strict", action="store_true", help="exit 1 if any item failed or has no prediction"
     )
+    parser.add_argument(
+        "--subset", action="store_true", help="leave out the items that no part has an output for"
+    )
     toolkit = parser.add_argument_group("the public toolkit's form")
     toolkit.add_argument("--logdir", type=Path, help="holds result.1.txt to result.NJ.txt")
     toolkit.add_argument("--nj", type=int, help="the number of parts")
@@ -50,7 +53,7 @@ def _merge(arguments: argparse.Namespace) -> int:
     parts = with_summaries([read_results(path) for path in arguments.parts], all_metrics())
     inputs = (path for part in parts for path in part.files())
     check_outputs([*result_paths(output_file), *listings], inputs)
-    rows, summary = merge_results(parts, output_file)
+    rows, summary = merge_results(parts, output_file, arguments.subset)
     if listings:
         entries = summary["metrics"].items()
         write_text(listings[0], "".join(f"{row}\n" for row in rows))

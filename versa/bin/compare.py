@@ -251,10 +251,10 @@ def check_reports(files: Mapping[str, Path], inputs: Any) -> None:
     """A flag whose FILE was forgotten takes the next result file for it."""
     from versa.results.paths import check_outputs, summary_path
 
-    check_outputs(files.values(), inputs)
     for name, path in files.items():
         if path.exists() and (summary_path(path).exists() or path.suffix == ".jsonl"):
             raise Refusal(f"--{name} would overwrite the result file {path}")
+    check_outputs(files.values(), inputs)
 
 
 def print_written(files: Mapping[str, Path]) -> None:

@@ -84,6 +84,7 @@ def _assess(arguments: argparse.Namespace) -> int:
         "word_times": arguments.word_times,
         "aligners": dict(arguments.aligner),
         "simalign_method": arguments.simalign_method,
+        "count_unlinked": False,
         **{name: getattr(arguments, name) for name in ("detector", "threshold", "max_words")},
     }
     scores_file = folder / SCORES_FILE
@@ -93,7 +94,7 @@ def _assess(arguments: argparse.Namespace) -> int:
     resume = unfinished and written_keys(scores_file) <= {record["key"] for record in manifest}
     plan = make_plan(
         all_metrics(),
-        [metric],
+        {"metrics": [metric], "conventions": "default"},
         {"manifest": manifest},
         common.engine_settings(arguments, resume=resume),
         scores_file,

@@ -29,6 +29,8 @@ def _show(arguments: argparse.Namespace) -> int:
     from versa.analysis.word_errors import analyse, error_rates_in
     from versa.api import match_systems
     from versa.report.errors_terminal import error_lines
+    from versa.report.terminal import printable
+    from versa.results.remarks import scope_remarks
 
     matched = match_systems([(None, arguments.result)], arguments.metric and [arguments.metric])
     system, width = matched.baseline, shutil.get_terminal_size((100, 24)).columns
@@ -39,7 +41,8 @@ def _show(arguments: argparse.Namespace) -> int:
     if not blocks:
         named = f" named {arguments.metric}" if arguments.metric else ""
         raise Refusal(f"{arguments.result} has no word or character error rate{named} with a value")
-    print("\n\n".join(blocks))
+    remarks = map(printable, scope_remarks(matched.files[system].summary))
+    print("\n\n".join([*blocks, *remarks]))
     return 0
 
 

@@ -4,6 +4,7 @@ import argparse
 import logging
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from versa.analysis.conditions import Condition
@@ -83,7 +84,8 @@ def _filter(arguments: argparse.Namespace) -> int:
             f"{result.path} was not scored from a corpus, whose format could be kept. The name of "
             f"a manifest ends in one of {', '.join(MANIFEST_SUFFIXES)}."
         )
-    selection = select(result, arguments.keep)
+    present = {key: row for key, row in result.rows.items() if not row.is_absent}
+    selection = select(replace(result, rows=present), arguments.keep)
     if shard := result.summary.get("shard"):
         logger.warning("This is only shard %d/%d; `versa aggregate_results` joins them", *shard)
     if missing := result.summary["missing"]:

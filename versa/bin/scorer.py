@@ -57,6 +57,12 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="ENTRY.OPTION=VALUE",
         help="replace an option of the recipe, such as whisper_wer.model_tag=base; may be repeated",
     )
+    parser.add_argument(
+        "--conventions",
+        choices=("default", "toolkit"),
+        help="toolkit gives the public VERSA toolkit's numbers (default: the recipe's, else "
+        "$VERSA_CONVENTIONS)",
+    )
 
     inputs = parser.add_argument_group("inputs (these override the recipe's)")
     inputs.add_argument(
@@ -99,6 +105,11 @@ def build_parser() -> argparse.ArgumentParser:
         "--no_match",
         action="store_true",
         help="do not pair with references; metrics that need a pair are left out",
+    )
+    inputs.add_argument(
+        "--subset",
+        action="store_true",
+        help="score only the items that have an output; otherwise the others count as failed",
     )
 
     results = parser.add_argument_group("results")
@@ -292,7 +303,9 @@ def _plan(arguments: argparse.Namespace, own: dict[str, str], output_file: Path)
         language=arguments.language,
         io=arguments.io,
         fields=dict(arguments.fields or ()),
+        conventions=arguments.conventions,
         no_match=arguments.no_match,
+        subset=arguments.subset,
         shard=arguments.shard,
         only=[key for listed in arguments.only for key in listed.split(",") if key],
         changes=arguments.set,

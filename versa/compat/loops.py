@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TextIO, cast
 
 from versa.compat.rows import infer_tallies, numbers_of
+from versa.conventions import chosen_conventions
 from versa.engine.chunk import Task, decode, score_chunk
 from versa.engine.inputs import Item, gather_items
 from versa.engine.plan import Plan, Settings, set_up
@@ -48,11 +49,15 @@ def audio_by_key(audio: str, io: str) -> Mapping[str, Any]:
     return {key: str(source) for key, source in sources.items()}
 
 
+def _planned(score_config: Sequence[Any], registry: Registry) -> list[Step]:
+    return plan_steps(score_config, registry, conventions=chosen_conventions())
+
+
 def item_modules(
     registry: Registry, score_config: Sequence[Any], absent: Sequence[str], use_gpu: bool
 ) -> dict[str, ScoreModule]:
     modules = {}
-    for step in plan_steps(score_config, registry):
+    for step in _planned(score_config, registry):
         if step.metric.whole_set:
             continue
         if lacking := [name for name in absent if name in step.needs]:
@@ -117,7 +122,10 @@ def score_lists(
     if use_gpu:
         settings = replace(settings, num_workers=0)
     rows: list[Row] = []
-    output, item_set = Path(output_file) if output_file else None, gather_items(given)
+    output, item_set = (
+        Path(output_file) if output_file else None,
+        gather_items(given).present_only(),
+    )
     check_outputs(result_paths(output) if output else (), item_set.audio_files())
     run(Plan(steps, modules, item_set, settings, output), on_row=rows.append)
     return list(map(dict, rows))
@@ -144,7 +152,7 @@ def corpus_modules(
     settings = Settings(use_gpu, cache_folder=cache_folder, no_cache=cache_folder is None)
     steps = [
         step
-        for step in plan_steps(score_config, registry)
+        for step in _planned(score_config, registry)
         if step.metric.whole_set or any(output.in_corpus_file for output in step.outputs)
     ]
     modules = {}
@@ -167,7 +175,7 @@ def score_corpus(
         step = entry.module.step
         sides = (("pred", gen_files), ("gt", base_files), ("text", text_info))
         given = {name: side for name, side in sides if side is not None and step.takes(name)}
-        item_set = gather_items(given, entry.io, pair_references=False)
+        item_set = gather_items(given, entry.io, pair_references=False).present_only()
         plan = Plan([step], {step.name: entry.module}, item_set, entry.settings)
         entries = run(plan)["metrics"]
         scores |= {key: entries[key]["value"] for key in corpus_keys(plan)}

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Clip
 from versa.io.corpora.lists import IoMode, pair_keys, read_audio_list
@@ -57,13 +58,19 @@ def clap_score_setup(
     return Clap.of(model_tag, cache_dir or ckpt_dir, use_gpu, io)
 
 
-def clap_score_metric(model: Clap, pred_x: ArrayLike, fs: int, ref_text: str) -> dict[str, float]:
+@follows_conventions("clap_score")
+def clap_score_metric(
+    model: Clap, pred_x: ArrayLike, fs: int, ref_text: str, truncate: bool = False
+) -> dict[str, float]:
     """`clap_score` of one clip and its caption: -1 to 1, higher is better.
 
+    Args:
+        truncate: Score a text that is longer than the model takes by its start alone.
+
     Raises:
-        CannotScore: The caption is empty.
+        CannotScore: The caption is empty, or too long.
     """
-    return {"clap_score": model.similarity(Clip.of(pred_x, fs), ref_text)}
+    return {"clap_score": model.similarity(Clip.of(pred_x, fs), ref_text, truncate)}
 
 
 def clap_score_batch(model: Clap, pred_x: ArrayLike, fs: int, ref_text: str) -> list[Any]:

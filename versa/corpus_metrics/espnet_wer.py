@@ -5,6 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 from pydantic import PositiveInt
 
+from versa.conventions import follows_conventions
 from versa.corpus_metrics.error_rates import error_rates
 from versa.errors import ModelUnavailable
 from versa.models.asr.espnet_asr import espnet_recognizer
@@ -18,6 +19,7 @@ _ADVICE = (
 )
 
 
+@follows_conventions("espnet_wer")
 def espnet_wer_setup(
     model_tag: str = "default",
     beam_size: PositiveInt = 5,

@@ -5,6 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 from pydantic import PositiveInt
 
+from versa.conventions import follows_conventions
 from versa.corpus_metrics.error_rates import error_rates
 from versa.models.asr.faster_whisper import ComputeType, faster_whisper_model
 from versa.models.asr.transcriber import Decoding, Transcriber
@@ -12,6 +13,7 @@ from versa.models.runtime import Precision
 from versa.text.normalizers import TextCleaner
 
 
+@follows_conventions("fwhisper_wer")
 def fwhisper_wer_setup(
     model_tag: str = "default",
     beam_size: PositiveInt = 5,

@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.corpus_metrics.error_rates import error_rates
 from versa.models.asr.ctc import CtcRecognizer, ctc_weights
 from versa.models.asr.transcriber import Transcriber
@@ -12,6 +13,7 @@ from versa.text.normalizers import TextCleaner
 DEFAULT_MODEL = "facebook/hubert-large-ls960-ft"
 
 
+@follows_conventions("hubert_wer")
 def hubert_wer_setup(
     model_tag: str = "default",
     text_cleaner: TextCleaner = "auto",

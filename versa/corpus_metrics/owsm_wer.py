@@ -5,12 +5,14 @@ from typing import Any
 from numpy.typing import ArrayLike
 from pydantic import PositiveInt
 
+from versa.conventions import follows_conventions
 from versa.corpus_metrics.error_rates import error_rates
 from versa.models.asr.owsm import Owsm, decoding_weights
 from versa.models.asr.transcriber import Transcriber
 from versa.text.normalizers import TextCleaner
 
 
+@follows_conventions("owsm_wer")
 def owsm_wer_setup(
     model_tag: str = "default",
     beam_size: PositiveInt = 5,

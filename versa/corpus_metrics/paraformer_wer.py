@@ -4,12 +4,14 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.corpus_metrics.error_rates import error_rates
 from versa.models.asr.paraformer import SEACO_MODEL, Paraformer, paraformer_weights
 from versa.models.asr.transcriber import Transcriber
 from versa.text.normalizers import TextCleaner
 
 
+@follows_conventions("paraformer_wer")
 def paraformer_wer_setup(
     model_tag: str = "default", text_cleaner: TextCleaner = "auto", use_gpu: bool = False
 ) -> Transcriber:

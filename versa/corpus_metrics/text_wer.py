@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from versa.conventions import follows_conventions
 from versa.corpus_metrics.error_rates import error_rates
 from versa.models.asr.recognizer import Transcript
 from versa.text.normalizers import TextCleaner
 
 
+@follows_conventions("text_wer")
 def text_wer_metric(
     ref_text: str, hyp: str, language: str | None = None, text_cleaner: TextCleaner = "auto"
 ) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 from pydantic import PositiveInt
 
+from versa.conventions import follows_conventions
 from versa.corpus_metrics.error_rates import error_rates
 from versa.errors import Refusal
 from versa.io.audio import Clip
@@ -16,6 +17,7 @@ from versa.notes import note
 from versa.text.normalizers import TextCleaner
 
 
+@follows_conventions("whisper_wer")
 def whisper_wer_setup(
     model_tag: str = "default",
     beam_size: PositiveInt = 5,

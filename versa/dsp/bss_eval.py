@@ -1,7 +1,7 @@
 """The energy ratios of BSS Eval version 3 (Vincent et al. 2006), in decibels.
 
 An estimate is split by least squares into what filters can make of the references, and the rest.
-All signals are equally long, and their means are not removed.
+All signals are equally long.
 """
 
 from collections.abc import Sequence
@@ -20,12 +20,14 @@ def sdr_db(estimate: Samples, reference: Samples, taps: int = FILTER_TAPS) -> fl
     return ratio_db(target, np.pad(estimate, (0, taps - 1)) - target)
 
 
-def si_sdr_db(estimate: Samples, reference: Samples) -> float:
+def si_sdr_db(estimate: Samples, reference: Samples, zero_mean: bool = False) -> float:
     """The SDR that allows only a gain (Le Roux et al. 2019).
 
     >>> si_sdr_db(np.array([10.0, 1.0]), np.array([1.0, 0.0]))
     20.0
     """
+    if zero_mean:
+        estimate, reference = estimate - estimate.mean(), reference - reference.mean()
     return sdr_db(estimate, reference, taps=1)
 
 

@@ -7,7 +7,9 @@ from versa.errors import CannotScore
 from versa.io.audio import Samples
 
 
-def best_permutation(estimates: Sequence[Samples], references: Sequence[Samples]) -> list[int]:
+def best_permutation(
+    estimates: Sequence[Samples], references: Sequence[Samples], zero_mean: bool = False
+) -> list[int]:
     """For each reference, the index of its estimate in the order with the highest mean SI-SDR.
 
     The signals are mono and at one rate, and are compared on their common length. A silent one
@@ -26,5 +28,5 @@ def best_permutation(estimates: Sequence[Samples], references: Sequence[Samples]
     from scipy.optimize import linear_sum_assignment
 
     length = min(map(len, (*estimates, *references)))
-    scores = [[si_sdr_db(e[:length], r[:length]) for e in estimates] for r in references]
+    scores = [[si_sdr_db(e[:length], r[:length], zero_mean) for e in estimates] for r in references]
     return linear_sum_assignment(scores, maximize=True)[1].tolist()

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from versa.engine.inputs import Item, gather_items
+from versa.engine.inputs import Item, gather_items, is_audio_object
 from versa.engine.padding import clips_in, ends_in_padding, is_array, listed_clips, unpadded
 from versa.engine.plan import lacking_inputs
 from versa.errors import Refusal
 from versa.io.audio import may_be_batch
 from versa.io.sources import is_held_audio
 from versa.registry.step import Step
+from versa.results.format import Outcome
 
 # What data loaders call these arguments. As mere fields, they would be ignored in silence.
 OTHER_NAMES = {
@@ -58,6 +59,9 @@ def batch_items(
     if text is not None:
         given["text"] = _listed(text, count, "text")
     audio, columns = {name for step in steps for name in step.audio}, {}
+    # A `prompt` that is text stays a plain field, which may still name files.
+    references = {step.reference_field for step in steps}
+    audio |= {name for name, each in fields.items() if name in references and _holds_audio(each)}
     for name, each in fields.items():
         if name in audio:
             columns[name] = _audio_field(_in_order(each, keys, name), name, count, lengths, fs)
@@ -67,10 +71,12 @@ def batch_items(
     # The other fields only describe a clip. In a manifest, one named `offset` would cut it.
     if in_manifest := {name: columns.pop(name) for name in read if name in columns}:
         given["manifest"] = in_manifest | {"key": list(map(str, range(count)))}
-    item_set = gather_items(given, fs=fs, steps=steps)
+    item_set, left_out = gather_items(given, fs=fs, steps=steps), {}
     for step in (step for step in steps if any(item.calls_for(step) for item in item_set.items)):
         for names in lacking_inputs(step, steps, item_set):
-            raise Refusal(f"{step.name} needs the argument `{'` or `'.join(names)}`")
+            if not step.common["optional"]:
+                raise Refusal(f"{step.name} needs the argument `{'` or `'.join(names)}`")
+            left_out[step.name] = Outcome()
 
     sides = ((preds, pred, lengths), (gts, gt, lengths if gt_lengths is None else gt_lengths))
     uncut = [clips for clips, batch, cut in sides if clips and is_array(batch) and cut is None]
@@ -80,7 +86,7 @@ def batch_items(
         if count > 1 and fs and any(ends_in_padding(clips[at], fs) for clips in uncut):
             item = item._replace(notes=_PADDING_NOTE)
         described = {name: column[at] for name, column in columns.items()}
-        items.append(item._replace(fields={**described, **item.fields}))
+        items.append(item._replace(fields={**described, **item.fields}, known=left_out))
     return items, None if keys is None else list(map(str, _listed(keys, count, "keys")))
 
 
@@ -88,6 +94,7 @@ def fields_of(steps: Sequence[Step]) -> list[str]:
     """The further inputs that some step reads."""
     named = [name for s in steps for name, each in s.parameters.items() if each.role == "field"]
     named += [name for step in steps for name in (*step.audio, *step.when)]
+    named += [step.reference_field for step in steps if step.reference_field]
     return [name for name in dict.fromkeys(named) if name not in ("pred", "gt")]
 
 
@@ -108,6 +115,11 @@ def _one_rate(given: Any, name: str) -> Any:
     if len(rates := set(_plain(given))) > 1:
         raise Refusal(f"{name} holds several rates: give a list of (samples, rate) tuples instead")
     return rates.pop() if rates else None
+
+
+def _holds_audio(given: Any) -> bool:
+    listed = given.values() if _is_keyed(given) else given if type(given) in (list, tuple) else ()
+    return any(map(is_audio_object, listed)) if listed else is_audio_object(given)
 
 
 def _is_keyed(given: Any) -> bool:

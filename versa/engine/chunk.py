@@ -17,7 +17,7 @@ from versa.io.cache import file_digest
 from versa.io.sources import AudioArray, AudioFile, AudioSource
 from versa.notes import collect_notes
 from versa.registry.step import Step
-from versa.results.format import DURATION, Row, json_ready
+from versa.results.format import ABSENT, DURATION, Row, json_ready, measured_keys
 
 DECODING = ""
 
@@ -93,8 +93,8 @@ def carried_row(steps: Sequence[Step], task: Task) -> Row:
     kept = {"input", *(step.name for step in steps)}
     row = _row(steps, {}, DecodedItem(task.item, previous=task.previous))
     if is_current:
-        earlier, digests = task.previous.inputs, (f"{name}_digest" for name in task.item.audio())
-        row["input"] |= {key: earlier[key] for key in (*digests, DURATION) if key in earlier}
+        earlier, measured = task.previous.inputs, measured_keys(task.item.audio())
+        row["input"] |= {key: earlier[key] for key in measured if key in earlier}
         if notes := {name: note for name, note in task.previous.notes.items() if name in kept}:
             row["notes"] = notes
     return row
@@ -144,7 +144,7 @@ def decode(
     decoded = DecodedItem(item, audio, task.previous, remarks=remarks)
     applying = [step for step in steps if step.applies_to(item.fields)]
     for name, source in item.audio().items():
-        if not (takers := [step for step in applying if step.takes(name)]):
+        if not (takers := [step for step in applying if step.decodes(name)]):
             continue
         if crash:
             reason = f"{crash.error} while reading this item's audio"
@@ -157,8 +157,7 @@ def decode(
         audio[name] = latest[name].audio
         remarks += latest[name].notes
         decoded.digest(name)  # On the decoding thread, so that no device waits for it.
-        averaging = ("mean", "each") if name == "mixture" else ("mean",)
-        is_averaged = any(step.channels in averaging for step in takers)
+        is_averaged = any(step.channels == "mean" and step.takes(name) for step in takers)
         if is_averaged and any(each.has_unlike_channels for each in decoded.waveforms(name)):
             remarks.append(f"unlike channels of `{name}` were averaged; see the option `channels`")
     return decoded
@@ -175,8 +174,12 @@ def _row(steps: Sequence[Step], modules: Mapping[str, ScoreModule], decoded: Dec
         described[name] = source.location()
         if digest := decoded.digest(name):
             described[f"{name}_digest"] = digest
+        if (count := max((each.channel_count for each in decoded.waveforms(name)), default=1)) > 1:
+            described[f"{name}_channel_count"] = count
     if lengths := [len(each.frames) / each.rate for each in decoded.waveforms("pred")]:
         described[DURATION] = max(lengths)
+    if item.absent:
+        described[ABSENT] = True
     if item.text is not None:
         described["text"] = item.text
     # So that a comparison can tell whether two systems were scored against the same file.

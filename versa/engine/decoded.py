@@ -1,8 +1,10 @@
 """An item with its audio read, and the parts of it that a step asks for."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from versa.engine.inputs import Item
 from versa.errors import CannotScore, reason_for
@@ -21,7 +23,7 @@ _ABSENT = {"pred": "prediction", "gt": "reference", "text": "transcript"}
 
 def side_of(name: str) -> str:
     """Which side a failure of this input is on. Only the prediction is the system's doing."""
-    return {"pred": "prediction", "text": "text"}.get(name, "reference")
+    return {"pred": "prediction", "hyp": "prediction", "text": "text"}.get(name, "reference")
 
 
 @dataclass
@@ -41,6 +43,7 @@ class DecodedItem:
     announce: Callable[[str], None] = lambda step_name: None
     scores: dict[str, Any] = field(default_factory=dict)
     remarks: Sequence[str] = ()
+    _lowered: dict[tuple[str, int, str | None], Waveform] = field(default_factory=dict)
 
     def waveforms(self, *names: str) -> Iterator[Waveform]:
         """Those of these inputs, or of all, that could be read."""
@@ -63,13 +66,21 @@ class DecodedItem:
             remarks.append(f"the prediction is at {pred.rate} Hz and the reference at {gt.rate} Hz")
         return {**self.item.notes, **({"input": "; ".join(remarks)} if remarks else {})}
 
+    def with_nothing_said(self) -> "DecodedItem":
+        """The item as if its system had written silence, or an empty transcript."""
+        fields = {**self.item.fields, "hyp": "", "cache_pred_text": ""}
+        audio = {**self.audio, "pred": Waveform(np.zeros((1600, 1)), 16000, "silence")}
+        return replace(self, item=self.item._replace(fields=fields), audio=audio, _lowered={})
+
     def inputs_for(self, step: Step) -> dict[str, Any]:
         """The parts of this item that a step's inference names, by parameter."""
         inputs = {}
         for name, parameter in step.parameters.items():
             source = step.inputs.get(name)
+            if name == "gt_x" and step.reference_field in self.audio:
+                source = step.reference_field
             if source and name != "gt_set":
-                value = self.item.text if source == "text" else self.audio.get(source)
+                value = self.item.text if source == "text" else self._audio(step, source)
             elif parameter.role == "field":
                 value = self._field(step, name)
             else:
@@ -80,8 +91,19 @@ class DecodedItem:
                 inputs[name] = value
             elif parameter.required:
                 reason = f"no {_ABSENT.get(source or '', f'`{source or name}`')} for this key"
-                raise CannotScore(reason, code="missing_input", side=source and side_of(source))
+                side = side_of(source or name) if source or name == "hyp" else None
+                raise CannotScore(reason, code="missing_input", side=side)
         return inputs
+
+    def _audio(self, step: Step, source: str) -> Audio | CannotScore | None:
+        audio = self.audio.get(source)
+        is_lowered = step.common["pair_rate"] == "lower" and source in ("pred", "gt")
+        if not (is_lowered and isinstance(audio, Waveform)):
+            return audio
+        rate = min(each.rate for each in self.waveforms("pred", "gt"))
+        if (key := (source, rate, step.resampler)) not in self._lowered:
+            self._lowered[key] = audio.resampled(rate, step.resampler or "soxr")
+        return self._lowered[key]
 
     def _field(self, step: Step, name: str) -> Any:
         found = [self.item.fields.get(name), step.field_defaults.get(name)]

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from versa.engine.keyed import Keyed, audio_source, keyed_audio, keyed_text, segment_of
+from versa.engine.padding import is_array
 from versa.errors import Refusal
 from versa.io.corpora import lists
 from versa.io.corpora.formats import Corpus, Origin, read_corpus
@@ -36,6 +37,7 @@ class Item(NamedTuple):
         known: By step, outcomes that need no scoring, such as why a step has no input.
         notes: By step, remarks for the row where the step makes none.
         tried: By step, the outcomes of the trial that showed which keys the step writes.
+        absent: It is in the test set, but not among the outputs.
         transient: Its row will not be stored or looked up, so its audio needs no digest.
     """
 
@@ -47,6 +49,7 @@ class Item(NamedTuple):
     known: Mapping[str, Outcome] = {}
     notes: Mapping[str, str] = {}
     tried: Mapping[str, Outcome] = {}
+    absent: bool = False
     transient: bool = False
 
     def audio(self) -> dict[str, AudioSource]:
@@ -67,7 +70,8 @@ class ItemSet:
     """The items in input order.
 
     Attributes:
-        missing: Keys that have a reference, a transcript or a record, but no prediction.
+        missing: Keys that have a reference, a transcript or a record but no output, and that are
+            left out of `items`.
         references: Every reference, paired or not, for whole-set metrics.
         corpus: Where the manifest's records came from, if from files.
         listed_in: The files that were read to list the items.
@@ -85,6 +89,14 @@ class ItemSet:
             return any(getattr(item, name) is not None for item in self.items)
         return any(name in item.fields for item in self.items)
 
+    def present_only(self) -> "ItemSet":
+        absent = [item.key for item in self.items if item.absent]
+        items = [item for item in self.items if not item.absent]
+        return replace(self, items=items, missing=[*self.missing, *absent])
+
+    def has_audio(self, name: str) -> bool:
+        return any(isinstance(item.fields.get(name), AudioSource) for item in self.items)
+
     def audio_files(self) -> Iterator[str]:
         paired = (source for item in self.items for source in item.audio().values())
         return (file for source in chain(paired, self.references) for file in source.files())
@@ -100,9 +112,9 @@ def gather_items(
 ) -> ItemSet:
     """The items of `given`, which may hold any of `INPUT_NAMES`, as these steps will take them.
 
-    The predictions decide which items there are; without them `hyp`, and else the manifest. Other
-    inputs override the manifest's columns of the same name. `fields` gives the manifest's names for
-    ours.
+    The predictions come first; without them `hyp`, and else the manifest. The keys that only the
+    references, the transcripts or the manifest have follow as absent outputs. Other inputs override
+    the manifest's columns of the same name. `fields` gives the manifest's names for ours.
     """
     separated = any(step.separation for step in steps)
     if fields and "manifest" not in given:
@@ -128,17 +140,20 @@ def gather_items(
     listed_in = [*corpus.files, *(file for side in sides.values() for file in side.files)]
     references = sides.get("gt") if pair_references else sides.pop("gt", None)
 
-    joined = {}
-    missing: dict[str, None] = {}
-    for name, side in sides.items():
-        joined[name], unmatched = _join(lead, side)
-        if name == "manifest" or not has_test_set:
-            # The same missing item may be spelt a.wav on one side and a on another.
-            known = lists.pair_keys(unmatched, missing)
-            missing.update({key: None for key in unmatched if key not in known})
+    audio_fields = {name for step in steps for name in step.audio} - {"pred", "gt"}
+    reference_fields = {step.reference_field for step in steps if step.reference_field}
+    joins = {name: _join(lead, side) for name, side in sides.items()}
+    test_set = ("manifest",) if has_test_set else ("gt", "mixture", "manifest", "text")
+    unmatched = {name: keys for name, (_, keys) in joins.items() if name in test_set}
+    absent = _absent_keys(unmatched, corpus, audio_fields | reference_fields)
+    joined = {name: values for name, (values, _) in joins.items()}
+    if absent:
+        for name, (_, keys) in joins.items():
+            pairs = lists.pair_keys(absent, keys).items()
+            joined[name] = {**joined[name], **{key: sides[name].values[own] for key, own in pairs}}
+        lead = replace(lead, values={**lead.values, **absent})
 
     entries = joined.get("manifest", {})
-    audio_fields = {name for step in steps for name in step.audio} - {"pred", "gt"}
     maker = _ItemMaker(
         joined,
         role="pred" if lead_name == "manifest" else "gt",
@@ -147,9 +162,10 @@ def gather_items(
         audio_fields=audio_fields,
         rounds_down=corpus.format.rounds_down,
     )
-    items = [maker.item(key) for key in lead.values]
-    for name in audio_fields:
-        items = _with_audio(items, name, references.values if references else {}, fs, entries)
+    items = [maker.item(key)._replace(absent=key in absent) for key in lead.values]
+    for name in audio_fields | reference_fields:
+        pool = references.values if references else {}
+        items = _with_audio(items, name, pool, fs, entries, may_be_text=name not in audio_fields)
     items = _in_reading_order(items)
     is_sequence = lead.positional or (lead_name == "manifest" and not corpus.origin)
     if is_sequence and [item.key for item in items] != list(lead.values):
@@ -162,7 +178,25 @@ def gather_items(
         items = [i if "cache_pred_text" in i.fields else i._replace(notes=lack) for i in items]
     every_reference = references.values.values() if references else (item.gt for item in items)
     present = [gt for gt in every_reference if gt is not None]
-    return ItemSet(items, list(missing), present, corpus.origin, listed_in)
+    item_set = ItemSet(items, (), present, corpus.origin, listed_in)
+    # To name one file is to choose a subset.
+    is_one_clip = lead.positional and len(items) == len(absent) + 1
+    return item_set.present_only() if is_one_clip else item_set
+
+
+def _absent_keys(
+    unmatched: Mapping[str, Collection[str]], corpus: Corpus, audio_fields: Collection[str]
+) -> dict[str, None]:
+    """The test set's keys that match no output. A reference that serves as a prompt is no item."""
+    absent: dict[str, None] = {}
+    for name, keys in unmatched.items():
+        # The same item may be spelt a.wav on one side and a on another.
+        known = set(lists.pair_keys(keys, absent))
+        if name == "gt" and keys:
+            named = (e.record.get(f) for e in corpus.entries.values() for f in audio_fields)
+            known.update(lists.pair_keys({n for n in named if isinstance(n, str)}, keys).values())
+        absent |= {key: None for key in keys if key not in known}
+    return absent
 
 
 def _sides(
@@ -320,9 +354,16 @@ def _with_audio(
     references: Mapping[str, AudioSource],
     fs: int | None,
     entries: Mapping[str, Entry],
+    may_be_text: bool,
 ) -> list[Item]:
-    """With a field read as audio. What names no file may be the key of a reference."""
+    """With a field read as audio. What names no file may be the key of a reference.
+
+    Args:
+        may_be_text: Leave the field as it is unless it names audio. A `prompt` may be a caption.
+    """
     written = {i.key: i.fields[name] for i in items if not _is_blank(i.fields.get(name))}
+    if may_be_text and not _names_audio(written.values(), references):
+        return list(items)
     try:
         sources = {
             key: audio_source(each, fs, entries.get(key, _NO_ENTRY).folder)
@@ -347,6 +388,21 @@ def _with_audio(
         item._replace(fields=fields | ({name: sources[item.key]} if item.key in sources else {}))
         for item, fields in zip(items, others, strict=True)
     ]
+
+
+def is_audio_object(value: Any) -> bool:
+    """Whether a value can only be meant as audio, unlike a text or a number."""
+    is_source = isinstance(value, (AudioSource, os.PathLike, tuple))
+    return is_source or is_array(value) or is_held_audio(value)
+
+
+def _names_audio(values: Collection[Any], references: Mapping[str, AudioSource]) -> bool:
+    texts = {each for each in values if isinstance(each, str)}
+    return (
+        any(map(is_audio_object, values))
+        or any(map(lists.is_audio_name, texts))
+        or bool(lists.pair_keys(texts, references))
+    )
 
 
 def _is_blank(value: Any) -> bool:

@@ -2,13 +2,14 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
-from versa.engine.inputs import ItemSet, gather_items
+from versa.engine.inputs import Item, ItemSet, gather_items
 from versa.engine.protocol import check_ranking, protocol_of
 from versa.engine.recipe import Recipe, is_bundled_sample, load_recipe, only_steps, plan_steps
 from versa.engine.scoring import ScoreModule
@@ -22,7 +23,8 @@ from versa.models.runtime import Precision, gpu_count, select_gpu
 from versa.models.weights import require_package
 from versa.registry.step import Step, checked_language
 from versa.registry.table import Registry
-from versa.results.format import Protocol
+from versa.results.absent import require_few_absent
+from versa.results.format import Protocol, Signature
 from versa.results.paths import check_outputs, result_paths
 from versa.results.protected import inputs_to_record, protected, recipe_files, unpaired_files
 from versa.results.writer import stored_keys
@@ -84,6 +86,8 @@ class Plan:
 
     Attributes:
         modules: The steps that some item calls for, set up.
+        reference_fields: Those of the steps' `reference_field`s that some item has.
+        elsewhere: Items of the test set that are left to the other jobs of a split run.
     """
 
     steps: Sequence[Step]
@@ -95,6 +99,14 @@ class Plan:
     protocol: Protocol | None = None
     ranking: Mapping[str, Sequence[str]] = field(default_factory=dict)
     inputs: Sequence[str] = ()
+    reference_fields: Collection[str] = ()
+    elsewhere: Sequence[Item] = ()
+
+    def signature(self, module: ScoreModule) -> Signature:
+        """Which reference a step takes is known only with the items."""
+        if (name := module.step.reference_field) not in self.reference_fields:
+            return module.signature
+        return module.signature | {"options": module.signature["options"] | {"against": name}}
 
 
 def make_plan(
@@ -105,10 +117,12 @@ def make_plan(
     output_file: str | os.PathLike[str] | None = None,
     *,
     language: str | None = None,
+    conventions: str | None = None,
     io: IoMode = "auto",
     fs: int | None = None,
     fields: Mapping[str, str] | None = None,
     no_match: bool = False,
+    subset: bool = False,
     shard: tuple[int, int] | None = None,
     only: Sequence[str] = (),
     changes: Sequence[str] = (),
@@ -121,6 +135,7 @@ def make_plan(
         inputs: The items; or any of `INPUT_NAMES`, overriding the recipe's. None removes the
             recipe's.
         fields: For a field of ours, the manifest's name for it.
+        subset: Leave out the test set's items that have no output.
         only: Run just the entries that write these keys.
         changes: Options of the recipe to replace, each as `ENTRY.OPTION=VALUE`.
         shard: Score only the I-th of N equal runs of items, counting from 1.
@@ -130,7 +145,8 @@ def make_plan(
     recipe = load_recipe(score_config)
     language = recipe.language if language is None else checked_language(language)
     output = None if output_file is None else user_path(output_file)
-    steps = plan_steps(recipe.metrics, registry, language, changes)
+    in_force = recipe.conventions_in_force(conventions)
+    steps = plan_steps(recipe.metrics, registry, language, changes, in_force)
     check_ranking(recipe, steps)
     if only:
         # A resumed file keeps the scores that it has, so entries can be run one after another.
@@ -148,13 +164,22 @@ def make_plan(
         takes_references = {step.metric.whole_set for step in steps if step.takes("gt")}
         paired = not no_match and takes_references != {True}
         item_set = gather_items(given, io, fs, paired, steps, fields)
+        steps = _without_lacking_optional_steps(steps, item_set)
         for step in steps:
             _require_inputs(step, steps, item_set)
-        if is_separation_corpus([*(item.key for item in item_set.items), *item_set.missing]):
+        if is_separation_corpus([item.key for item in item_set.items]):
             logger.warning(
                 "Each source is paired by its folder's name. Separated sources come in any order: "
                 "add the metric `separation` to the recipe to match them."
             )
+    elsewhere: list[Item] = []
+    if subset:
+        item_set = _with_unwritten_as_absent(item_set, steps).present_only()
+    elif recipe.protocol is not None or in_force == "toolkit":  # Their originals skip such items.
+        item_set = item_set.present_only()
+    elif _is_job(settings, output):
+        item_set, elsewhere = item_set.present_only(), [i for i in item_set.items if i.absent]
+    require_few_absent([item.key for item in item_set.items if item.absent], len(item_set.items))
     needed = [step for step in steps if any(item.calls_for(step) for item in item_set.items)]
     in_fields = (item.fields.get(name) for name in file_fields for item in item_set.items)
     named = (recipe.path, *given.values(), *in_fields, *item_set.listed_in)
@@ -168,7 +193,33 @@ def make_plan(
     with use_cache(settings.open_cache()):
         modules = set_up(needed, settings)
     protocol = protocol_of(recipe, modules, item_set, registry)
-    return Plan(steps, modules, own, settings, output, shard, protocol, recipe.ranking, inputs=read)
+    plan = Plan(steps, modules, own, settings, output, shard, protocol, recipe.ranking, read)
+    return replace(plan, reference_fields=reference_fields_in(item_set, steps), elsewhere=elsewhere)
+
+
+def reference_fields_in(item_set: ItemSet, steps: Sequence[Step]) -> set[str]:
+    return {name for step in steps if (name := step.reference_field) and item_set.has_audio(name)}
+
+
+def _is_job(settings: Settings, output: Path | None) -> bool:
+    """Whether this is one of ESPnet's jobs, each of which is given all the references."""
+    is_part = output is not None and re.fullmatch(r"result\.\d+\.txt", output.name)
+    return bool(is_part) or settings.row_format == "flat"
+
+
+def _with_unwritten_as_absent(item_set: ItemSet, steps: Sequence[Step]) -> ItemSet:
+    """A list or manifest may name an output that was never written, or leave its cell empty."""
+    needs = {name for step in steps for name in step.needs}
+
+    def is_absent(item: Item) -> bool:
+        if "pred" in needs and not (item.pred and all(map(os.path.exists, item.pred.files()))):
+            return True
+        return item.absent or ("hyp" in needs and item.fields.get("hyp") is None)
+
+    items = [item._replace(absent=is_absent(item)) for item in item_set.items]
+    if all(item.absent for item in items):
+        raise Refusal(f"--subset leaves nothing: no item has an output, not even {items[0].key!r}")
+    return replace(item_set, items=items)
 
 
 def set_up(
@@ -219,6 +270,16 @@ def _without_paired_steps(steps: Sequence[Step]) -> list[Step]:
     return [step for step in steps if step not in paired]
 
 
+def _without_lacking_optional_steps(steps: Sequence[Step], item_set: ItemSet) -> list[Step]:
+    optional = (step for step in steps if step.common["optional"])
+    lacking = {s: names for s in optional for names in lacking_inputs(s, steps, item_set)}
+    if len(lacking) == len(steps):
+        return list(steps)
+    for step, names in lacking.items():
+        logger.warning("Leaving out %s, since no item has `%s`", step.name, names[0])
+    return [step for step in steps if step not in lacking]
+
+
 def _require_inputs(step: Step, steps: Sequence[Step], item_set: ItemSet) -> None:
     if step.when and step.metric.whole_set:
         raise Refusal(f"{step.name} scores the whole set, so it takes no `when`")
@@ -233,19 +294,24 @@ def _require_inputs(step: Step, steps: Sequence[Step], item_set: ItemSet) -> Non
     for names in lacking_inputs(step, steps, item_set):
         if names[1:]:
             raise Refusal(f"{step.name} needs --gt, or --manifest with a `{names[1]}` field")
-        if (name := names[0]) in ("pred", "gt", "text", "hyp"):
+        if (name := names[0]) == "gt" and step.reference_field:
+            field_name = f"a `gt` or `{step.reference_field}` field"
+            raise Refusal(f"{step.name} needs --gt, or {field_name} in the manifest")
+        if name in ("pred", "gt", "text", "hyp"):
             raise Refusal(f"{step.name} needs --{name}, or a `{name}` field in the manifest")
         raise Refusal(f"{step.name} needs --manifest with a `{name}` field")
 
 
 def lacking_inputs(step: Step, steps: Sequence[Step], item_set: ItemSet) -> Iterator[Sequence[str]]:
     """What a step needs and no item has: each time, the names of which any one would do."""
-    derived = [name for other in steps for name in step.reads(other)]
+    supplied = [name for other in steps for name in step.reads(other)]
     fields = [name for name in step.metric.instead_of_gt if name not in step.options]
     wanted_any = (step.inputs.get("gt_x", "gt"), *fields)
     if fields and not any(item_set.has(n) or n in step.field_defaults for n in wanted_any):
         yield wanted_any
-    for name in (name for name in step.needs if name not in derived):
+    if step.reference_field and item_set.has_audio(step.reference_field):
+        supplied.append("gt")
+    for name in (name for name in step.needs if name not in supplied):
         if not (
             item_set.has(name) or (name == "gt" and step.metric.whole_set and item_set.references)
         ):

@@ -21,7 +21,7 @@ from versa.results.format import Figure, Protocol
 from versa.text.language import UNSPACED_LANGUAGES, unspaced_language_of
 
 # They say where and how fast the work is done.
-_HARMLESS = ("cache_dir", "model_cache", "batch_size")
+_HARMLESS = ("cache_dir", "model_cache", "batch_size", "optional")
 
 
 class _Figure(BaseModel, extra="forbid"):
@@ -49,8 +49,9 @@ def protocol_of(
     name = _section(recipe).name
     original = load_recipe(bundled[name]) if name in bundled else recipe
     section = _section(original)
+    conventions = original.conventions or "default"
     variants = [
-        plan_steps(original.metrics, registry, original.language, changes)
+        plan_steps(original.metrics, registry, original.language, changes, conventions)
         for changes in ((), section.also)
     ]
     figures = {}
@@ -87,7 +88,9 @@ def _writer(steps: Sequence[Step], key: str) -> Step | None:
 
 def _departures(module: ScoreModule, official: Step, item_set: ItemSet) -> Iterator[str]:
     step = module.step
-    ours, theirs = (s.common | s.options | s.field_defaults for s in (step, official))
+    ours, theirs = (
+        s.common | {"channels": s.channels} | s.options | s.field_defaults for s in (step, official)
+    )
     for name in {**theirs, **ours}:
         own, usual = ours.get(name), theirs.get(name)
         if name == "model_tag" and usual == "default":

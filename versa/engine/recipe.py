@@ -2,6 +2,7 @@
 
 import filecmp
 import glob
+import logging
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -12,6 +13,7 @@ from typing import Any
 
 import yaml
 
+from versa.conventions import Conventions, chosen_conventions
 from versa.engine.inputs import INPUT_NAMES
 from versa.errors import Refusal, did_you_mean
 from versa.io.files import read_text, user_path
@@ -23,7 +25,9 @@ from versa.registry.table import Registry
 from versa.results.format import ROW_PARTS
 
 _MAX_BYTES, _MAX_DEPTH, _MAX_VALUES = 10**6, 32, 100_000
-_SECTIONS = ("metrics", "inputs", "language", "protocol", "ranking")
+_SECTIONS = ("metrics", "inputs", "language", "conventions", "protocol", "ranking")
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,16 @@ class Recipe:
     path: Path | None = None
     protocol: Any = None
     ranking: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    conventions: Conventions | None = None
+
+    def conventions_in_force(self, override: str | None = None) -> Conventions:
+        """The caller's, else the recipe's, else the environment's. A protocol keeps its own."""
+        chosen = chosen_conventions(override, self.conventions)
+        if self.protocol is None:
+            return chosen
+        if chosen != (own := self.conventions or "default"):
+            logger.warning("A protocol keeps its own conventions, so `%s` is not applied", chosen)
+        return own
 
 
 def load_recipe(score_config: Any) -> Recipe:
@@ -126,9 +140,9 @@ def _recipe(document: Any, path: Path | None) -> Recipe:
     language = checked_language(document.get("language"))
     ranking = document.get("ranking") or {}
     ranking = checked_option("the recipe", "ranking", ranking, dict[str, list[str]])
-    return Recipe(
-        document.get("metrics"), located, language, path, document.get("protocol"), ranking
-    )
+    protocol, written = document.get("protocol"), document.get("conventions")
+    conventions = None if written is None else chosen_conventions(written)
+    return Recipe(document.get("metrics"), located, language, path, protocol, ranking, conventions)
 
 
 def _refuse_unknown(mapping: Mapping[Any, Any], known: tuple[str, ...], what: str) -> None:
@@ -181,7 +195,8 @@ _RecipeLoader.add_implicit_resolver(
 RECIPE_SHAPE = """A recipe is a list of metrics:
   - name: dnsmos
   - {name: fwhisper_wer, model_tag: openai/whisper-base}
-or a mapping with that list under `metrics`, and optionally `inputs`, `language` and `ranking`."""
+or a mapping with that list under `metrics`, and optionally `inputs`, `language`, `conventions` and
+`ranking`."""
 
 
 class EmptyRecipe(Refusal, AssertionError):
@@ -189,7 +204,11 @@ class EmptyRecipe(Refusal, AssertionError):
 
 
 def plan_steps(
-    entries: Any, registry: Registry, language: str | None = None, changes: Sequence[str] = ()
+    entries: Any,
+    registry: Registry,
+    language: str | None = None,
+    changes: Sequence[str] = (),
+    conventions: Conventions = "default",
 ) -> list[Step]:
     """Check every entry, and that no two write different things under one key.
 
@@ -208,7 +227,7 @@ def plan_steps(
     steps = []
     for metric, given in chosen:
         defaults = metric.defaults_from(given, by_name) if metric.defaults_from else {}
-        steps.append(Step(metric, {**defaults, **given}, language, separation))
+        steps.append(Step(metric, {**defaults, **given}, language, separation, conventions))
     check_keys(steps)
     return steps
 
@@ -272,6 +291,8 @@ def _refuse_clash(first: Step, second: Step) -> None:
         clash = f"{first.name} and {second.name} both write `{output.key}`"
         if output.same_if is None or written[output.key] is None:
             raise Refusal(f"{clash}. {advice}")
+        if len({step.inputs["gt_x"] for step in (first, second) if step.takes_pair}) > 1:
+            raise Refusal(f"{clash}, but differ in `against`. {advice}")
         settings = [step.options | step.field_defaults for step in (first, second)]
         for name in output.same_if:
             shared = all(name in s.parameters | s.setup_parameters for s in (first, second))

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import cast
 
 from versa.engine.chunk import Task
-from versa.engine.decoded import read_or_error
+from versa.engine.decoded import DecodedItem, read_or_error
 from versa.engine.inputs import ItemSet
 from versa.engine.plan import Plan
 from versa.engine.scoring import ScoreModule
@@ -91,7 +92,7 @@ def require_field(plan: Plan, field: str | None) -> None:
 
 
 def empty_tallies(plan: Plan) -> dict[str, Tally]:
-    signatures = {name: module.signature for name, module in plan.modules.items()}
+    signatures = {name: plan.signature(module) for name, module in plan.modules.items()}
     return {
         output.key: Tally(
             step.name,
@@ -156,11 +157,18 @@ def summary_of(plan: Plan, tallies: Mapping[str, Tally]) -> Summary:
             _score_whole_set(module, plan.item_set, entries)
         # A derived metric is also signed by the metrics whose values it took.
         others = [m for m in plan.modules.values() if m is not module and step.reads(m.step)]
-        parts = {m.step.name: m.signature for m in others if m.step.name in scored}
+        parts = {m.step.name: plan.signature(m) for m in others if m.step.name in scored}
         for output in step.outputs if others else ():
             if output.reduction:
                 entries[output.key]["signature"] = module.signature | {"parts": parts}
-    summary = new_summary(len(plan.item_set.items), plan.item_set.missing, entries)
+    items, left_out = plan.item_set.items, plan.item_set.missing
+    summary = new_summary(len(items), left_out or (i.key for i in items if i.absent), entries)
+    if summary["missing"]:
+        summary["subset"] = bool(left_out)
+    if plan.elsewhere:
+        summary["missing_lengths"] = _reference_lengths(plan)
+    if any(step.conventions == "toolkit" for step in plan.steps):
+        summary["conventions"] = "toolkit"
     if plan.settings.cluster:
         summary["cluster"] = plan.settings.cluster
     summary["inputs"] = list(plan.inputs)
@@ -173,6 +181,20 @@ def summary_of(plan: Plan, tallies: Mapping[str, Tally]) -> Summary:
     if plan.ranking:
         summary["ranking"] = {category: list(keys) for category, keys in plan.ranking.items()}
     return summary
+
+
+def _reference_lengths(plan: Plan) -> dict[str, list[int | None]]:
+    """Each error rate's deletions for the items left to other jobs, should no job have them."""
+    lengths = {}
+    for module in plan.modules.values():
+        step = module.step
+        if rates := [o for o in step.own_outputs if o.texts and isinstance(o.reduction, Ratio)]:
+            applying = (item if item.calls_for(step) else None for item in plan.elsewhere)
+            found = [module.score(DecodedItem(item)).values if item else {} for item in applying]
+            for rate in rates:
+                deleted = cast(Ratio, rate.reduction).numerator[0]
+                lengths[step.prefix + rate.key] = [values.get(deleted) for values in found]
+    return lengths
 
 
 class _ClipSet:

@@ -14,14 +14,14 @@ from typing import Any
 import numpy as np
 
 from versa.engine.decoded import DecodedItem
-from versa.engine.signals import Calls, calls_for, joined
+from versa.engine.signals import Calls, Signal, calls_for, joined
 from versa.errors import CannotScore, ModelUnavailable, Refusal, RunAborted, reason_for
-from versa.io.audio import Clip, reusing_digests
+from versa.io.audio import Clip, Waveform, reusing_digests
 from versa.io.cache import MISS, active_cache, file_digest, fingerprint, library_versions
 from versa.io.resampling import RESAMPLER_LIBRARIES, use_resampler
 from versa.isolation import isolated
 from versa.models.base import Model, libraries_of, with_parts
-from versa.notes import collect_notes
+from versa.notes import collect_details, collect_notes
 from versa.registry.entry import Output, OwnMetric
 from versa.registry.parameters import call_with_named, import_function
 from versa.registry.step import Step
@@ -30,6 +30,8 @@ from versa.results.format import ROW_PARTS, Outcome, json_ready
 AnyModel = Model[Any, Any]
 
 _RESULT_ID_LENGTH = 16
+# Larger numbers would overflow the sums and squares of the statistics.
+_LARGEST_VALUE = 1e30
 
 logger = logging.getLogger(__name__)
 
@@ -110,7 +112,11 @@ class ScoreModule(dict[str, Any]):
         if tried := decoded.item.tried.get(self.step.name):
             return tried
         try:
-            calls = calls_for(self.step, inputs := decoded.inputs_for(self.step))
+            inputs = decoded.inputs_for(self.step)
+        except CannotScore as error:
+            return self._without_input(decoded, error)
+        try:
+            calls = calls_for(self.step, inputs)
             key = self._key(decoded, calls)
         except CannotScore as error:
             return Outcome.of_failure(error)
@@ -124,6 +130,24 @@ class ScoreModule(dict[str, Any]):
             entry = {"values": outcome.values, "note": outcome.note}
             active_cache().put(key, entry, self._libraries)
         return outcome._replace(result_id=self._result_id(key))
+
+    def _without_input(self, decoded: DecodedItem, error: CannotScore) -> Outcome:
+        """In an error rate, an output that is absent or unreadable is all deletions."""
+        failure = Outcome.of_failure(error)
+        rates = [output.key for output in self.step.own_outputs if output.texts]
+        if not rates or error.side != "prediction":
+            return failure
+        try:
+            inputs = decoded.with_nothing_said().inputs_for(self.step)
+        except CannotScore:
+            return failure
+        # The silence stands for no file, so the entry's channel is not looked for in it.
+        clips = {name: each.mean for name, each in inputs.items() if isinstance(each, Waveform)}
+        if (empty := self.call(inputs | clips)).error:
+            return failure
+        if error.code == "missing_input":
+            return empty._replace(note="there is no output, so every word counts as deleted")
+        return failure._replace(values={**empty.values, **dict.fromkeys(rates)})
 
     def _make(self, calls: Calls, inputs: Mapping[str, Any]) -> Outcome:
         outcomes = {name: self.call(one) for name, one in calls.inputs.items() if one is not None}
@@ -140,8 +164,8 @@ class ScoreModule(dict[str, Any]):
         return outcome
 
     def call(self, inputs: Mapping[str, Any]) -> Outcome:
-        """Run the inference on mono clips."""
-        with reusing_digests(inputs.values()):
+        """Run the inference once."""
+        with reusing_digests(e.mean if isinstance(e, Waveform) else e for e in inputs.values()):
             return self._run(
                 lambda: self.step.inference(**self._fixed, **_as_arguments(self.step, inputs))
             )
@@ -150,7 +174,12 @@ class ScoreModule(dict[str, Any]):
         """The one place where a failure becomes a null with a reason."""
         if self.unavailable:
             return Outcome(error=self.unavailable, code="model_unavailable")
-        with collect_notes() as notes, use_resampler(self._resampler), isolated():
+        with (
+            collect_notes() as notes,
+            collect_details() as details,
+            use_resampler(self._resampler),
+            isolated(),
+        ):
             try:
                 outcome = Outcome(infer())
             except RunAborted:
@@ -161,7 +190,11 @@ class ScoreModule(dict[str, Any]):
                 outcome = Outcome(error=reason_for(failure), code="model_unavailable")
             except Exception as failure:
                 outcome = Outcome(error=reason_for(failure), code="unexpected")
-        return _validated(self.step, outcome._replace(note="; ".join(notes) or None))
+        outcome = _validated(self.step, outcome._replace(note="; ".join(notes) or None))
+        if details and outcome.values and not isinstance(self.step.metric, OwnMetric):
+            declared = (output.key for output in self.step.own_outputs if output.key in details)
+            return outcome._replace(values={**outcome.values, **{k: details[k] for k in declared}})
+        return outcome
 
     def prefetch(self, items: Sequence[DecodedItem], batch_size: int) -> None:
         """Compute in batches of like length what `score` is about to ask the models for."""
@@ -280,16 +313,21 @@ def _as_arguments(step: Step, inputs: Mapping[str, Any]) -> dict[str, Any]:
     arguments = dict(inputs)
     pred, gt = inputs.get("pred_x"), inputs.get("gt_x")
     own_rates = "gt_fs" in step.parameters
-    # Copies, so that a metric that works in place cannot change what the next one gets.
+
+    def at(rate: int, signal: Signal) -> np.ndarray:
+        """A copy, so that a metric that works in place cannot change what the next one gets."""
+        moved = signal.resampled(rate, step.metric.resampler)
+        return (moved.frames if isinstance(moved, Waveform) else moved.samples).copy()
+
     if gt is not None:
-        arguments.update({"gt_x": gt.samples.copy(), "gt_fs" if own_rates else "fs": gt.rate})
+        arguments.update({"gt_x": at(gt.rate, gt), "gt_fs" if own_rates else "fs": gt.rate})
     if pred is not None:
         rate = pred.rate if gt is None or own_rates else gt.rate
-        arguments.update(pred_x=pred.at(rate, step.metric.resampler).copy(), fs=rate)
+        arguments.update(pred_x=at(rate, pred), fs=rate)
     if references := inputs.get("gt_sources"):
         arguments["fs"] = rate = references[0].rate
         for name in ("pred_sources", "gt_sources"):
-            arguments[name] = [clip.at(rate, step.metric.resampler).copy() for clip in inputs[name]]
+            arguments[name] = [at(rate, source) for source in inputs[name]]
     return {name: value for name, value in arguments.items() if name in step.parameters}
 
 
@@ -329,14 +367,14 @@ def _validated(step: Step, outcome: Outcome) -> Outcome:
 def _storable(output: Output, value: Any) -> Any:
     if hasattr(value, "detach") and value.numel() == 1:  # A tensor's shape is often (1,).
         value = value.item()
-    if type(value) is int or (type(value) is float and math.isfinite(value)):
-        return value
     if value is None or (type(value) is str and output.reduction is None):
         return value
-    plain = json.loads(json.dumps(value, allow_nan=False, default=_from_numpy))
-    if output.reduction is not None and plain is not None and not math.isfinite(plain):
-        raise ValueError(plain)
-    return plain
+    if type(value) not in (int, float):
+        value = json.loads(json.dumps(value, allow_nan=False, default=_from_numpy))
+    is_number = isinstance(value, (int, float)) or (output.reduction and value is not None)
+    if is_number and not abs(value) <= _LARGEST_VALUE:
+        raise ValueError(value)
+    return value
 
 
 def _from_numpy(value: Any) -> Any:

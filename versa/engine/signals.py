@@ -5,15 +5,18 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from versa.dsp.permutation import best_permutation
 from versa.engine.decoded import Audio, side_of
 from versa.errors import CannotScore
-from versa.io.audio import Clip, Waveform, is_silent
+from versa.io.audio import Clip, Waveform
+from versa.io.channels import matched_channels
+from versa.models.alignment import matching_order
 from versa.registry.step import Step
 from versa.results.format import Outcome
 from versa.stats.reductions import F1, Ratio
 
 Inputs = Mapping[str, Any]
+# A waveform has several channels, and goes only to a metric that takes them all.
+Signal = Clip | Waveform
 
 
 @dataclass
@@ -41,7 +44,10 @@ def calls_for(step: Step, inputs: Inputs) -> Calls:
         return Calls({"": {**inputs, **{n: _whole(step, n, each) for n, each in audio.items()}}})
     if step.separation or any(isinstance(each, list) for each in audio.values()):
         return _by_source(step, inputs, audio)
-    if step.channels == "each":
+    is_mono = all(each.channel_count == 1 for each in audio.values())
+    if is_mono and step.lists_channels:
+        return _by_channel(step, inputs, audio)
+    if not is_mono and step.channels == "each" and not step.takes_all_channels:
         return _by_channel(step, inputs, audio)
     return Calls({"": {**inputs, **{n: _clip(step, n, each) for n, each in audio.items()}}})
 
@@ -64,6 +70,10 @@ def clips_of(audio: Audio, channels: str | int, side: str | None = None) -> list
     return clips
 
 
+def downmix(signal: Signal) -> Clip:
+    return signal.mean if isinstance(signal, Waveform) else signal
+
+
 def _listed(audio: Audio) -> list[Waveform]:
     return audio if isinstance(audio, list) else [audio]
 
@@ -73,8 +83,10 @@ def _no_such_channel(waveform: Waveform, index: int, side: str | None) -> Cannot
     return CannotScore(reason, code="invalid_audio", side=side)
 
 
-def _clip(step: Step, name: str, audio: Audio) -> Clip:
+def _clip(step: Step, name: str, audio: Audio) -> Signal:
     side, channels = side_of(step.inputs[name]), step.channels
+    if step.takes_all_channels and isinstance(audio, Waveform) and audio.channel_count > 1:
+        return audio
     clip, *others = clips_of(audio, "mean" if channels == "each" else channels, side)
     if others:
         reason = f"`{step.inputs[name]}` has {1 + len(others)} sources, where one signal is needed"
@@ -82,7 +94,7 @@ def _clip(step: Step, name: str, audio: Audio) -> Clip:
     return clip
 
 
-def _whole(step: Step, name: str, audio: Audio) -> Clip | list[Clip]:
+def _whole(step: Step, name: str, audio: Audio) -> Signal | Sequence[Signal]:
     """For a metric that takes all the sources at once, or that gathers a set."""
     if name in ("pred_sources", "gt_sources"):
         return _sources(step, name, audio)
@@ -92,14 +104,16 @@ def _whole(step: Step, name: str, audio: Audio) -> Clip | list[Clip]:
     return clips[0] if len(clips) == 1 else clips
 
 
-def _sources(step: Step, name: str, audio: Audio) -> list[Clip]:
-    """One for each file of a list. Those of a single file are its channels, under `each`."""
+def _sources(step: Step, name: str, audio: Audio) -> Sequence[Signal]:
+    """One for each file of a list. A single file's are its channels, if the entry says so."""
     side = side_of(step.inputs[name])
+    is_split = step.channels == "each" and not step.takes_all_channels
     if isinstance(audio, Waveform) and step.inputs[name] in ("pred", "gt"):
-        if step.channels != "mean" or not audio.has_unlike_channels:
-            return clips_of(audio, step.channels, side)
+        chosen = "mean" if step.common["channels"] is None else step.channels
+        if chosen != "mean" or not audio.has_unlike_channels:
+            return clips_of(audio, chosen, side)
         reason = f"the {side} is one file; if its channels are the sources, give `channels: each`"
-    elif step.channels == "each" and any(one.has_unlike_channels for one in _listed(audio)):
+    elif is_split and any(one.has_unlike_channels for one in _listed(audio)):
         reason = f"the {side}'s sources have unlike channels: give `channels` as mean or an index"
     else:
         return [_clip(step, name, one) for one in _listed(audio)]
@@ -107,23 +121,11 @@ def _sources(step: Step, name: str, audio: Audio) -> list[Clip]:
 
 
 def _by_channel(step: Step, inputs: Inputs, audio: Mapping[str, Waveform]) -> Calls:
-    counts = {step.inputs[name]: each.channel_count for name, each in audio.items()}
-    count, notes = max(counts.values()), []
-    if set(counts.values()) - {1, count}:
-        listed = " and ".join(f"{number} in `{name}`" for name, number in counts.items())
-        raise CannotScore(f"the channels do not pair up: {listed}", code="invalid_audio")
-    if mono := [f"`{name}`" for name, number in counts.items() if number < count]:
-        notes.append(f"{' and '.join(mono)} is mono, and was set against each of {count} channels")
-    calls: dict[str, Inputs | None] = {}
-    unused = []
-    for index in range(count):
-        clips = {name: each.channel(index) for name, each in audio.items()}
-        calls[f"channel {index}"] = {**inputs, **clips}
-        if all(is_silent(clip.samples) for clip in clips.values()):
-            unused.append(f"channel {index}")
-    if 0 < len(unused) < count:
-        calls |= dict.fromkeys(unused)
-        notes.append(f"left out as silent: {', '.join(unused)}")
+    channels, notes = matched_channels({step.inputs[name]: each for name, each in audio.items()})
+    calls = {
+        f"channel {index}": clips and {**inputs, **{n: clips[step.inputs[n]] for n in audio}}
+        for index, clips in enumerate(channels)
+    }
     return Calls(calls, "channels", notes)
 
 
@@ -136,7 +138,8 @@ def _by_source(step: Step, inputs: Inputs, audio: Mapping[str, Audio]) -> Calls:
         raise CannotScore(reason, code="invalid_field", side="text")
     if references := sources.get("gt_x"):
         rate, estimates = references[0].rate, sources["pred_x"]
-        order = best_permutation(*([c.at(rate) for c in clips] for clips in sources.values()))
+        mixed = ([downmix(each).resampled(rate) for each in side] for side in sources.values())
+        order = matching_order(*mixed)
         sources["pred_x"] = [estimates[index] for index in order]
     others = {name: _clip(step, name, each) for name, each in audio.items() if name not in sides}
     calls: dict[str, Inputs | None] = {

@@ -173,7 +173,8 @@ def _score(answer: Answer) -> tuple[Mapping[str, Any], set[Weights]]:
         for name, value in answer.item.items()
     }
     inputs = {"manifest": [{"key": "check", **item}]}
-    plan = make_plan(all_metrics(), [answer.entry], inputs, Settings(no_cache=True, num_workers=0))
+    settings = Settings(no_cache=True, num_workers=0)
+    plan = make_plan(all_metrics(), [answer.entry], inputs, settings, conventions="default")
     rows: list[Mapping[str, Any]] = []
     run(plan, rows.append)
     if errors := rows[0].get("errors"):

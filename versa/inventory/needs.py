@@ -52,7 +52,11 @@ class Needs:
 def recipe_steps(recipe: Any) -> list[Step]:
     """Of a recipe's path or bundled name, or of a metric's name with its default options."""
     loaded = _load(recipe)
-    return plan_steps(loaded.metrics, all_metrics(), loaded.language)
+    return _steps(loaded, loaded.metrics)
+
+
+def _steps(recipe: Recipe, entries: Any) -> list[Step]:
+    return plan_steps(entries, all_metrics(), recipe.language, (), recipe.conventions_in_force())
 
 
 def listed_needs(recipe: Any, languages: Sequence[str]) -> list[Needs]:
@@ -65,7 +69,7 @@ def listed_needs(recipe: Any, languages: Sequence[str]) -> list[Needs]:
     if isinstance(entries, list):
         own = list(filter(None, map(_own_function, entries)))
         entries = [entry for entry in entries if not _own_function(entry)]
-    steps = plan_steps(entries, all_metrics(), loaded.language) if entries or not own else []
+    steps = _steps(loaded, entries) if entries or not own else []
     needs = [step_needs(step, "list", languages) for step in steps]
     return needs + [Needs(name, problem=_NOT_RUN) for name in own]
 

@@ -27,8 +27,6 @@ _MAX_CHANNELS = 64
 _LIKE_CHANNELS = 1e-4
 # No mix overshoots by 48 dB, but integers that were cast to floats do.
 _MAX_PEAK = 256
-_UNREMARKABLE_S = 0.1
-_MAX_MISSING_SHARE = 0.2
 # The codes for audio that was read but is unfit to be measured, each with its wording.
 UNFIT_AUDIO = {
     "silent": "silent {side}",
@@ -130,6 +128,10 @@ class Waveform:
         spread = self.frames.var(axis=1).mean()
         return bool(spread > max(_SILENT_SPAN**2, _LIKE_CHANNELS * self.frames.var()))
 
+    @cached_property
+    def channel_digests(self) -> list[str]:
+        return [self.channel(at).digest for at in range(self.channel_count)]
+
     def mono(self) -> Clip:
         """The mean of the channels, unless they cancel each other."""
         _require_uncancelled(self.frames, self.mean.samples, self.name)
@@ -139,6 +141,12 @@ class Waveform:
         if self.channel_count == 1:
             return self.mean
         return Clip(self.frames[:, index].astype(np.float64), self.rate)
+
+    def resampled(self, rate: int, resampler: Resampler = "soxr") -> "Waveform":
+        if rate == self.rate:
+            return self
+        channels = [self.channel(at).at(rate, resampler) for at in range(self.channel_count)]
+        return Waveform(np.column_stack(channels), rate, self.name)
 
 
 def _checked_rate(rate: float, name: str) -> int:
@@ -248,17 +256,21 @@ def unfit(code: str, side: str, detail: str = "", partial: Any = None) -> Cannot
 def require_sound(clip: Clip, side: str, min_duration_s: float = 0.0) -> None:
     """Refuse a clip that is silent, short, or holds less sound than `min_duration_s`.
 
-    `side` is "prediction" or "reference". Sound is what lies within 40 dB of the loudest frame.
+    `side` is "prediction" or "reference".
     """
     if is_silent(clip.samples):
         raise unfit("silent", side)
     if not min_duration_s:
         return
     require_duration(clip, side, min_duration_s)
+    if (found_s := sound_s(clip)) < min_duration_s:
+        raise unfit("too_little_speech", side, f"{found_s:.2f} s, {min_duration_s:g} s needed")
+
+
+def sound_s(clip: Clip) -> float:
+    """The seconds that lie within 40 dB of the loudest frame."""
     power = frame_power(clip.samples, max(2, round(clip.rate * _ACTIVITY_FRAME_S)))
-    sound_s = clip.duration_s * np.mean(power > power.max() * 10 ** (-_ACTIVITY_RANGE_DB / 10))
-    if sound_s < min_duration_s:
-        raise unfit("too_little_speech", side, f"{sound_s:.2f} s, {min_duration_s:g} s needed")
+    return clip.duration_s * float(np.mean(power > power.max() * 10 ** (-_ACTIVITY_RANGE_DB / 10)))
 
 
 def require_duration(clip: Clip, side: str, min_s: float = 0.0, max_s: float = np.inf) -> None:
@@ -268,15 +280,3 @@ def require_duration(clip: Clip, side: str, min_s: float = 0.0, max_s: float = n
     if clip.duration_s > max_s:
         limit = f"the limit is {max_s:.0f} s; score it in shorter pieces"
         raise unfit("too_long", side, f"{round(clip.duration_s, 1):g} s, and {limit}")
-
-
-def require_coverage(pred: Clip, gt: Clip) -> None:
-    """Guard a measure that matches patches, and so would not notice that some are missing."""
-    lengths = f"the prediction lasts {pred.duration_s:.2f} s, the reference {gt.duration_s:.2f} s"
-    missing_s = gt.duration_s - pred.duration_s
-    if missing_s > _MAX_MISSING_SHARE * gt.duration_s:
-        raise unfit(
-            "length_mismatch", "pair", f"{lengths}; over {_MAX_MISSING_SHARE:.0%} is missing"
-        )
-    if abs(missing_s) > _UNREMARKABLE_S:
-        note(f"{lengths}; what only one of them holds may not count")

@@ -21,7 +21,7 @@ from typing import Any
 
 import numpy as np
 
-from versa.io.audio import Clip
+from versa.io.audio import Clip, Waveform
 from versa.io.cache_size import BLOCK_BYTES, limit_bytes, trim
 from versa.io.files import write_atomically
 
@@ -132,7 +132,7 @@ class Cache:
     def _read(self, filed: str, key: str, libraries: Libraries) -> bytes | None:
         path = self._path(filed)
         if not path.exists():
-            # The first release filed entries under the bare key. One still holds if no library
+            # Older entries are filed under the bare key. One still holds if no library
             # was installed since, unless a tokenizer made it: that release could use an empty one.
             path = self._path(key)
             if "tokenizers" in libraries or path.stat().st_mtime < self._installed_at(libraries):
@@ -213,6 +213,8 @@ def file_digest(path: Path) -> str:
 def _stand_in(value: Any) -> Any:
     if isinstance(value, Clip):
         return {"clip": value.digest}
+    if isinstance(value, Waveform):
+        return {"channels": value.channel_digests}
     if isinstance(value, np.ndarray):
         return {"array": [value.dtype.str, value.shape, value.tobytes()]}
     if isinstance(value, bytes):

@@ -1,14 +1,16 @@
-"""The length rule and the delay rule of every metric that compares a pair sample by sample."""
+"""The rules on lengths, delay and DC offset of the metrics that compare a pair."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from versa.dsp.delay import Delay, find_delay
+from versa.dsp.permutation import best_permutation
 from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, is_silent, require_duration, unfit
+from versa.io.audio import Clip, Samples, Waveform, frame_power, is_silent, require_duration, unfit
 from versa.models.base import Model
 from versa.notes import note
 
@@ -21,22 +23,26 @@ LENGTH_TOLERANCE_SHARE = 0.1
 UNNOTED_CUT_S = 0.02
 # Spectrograms place a delay only to within a few milliseconds.
 _CLEAR_INEXACT_DELAY_S = 0.007
-# An offset is noted if it costs half a decibel, and is more than rounding to 16 bits leaves.
+# An offset matters if it costs half a decibel, and is more than rounding to 16 bits leaves.
 _OFFSET_SHARE, _MIN_OFFSET = 0.1, 1e-4
-
-
-def checked_pair(pred_x: ArrayLike, gt_x: ArrayLike, fs: int) -> tuple[Clip, Clip]:
-    return checked_clip(pred_x, fs, "the prediction"), checked_clip(gt_x, fs, "the reference")
+# A frame holds sound if it is within 30 dB of the loudest frame. It stands out from the
+# background if it is also 10 dB above the quietest tenth of the frames.
+_SOUND_FRAME_S, _SOUND_RANGE, _ABOVE_BACKGROUND = 0.02, 1e-3, 10
+_MAX_MISSING_SHARE = 0.2
 
 
 def checked_clip(samples: ArrayLike, fs: int, name: str) -> Clip:
-    clip = Clip.of(samples, fs, name)
+    return checked_waveform(samples, fs, name).mono()
+
+
+def checked_waveform(samples: ArrayLike, fs: int, name: str) -> Waveform:
+    waveform = Waveform.of(samples, fs, name)
     if fs < MIN_RATE:
         raise CannotScore(
             f"the sample rate is {fs} Hz, and at least {MIN_RATE} Hz is needed",
             code="unsupported_rate",
         )
-    return clip
+    return waveform
 
 
 def require_reference(gt: Clip, min_duration_s: float) -> None:
@@ -46,44 +52,45 @@ def require_reference(gt: Clip, min_duration_s: float) -> None:
     require_duration(gt, "reference", min_duration_s)
 
 
-def aligned(
-    pred: Clip,
-    gt: Clip,
-    compensate_delay: bool,
-    harmless_delay_s: float = 0.001,
-    offset_counts: bool = True,
-) -> tuple[Clip, Clip]:
-    """The pair on its common length, with any delay removed or noted, and a DC offset noted.
+def aligned(pred: Clip, gt: Clip, delay: int) -> tuple[Clip, Clip]:
+    """The pair on its common length, once this many samples of delay are removed.
 
     Raises:
-        CannotScore: The lengths differ by more than the tolerance.
+        CannotScore: The lengths differ by more than the tolerance, or more sound than that is cut.
     """
-    shift = delay_to_remove(pred, gt, compensate_delay, harmless_delay_s)
-    require_like_lengths(pred, gt, shift)
-    note_cut(pred, gt, shift)
-    moved = shifted(pred, gt, shift)
+    require_like_lengths(pred, gt, delay)
+    if delay:
+        require_no_sound_cut(pred, gt, delay)
+    note_cut(pred, gt, delay)
+    moved = shifted(pred, gt, delay)
     length = min(len(clip.samples) for clip in moved)
     cut_pred, cut_gt = (Clip(clip.samples[:length], gt.rate) for clip in moved)
     for whole, cut, side in ((pred, cut_pred, "prediction"), (gt, cut_gt, "reference")):
         if is_silent(cut.samples) and not is_silent(whole.samples):
             raise unfit("silent", side, "on the pair's common length")
-    if offset_counts:
-        note_offset(cut_pred.samples, cut_gt.samples)
     return cut_pred, cut_gt
 
 
-def note_offset(pred: Samples, gt: Samples) -> None:
-    """Nobody hears a constant, but it counts as error wherever means are not removed."""
-    if is_silent(pred) or is_silent(gt):
-        return
-    gain = (pred - pred.mean()) @ (gt - gt.mean()) / (len(gt) * gt.var())
-    error = pred - gain * gt
+def without_offset(pred: Clip, gt: Clip, remove: bool) -> tuple[Clip, Clip]:
+    """An aligned pair, without its means if a DC offset matters and is to be removed.
+
+    Nobody hears a constant, but it counts as error. A pair with no such offset is left as it is,
+    so that its scores equal those of the metrics' published code.
+    """
+    if is_silent(pred.samples) or is_silent(gt.samples):
+        return pred, gt
+    pred_mean, gt_mean = pred.samples.mean(), gt.samples.mean()
+    centred_pred, centred_gt = pred.samples - pred_mean, gt.samples - gt_mean
+    error = pred.samples - gt.samples * (centred_pred @ centred_gt) / (centred_gt @ centred_gt)
     offset = error.mean()
-    if abs(offset) > _MIN_OFFSET and (share := offset**2 / (error**2).mean()) > _OFFSET_SHARE:
-        note(
-            f"a DC offset makes up {share:.0%} of the waveform's error: the prediction's mean is "
-            f"{pred.mean():.4f} and the reference's {gt.mean():.4f}"
-        )
+    if abs(offset) <= _MIN_OFFSET or (share := offset**2 / (error**2).mean()) <= _OFFSET_SHARE:
+        return pred, gt
+    means = f"the prediction's mean is {pred_mean:.4f} and the reference's {gt_mean:.4f}"
+    if remove:
+        note(f"a DC offset was removed: {means}")
+        return Clip(centred_pred, gt.rate), Clip(centred_gt, gt.rate)
+    note(f"a DC offset makes up {share:.0%} of the waveform's error: {means}")
+    return pred, gt
 
 
 def require_like_lengths(pred: Clip, gt: Clip, delay: int = 0) -> None:
@@ -93,24 +100,109 @@ def require_like_lengths(pred: Clip, gt: Clip, delay: int = 0) -> None:
         raise unfit("length_mismatch", "pair", f"{lengths_of(pred, gt)}; {tolerated}")
 
 
+def require_no_sound_cut(pred: Clip, gt: Clip, delay: int) -> None:
+    """Refuse a pair that would lose too much sound by being cut to its common length."""
+    common = min(len(clip.samples) for clip in shifted(pred, gt, delay))
+    tolerance = length_tolerance(pred, gt)
+    for clip, start, side in ((pred, delay, "prediction"), (gt, -delay, "reference")):
+        if len(clip.samples) - common > tolerance:
+            size, power = _frame_powers(clip)
+            starts = np.arange(len(power)) * size - max(0, start)
+            least = max(power.max() * _SOUND_RANGE, np.quantile(power, 0.1) * _ABOVE_BACKGROUND)
+            cut = size * int(np.sum((power > least) & ((starts < 0) | (starts >= common))))
+            if cut > tolerance:
+                raise _unmatched_sound(pred, gt, side, cut)
+
+
+def require_coverage(pred: Clip, gt: Clip, whole_clip: bool, any_timing: bool = False) -> None:
+    """Guard a measure that matches patches, and so hardly notices what only one side holds.
+
+    Args:
+        any_timing: The measure is made for speech with its own pace, so the tolerance is the share.
+    """
+    if pred.duration_s < (1 - _MAX_MISSING_SHARE) * gt.duration_s:
+        missing = f"{lengths_of(pred, gt)}; over {_MAX_MISSING_SHARE:.0%} is missing"
+        raise unfit("length_mismatch", "pair", missing)
+    if whole_clip:
+        require_no_extra_sound(pred, gt, "prediction", any_timing)
+        require_no_extra_sound(pred, gt, "reference", any_timing)
+    if (any_timing or not whole_clip) and length_difference(pred, gt) > length_tolerance(pred, gt):
+        note(f"{lengths_of(pred, gt)}; what only one of them holds may not count")
+
+
+def require_no_extra_sound(pred: Clip, gt: Clip, side: str, any_timing: bool = False) -> None:
+    """Refuse a pair in which this side is the longer one by more than silence at its ends."""
+    own, other = (pred, gt) if side == "prediction" else (gt, pred)
+    surplus, tolerance = len(own.samples) - len(other.samples), length_tolerance(pred, gt)
+    if any_timing:
+        tolerance = LENGTH_TOLERANCE_SHARE * len(own.samples)
+    if surplus <= tolerance:
+        return
+    (size, own_power), (_, other_power) = _frame_powers(own), _frame_powers(other)
+    # A loud addition must not make the rest of its clip pass for silence.
+    own_span = _span(own_power, min(own_power.max(), other_power.max()))
+    if (extra := size * (own_span - _span(other_power, other_power.max()))) > tolerance:
+        raise _unmatched_sound(pred, gt, side, min(surplus, extra))
+
+
+def _frame_powers(clip: Clip) -> tuple[int, Samples]:
+    size = min(round(_SOUND_FRAME_S * clip.rate), len(clip.samples))
+    return size, frame_power(clip.samples, size)
+
+
+def _span(power: Samples, loudest: float) -> int:
+    """Frames from the first sound to the last."""
+    return int(np.ptp(np.flatnonzero(power >= loudest * _SOUND_RANGE))) + 1
+
+
+def _unmatched_sound(pred: Clip, gt: Clip, side: str, length: int) -> CannotScore:
+    unmatched = f"{length / gt.rate:.2f} s of the {side}'s sound has no counterpart"
+    return unfit("length_mismatch", "pair", f"{lengths_of(pred, gt)}; {unmatched}")
+
+
+def downmixes(pred: Waveform, gt: Waveform) -> tuple[Clip, Clip]:
+    """The clips in which a delay is looked for: the first channels, if the channels cancel."""
+    cancel = any(each.channel_count > 1 and is_silent(each.mean.samples) for each in (pred, gt))
+    return (pred.channel(0), gt.channel(0)) if cancel else (pred.mean, gt.mean)
+
+
 def delay_to_remove(
-    pred: Clip, gt: Clip, compensate_delay: bool, harmless_delay_s: float = 0.001
+    delay: Delay | None, rate: int, compensate_delay: bool, harmless_delay_s: float
 ) -> int:
     """The delay in samples if it is to be compensated, or else 0. Either way it is noted."""
-    delay = DelayFinder().one((pred, gt))
-    if delay is None:
-        if compensate_delay:
-            note("no delay was compensated: the two signals are too unlike to find one")
+    if delay is None or not delay["samples"]:
         return 0
-    size_s = abs(delay["samples"]) / gt.rate
+    size_s = abs(delay["samples"]) / rate
     described = f"{size_s * 1000:.4g} ms {'late' if delay['samples'] > 0 else 'early'}"
     if compensate_delay:
-        if size_s:
-            note(f"delay compensated: the prediction was {described}")
+        note(f"delay compensated: the prediction was {described}")
         return delay["samples"]
     if size_s > (harmless_delay_s if delay["exact"] else _CLEAR_INEXACT_DELAY_S):
         note(f"the prediction is {described}, which counts against it; see compensate_delay")
     return 0
+
+
+def delay_of_sources(estimates: Sequence[Clip], references: Sequence[Clip]) -> Delay | None:
+    """The delay between the sums of separated sources, which do not depend on their order."""
+    if not (estimates and references):
+        return None
+
+    def summed(clips: Sequence[Clip]) -> Clip:
+        length = min(len(clip.samples) for clip in clips)
+        return Clip(np.sum([clip.samples[:length] for clip in clips], axis=0), clips[0].rate)
+
+    return DelayFinder().one((summed(estimates), summed(references)))
+
+
+def matching_order(estimates: Sequence[Clip], references: Sequence[Clip]) -> list[int]:
+    """For each reference, the index of its estimate, however late the estimates are."""
+    delay = delay_of_sources(estimates, references)
+    shift = delay["samples"] if delay else 0
+    return best_permutation(
+        [clip.samples[max(0, shift) :] for clip in estimates],
+        [clip.samples[max(0, -shift) :] for clip in references],
+        zero_mean=True,
+    )
 
 
 def shifted(pred: Clip, gt: Clip, delay: int) -> tuple[Clip, Clip]:
@@ -121,9 +213,9 @@ def shifted(pred: Clip, gt: Clip, delay: int) -> tuple[Clip, Clip]:
 
 
 def length_difference(pred: Clip, gt: Clip, delay: int = 0) -> int:
-    """In samples. A late prediction may be longer by its compensated delay."""
+    """In samples. A late prediction may be longer by its delay, and an early one shorter."""
     surplus = len(pred.samples) - len(gt.samples)
-    return max(0, surplus - max(0, delay)) if surplus > 0 else -surplus
+    return max(0, surplus - max(0, delay), min(0, delay) - surplus)
 
 
 def length_tolerance(pred: Clip, gt: Clip) -> float:

@@ -19,7 +19,7 @@ class Source:
         size: In bytes, of the file or of the repository's file of weights.
         sha256: Of the same file; None if nobody has published it.
         commit: The repository's revision; None follows its main branch.
-        torch_hub: The subfolder of torch hub's in which versa's first release left the file.
+        torch_hub: The subfolder of torch hub's in which the file may already lie.
         part_of: The model whose settings it holds.
         checked: This project has run these trained weights against outside values.
     """

@@ -46,6 +46,7 @@ class Output:
         label: Its name in a paper, such as `WER`. The default is its key.
         unit: Such as `dB`. With `%`, tables show a hundred times the value.
         digits: The decimals that tables give it. The default gives about four figures.
+        optional: A row holds the key only if it has a value for it.
     """
 
     key: str
@@ -62,6 +63,7 @@ class Output:
     label: str | None = None
     unit: str | None = None
     digits: int | None = None
+    optional: bool = False
 
     def __post_init__(self) -> None:
         if self.reduction == Mean():
@@ -113,6 +115,10 @@ class Metric:
         targets: Further fields: those that an item is scored against, such as a gold label.
             Systems can be compared only where they are equal.
         audio_fields: Those of the fields that name further audio. Each arrives as a `Clip`.
+        reference_field: A field of audio that takes the place of `gt` in the items that have it,
+            unless the recipe's entry gives `against`.
+        channels: What it gets of audio with several channels, unless the recipe's entry chooses:
+            their `mean`; `each` in a call of its own; or `all` at once, as samples by channels.
         multichannel: A function of the prediction, as samples by channels, and its rate; then of
             the reference and its rate, if the inference takes one; and of the options. Under
             `channels: each` it gives the values of the whole, otherwise the mean of the channels'.
@@ -154,6 +160,8 @@ class Metric:
     fields: Sequence[str] | None = None
     targets: Sequence[str] = ()
     audio_fields: Sequence[str] = ()
+    reference_field: str | None = None
+    channels: Literal["mean", "each", "all"] = "mean"
     multichannel: Target | None = None
     derived: bool = False
     cached: bool = True

@@ -14,6 +14,8 @@ TEXT_LIBRARIES = (
     *("regex", "unicode-rbnf", "whisper-normalizer"),
 )
 DELAY_FINDER = "versa.models.alignment:DelayFinder"
+# Every metric that compares frames gives the delay that it found, and all find the same one.
+FOUND_DELAY = Output("delay_ms", reduction=None, same_if=())
 DNSMOS_PRO = {
     "dnsmos_pro_bvcc": "synthetic speech (BVCC)",
     "dnsmos_pro_nisqa": "calls (the NISQA corpus)",

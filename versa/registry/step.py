@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeInt
 
+from versa.conventions import Conventions, toolkit_options
 from versa.errors import CannotScore, Refusal, did_you_mean
 from versa.io.resampling import Resampler
 from versa.registry import parameters
@@ -19,8 +20,10 @@ Channels = Literal["mean", "each"] | NonNegativeInt
 
 # What any entry may set, unless its metric has an option of that name: the type and the default.
 _COMMON_OPTIONS: dict[str, tuple[Any, Any]] = {
-    "against": (str, "gt"),
-    "channels": (Channels, "mean"),
+    "against": (str | None, None),
+    "channels": (Channels | None, None),
+    "optional": (bool, False),
+    "pair_rate": (Literal["reference", "lower"], "reference"),
     "pooling": (Literal["counts", "mean"], "counts"),
     "resampler": (Resampler | None, None),
     "when": (dict[str, Any] | None, None),
@@ -32,12 +35,14 @@ class Step:
 
     Args:
         separation: The recipe scores separated sources, so each source's value is written too.
+        conventions: Whose values the options have that `given` leaves out.
 
     Attributes:
         name: What its errors and notes go under: the prefix and the metric's name.
         options: Every option, defaults included.
         field_defaults: Per-item fields that the recipe gives for all items.
         inputs: By parameter, the input (`pred`, `gt`, `text`) or field of audio that fills it.
+        reference_field: The field of audio that fills `gt_x` in the items that have it, if any.
         channels: Whether channels are averaged or scored one by one, or which one is taken.
         resampler: What replaces the resamplers of the metric and its models, if anything.
         when: It applies only to items in which each of these fields has one of these values.
@@ -49,9 +54,10 @@ class Step:
         given: Mapping[str, Any],
         language: str | None,
         separation: bool = False,
+        conventions: Conventions = "default",
     ) -> None:
-        self.metric, self.separation = metric, separation
-        self._arguments = (metric, given, language, separation)
+        self.metric, self.separation, self.conventions = metric, separation, conventions
+        self._arguments = (metric, given, language, separation, conventions)
         self.prefix = entry_prefix(metric, given)
         given = {name: value for name, value in given.items() if name != "prefix"}
         # Some of the public toolkit's recipes spell out this default.
@@ -67,6 +73,10 @@ class Step:
             for name, parameter in (self.parameters | self.setup_parameters).items()
             if parameter.role in ("option", "field")
         }
+        self.inputs = {name: INPUTS[name] for name in self.parameters if name in INPUTS}
+        self.inputs |= {name: name for name in metric.audio_fields}
+        if conventions == "toolkit":
+            given = self._with_toolkit_options(given, settable)
         self.common = {
             name: checked_option(metric.name, name, given.pop(name), annotation)
             if name in given and name not in settable
@@ -76,9 +86,13 @@ class Step:
         self.when = {name: _spellings(each) for name, each in (self.common["when"] or {}).items()}
         self.resampler: Resampler | None = self.common["resampler"]
         self.channels: Channels = self.common["channels"]
-        self.inputs = {name: INPUTS[name] for name in self.parameters if name in INPUTS}
-        self.inputs |= {name: name for name in metric.audio_fields}
-        if (against := self.common["against"]) != "gt":
+        if self.channels is None:
+            # A source's channels cannot be scored in calls of their own.
+            is_mixed = metric.channels == "mean" or (separation and metric.channels == "each")
+            self.channels = "mean" if is_mixed else "each"
+        against = self.common["against"]
+        self.reference_field = metric.reference_field if against is None else None
+        if against not in (None, "gt"):
             if "gt_x" not in self.inputs:
                 raise Refusal(f"{metric.name} compares no pair of clips, so it takes no `against`")
             if against in ("pred", "text", "hyp", "key"):
@@ -106,6 +120,20 @@ class Step:
                 parameters.call_with_named(import_function(metric, metric.check), self.options)
             except ValueError as error:
                 raise Refusal(f"{metric.name}: {error}") from error
+
+    def _with_toolkit_options(
+        self, given: Mapping[str, Any], settable: Mapping[str, Parameter]
+    ) -> dict[str, Any]:
+        # In another package's metric, an option of the same name may mean something else.
+        is_ours = str(self.metric.inference).startswith("versa.")
+        accepted = {name for name, each in settable.items() if is_ours and each.role == "option"}
+        if set(self.inputs.values()) - {"text"}:
+            accepted |= {"channels", "pair_rate", "resampler"} - settable.keys()
+        if self.metric.reference_field:
+            accepted.add("against")
+        options = toolkit_options(self.metric.name, accepted)
+        # The toolkit's recipes spell out `model_tag: default`, which means its own default.
+        return options | {n: v for n, v in given.items() if n not in options or v != "default"}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Step, self._arguments
@@ -138,13 +166,27 @@ class Step:
 
     def takes(self, source: str) -> bool:
         """Whether it is given `pred`, `gt`, `text` or a field's audio when there is one."""
-        return source in self.inputs.values()
+        return source in self.inputs.values() or source == self.reference_field
+
+    def decodes(self, source: str) -> bool:
+        """Whether this audio must be read for it, if only for the reference's rate."""
+        return self.takes(source) or (source == "gt" and self.common["pair_rate"] == "lower")
+
+    @property
+    def takes_all_channels(self) -> bool:
+        return self.channels == "each" and self.metric.channels == "all"
+
+    @property
+    def lists_channels(self) -> bool:
+        """Whether its entry asks for each channel's value, even of mono audio."""
+        return self.common["channels"] == "each"
 
     @property
     def signed_common(self) -> dict[str, Any]:
-        """Which signals it is given, where that is not the default."""
-        names = ("against", "channels") if self.audio else ()
-        return {n: self.common[n] for n in names if self.common[n] != _COMMON_OPTIONS[n][1]}
+        """Which signals it is given, unless they are downmixes at the rate of `gt`."""
+        chosen = {**self.common, "channels": self.channels}
+        plain = {"against": (None, "gt"), "channels": ("mean",), "pair_rate": ("reference",)}
+        return {n: chosen[n] for n in plain if self.audio and chosen[n] not in plain[n]}
 
     @property
     def takes_pair(self) -> bool:
@@ -161,8 +203,12 @@ class Step:
         if "pred_x" in self.inputs and (self.separation or self.channels == "each"):
             # A mean over channels or sources is no longer 0 or 1.
             outputs = [replace(out, pass_fail=False) for out in outputs]
-            kinds = ["channels"] * (self.channels == "each") + ["sources"] * self.separation
-            outputs += [Output(f"{o.key}_{kind}", reduction=None) for o in scores for kind in kinds]
+            for key in (out.key for out in scores):
+                if self.channels == "each":
+                    optional = not self.lists_channels
+                    outputs.append(Output(f"{key}_channels", reduction=None, optional=optional))
+                if self.separation:
+                    outputs.append(Output(f"{key}_sources", reduction=None))
         return outputs
 
     @cached_property

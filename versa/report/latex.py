@@ -47,13 +47,16 @@ def as_latex(comparison: Comparison) -> str:
         rows.append([_text(system), *(_value(comparison, each) for each in row)])
         rows.append(["", *(_small(each.interval if each else "") for each in row)])
     widths = [max(map(len, ["System", *comparison["systems"]])), *map(len, titles)]
-    caption = " ".join([values_caption(comparison), *(n for n in notes(comparison) if n[0] == "‡")])
+    subsets = ", ".join(comparison.get("subsets", ()))
+    subset = f" Only a subset of the test set was scored for {subsets}." if subsets else ""
+    caveats = (note for note in notes(comparison) if note[0] == "‡")
+    caption = " ".join([values_caption(comparison) + subset, *caveats])
     lines = [r"% Needs \usepackage{booktabs}", *_tables(caption, rows, widths)]
     for grid in grids.summary_grids(comparison):
-        lines += _grid(grid, grid.caption)
+        lines += _grid(grid, grid.caption + subset)
     for grid in grids.breakdown_grids(comparison).values():
         # LaTeX holds only so many tables that wait for a place.
-        lines += [*_grid(grid, grids.breakdown_caption(comparison)), r"\clearpage"]
+        lines += [*_grid(grid, grids.breakdown_caption(comparison) + subset), r"\clearpage"]
     lines += [f"% {printable(warning)}" for warning in comparison["warnings"]]
     return "\n".join(lines) + "\n"
 

@@ -37,7 +37,7 @@ def emphasis(row: Row, metric: str) -> dict[str, list[Word]]:
         row.get(f"{prefix}emphasis_{name}") or []
         for name in ("source_words", "gold", "words", "expected", "detected")
     )
-    # The first release recorded no scores, and gold words that were given have none.
+    # Older rows record no scores, and gold words that were given have none.
     source_scores, scores = (
         dict(enumerate(row.get(f"{prefix}emphasis_{name}_scores") or ()))
         for name in ("source", "word")

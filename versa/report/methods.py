@@ -100,6 +100,13 @@ def _of_metric(matched: MatchedResults, measures: Sequence[Measure], named: str)
         return
     models = dict.fromkeys(f"{n} (revision {r})" for n, r in weights_in(signature.get("models")))
     yield f"We computed {named}{f' with {_listed([*models])}' * bool(models)}."
+    if against := signature.get("options", {}).get("against"):
+        rows = (row for file in matched.files.values() for row in file.rows.values())
+        others = any(row.get(first.key) and against not in row.inputs for row in rows)
+        otherwise = ", or with its reference recording if it has none" if others else ""
+        yield f"Each output was compared with its {against}{otherwise}."
+    elif first.metric and first.metric.reference_field:
+        yield "Each output was compared with its reference recording."
     if first.output.texts:
         # `auto` picks a normaliser by each item's language, and the rows say which.
         rows = (row for file in matched.files.values() for row in file.rows.values())

@@ -17,13 +17,12 @@ from versa.report.grid import Grid
 from versa.report.signatures import weights_in
 from versa.results.paths import summary_path
 from versa.results.protocol import caveats, figure_text
-from versa.results.remarks import RemarkCounts
+from versa.results.remarks import RemarkCounts, scope_remarks
 from versa.results.units import CLIP
 
 MARK_STYLES = {"better": "green", "worse": "red", "baseline": "dim", "best": "bold"}
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_MISSING_SHOWN = 5
 _UNWRAPPED_WIDTH = 200
 
 
@@ -189,6 +188,4 @@ def remark_lines(summary: Mapping[str, Any], remarks: RemarkCounts) -> Iterator[
         for step, entry in by_step.items():
             if message := entry.get(kind.removesuffix("s")):
                 yield style, f"{step} {verb} the set: {message}"
-    if missing := summary["missing"]:
-        named = ", ".join(missing[:_MISSING_SHOWN]) + (" ..." if missing[_MISSING_SHOWN:] else "")
-        yield "red", f"No prediction for {len(missing)} of the keys: {named}"
+    yield from (("bold", line) for line in scope_remarks(summary))

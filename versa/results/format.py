@@ -4,7 +4,7 @@ import json
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypedDict
 
@@ -24,11 +24,16 @@ RESULT_FORMAT = 1
 ROW_PARTS = ("key", "input", "errors", "error_codes", "notes")
 # Under `input`. Many manifests have a `duration` of their own, in any unit.
 DURATION = "pred_duration_s"
+# Under `input`, and true if the item is in the test set but not among the outputs.
+ABSENT = "output_absent"
 
 Signature = Mapping[str, Any]
 
-# The first release used these models, at version 1, without signing them.
-_ONCE_UNSIGNED = ("chroma", "delay", "world")
+
+def measured_keys(audio_names: Iterable[str]) -> list[str]:
+    """The keys under `input` that come from reading this audio."""
+    kinds = ("digest", "channel_count")
+    return [DURATION, *(f"{name}_{kind}" for name in audio_names for kind in kinds)]
 
 
 class Outcome(NamedTuple):
@@ -66,8 +71,11 @@ class Row(dict[str, Any]):
         errors, codes, result_ids, notes = {}, {}, {}, dict(notes)
         for step, outcome in outcomes:
             for output in step.own_outputs or step.metric.outputs_for(outcome.values):
-                if output.in_rows and row.get(step.prefix + output.key) is None:
-                    row[step.prefix + output.key] = outcome.values.get(output.key)
+                name, value = step.prefix + output.key, outcome.values.get(output.key)
+                # Of two steps that write one key, the one that pools it has the last word.
+                is_wanted = output.reduction or row.get(name) is None
+                if output.in_rows and is_wanted and not (output.optional and value is None):
+                    row[name] = value
             if outcome.error:
                 errors[step.name] = outcome.error
                 codes[step.name] = {"code": outcome.code, "side": outcome.side}
@@ -92,8 +100,12 @@ class Row(dict[str, Any]):
     @property
     def record(self) -> dict[str, Any]:
         """The item as a manifest gives it: its `input`, less what the engine adds."""
-        added = {DURATION, "result_ids", *(f"{name}_digest" for name in self.inputs)}
+        added = {ABSENT, "result_ids", *measured_keys(self.inputs)}
         return {name: value for name, value in self.inputs.items() if name not in added}
+
+    @property
+    def is_absent(self) -> bool:
+        return self.inputs.get(ABSENT) is True
 
     @property
     def errors(self) -> Mapping[str, str]:
@@ -108,7 +120,7 @@ class Row(dict[str, Any]):
         return {key: value for key, value in self.items() if key not in ROW_PARTS}
 
     def cause(self, step: str) -> tuple[str, str | None]:
-        """The code and side of a step's failure. The first release recorded neither."""
+        """The code and side of a step's failure. Older rows record neither."""
         recorded = self.get("error_codes", {}).get(step, {})
         return recorded.get("code") or "other", recorded.get("side")
 
@@ -119,10 +131,10 @@ class Row(dict[str, Any]):
 
     def outcome(self, step: Step) -> Outcome | None:
         """A step's outcome; None if the row lacks any of its keys."""
-        keys = [output.key for output in step.own_outputs if output.in_rows]
-        if not self or any(step.prefix + key not in self for key in keys):
+        outputs = [output for output in step.own_outputs if output.in_rows]
+        if not self or any(step.prefix + o.key not in self and not o.optional for o in outputs):
             return None
-        values = {key: self[step.prefix + key] for key in keys}
+        values = {output.key: self.get(step.prefix + output.key) for output in outputs}
         error, note = self.errors.get(step.name), self.notes.get(step.name)
         code, side = self.cause(step.name) if error else (None, None)
         result_id = self.inputs.get("result_ids", {}).get(step.name)
@@ -215,6 +227,9 @@ class Summary(TypedDict, total=False):
     items: int
     missing: list[str]
     metrics: dict[str, Entry]
+    subset: bool
+    missing_lengths: dict[str, list[int | None]]
+    conventions: str
     cluster: str
     inputs: list[str]
     shard: list[int]
@@ -253,6 +268,7 @@ class Tally:
     cluster: str | None = None
     _edits: list[float] = field(default_factory=lambda: [0, 0, 0])
     _failed: Counter[str] = field(default_factory=Counter)
+    _failed_with_terms: int = 0
     _not_applicable: int = 0
     _terms: array = field(default_factory=lambda: array("d"))
 
@@ -284,6 +300,10 @@ class Tally:
                 self._labels.add(row)
                 for at, key in enumerate(self.reduction.row_keys()[:3]) if self.error_rate else ():
                     self._edits[at] += row[key]
+                # An output that could not be read has failed, and is all deletions too.
+                if self.error_rate and self.step in row.errors:
+                    self._failed[row.cause(self.step)[0]] += 1
+                    self._failed_with_terms += 1
             elif self.step in row.errors:
                 self._failed[row.cause(self.step)[0]] += 1
             else:
@@ -303,7 +323,7 @@ class Tally:
             value=pooled_value(terms),
             ci95=pooled_interval(units.sums(terms), scale),
             unit=units.name,
-            scored=len(terms),
+            scored=len(terms) - self._failed_with_terms,
             failed=self._failed.total(),
             not_applicable=self._not_applicable,
             better=self.better,
@@ -343,39 +363,6 @@ def scale_of(reduction: Reduction, ends: Sequence[float | None], pass_fail: bool
 
 def is_pass_rate(entry: Entry) -> bool:
     return entry.get("interval") == "wilson"
-
-
-def setting_differences(first: Any, second: Any, name: str = "signature") -> Iterator[str]:
-    """Each setting in which two signatures differ. A library's version is no setting.
-
-    >>> list(setting_differences({"options": {"beam_size": 5}}, {"options": {"beam_size": 1}}))
-    ['beam_size (5 and 1)']
-    """
-    if isinstance(first, Mapping) and isinstance(second, Mapping):
-        for key in {**first, **second}:
-            if key != "libraries" or name == "options":
-                label = f"model {key}" if name == "weights" else key
-                yield from setting_differences(first.get(key), second.get(key), label)
-    elif name == "models" and first and second and len(first) == len(second):
-        for one, other in zip(first, second, strict=True):
-            yield from setting_differences(one, other, "model")
-    elif first != second and not (name == "models" and _were_unsigned(first, second)):
-        yield f"{name} ({first!r} and {second!r})"
-
-
-def library_differences(first: Signature, second: Signature) -> Iterator[str]:
-    one, other = (signature.get("libraries", {}) for signature in (first, second))
-    for name in one:
-        if other.get(name, one[name]) != one[name]:
-            yield f"{name} ({one[name]} and {other[name]})"
-
-
-def _were_unsigned(first: Any, second: Any) -> bool:
-    """Whether one list of models is empty only because the first release left the others out."""
-    return [] in (first, second) and all(
-        isinstance(model, dict) and model.get("kind") in _ONCE_UNSIGNED and model["version"] == 1
-        for model in first or second or ()
-    )
 
 
 def json_ready(value: Any) -> Any:

@@ -8,33 +8,40 @@ from pathlib import Path
 from versa.errors import Refusal
 from versa.io.corpora.formats import Origin
 from versa.io.corpora.lists import pair_keys
-from versa.results.format import (
-    Row,
-    Summary,
-    Tally,
-    library_differences,
-    new_summary,
-    setting_differences,
-)
+from versa.results.absent import absent_row, is_subset, require_few_absent
+from versa.results.format import Row, Summary, Tally, new_summary
 from versa.results.protected import merged_inputs
 from versa.results.reader import ResultFile
+from versa.results.signatures import library_differences, scoring_differences
 from versa.results.writer import stored_corpus_keys, write_results
 from versa.stats.reductions import WholeSet
 
 logger = logging.getLogger(__name__)
 
 
-def merge_results(parts: Sequence[ResultFile], output_file: Path) -> tuple[list[Row], Summary]:
-    """Write and return the parts' rows and their summary. Shards go in their own order."""
+def merge_results(
+    parts: Sequence[ResultFile], output_file: Path, subset: bool = False
+) -> tuple[list[Row], Summary]:
+    """Write and return the parts' rows and their summary. Shards go in their own order.
+
+    Args:
+        subset: Leave out the items that no part has an output for.
+    """
     parts = _in_order(list(parts))
     part_of: dict[str, ResultFile] = {}
     for part in parts:
-        for key in part.rows:
+        for key in (key for key, row in part.rows.items() if not row.is_absent):
             if part_of.setdefault(key, part) is not part:
                 raise Refusal(f"the key {key!r} is in both {part_of[key].path} and {part.path}")
     for part in parts[1:]:
         _require_alike(parts[0], part)
-    rows = [row for part in parts for row in part.rows.values()]
+    # A part that was given all the references counts the other parts' items as missing.
+    lacked = dict.fromkeys(key for part in parts for key in part.summary["missing"])
+    found = pair_keys(lacked, part_of)
+    missing = [key for key in lacked if key not in found]
+    rows = [row for part in parts for row in part.rows.values() if not row.is_absent]
+    absent = [] if subset else _absent_rows(parts, missing, len(rows))
+    rows += absent
     clusters = {part.summary["cluster"] for part in parts if "cluster" in part.summary}
     if len(clusters) > 1:
         raise Refusal(f"the parts were scored with --cluster {' and '.join(sorted(clusters))}")
@@ -56,10 +63,11 @@ def merge_results(parts: Sequence[ResultFile], output_file: Path) -> tuple[list[
         if isinstance(tally.reduction, WholeSet):
             reason = "a whole-set metric cannot be merged from parts; score it in one run"
             entries[key].update({"failed": len(rows), "error": reason})
-    # A part that was given all the references counts the other parts' items as missing.
-    missing = dict.fromkeys(key for part in parts for key in part.summary["missing"])
-    found = pair_keys(missing, part_of)
-    summary = new_summary(len(rows), (key for key in missing if key not in found), entries)
+    summary = new_summary(len(rows), missing, entries)
+    if missing:
+        summary["subset"] = not absent
+    if all(part.summary.get("conventions") == "toolkit" for part in parts):
+        summary["conventions"] = "toolkit"
     if cluster:
         summary["cluster"] = cluster
     if "protocol" in (first := parts[0].summary):
@@ -72,6 +80,26 @@ def merge_results(parts: Sequence[ResultFile], output_file: Path) -> tuple[list[
         summary["inputs"] = merged_inputs([part.summary for part in parts], corpus)
     write_results(output_file, rows, summary, stored_corpus_keys(parts[0].path, entries) or ())
     return rows, summary
+
+
+def _absent_rows(parts: Sequence[ResultFile], missing: Sequence[str], present: int) -> list[Row]:
+    """Rows for the outputs that no part has; none if a part was asked to leave those out."""
+    wanted, rows = set(missing), {}
+    for part in parts:
+        summary = part.summary
+        lengths = summary.get("missing_lengths")
+        for at, key in enumerate(summary["missing"]):
+            if key not in wanted or key in rows:
+                continue
+            if not is_subset(summary):
+                rows[key] = part.rows[key]
+            elif lengths is not None:
+                own = {name: each[at] for name, each in lengths.items()}
+                rows[key] = absent_row(key, summary["metrics"], own)
+    if len(rows) < len(missing):
+        return []
+    require_few_absent(missing, present + len(missing))
+    return [rows[key] for key in missing]
 
 
 def _common_corpus(parts: Sequence[ResultFile]) -> Origin | None:
@@ -104,7 +132,11 @@ def _require_alike(first: ResultFile, second: ResultFile) -> None:
     for key in one:
         # The metrics that a derived one read are checked under their own keys.
         ours, theirs = ({**each[key]["signature"], "parts": None} for each in (one, other))
-        if changed := list(setting_differences(ours, theirs)):
+        sides = (
+            (one[key] | {"signature": ours}, first),
+            (other[key] | {"signature": theirs}, second),
+        )
+        if changed := scoring_differences(key, *((e, part.rows.values()) for e, part in sides)):
             raise Refusal(f"{both} scored {key} differently: {', '.join(changed)}")
         libraries.update(library_differences(ours, theirs))
     if libraries:

@@ -1,9 +1,18 @@
 """A run's errors and notes in brief, and the exit status that follows from them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
+from versa.results.absent import absence_remarks
 from versa.results.format import Row, Summary
+
+
+def scope_remarks(summary: Mapping[str, Any]) -> Iterator[str]:
+    """What every table of a result must say: whose conventions it follows, and what it lacks."""
+    if summary.get("conventions") == "toolkit":
+        yield "Scored with the conventions of the public VERSA toolkit."
+    yield from absence_remarks(summary)
 
 
 class RemarkCounts:

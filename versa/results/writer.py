@@ -77,7 +77,9 @@ class ResultWriter(ExitStack):
             # The public toolkit's rows have no `input`; their scores are computed again.
             is_toolkits = "input" not in row and row.scores and row.scores.keys() <= {*score_keys}
             foreign |= not (_is_ours(row) or is_toolkits)
-            unknown += [] if str(row.get("key")) in keys else [row.get("key")]
+            # An absent output has the key of its reference, and may have been written since.
+            if str(row.get("key")) not in keys and not (_is_ours(row) and row.is_absent):
+                unknown.append(row.get("key"))
         self._file.seek(0)
         is_cut_row = _ROW_START.startswith(self._file.read(len(_ROW_START)).strip(b"\0 \r\n"))
         if foreign or not (found or is_cut_row):
@@ -152,7 +154,7 @@ class ResultWriter(ExitStack):
     def _set_aside(self) -> None:
         # Appended, since an earlier resume may itself have been killed. Later rows win.
         self._previous = previous = self.enter_context(self._previous_path.open("a+b"))
-        # The first release kept the rows in OUT.previous, which may as well be a user's file.
+        # Older runs kept the rows in OUT.previous, which may as well be a user's file.
         with suppress(OSError), Path(f"{self._path}.previous").open("rb") as kept:
             if not previous.tell() and kept.read(1) == b"\n":
                 shutil.copyfileobj(kept, previous)

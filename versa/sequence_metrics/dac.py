@@ -14,7 +14,14 @@ from versa.dsp.bss_eval import CEILING_DB
 from versa.dsp.framing import magnitude_blocks, periodic_hann
 from versa.dsp.mel import mel_filters
 from versa.io.audio import Clip, Samples, Waveform, is_silent, require_duration, unfit
-from versa.models.alignment import aligned, checked_clip
+from versa.io.channels import matched_channels
+from versa.models.alignment import (
+    DelayFinder,
+    aligned,
+    checked_clip,
+    delay_to_remove,
+    without_offset,
+)
 from versa.notes import collect_notes, note
 
 RATES = {"44k": 44100, "22k": 22050}
@@ -51,8 +58,7 @@ def dac_distance_metric(
         CannotScore: Either clip is under 0.05 s, or the lengths differ by more than the
             tolerance. If either is silent, it carries all values but the SI-SDR.
     """
-    pred, gt = Clip.of(pred_x, fs, "the prediction"), Clip.of(gt_x, gt_fs or fs, "the reference")
-    return _distances([(pred, gt)], compensate_delay)
+    return multichannel_dac_distance(pred_x, fs, gt_x, gt_fs or fs, compensate_delay)
 
 
 def multichannel_dac_distance(
@@ -61,7 +67,7 @@ def multichannel_dac_distance(
     """As DAC has it: one SI-SDR over the channels end to end, and silent channels count too."""
     pred, gt = Waveform.of(pred_x, fs, "the prediction"), Waveform.of(gt_x, gt_fs, "the reference")
     if pred.channel_count != gt.channel_count:
-        note("one side is mono, and was set against each channel of the other")
+        note(matched_channels({"pred": pred, "gt": gt})[1][0])
     channels = range(max(pred.channel_count, gt.channel_count))
     return _distances([(pred.channel(at), gt.channel(at)) for at in channels], compensate_delay)
 
@@ -92,7 +98,8 @@ def _distances(channels: Sequence[tuple[Clip, Clip]], compensate_delay: bool) ->
 
 def _aligned_at(rate: int, pred: Clip, gt: Clip, compensate_delay: bool) -> tuple[Samples, Samples]:
     pred, gt = pred.resampled(rate, "julius"), gt.resampled(rate, "julius")
-    pred, gt = aligned(pred, gt, compensate_delay, harmless_delay_s=0)
+    delay = delay_to_remove(DelayFinder().one((pred, gt)), rate, compensate_delay, 0)
+    pred, gt = without_offset(*aligned(pred, gt, delay), remove=False)
     return pred.samples, gt.samples
 
 
@@ -116,7 +123,7 @@ def _spectral_distances(pred: Samples, gt: Samples, rate: int) -> dict[str, floa
 
 
 def _sisdr_loss(pred: Samples, gt: Samples) -> float:
-    """Unlike `si_snr`, without the means. DAC's is minus infinity for identical signals."""
+    """DAC's own is minus infinity for identical signals."""
     pred, gt = pred - pred.mean(), gt - gt.mean()
     target = gt * (gt @ pred + _EPSILON) / (gt @ gt + _EPSILON)
     with np.errstate(divide="ignore"):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from versa.dsp.delay import MAX_DELAY_S, MIN_DURATION_S
 from versa.errors import CannotScore
 from versa.io.audio import require_sound
-from versa.models.alignment import DelayFinder, checked_pair
+from versa.models.alignment import DelayFinder, checked_waveform, downmixes
 from versa.notes import note
 
 
@@ -19,7 +19,9 @@ def delay_metric(pred_x: ArrayLike, gt_x: ArrayLike, fs: int) -> dict[str, float
     Raises:
         CannotScore: Either clip is silent or under 0.05 s, or no shift makes them alike.
     """
-    pred, gt = checked_pair(pred_x, gt_x, fs)
+    pred, gt = downmixes(
+        checked_waveform(pred_x, fs, "the prediction"), checked_waveform(gt_x, fs, "the reference")
+    )
     require_sound(gt, "reference", MIN_DURATION_S)
     require_sound(pred, "prediction", MIN_DURATION_S)
     delay = DelayFinder().one((pred, gt))

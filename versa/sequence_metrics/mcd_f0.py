@@ -1,27 +1,35 @@
 """Mel-cepstral distortion (Kubichek 1993) and F0 errors, from WORLD's analysis.
 
-A frame's distortion is (10 / ln 10) * sqrt(2 * sum((p - g) ** 2)) over its mel-cepstra. `mcd`,
-`f0rmse` and `f0corr` follow ESPnet's conventions, on which published figures rest: c0 counts and,
-without DTW, an unvoiced frame is 0 Hz. The other outputs do neither.
+A frame's distortion is (10 / ln 10) * sqrt(2 * sum((p - g) ** 2)) over its mel-cepstra. `mcd`
+counts c0, the frame's level, as ESPnet does; `mcd_no_c0` does not.
 """
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.dsp.fast_dtw import Path, fastdtw_path
 from versa.dsp.periodicity import aperiodicity
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_sound, unfit
 from versa.models import alignment
+from versa.models.pairs import score_channels, score_in_step
 from versa.models.pitch.world import WHOLE_CLIP_LIMIT_S, Analysis, World
 from versa.notes import note
 
 MIN_DURATION_S = 0.05
-_DIGITAL_SILENCE_DB = -150
+# Levels are relative to the mean power of the clip.
+_DIGITAL_SILENCE_DB, _PAUSE_DB = -150, -20
+_LEAST_EMPTY_SHARE = 0.01
 # Speech gives 0.1 to 0.3, and about 0.5 in as much white noise. Noise alone gives 0.9 or more.
 _NOISE_APERIODICITY = 0.75
 
 
+@follows_conventions("mcd_f0")
 def mcd_f0(
     pred_x: ArrayLike,
     gt_x: ArrayLike,
@@ -35,13 +43,15 @@ def mcd_f0(
     seq_mismatch_tolerance: float = 0.1,
     power_threshold: float = -20,
     dtw: bool = False,
-    compensate_delay: bool = False,
-) -> dict[str, float]:
+    compensate_delay: bool = True,
+    whole_clip: bool = True,
+    all_frames: bool = False,
+) -> dict[str, Any]:
     """Spectral and pitch errors. Lower is better, except for `f0corr`.
 
-    The keys are `mcd` and `mcd_no_c0` (dB); `f0rmse` (Hz) and `f0corr`; `f0rmse_voiced` (Hz) and
-    `f0rmse_cents`, over the frames voiced in both; and `voicing_error`, the share of frames that
-    are voiced in only one.
+    The keys are `mcd` and `mcd_no_c0` (dB); `f0rmse` (Hz), `f0corr`, `f0rmse_voiced` (Hz) and
+    `f0rmse_cents`, over voiced frames; and `voicing_error`, the share of frames that are voiced in
+    only one clip.
 
     Args:
         f0min: The lowest F0 that is searched for, in Hz.
@@ -54,51 +64,100 @@ def mcd_f0(
         power_threshold: With DTW, only frames above this level count: dB from the mean power.
         dtw: Align the frames by dynamic time warping, as synthesised speech needs.
         compensate_delay: Without DTW, remove a constant delay between the pair first.
+        whole_clip: Without DTW, give no score if one clip has sound past the ends of the other.
+        all_frames: Count every frame, as ESPnet does. Without DTW, an unvoiced frame is then 0 Hz
+            in `f0rmse` and `f0corr`, and a pause of digital silence in one clip inflates `mcd`.
+            A pitch that was tracked in mere noise counts too.
 
     Raises:
         CannotScore: Either clip is silent or under 0.05 s, or the lengths differ too much. If
             voiced frames are lacking, it carries the other values.
     """
     world = world_for(f0min, f0max, mcep_shift, mcep_fftl, mcep_dim, mcep_alpha)
-    clips = alignment.checked_pair(pred_x, gt_x, fs)
-    for clip, side in zip(clips, ("prediction", "reference"), strict=True):
-        require_sound(clip, side, MIN_DURATION_S)
-    if not dtw:
-        clips = _in_step(*clips, seq_mismatch_tolerance, compensate_delay)
+
+    def warped(pred: Clip, gt: Clip) -> dict[str, float]:
+        _require_sound(pred, gt)
+        paths = partial(_warped_paths, power_threshold)
+        return _errors(world, (pred, gt), paths, all_frames)
+
+    def in_step(pred: Clip, gt: Clip, delay: int) -> dict[str, float]:
+        _require_sound(pred, gt)
+        clips = _in_step(pred, gt, delay, seq_mismatch_tolerance, whole_clip)
+        return _errors(world, clips, partial(_straight_paths, all_frames), all_frames)
+
+    if dtw:
+        return score_channels(warped, pred_x, gt_x, fs)
+    return score_in_step(in_step, pred_x, gt_x, fs, compensate_delay)
+
+
+def _require_sound(pred: Clip, gt: Clip) -> None:
+    require_sound(pred, "prediction", MIN_DURATION_S)
+    require_sound(gt, "reference", MIN_DURATION_S)
+
+
+class _Paths(NamedTuple):
+    """The frames that are compared for each kind of error."""
+
+    mcd: Path
+    mcd_no_c0: Path
+    f0: Path
+    voicing: Path
+
+
+def _errors(
+    world: World,
+    clips: tuple[Clip, Clip],
+    find_paths: Callable[[Analysis, Analysis], _Paths],
+    all_frames: bool,
+) -> dict[str, float]:
     if max(clip.duration_s for clip in clips) > WHOLE_CLIP_LIMIT_S:
         note(f"F0 was tracked in overlapping pieces, as the audio is over {WHOLE_CLIP_LIMIT_S} s")
     pred, gt = world.many(clips)
-    for clip, analysis, side in zip(clips, (pred, gt), ("prediction", "reference"), strict=True):
-        f0_hz = analysis["f0_hz"]
-        if aperiodicity(clip.samples, clip.rate, f0_hz, mcep_shift / 1000) > _NOISE_APERIODICITY:
-            note(f"the F0 scores are chance values: the pitch tracked in the {side} is only noise")
-    if dtw:
-        loud = pred["power_db"] > power_threshold, gt["power_db"] > power_threshold
-        if not all(kept.any() for kept in loud):
-            raise CannotScore(f"no frame is above the power_threshold of {power_threshold:g} dB")
-        path = _warp(pred, gt, *loud)
-        path_no_c0 = _warp(pred, gt, *loud, first_coefficient=1)
-        f0_path = _warp(pred, gt, pred["f0_hz"] > 0, gt["f0_hz"] > 0)
-    else:
-        frames = np.arange(min(len(pred["f0_hz"]), len(gt["f0_hz"])))
-        path = path_no_c0 = f0_path = (frames, frames)
-        pred_empty, gt_empty = (
-            side["power_db"][frames] < _DIGITAL_SILENCE_DB for side in (pred, gt)
-        )
-        if (share := np.mean(pred_empty != gt_empty)) >= 0.01:
-            note(f"mcd is inflated: {share:.0%} of frames are digital silence in one signal only")
+    paths = find_paths(pred, gt)
     scores = {
-        "mcd": _distortion_db(pred, gt, path, first_coefficient=0),
-        "mcd_no_c0": _distortion_db(pred, gt, path_no_c0, first_coefficient=1),
-        **_f0_agreement(pred["f0_hz"][f0_path[0]], gt["f0_hz"][f0_path[1]]),
-        **_voiced_errors(pred["f0_hz"][path_no_c0[0]], gt["f0_hz"][path_no_c0[1]]),
+        "mcd": _distortion_db(pred, gt, paths.mcd, first_coefficient=0),
+        "mcd_no_c0": _distortion_db(pred, gt, paths.mcd_no_c0, first_coefficient=1),
     }
+    for clip, analysis, side in zip(clips, (pred, gt), ("prediction", "reference"), strict=True):
+        found = aperiodicity(clip.samples, clip.rate, analysis["f0_hz"], world.hop_ms / 1000)
+        if found > _NOISE_APERIODICITY:
+            if not all_frames:
+                raise unfit("unvoiced", side, "the pitch tracked in it is only noise", scores)
+            note(f"the F0 scores are chance values: the pitch tracked in the {side} is only noise")
+    scores |= _f0_agreement(pred["f0_hz"][paths.f0[0]], gt["f0_hz"][paths.f0[1]])
+    scores |= _voiced_errors(pred["f0_hz"][paths.voicing[0]], gt["f0_hz"][paths.voicing[1]])
     if not {"f0corr", "f0rmse_voiced"} <= set(scores):
         for side, analysis in (("reference", gt), ("prediction", pred)):
             if not analysis["f0_hz"].any():
                 raise unfit("unvoiced", side, partial=scores)
         raise unfit("unvoiced", "pair", "too few frames are voiced in both signals", scores)
     return scores
+
+
+def _warped_paths(power_threshold: float, pred: Analysis, gt: Analysis) -> _Paths:
+    loud = pred["power_db"] > power_threshold, gt["power_db"] > power_threshold
+    if not all(kept.any() for kept in loud):
+        raise CannotScore(f"no frame is above the power_threshold of {power_threshold:g} dB")
+    no_c0 = _warp(pred, gt, *loud, first_coefficient=1)
+    voiced = _warp(pred, gt, pred["f0_hz"] > 0, gt["f0_hz"] > 0)
+    return _Paths(_warp(pred, gt, *loud), no_c0, voiced, no_c0)
+
+
+def _straight_paths(all_frames: bool, pred: Analysis, gt: Analysis) -> _Paths:
+    frames = spectral = voiced = np.arange(min(len(pred["f0_hz"]), len(gt["f0_hz"])))
+    quieter, louder = np.sort([pred["power_db"][frames], gt["power_db"][frames]], axis=0)
+    one_is_empty = (quieter < _DIGITAL_SILENCE_DB) & (louder >= _DIGITAL_SILENCE_DB)
+    if all_frames:
+        if (share := one_is_empty.mean()) >= _LEAST_EMPTY_SHARE:
+            note(f"mcd is inflated: {share:.0%} of frames are digital silence in one signal only")
+    else:
+        voiced = frames[(pred["f0_hz"][frames] > 0) & (gt["f0_hz"][frames] > 0)]
+        # Speech that one clip replaces with digital silence is an error, and still counts.
+        pauses = one_is_empty & (louder < _PAUSE_DB)
+        if _LEAST_EMPTY_SHARE <= (share := pauses.mean()) < 1:
+            note(f"mcd leaves out {share:.0%} of frames: pauses of digital silence in one signal")
+            spectral = frames[~pauses]
+    return _Paths((spectral, spectral), (spectral, spectral), (voiced, voiced), (frames, frames))
 
 
 def world_for(
@@ -118,13 +177,16 @@ def world_for(
     return World(float(f0min), float(f0max), float(mcep_shift), mcep_fftl, mcep_dim, mcep_alpha)
 
 
-def _in_step(pred: Clip, gt: Clip, tolerance: float, compensate_delay: bool) -> tuple[Clip, Clip]:
+def _in_step(
+    pred: Clip, gt: Clip, delay: int, tolerance: float, whole_clip: bool
+) -> tuple[Clip, Clip]:
     """The pair at its own lengths, so that the reference's analysis serves every system."""
-    delay = alignment.delay_to_remove(pred, gt, compensate_delay)
     total = len(pred.samples) + len(gt.samples)
     if alignment.length_difference(pred, gt, delay) / total >= tolerance:
         lengths = alignment.lengths_of(pred, gt)
         raise unfit("length_mismatch", "pair", f"{lengths}; set dtw: true to align them")
+    if whole_clip:
+        alignment.require_no_sound_cut(pred, gt, delay)
     alignment.note_cut(pred, gt, delay)
     return alignment.shifted(pred, gt, delay)
 

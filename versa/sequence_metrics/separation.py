@@ -1,34 +1,46 @@
 """How well a mixture was separated into its sources, in whichever order they come.
 
 SI-SDR is that of Le Roux et al. 2019; SDR, SIR and SAR are those of BSS Eval version 3, with
-512-tap filters (Vincent et al. 2006). The signals' means are not removed.
+512-tap filters (Vincent et al. 2006). A source with several channels is scored with its channels
+end to end, so one gain or filter must explain them all.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.dsp.bss_eval import CEILING_DB, FILTER_TAPS, si_sdr_db, source_ratios_db
 from versa.dsp.permutation import best_permutation
 from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, is_silent, unfit
-from versa.models.alignment import UNNOTED_CUT_S, checked_clip, length_tolerance, note_offset
-from versa.notes import note
+from versa.io.audio import Clip, Samples, Waveform, is_silent, unfit
+from versa.io.channels import matched_channels
+from versa.models import alignment
+from versa.notes import detail, note
 
 # Two signals that are this alike differ only in gain and in rounding to 16 bits.
 _SAME_SIGNAL_DB = 50
 
 
+@follows_conventions("separation")
 def separation_metric(
     pred_sources: Sequence[ArrayLike],
     gt_sources: Sequence[ArrayLike],
     fs: int,
-    mixture: Clip | ArrayLike | None = None,
+    mixture: Waveform | Clip | ArrayLike | None = None,
+    compensate_delay: bool = True,
+    remove_offset: bool = True,
 ) -> dict[str, Any]:
     """Means over the sources, in dB, in the order with the best mean SI-SDR. Higher is better.
+
+    Args:
+        compensate_delay: Remove a constant delay that all the estimates share first.
+        remove_offset: Remove the means for SI-SDR, and for the other ratios if a DC offset would
+            count as error.
 
     Returns:
         `sep_si_sdr`; `sep_si_sdri`, its rise over the mixture's, which is None without one;
@@ -39,27 +51,31 @@ def separation_metric(
         CannotScore: The counts of sources differ, a signal is silent or too short for the
             filters, two references are the same, or the lengths differ by more than the tolerance.
     """
-    if isinstance(mixture, Clip):
-        mixture = mixture.at(fs)
-    sides = {
-        "prediction": _named(pred_sources, fs, "estimate"),
-        "reference": _named(gt_sources, fs, "reference"),
-        "mixture": {}
-        if mixture is None
-        else {"the mixture": checked_clip(mixture, fs, "the mixture")},
-    }
-    estimates, references, mixtures = _on_common_length(sides)
-    permutation = best_permutation(estimates, references)
-    _require_separable(references)
-    matched = [estimates[index] for index in permutation]
-    for pair in zip(matched, references, strict=True):
-        note_offset(*pair)
-    si_sdr = float(np.mean(list(map(si_sdr_db, matched, references))))
-    baseline = [si_sdr_db(each, reference) for each in mixtures for reference in references]
+    estimates, references = (
+        _named(pred_sources, fs, "estimate"),
+        _named(gt_sources, fs, "reference"),
+    )
+    delay = alignment.delay_of_sources(
+        *([each.mean for each in side.values()] for side in (estimates, references))
+    )
+    detail("delay_ms", delay and 1000 * delay["samples"] / fs)
+    shift = alignment.delay_to_remove(delay, fs, compensate_delay, harmless_delay_s=0)
+    sides = {"prediction": estimates, "reference": references, "mixture": _mixture(mixture, fs)}
+    unordered, targets, mixtures = _on_common_length(sides, shift)
+    permutation = best_permutation(unordered, targets, zero_mean=remove_offset)
+    _require_separable(targets)
+    pairs = [
+        alignment.without_offset(Clip(unordered[index], fs), Clip(target, fs), remove_offset)
+        for index, target in zip(permutation, targets, strict=True)
+    ]
+    matched, targets = ([clip.samples for clip in side] for side in zip(*pairs, strict=True))
+    si_sdr_of = partial(si_sdr_db, zero_mean=remove_offset)
+    si_sdr = float(np.mean(list(map(si_sdr_of, matched, targets))))
+    baseline = [si_sdr_of(each, target) for each in mixtures for target in targets]
     if CEILING_DB in baseline:
         note("sep_si_sdri has no value: the mixture is the same signal as a reference")
         baseline = []
-    sdr, sir, sar = source_ratios_db(matched, references).mean(axis=0).tolist()
+    sdr, sir, sar = source_ratios_db(matched, targets).mean(axis=0).tolist()
     return {
         "sep_si_sdr": si_sdr,
         "sep_si_sdri": si_sdr - float(np.mean(baseline)) if baseline else None,
@@ -70,34 +86,68 @@ def separation_metric(
     }
 
 
-def _named(sources: Sequence[ArrayLike], fs: int, kind: str) -> dict[str, Clip]:
+def _named(sources: Sequence[ArrayLike], fs: int, kind: str) -> dict[str, Waveform]:
     if len(sources) and not np.ndim(sources[0]):
         raise CannotScore(f"the {kind}s must be a list of signals, not one", code="invalid_audio")
     names = (f"{kind} {number} of {len(sources)}" for number in range(1, len(sources) + 1))
-    return {name: checked_clip(x, fs, name) for name, x in zip(names, sources, strict=True)}
+    return {
+        name: alignment.checked_waveform(x, fs, name)
+        for name, x in zip(names, sources, strict=True)
+    }
 
 
-def _on_common_length(sides: dict[str, dict[str, Clip]]) -> list[list[Samples]]:
-    clips = {name: clip for named in sides.values() for name, clip in named.items()}
-    if not clips:
+def _mixture(given: Waveform | Clip | ArrayLike | None, fs: int) -> dict[str, Waveform]:
+    if isinstance(given, Waveform):
+        given = given.resampled(fs).frames
+    elif isinstance(given, Clip):
+        given = given.at(fs)
+    name = "the mixture"
+    return {} if given is None else {name: alignment.checked_waveform(given, fs, name)}
+
+
+def _on_common_length(sides: dict[str, dict[str, Waveform]], delay: int) -> list[list[Samples]]:
+    """Each side's signals, with the estimates' delay removed and the channels end to end."""
+    sources = sides["prediction"] | sides["reference"]
+    if not sources:
         return [[] for _ in sides]
+    mixtures = sides["mixture"]
+    if all(each.channel_count == 1 for each in sources.values()):
+        # The mixture of mono sources may come from a microphone array.
+        if any(each.has_unlike_channels for each in mixtures.values()):
+            note("the mixture's unlike channels were averaged, since the sources are mono")
+        mixtures = {
+            n: Waveform.of(each.mono().samples, each.rate, n) for n, each in mixtures.items()
+        }
+    signals = sources | mixtures
+    starts = {name: max(0, delay if name in sides["prediction"] else -delay) for name in signals}
+    _require_like_lengths({name: each.mean for name, each in signals.items()}, abs(delay))
+    for estimate, reference in zip(sides["prediction"], sides["reference"], strict=False):
+        alignment.require_no_sound_cut(signals[estimate].mean, signals[reference].mean, delay)
+    length = min(len(each.frames) - starts[name] for name, each in signals.items())
+    channels = [clips for clips in matched_channels(signals)[0] if clips]
+    joined = {
+        name: np.concatenate([clips[name].samples[start : start + length] for clips in channels])
+        for name, start in starts.items()
+    }
+    for side, named in sides.items():
+        for name in (name for name in named if is_silent(joined[name])):
+            at_fault = None if side == "mixture" else side
+            raise CannotScore(f"{name} is silent", code="silent", side=at_fault)
+    return [[joined[name] for name in named] for named in sides.values()]
+
+
+def _require_like_lengths(clips: dict[str, Clip], delay: int) -> None:
     names = sorted(clips, key=lambda name: len(clips[name].samples))
     shortest, longest = clips[names[0]], clips[names[-1]]
-    length = len(shortest.samples)
+    difference = alignment.length_difference(longest, shortest, delay)
     lengths = (
         f"{names[0]} has {shortest.duration_s:.2f} s and {names[-1]} {longest.duration_s:.2f} s"
     )
-    if len(longest.samples) - length > (tolerance := length_tolerance(shortest, longest)):
+    if difference > (tolerance := alignment.length_tolerance(shortest, longest)):
         tolerated = f"{tolerance / longest.rate:.2f} s is tolerated"
         raise unfit("length_mismatch", "pair", f"{lengths}; {tolerated}")
-    if longest.duration_s - shortest.duration_s > UNNOTED_CUT_S:
+    if difference > alignment.UNNOTED_CUT_S * longest.rate:
         note(f"length mismatch: {lengths}; scored on the common length")
-    for side, named in sides.items():
-        for name, clip in named.items():
-            if is_silent(clip.samples[:length]):
-                at_fault = None if side == "mixture" else side
-                raise CannotScore(f"{name} is silent", code="silent", side=at_fault)
-    return [[clip.samples[:length] for clip in named.values()] for named in sides.values()]
 
 
 def _require_separable(references: Sequence[Samples]) -> None:

@@ -1,13 +1,17 @@
 """Distances between the magnitude spectrograms of a pair, at the reference's rate."""
 
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.dsp.framing import frames_of, in_blocks, periodic_hann, power_spectra
 from versa.io.audio import Clip, Samples, require_sound, unfit
-from versa.models.alignment import aligned, checked_pair
+from versa.models.alignment import aligned, without_offset
+from versa.models.pairs import score_in_step
 
 _LSD_WINDOW_S, _LSD_HOP_S = 2048 / 44100, 0.01
 _LSD_FLOOR_DB = -100
@@ -16,36 +20,51 @@ _RESOLUTIONS = ((1024, 600, 120), (2048, 1200, 240), (512, 240, 50))
 _MR_STFT_POWER_FLOOR = 1e-8
 
 
+@follows_conventions("lsd")
 def lsd_metric(
-    pred_x: ArrayLike, gt_x: ArrayLike, fs: int, compensate_delay: bool = False
-) -> dict[str, float]:
+    pred_x: ArrayLike,
+    gt_x: ArrayLike,
+    fs: int,
+    compensate_delay: bool = True,
+    remove_offset: bool = True,
+) -> dict[str, Any]:
     """`lsd`, the log-spectral distance in dB (Gray and Markel 1976): 0 or more, lower is better.
 
     It is the mean over frames of the RMS, over bins, of the difference in level.
 
     Args:
         compensate_delay: Remove a constant delay between the pair first.
+        remove_offset: Remove a DC offset that would count as error.
 
     Raises:
         CannotScore: The reference is silent or under 46 ms, or the lengths differ by more than
             the tolerance.
     """
-    pred, gt = aligned(*checked_pair(pred_x, gt_x, fs), compensate_delay)
-    length = int(_LSD_WINDOW_S * fs)
+    return score_in_step(partial(_lsd, remove_offset), pred_x, gt_x, fs, compensate_delay)
+
+
+def _lsd(remove_offset: bool, pred: Clip, gt: Clip, delay: int) -> dict[str, float]:
+    pred, gt = without_offset(*aligned(pred, gt, delay), remove_offset)
+    length, hop = int(_LSD_WINDOW_S * gt.rate), int(_LSD_HOP_S * gt.rate)
     _require_reference(gt, length)
     # Relative to the reference's mean bin, so that the pair's common gain does not matter.
     window_energy = np.sum(periodic_hann(length) ** 2)
     floor = np.mean(gt.samples**2) * window_energy * 10 ** (_LSD_FLOOR_DB / 10)
     distances = [
         np.sqrt(np.mean((10 * np.log10(pred_power / gt_power)) ** 2, axis=1))
-        for pred_power, gt_power in _spectra(pred, gt, length, length, int(_LSD_HOP_S * fs), floor)
+        for pred_power, gt_power in _spectra(pred, gt, length, length, hop, floor)
     ]
     return {"lsd": float(np.concatenate(distances).mean())}
 
 
+@follows_conventions("mr_stft")
 def mr_stft_metric(
-    pred_x: ArrayLike, gt_x: ArrayLike, fs: int, compensate_delay: bool = False
-) -> dict[str, float]:
+    pred_x: ArrayLike,
+    gt_x: ArrayLike,
+    fs: int,
+    compensate_delay: bool = True,
+    remove_offset: bool = True,
+) -> dict[str, Any]:
     """`mr_stft`, the multi-resolution STFT distance (Yamamoto et al. 2020): lower is better.
 
     With magnitudes P and G, it is |P - G| / |G| (Frobenius norms) plus the mean of |ln(P / G)|,
@@ -53,12 +72,17 @@ def mr_stft_metric(
 
     Args:
         compensate_delay: Remove a constant delay between the pair first.
+        remove_offset: Remove a DC offset that would count as error.
 
     Raises:
         CannotScore: The reference is silent or under 1200 samples, or the lengths differ by more
             than the tolerance.
     """
-    pred, gt = aligned(*checked_pair(pred_x, gt_x, fs), compensate_delay)
+    return score_in_step(partial(_mr_stft, remove_offset), pred_x, gt_x, fs, compensate_delay)
+
+
+def _mr_stft(remove_offset: bool, pred: Clip, gt: Clip, delay: int) -> dict[str, float]:
+    pred, gt = without_offset(*aligned(pred, gt, delay), remove_offset)
     _require_reference(gt, max(length for _, length, _ in _RESOLUTIONS))
     distances = []
     for resolution in _RESOLUTIONS:

@@ -4,6 +4,9 @@ They differ from `lsd`, `mcd` and `sdr`, so they have keys of their own. As in t
 silent prediction gets a very poor score, not none.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,8 +15,9 @@ from versa.dsp.fast_dtw import fastdtw_path
 from versa.dsp.framing import frames_of, in_blocks, magnitude_blocks, periodic_hann, power_spectra
 from versa.dsp.mel_cepstrum import mel_cepstra
 from versa.errors import CannotScore
-from versa.io.audio import Samples, require_sound, unfit
-from versa.models.alignment import aligned, checked_pair
+from versa.io.audio import Clip, Samples, require_sound, unfit
+from versa.models.alignment import aligned, without_offset
+from versa.models.pairs import score_in_step
 from versa.sequence_metrics.mcd_f0 import distortion_db
 
 SDR_CEILING_DB = 50.0
@@ -34,7 +38,7 @@ _ORDER_AND_ALPHA = {
 
 def urgent_lsd_metric(
     pred_x: ArrayLike, gt_x: ArrayLike, fs: int, compensate_delay: bool = False
-) -> dict[str, float]:
+) -> dict[str, Any]:
     """`urgent_lsd`: the log-spectral distance in natural-log units of power; lower is better.
 
     Args:
@@ -44,8 +48,11 @@ def urgent_lsd_metric(
         CannotScore: The reference is silent or under 32 ms, or the lengths differ by more than
             the tolerance.
     """
+    return _score(_lsd, pred_x, gt_x, fs, compensate_delay, int(_LSD_WINDOW_S * fs))
+
+
+def _lsd(pred: Samples, gt: Samples, fs: int) -> dict[str, float]:
     length, hop = int(_LSD_WINDOW_S * fs), int(_LSD_HOP_S * fs)
-    pred, gt = _pair(pred_x, gt_x, fs, compensate_delay, length)
     spectra = (
         magnitude_blocks(np.pad(samples, length // 2), periodic_hann(length), hop)
         for samples in (_scaled(pred, gt), gt)
@@ -59,7 +66,7 @@ def urgent_lsd_metric(
 
 def urgent_mcd_metric(
     pred_x: ArrayLike, gt_x: ArrayLike, fs: int, compensate_delay: bool = False
-) -> dict[str, float]:
+) -> dict[str, Any]:
     """`urgent_mcd`: mel-cepstral distortion in dB, with c0, after FastDTW; lower is better.
 
     Args:
@@ -69,7 +76,10 @@ def urgent_mcd_metric(
         CannotScore: The challenge defines no analysis for this rate, the reference is silent or
             under 1024 samples, or the lengths differ by more than the tolerance.
     """
-    pred, gt = _pair(pred_x, gt_x, fs, compensate_delay, _MCD_FRAME)
+    return _score(_mcd, pred_x, gt_x, fs, compensate_delay, _MCD_FRAME)
+
+
+def _mcd(pred: Samples, gt: Samples, fs: int) -> dict[str, float]:
     if fs not in _ORDER_AND_ALPHA:
         rates = ", ".join(map(str, _ORDER_AND_ALPHA))
         raise CannotScore(
@@ -83,7 +93,7 @@ def urgent_mcd_metric(
 
 def urgent_sdr_metric(
     pred_x: ArrayLike, gt_x: ArrayLike, fs: int, compensate_delay: bool = False
-) -> dict[str, float]:
+) -> dict[str, Any]:
     """`urgent_sdr`: BSS Eval's SDR, limited to 50 dB either way; higher is better.
 
     Args:
@@ -93,20 +103,30 @@ def urgent_sdr_metric(
         CannotScore: The reference is silent or no longer than the filter, or the lengths differ
             by more than the tolerance.
     """
-    sdr = sdr_db(*_pair(pred_x, gt_x, fs, compensate_delay, FILTER_TAPS + 1))
-    return {"urgent_sdr": float(np.clip(sdr, -SDR_CEILING_DB, SDR_CEILING_DB))}
+    return _score(_sdr, pred_x, gt_x, fs, compensate_delay, FILTER_TAPS + 1)
 
 
-def _pair(
-    pred_x: ArrayLike, gt_x: ArrayLike, fs: int, compensate_delay: bool, min_samples: int
-) -> tuple[Samples, Samples]:
-    pred, gt = checked_pair(pred_x, gt_x, fs)
-    require_sound(gt, "reference")
+def _sdr(pred: Samples, gt: Samples, fs: int) -> dict[str, float]:
+    return {"urgent_sdr": float(np.clip(sdr_db(pred, gt), -SDR_CEILING_DB, SDR_CEILING_DB))}
+
+
+def _score(
+    measure: Callable[[Samples, Samples, int], dict[str, float]],
+    pred_x: ArrayLike,
+    gt_x: ArrayLike,
+    fs: int,
+    compensate_delay: bool,
+    min_samples: int,
+) -> dict[str, Any]:
+    def on_common_length(pred: Clip, gt: Clip, delay: int) -> dict[str, float]:
+        require_sound(gt, "reference")
+        pred, gt = without_offset(*aligned(pred, gt, delay), remove=False)
+        if len(gt.samples) < min_samples:
+            raise unfit("too_short", "pair", f"{len(gt.samples)} samples, {min_samples} needed")
+        return measure(pred.samples, gt.samples, gt.rate)
+
     # The least delay counts: even LSD and MCD take their gain from the waveforms.
-    pred, gt = aligned(pred, gt, compensate_delay, harmless_delay_s=0)
-    if len(gt.samples) < min_samples:
-        raise unfit("too_short", "pair", f"{len(gt.samples)} samples, {min_samples} needed")
-    return pred.samples, gt.samples
+    return score_in_step(on_common_length, pred_x, gt_x, fs, compensate_delay, harmless_delay_s=0)
 
 
 def _scaled(pred: Samples, gt: Samples) -> Samples:

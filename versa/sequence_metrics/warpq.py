@@ -6,16 +6,20 @@ raw one: the median, over the patches, of a subsequence DTW cost per frame of no
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from versa.conventions import follows_conventions
 from versa.dsp.librosa_import import import_librosa
 from versa.dsp.webrtc_vad import voiced_frames
 from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, require_coverage, require_duration, require_sound, unfit
+from versa.io.audio import Clip, Samples, require_duration, require_sound, sound_s, unfit
+from versa.models.alignment import require_coverage
 from versa.models.base import AudioModel
+from versa.models.pairs import score_channels
 from versa.models.weights import require_package
 from versa.notes import note
 
@@ -31,7 +35,7 @@ _NORMALISATION_FRAMES = 201
 _VAD_FRAME_S = 0.03
 _MIN_PATCH_S = 0.04
 _MIN_SOUND_S = 0.1
-_NOTED_EMPTY_SHARE = 0.1
+_MAX_EMPTY_SHARE, _MAX_MISSING_SOUND = 0.1, 0.2
 
 
 @dataclass(frozen=True)
@@ -122,21 +126,32 @@ def warpq_setup(
     return Warpq(WarpqFeatures(fs, n_mfcc, float(fmax), apply_vad), patch_size, steps)
 
 
-def warpq(model: Warpq, pred_x: ArrayLike, gt_x: ArrayLike, fs: int = 8000) -> dict[str, float]:
+@follows_conventions("warpq")
+def warpq(
+    model: Warpq, pred_x: ArrayLike, gt_x: ArrayLike, fs: int = 8000, whole_clip: bool = True
+) -> dict[str, Any]:
     """`warpq`, to three decimals: lower is better. Even identical signals cost more than 0.
+
+    Args:
+        whole_clip: Give no score if one clip has sound past the ends of the other, or if the
+            prediction falls digitally silent where the reference does not. Leave out the patches
+            of digital silence, which match at no cost.
 
     Raises:
         CannotScore: Either clip is silent, shorter than a patch or longer than 120 s, or the
-            prediction is over 20% shorter than the reference.
+            lengths differ too much.
     """
+    return score_channels(partial(_warpq, model, whole_clip), pred_x, gt_x, fs)
+
+
+def _warpq(model: Warpq, whole_clip: bool, pred: Clip, gt: Clip) -> dict[str, float]:
     from scipy.spatial.distance import cdist
 
     dtw = import_librosa().sequence.dtw
-    pred, gt = Clip.of(pred_x, fs, "the prediction"), Clip.of(gt_x, fs, "the reference")
     for clip, side in ((gt, "reference"), (pred, "prediction")):
         require_duration(clip, side, model.patch_s, MAX_DURATION_S)
         require_sound(clip, side, _MIN_SOUND_S)
-    require_coverage(pred, gt)
+    require_coverage(pred, gt, whole_clip, any_timing=True)
     length = int(model.patch_s / (1 / _FRAME_RATE))
     expected, predicted = model.features.many([gt, pred])
     for features, side in ((expected, "reference"), (predicted, "prediction")):
@@ -144,9 +159,14 @@ def warpq(model: Warpq, pred_x: ArrayLike, gt_x: ArrayLike, fs: int = 8000) -> d
             raise unfit("too_little_speech", side, f"{model.patch_s:g} s needed")
     starts = range(0, len(predicted) - length + 1, length // 2)
     patches = [predicted[start : start + length] for start in starts]
-    # Digital silence has constant features, which normalising turns into zeros.
-    empty_share = np.mean([np.abs(patch).max() < 0.1 for patch in patches])
-    if empty_share > _NOTED_EMPTY_SHARE:
+    empty_share = np.mean([_is_empty(patch) for patch in patches])
+    if empty_share > _MAX_EMPTY_SHARE and whole_clip:
+        patches = [patch for patch in patches if not _is_empty(patch)]
+        if sound_s(pred) < (1 - _MAX_MISSING_SOUND) * sound_s(gt) or not patches:
+            lacking = f"{empty_share:.0%} of it is digital silence, where the reference has sound"
+            raise unfit("too_little_speech", "prediction", lacking)
+        note(f"{empty_share:.0%} of the patches are silent, and were left out")
+    elif empty_share > _MAX_EMPTY_SHARE:
         note(f"{empty_share:.0%} of the patches are silent, and match any silence; see apply_vad")
     steps, patch_costs = np.array(model.steps), []
     for patch in patches:
@@ -155,6 +175,11 @@ def warpq(model: Warpq, pred_x: ArrayLike, gt_x: ArrayLike, fs: int = 8000) -> d
     if not np.isfinite(patch_costs).all():
         raise CannotScore("the steps in `sigma` cannot fit a patch into the reference")
     return {"warpq": round(float(np.median(patch_costs)), 3)}
+
+
+def _is_empty(patch: Features) -> bool:
+    """Digital silence has constant features, which normalising turns into zeros."""
+    return bool(np.abs(patch).max() < 0.1)
 
 
 def _sliding_mean(frames: Samples) -> Samples:

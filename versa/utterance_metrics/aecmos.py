@@ -5,6 +5,7 @@ microphone picked up (`mic`), and the canceller's output, which is the predictio
 those that Microsoft's `speechmos` ships.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
@@ -12,9 +13,11 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.dsp.mel import mel_spectrogram
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, is_silent, require_duration, require_sound, unfit
+from versa.models.alignment import LENGTH_TOLERANCE_S
 from versa.models.base import Model
 from versa.models.runtime import onnx_session
 from versa.models.weights import Weights, packaged_weights
@@ -24,7 +27,7 @@ TalkType = Literal["st", "nst", "dt"]
 Request = tuple[tuple[Clip, ...], int, str | None]
 
 MIN_DURATION_S = 0.5
-MAX_HEARD_S = 20
+MAX_PIECE_S = 20
 
 # By the rate, and whether the model is told the talk type.
 _FILES = {
@@ -55,9 +58,7 @@ class Aecmos(Model[Request, list[float]]):
         return [self._score(*request) for request in inputs]
 
     def _score(self, clips: tuple[Clip, ...], rate: int, talk_type: str | None) -> list[float]:
-        signals = [clip.at(rate, self.resampler) for clip in clips]
-        length = min(MAX_HEARD_S * rate, *map(len, signals))
-        planes = np.stack([_log_mel(signal[:length], rate) for signal in signals])
+        planes = np.stack([_log_mel(clip.samples, rate) for clip in clips])
         if talk_type:
             # The talk type follows the audio as a block of ones or zeros, then one of zeros.
             marker = np.zeros((3, 2 * _MARKER_FRAMES, _BANDS))
@@ -80,6 +81,7 @@ def aecmos_setup(rate: Literal[16000, 48000] | None = None, use_gpu: bool = Fals
     return Aecmos(packaged_weights("speechmos", "speechmos/aecmos_models"), rate)
 
 
+@follows_conventions("aecmos")
 def aecmos_metric(
     model: Aecmos,
     pred_x: ArrayLike,
@@ -87,6 +89,7 @@ def aecmos_metric(
     lpb: Clip | ArrayLike,
     mic: Clip | ArrayLike,
     talk_type: TalkType | None = None,
+    whole_clip: bool = True,
 ) -> dict[str, float]:
     """`aecmos_echo` and `aecmos_deg` (all other damage): 1 to 5, higher is better.
 
@@ -94,6 +97,8 @@ def aecmos_metric(
         lpb: The far end, as the loudspeaker was given it. An array is taken to be at `fs`.
         mic: The microphone's signal, likewise.
         talk_type: Who speaks: `st` the far end alone, `nst` the near end alone, `dt` both.
+        whole_clip: Average over pieces of at most 20 s, and refuse an output that is not as long
+            as `mic`. Microsoft's code cuts all three signals to the shortest, and to 20 s.
 
     Raises:
         CannotScore: No model fits the rate and talk type, a signal is silent though it should hold
@@ -120,8 +125,8 @@ def aecmos_metric(
             code="missing_input",
         )
     require_duration(pred, "prediction", MIN_DURATION_S)
-    heard_s = _common_duration(clips)
-    far, near, output = (Clip(c.samples[: round(heard_s * c.rate)], c.rate) for c in clips.values())
+    pieces = _pieces(clips, rate, whole_clip)
+    far, near, output = (Clip(np.concatenate(each), rate) for each in zip(*pieces, strict=True))
     # Silence is the best answer to echo alone. Otherwise the model rates it near 5 all the same.
     if talk_type != "st":
         require_sound(output, "prediction")
@@ -129,26 +134,40 @@ def aecmos_metric(
         raise CannotScore("`mic` is silent", code="invalid_field")
     if is_silent(far.samples) and talk_type in ("st", "dt"):
         raise CannotScore(f"`lpb` is silent, but talk_type is {talk_type}", code="invalid_field")
-    if pred.rate != near.rate:
-        note(f"the prediction is at {pred.rate} Hz and `mic` at {near.rate} Hz")
+    if pred.rate != (mic_rate := clips["mic"].rate):
+        note(f"the prediction is at {pred.rate} Hz and `mic` at {mic_rate} Hz")
+    # A piece in which the microphone is silent has neither echo nor speech to rate.
+    rated = [p for p in pieces if not (is_silent(p[1]) and is_silent(p[2]))]
+    requests = [(tuple(Clip(x, rate) for x in piece), rate, talk_type) for piece in rated]
+    echo, other = np.mean(model.many(requests), axis=0).tolist()
     if talk_type in _ALWAYS_FIVE:
         note(f"with talk_type {talk_type}, {_ALWAYS_FIVE[talk_type]} is 5 whatever the audio")
-    echo, other = model.one((tuple(clips.values()), rate, talk_type))
     return {"aecmos_echo": echo, "aecmos_deg": other}
 
 
-def _common_duration(clips: dict[str, Clip]) -> float:
-    """The seconds that the model hears of each. Its makers cut all three to the shortest."""
+def _pieces(clips: dict[str, Clip], rate: int, whole_clip: bool) -> list[tuple[Samples, ...]]:
+    """Equally long pieces of the far end, the microphone's signal and the output."""
     durations = [clip.duration_s for clip in clips.values()]
     shortest, longest = min(durations), max(durations)
     lengths = ", ".join(f"{name} lasts {clip.duration_s:.2f} s" for name, clip in clips.items())
-    if longest - shortest > _MAX_MISSING_SHARE * longest:
+    is_cut = whole_clip and abs(durations[1] - durations[2]) > LENGTH_TOLERANCE_S
+    if is_cut or longest - shortest > _MAX_MISSING_SHARE * longest:
         raise unfit("length_mismatch", "pair", lengths)
-    if shortest > MAX_HEARD_S:
-        note(f"AECMOS hears only the first {MAX_HEARD_S} s")
+    far, near, output = (clip.at(rate) for clip in clips.values())
+    length = min(len(near), len(output))
+    if whole_clip and length - len(far) > LENGTH_TOLERANCE_S * rate:
+        note(f"{lengths}; `lpb` is continued with silence")
+        far = np.pad(far, (0, length - len(far)))
     elif longest - shortest > _UNREMARKABLE_S:
         note(f"{lengths}; all are cut to the shortest")
-    return min(shortest, MAX_HEARD_S)
+    length = min(length, len(far))
+    if length > MAX_PIECE_S * rate and whole_clip:
+        note(f"AECMOS rated these {length / rate:.0f} s in pieces of at most {MAX_PIECE_S} s")
+    elif length > MAX_PIECE_S * rate:
+        note(f"AECMOS hears only the first {MAX_PIECE_S} s")
+        length = MAX_PIECE_S * rate
+    count = math.ceil(length / (MAX_PIECE_S * rate))
+    return list(zip(*(np.array_split(x[:length], count) for x in (far, near, output)), strict=True))
 
 
 def _log_mel(samples: Samples, rate: int) -> Samples:

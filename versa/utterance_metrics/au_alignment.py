@@ -12,7 +12,6 @@ from pydantic import FiniteFloat
 
 from versa.errors import CannotScore
 from versa.io.corpora.openface import read_face
-from versa.notes import note
 from versa.text.action_units import MEASURED_UNITS, mentioned_units
 
 _UNIT_KEY = re.compile(r"AU([0-9]{1,2})(?:_r)?", re.IGNORECASE)
@@ -38,7 +37,7 @@ def au_alignment_metric(
         au_text: The description of the face.
         au_csv: OpenFace's table, which is read unless `au_intensities` has entries.
         peak_frame: A value of the table's `frame` column, which counts from 1. By default, the
-            frame with the largest sum of intensities.
+            tracked frame with the largest sum of intensities.
         au_intensities: Intensities under keys such as `AU06_r`; empty for a neutral face.
         presence_threshold: The least intensity, on OpenFace's 0 to 5, of a detected unit.
 
@@ -85,10 +84,7 @@ def _intensities(
     table: str | Path | None, frame: int | None, given: Mapping[str, float] | None
 ) -> dict[int, float]:
     if table and not given:
-        face = read_face(Path(table), None if frame is None else int(frame))
-        if not face.tracked:
-            note("OpenFace did not track a face in the peak frame")
-        return face.intensities
+        return read_face(Path(table), None if frame is None else int(frame))
     if given is None:
         raise CannotScore("neither an OpenFace table nor peak intensities", code="missing_input")
     units = {int(au[1]): value for key, value in given.items() if (au := _UNIT_KEY.fullmatch(key))}

@@ -9,6 +9,7 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from inspect import signature
 from itertools import product
 from typing import Any, ClassVar, Literal
@@ -20,6 +21,7 @@ from versa.dsp.librosa_import import import_librosa
 from versa.errors import did_you_mean
 from versa.io.audio import Clip, Samples, require_duration, require_sound
 from versa.models.base import AudioModel
+from versa.models.pairs import score_channels
 from versa.notes import note
 
 MIN_DURATION_S = 0.1
@@ -91,16 +93,35 @@ def chroma_metric(
     Raises:
         CannotScore: Either clip is silent, under 0.1 s, or over 30,000 frames (5 min at 48 kHz).
     """
+    check_options(scale_factor, feature_types, chroma_kwargs)
+    distances = partial(
+        _distances,
+        chosen=list(product(feature_types, distance_metrics)),
+        return_alignment=return_alignment,
+        scale_factor=scale_factor,
+        normalize=normalize,
+        normalize_by_path=normalize_by_path,
+        chroma_kwargs=chroma_kwargs,
+    )
+    return score_channels(distances, pred_x, gt_x, fs)
+
+
+def _distances(
+    *clips: Clip,
+    chosen: Sequence[tuple[str, str]],
+    return_alignment: bool,
+    scale_factor: float,
+    normalize: bool,
+    normalize_by_path: bool,
+    chroma_kwargs: Mapping[str, Any],
+) -> dict[str, Any]:
     from versa.dsp.dtw import warp
 
-    check_options(scale_factor, feature_types, chroma_kwargs)
-    clips = [Clip.of(pred_x, fs, "the prediction"), Clip.of(gt_x, fs, "the reference")]
     hop = chroma_kwargs.get("hop_length", _DEFAULT_HOP)
-    max_s = MAX_FRAMES * hop / max(fs, _RAISED_RATE)
+    max_s = MAX_FRAMES * hop / max(clips[0].rate, _RAISED_RATE)
     for clip, side in zip(clips, ("prediction", "reference"), strict=True):
         require_duration(clip, side, MIN_DURATION_S, max_s)
         require_sound(clip, side)
-    chosen = list(product(feature_types, distance_metrics))
     alignments = {}
     for feature_type, distance in dict.fromkeys([*chosen, ("stft", "cosine")]):
         predicted, expected = _features(clips, feature_type, chroma_kwargs, normalize)

@@ -21,14 +21,18 @@ def clap_grounding_setup(
 
 
 def clap_grounding_metric(
-    model: Clap, pred_x: ArrayLike, fs: int, audio_text: str
+    model: Clap, pred_x: ArrayLike, fs: int, audio_text: str, truncate: bool = False
 ) -> dict[str, float]:
     """`clap_audio_score` of a clip and its description: 0 to 1, higher is better.
 
+    Args:
+        truncate: Score a text that is longer than the model takes by its start alone.
+
     Raises:
-        CannotScore: The description is empty.
+        CannotScore: The description is empty, or too long.
     """
-    return {"clap_audio_score": (model.similarity(Clip.of(pred_x, fs), audio_text) + 1) / 2}
+    similarity = model.similarity(Clip.of(pred_x, fs), audio_text, truncate)
+    return {"clap_audio_score": (similarity + 1) / 2}
 
 
 def clap_grounding_batch(model: Clap, pred_x: ArrayLike, fs: int, audio_text: str) -> list[Any]:

@@ -9,7 +9,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from versa.io.audio import Clip, Samples, require_sound
+from versa.io.audio import Samples, Waveform, is_silent, unfit
+from versa.notes import detail
 
 _FULL_SCALE = 32767 / 32768
 _SHOULDER = 0.99
@@ -18,12 +19,27 @@ _SHOULDER = 0.99
 def clipping_metric(pred_x: ArrayLike, fs: int) -> dict[str, float]:
     """`clipping_share`, from 0 to 1, and `peak_dbfs`, the largest sample's level.
 
+    With several channels, the share is of the instants at which any channel is clipped.
+
     Raises:
         CannotScore: The clip is silent.
     """
-    clip = Clip.of(pred_x, fs, "the prediction")
-    require_sound(clip, "prediction")
-    samples = clip.samples
+    waveform = Waveform.of(pred_x, fs, "the prediction")
+    channels = (waveform.channel(index).samples for index in range(waveform.channel_count))
+    found = [None if is_silent(samples) else _clipped(samples) for samples in channels]
+    if not (sounding := [each for each in found if each]):
+        raise unfit("silent", "prediction")
+    if len(found) > 1:
+        detail("clipping_share_channels", [each and float(each[0].mean()) for each in found])
+        detail("peak_dbfs_channels", [each and each[1] for each in found])
+    return {
+        "clipping_share": float(np.any([clipped for clipped, _ in sounding], axis=0).mean()),
+        "peak_dbfs": max(peak_dbfs for _, peak_dbfs in sounding),
+    }
+
+
+def _clipped(samples: Samples) -> tuple[NDArray[np.bool_], float]:
+    """Which samples are clipped, and the peak's level."""
     extremes = samples.max(), samples.min()
     peak = max(map(abs, extremes))
     clipped = (samples >= _FULL_SCALE) | (samples <= -_FULL_SCALE)
@@ -31,7 +47,7 @@ def clipping_metric(pred_x: ArrayLike, fs: int) -> dict[str, float]:
         # The rest between one-sided pulses is flat too.
         if abs(level) >= peak / 10:
             clipped |= _flat_top(samples, level)
-    return {"clipping_share": float(clipped.mean()), "peak_dbfs": 20 * math.log10(peak)}
+    return clipped, 20 * math.log10(peak)
 
 
 def _flat_top(samples: Samples, level: float) -> NDArray[np.bool_]:

@@ -1,6 +1,7 @@
 """ViSQOL as the Descript Audio Codec's evaluation script calls it (Kumar et al. 2023)."""
 
 from collections.abc import Mapping
+from typing import cast
 
 from numpy.typing import ArrayLike
 
@@ -13,7 +14,8 @@ VisqolModes = Mapping[str, tuple[Visqol, int]]
 
 def dac_visqol_setup(use_gpu: bool = False) -> VisqolModes:
     """ViSQOL's audio mode and its speech mode with the lattice mapping, each with its rate."""
-    return {"audio": visqol_setup("default"), "speech": visqol_setup("speech_lattice")}
+    modes = {"audio": visqol_setup("default"), "speech": visqol_setup("speech_lattice")}
+    return cast(VisqolModes, modes)
 
 
 def dac_visqol_metric(

@@ -4,6 +4,9 @@ Each frame of one clip is matched with the most similar frame of the other, wher
 the clips need not be aligned. As in the original, the waveform is not normalised.
 """
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -17,6 +20,7 @@ from versa.models.embedding.frame_encoders import (
     checked_layer,
     layer_count,
 )
+from versa.models.pairs import score_channels
 from versa.models.piecewise import note_pieces
 from versa.models.weights import find_weights
 
@@ -55,7 +59,7 @@ def discrete_speech_setup(
 
 def discrete_speech_metric(
     model: Wav2Vec2Layer, pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int | None = None
-) -> dict[str, float]:
+) -> dict[str, Any]:
     """Mean cosines of the best matches: -1 to 1, higher is better.
 
     Returns:
@@ -65,10 +69,11 @@ def discrete_speech_metric(
     Raises:
         CannotScore: Either clip is silent, holds under 0.1 s of sound, or is over 10 minutes.
     """
-    clips = {
-        "prediction": Clip.of(pred_x, fs, "the prediction"),
-        "reference": Clip.of(gt_x, gt_fs or fs, "the reference"),
-    }
+    return score_channels(partial(_bert_score, model), pred_x, gt_x, fs, gt_fs)
+
+
+def _bert_score(model: Wav2Vec2Layer, pred: Clip, gt: Clip) -> dict[str, float]:
+    clips = {"prediction": pred, "reference": gt}
     for side, clip in clips.items():
         require_duration(clip, side, max_s=MAX_DURATION_S)
         require_sound(clip, side, MIN_DURATION_S)

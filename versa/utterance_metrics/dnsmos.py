@@ -1,6 +1,6 @@
 """DNSMOS: predicted opinion scores for speech, background and the whole (Reddy et al. 2022).
 
-The clip is scored at 16 kHz and at its own level, in Microsoft's 9.01 s windows.
+The clip is scored at 16 kHz and at its own level, in 9.01 s windows that start a second apart.
 """
 
 from itertools import pairwise
@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.io.audio import Clip, require_sound
 from versa.models.quality.dnsmos import RATE, WINDOW_S, Dnsmos, dnsmos_model, window_starts_s
 from versa.models.runtime import Precision
@@ -16,15 +17,21 @@ from versa.notes import note
 MIN_DURATION_S = 0.05
 
 
+@follows_conventions("dnsmos")
 def dnsmos_setup(
-    personalized: bool = False, use_gpu: bool = False, precision: Precision = "exact"
+    personalized: bool = False,
+    use_gpu: bool = False,
+    precision: Precision = "exact",
+    whole_clip: bool = True,
 ) -> Dnsmos:
     """Choose the DNSMOS variant. Its weights come with the installation.
 
     Args:
         personalized: Count an interfering speaker as noise (personalised DNSMOS).
+        whole_clip: Cover all of a clip over 9.01 s with windows. Microsoft's script leaves out the
+            last one to two seconds, and the windows that start at 7 to 23 s.
     """
-    return dnsmos_model(personalized, use_gpu, precision)
+    return dnsmos_model(personalized, use_gpu, precision, whole_clip)
 
 
 def dnsmos_metric(model: Dnsmos, pred_x: ArrayLike, fs: int) -> dict[str, float]:
@@ -33,17 +40,17 @@ def dnsmos_metric(model: Dnsmos, pred_x: ArrayLike, fs: int) -> dict[str, float]
     Raises:
         CannotScore: The clip is silent, or holds under 0.05 s of sound.
     """
-    scores = model.one(_model_input(pred_x, fs))
+    scores = model.one(_model_input(model, pred_x, fs))
     return {f"dnsmos_{name}": scores[name] for name in ("ovrl", "sig", "bak", "p808")}
 
 
 def dnsmos_batch(model: Dnsmos, pred_x: ArrayLike, fs: int) -> list[tuple[Dnsmos, Clip]]:
-    return [(model, _model_input(pred_x, fs))]
+    return [(model, _model_input(model, pred_x, fs))]
 
 
 def urgent_dnsmos_setup(use_gpu: bool = False, precision: Precision = "exact") -> Dnsmos:
-    """The DNSMOS that the URGENT challenge uses: not the personalised one."""
-    return dnsmos_model(False, use_gpu, precision)
+    """The DNSMOS that the URGENT challenge uses: Microsoft's windows, not personalised."""
+    return dnsmos_model(False, use_gpu, precision, whole_clip=False)
 
 
 def urgent_dnsmos_metric(model: Dnsmos, pred_x: ArrayLike, fs: int) -> dict[str, float]:
@@ -70,7 +77,7 @@ def _urgent_input(pred_x: ArrayLike, fs: int) -> Clip:
     return Clip(samples, RATE)
 
 
-def _model_input(pred_x: ArrayLike, fs: int) -> Clip:
+def _model_input(model: Dnsmos, pred_x: ArrayLike, fs: int) -> Clip:
     clip = Clip.of(pred_x, fs, "the prediction")
     require_sound(clip, "prediction", MIN_DURATION_S)
     samples = clip.at(RATE)
@@ -78,7 +85,8 @@ def _model_input(pred_x: ArrayLike, fs: int) -> Clip:
     if peak > 1:
         note(f"rescaled to full scale for DNSMOS: the peak at 16 kHz was {peak:.3f}")
         samples = samples / peak
-    note_skipped_audio(len(samples))
+    if not model.whole_clip:
+        note_skipped_audio(len(samples))
     return Clip(samples, RATE)
 
 

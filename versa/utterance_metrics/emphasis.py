@@ -117,6 +117,7 @@ def emphasis_f1_metric(
     gt_x: ArrayLike | None = None,
     gt_fs: int | None = None,
     src_language: str | None = None,
+    count_unlinked: bool = True,
 ) -> dict[str, Any]:
     """Compare the emphasis in `pred_x` with the gold words, or else with that heard in `gt_x`.
 
@@ -125,6 +126,8 @@ def emphasis_f1_metric(
         gold_emphasis: The positions of its emphasised tokens, from 0.
         language: The output's language; detected if not given.
         src_language: The reference's language; detected if not given.
+        count_unlinked: A stressed word with no counterpart in the output is a miss. EmphAssess
+            counts it neither way, so an output that breaks off can score 1.
 
     Returns:
         `emphasis_precision`, `emphasis_recall` and `emphasis_f1` (0 to 1, higher is better), the
@@ -162,9 +165,11 @@ def emphasis_f1_metric(
     if said_nothing:
         note("the output says nothing, so its gold words count as missed")
     if unlinked:
-        note("a gold word has no counterpart in the transcript, and counts neither way")
+        counted = "as missed" if count_unlinked else "neither way"
+        note(f"a gold word has no counterpart in the transcript, and counts {counted}")
 
-    scores: dict[str, Any] = emphasis_scores(detected, expected, len(gold) if said_nothing else 0)
+    unspoken = len(gold) if said_nothing else len(unlinked) if count_unlinked else 0
+    scores: dict[str, Any] = emphasis_scores(detected, expected, unspoken)
     if gold_emphasis is None and not gold and not detected:
         note("neither recording has any emphasis")
         scores |= dict.fromkeys(("emphasis_precision", "emphasis_recall", "emphasis_f1"))
@@ -207,7 +212,7 @@ def emphasis_scores(
     """One item's counts and rates. As in EmphAssess, a division by zero gives 0.
 
     Args:
-        unspoken: Further misses, which have no position because nothing was said.
+        unspoken: Further misses, which have no position because they were not said.
     """
     hits = len(set(detected) & set(expected))
     false_alarms, misses = len(detected) - hits, len(expected) - hits + unspoken

@@ -5,12 +5,15 @@ samples under -68 dB set to zero. The score is -4 ln(mean(e ** 2) + 1e-8).
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.io.audio import Clip, Samples, require_sound
-from versa.models.alignment import aligned, checked_pair
+from versa.models.alignment import aligned
+from versa.models.pairs import score_in_step
 from versa.notes import note
 
 _INAUDIBLE_ERROR = 10 ** (-68 / 20)
@@ -18,16 +21,17 @@ _INAUDIBLE_ERROR = 10 ** (-68 / 20)
 _DESIGN_RATE, _HALF_LENGTH_S = 44100, 2000 / 44100
 
 
+@follows_conventions("log_wmse")
 def log_wmse_metric(
     pred_x: ArrayLike,
     gt_x: ArrayLike,
     fs: int,
     bypass_filter: bool | None = False,
-    compensate_delay: bool = False,
+    compensate_delay: bool = True,
     audio_length: float = 1.0,
     sample_rate: int = 44100,
     return_as_loss: bool = False,
-) -> dict[str, float]:
+) -> dict[str, Any]:
     """`log_wmse`, with the prediction as its own unprocessed input: up to 73.68, higher is better.
 
     Args:
@@ -40,16 +44,21 @@ def log_wmse_metric(
     Raises:
         CannotScore: The prediction is silent, or the lengths differ by more than the tolerance.
     """
-    pred, gt = aligned(
-        *checked_pair(pred_x, gt_x, fs), compensate_delay, harmless_delay_s=0, offset_counts=False
-    )
-    require_sound(pred, "prediction")
     if return_as_loss:
         note("return_as_loss has no effect: a higher log_wmse is better")
-    return _score(pred, pred, gt, weighted=not bypass_filter)
+
+    def measure(pred: Clip, gt: Clip, delay: int) -> dict[str, float]:
+        pred, gt = aligned(pred, gt, delay)
+        require_sound(pred, "prediction")
+        return _score(pred, pred, gt, weighted=not bypass_filter)
+
+    return score_in_step(measure, pred_x, gt_x, fs, compensate_delay, harmless_delay_s=0)
 
 
-def log_wmse(unproc_x: ArrayLike, pred_x: ArrayLike, gt_x: ArrayLike, fs: int) -> dict[str, float]:
+@follows_conventions("log_wmse")
+def log_wmse(
+    unproc_x: ArrayLike, pred_x: ArrayLike, gt_x: ArrayLike, fs: int, compensate_delay: bool = True
+) -> dict[str, Any]:
     """`log_wmse` of one clip, relative to the level of the system's input `unproc_x`.
 
     Raises:
@@ -57,10 +66,11 @@ def log_wmse(unproc_x: ArrayLike, pred_x: ArrayLike, gt_x: ArrayLike, fs: int) -
     """
     unprocessed = Clip.of(unproc_x, fs, "the unprocessed input")
     require_sound(unprocessed, "unprocessed input")
-    pred, gt = aligned(
-        *checked_pair(pred_x, gt_x, fs), False, harmless_delay_s=0, offset_counts=False
-    )
-    return _score(unprocessed, pred, gt, weighted=True)
+
+    def measure(pred: Clip, gt: Clip, delay: int) -> dict[str, float]:
+        return _score(unprocessed, *aligned(pred, gt, delay), weighted=True)
+
+    return score_in_step(measure, pred_x, gt_x, fs, compensate_delay, harmless_delay_s=0)
 
 
 def _score(unprocessed: Clip, pred: Clip, gt: Clip, weighted: bool) -> dict[str, float]:

@@ -8,8 +8,8 @@ import soxr
 from numpy.typing import ArrayLike
 
 from versa.errors import CannotScore
-from versa.io.audio import Clip, Samples, Waveform, require_duration, require_sound, unfit
-from versa.notes import note
+from versa.io.audio import Clip, Samples, Waveform, is_silent, require_duration, unfit
+from versa.notes import detail, note
 
 RATE = 48000
 BLOCK_S = 0.4
@@ -38,43 +38,41 @@ _STEPS_A_BLOCK = 4
 
 
 def loudness_metric(pred_x: ArrayLike, fs: int) -> dict[str, float]:
-    """`loudness_lufs`, which is -3.01 for a 997 Hz sine at full scale.
+    """`loudness_lufs`, which is -3.01 for a 997 Hz sine at full scale in one channel.
+
+    Channels are taken in WAV's order, and weighted as the standard says.
 
     Raises:
-        CannotScore: The clip is silent, under 0.4 s, or nowhere louder than -70 LUFS.
+        CannotScore: The clip is silent, under 0.4 s or nowhere louder than -70 LUFS, or no usual
+            layout has its number of channels.
     """
-    clip = Clip.of(pred_x, fs, "the prediction")
-    require_sound(clip, "prediction")
-    require_duration(clip, "prediction", BLOCK_S)
-    return _gated_loudness(_step_power(clip))
-
-
-def multichannel_loudness(pred_x: ArrayLike, fs: int) -> dict[str, float]:
-    """Of all the channels together. They are the columns, in WAV's order."""
     waveform = Waveform.of(pred_x, fs, "the prediction")
-    if waveform.channel_count not in _LAYOUTS:
-        reason = f"no usual layout of loudspeakers has {waveform.channel_count} channels"
+    count = waveform.channel_count
+    if count not in _LAYOUTS:
+        reason = f"no usual layout of loudspeakers has {count} channels; choose one with `channels`"
         raise CannotScore(reason, code="invalid_audio", side="prediction")
-    layout = _LAYOUTS[waveform.channel_count]
-    if waveform.channel_count > 2:
-        note(f"the channels are taken for {layout}")
+    if all(is_silent(waveform.channel(index).samples) for index in range(count)):
+        raise unfit("silent", "prediction")
     require_duration(waveform.mean, "prediction", BLOCK_S)
-    powers = [
-        _WEIGHTS.get(place, 1) * _step_power(waveform.channel(index))
-        for index, place in enumerate(layout.split())
-    ]
-    return _gated_loudness(np.sum(powers, axis=0))
+    if count > 2:
+        note(f"the channels are taken for {_LAYOUTS[count]}")
+    powers = [_step_power(waveform.channel(index)) for index in range(count)]
+    weights = [_WEIGHTS.get(place, 1) for place in _LAYOUTS[count].split()]
+    if (loudness := _gated_loudness(np.dot(weights, powers))) is None:
+        quiet = f"too quiet, all of it under {_ABSOLUTE_GATE_LUFS} LUFS"
+        raise unfit("silent", "prediction", quiet)
+    if count > 1:
+        detail("loudness_lufs_channels", list(map(_gated_loudness, powers)))
+    return {"loudness_lufs": loudness}
 
 
-def _gated_loudness(step_power: Samples) -> dict[str, float]:
+def _gated_loudness(step_power: Samples) -> float | None:
     blocks = np.convolve(step_power, np.ones(_STEPS_A_BLOCK) / _STEPS_A_BLOCK, "valid")
     blocks = blocks[blocks > 10 ** ((_ABSOLUTE_GATE_LUFS - _OFFSET_LU) / 10)]
     if not blocks.size:
-        raise unfit(
-            "silent", "prediction", f"too quiet, all of it under {_ABSOLUTE_GATE_LUFS} LUFS"
-        )
+        return None
     blocks = blocks[blocks > blocks.mean() * 10 ** (_RELATIVE_GATE_LU / 10)]
-    return {"loudness_lufs": float(_OFFSET_LU + 10 * np.log10(blocks.mean()))}
+    return float(_OFFSET_LU + 10 * np.log10(blocks.mean()))
 
 
 def _step_power(clip: Clip) -> Samples:

@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.errors import ModelUnavailable
 from versa.io.audio import Clip, require_sound
 from versa.io.files import user_path
@@ -28,6 +29,7 @@ _TOOLKIT_PATHS = {
 }
 
 
+@follows_conventions("nisqa")
 def nisqa_model_setup(
     nisqa_model_path: str | None = None,
     use_gpu: bool = False,
@@ -48,6 +50,7 @@ def nisqa_model_setup(
     return _model("nisqa.tar", nisqa_model_path or model_path, rate, cache_dir, use_gpu)
 
 
+@follows_conventions("nisqa_tts")
 def nisqa_tts_setup(
     model_path: str | None = None,
     rate: int | None = None,

@@ -28,12 +28,15 @@ def nli_consistency_setup(
 
 
 def nli_consistency_metric(
-    model: NliClassifier, premise: str, hypotheses: list[str]
+    model: NliClassifier, premise: str, hypotheses: list[str], truncate: bool = False
 ) -> dict[str, float]:
     """`nli_consistency_score`, `nli_entail_rate` and `nli_contra_rate`, each 0 to 1.
 
+    Args:
+        truncate: Score a text that is longer than the model takes by its start alone.
+
     Raises:
-        CannotScore: The premise is empty, or every hypothesis is.
+        CannotScore: The premise is empty, or every hypothesis is, or a pair is too long.
     """
     pairs = _pairs(premise, hypotheses)
     if not pairs:
@@ -42,7 +45,10 @@ def nli_consistency_metric(
         )
     verdicts = model.many(pairs)
     if cut := sum(verdict["truncated"] for verdict in verdicts):
-        note(f"{cut} of {len(pairs)} pairs are longer than the model takes, and lost their end")
+        reason = f"{cut} of {len(pairs)} pairs are longer than the model takes"
+        if not truncate:
+            raise CannotScore(reason, code="too_long", side="text")
+        note(f"{reason}, and lost their end")
     entailed = sum(verdict["entailment"] >= _MIN_PROBABILITY for verdict in verdicts)
     contradicted = sum(verdict["contradiction"] >= _MIN_PROBABILITY for verdict in verdicts)
     return {

@@ -8,6 +8,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Clip, is_silent, require_sound, unfit
 from versa.models.asr.owsm import codes_for
@@ -29,6 +30,7 @@ class LanguageIdentifier:
     nbest: int
 
 
+@follows_conventions("lid")
 def owsm_lid_model_setup(
     model_tag: str = "default", nbest: int = 3, use_gpu: bool = False, cache_dir: str | None = None
 ) -> LanguageIdentifier:

@@ -6,12 +6,16 @@ signals whole.
 """
 
 import math
+from functools import partial
+from typing import Any
 
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.errors import CannotScore
 from versa.io.audio import Clip, require_duration, require_sound, unfit
 from versa.models import alignment
+from versa.models.pairs import score_channels
 from versa.models.weights import require_package
 from versa.notes import note
 from versa.utterance_metrics.pesq_limits import require_within_limits
@@ -22,32 +26,40 @@ WIDE_BAND_RATE, NARROW_BAND_RATE = 16000, 8000
 _MIN_SPEECH_S = 0.18
 
 
+@follows_conventions("pesq")
 def pesq_metric(
-    pred_x: ArrayLike, gt_x: ArrayLike, fs: int, narrow_band: bool = False
-) -> dict[str, float | None]:
+    pred_x: ArrayLike, gt_x: ArrayLike, fs: int, narrow_band: bool = False, whole_clip: bool = True
+) -> dict[str, Any]:
     """`pesq` (1.04 to 4.64) from 16 kHz up, `pesq_nb` (1.02 to 4.55) below; higher is better.
 
     Args:
         narrow_band: Give `pesq_nb` for wide-band audio too.
+        whole_clip: Give no score if the prediction has sound past the ends of the reference,
+            which PESQ would hardly notice.
 
     Raises:
         CannotScore: Either clip is silent, under 0.25 s or over 120 s, or the reference holds no
             stretch of speech, or about 50 or more.
     """
-    pred, gt = alignment.checked_pair(pred_x, gt_x, fs)
-    wide_band = fs >= WIDE_BAND_RATE
+    return score_channels(partial(_pesq, narrow_band, whole_clip), pred_x, gt_x, fs)
+
+
+def _pesq(narrow_band: bool, whole_clip: bool, pred: Clip, gt: Clip) -> dict[str, float | None]:
+    wide_band = gt.rate >= WIDE_BAND_RATE
     scores = {
         "pesq": listening_quality(pred, gt, wide_band=True) if wide_band else None,
         "pesq_nb": listening_quality(pred, gt, False) if narrow_band or not wide_band else None,
     }
+    if whole_clip:
+        alignment.require_no_extra_sound(pred, gt, "prediction")
     if not wide_band:
-        note(f"the audio is at {fs} Hz, so the score is narrow-band, under pesq_nb")
+        note(f"the audio is at {gt.rate} Hz, so the score is narrow-band, under pesq_nb")
     if alignment.length_difference(pred, gt) > alignment.length_tolerance(pred, gt):
         note(f"length mismatch: {alignment.lengths_of(pred, gt)}; PESQ was given both whole")
     return scores
 
 
-def urgent_pesq_metric(pred_x: ArrayLike, gt_x: ArrayLike, fs: int) -> dict[str, float]:
+def urgent_pesq_metric(pred_x: ArrayLike, gt_x: ArrayLike, fs: int) -> dict[str, Any]:
     """`urgent_pesq`: narrow-band at 8 kHz and wide-band from 16 kHz up; higher is better.
 
     The URGENT challenge takes one mean over both scales.
@@ -56,8 +68,11 @@ def urgent_pesq_metric(pred_x: ArrayLike, gt_x: ArrayLike, fs: int) -> dict[str,
         CannotScore: As for `pesq`; or the rate is another, or the lengths differ by more than
             the tolerance.
     """
-    pred, gt = alignment.checked_pair(pred_x, gt_x, fs)
-    if fs != NARROW_BAND_RATE and fs < WIDE_BAND_RATE:
+    return score_channels(_urgent_pesq, pred_x, gt_x, fs)
+
+
+def _urgent_pesq(pred: Clip, gt: Clip) -> dict[str, float]:
+    if (fs := gt.rate) != NARROW_BAND_RATE and fs < WIDE_BAND_RATE:
         raise CannotScore(
             f"the pair is at {fs} Hz, and URGENT defines PESQ only at 8 kHz and from 16 kHz up",
             code="unsupported_rate",

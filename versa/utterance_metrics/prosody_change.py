@@ -6,10 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from versa.dsp.mel import speech_frames
+from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_duration, require_sound, unfit
 from versa.models.pitch.pyin import Pyin, voiced_median
 
-_STRETCHES = np.geomspace(0.5, 2, 141)
+# Stretches are searched in steps of 1%, a little past 0.25 and 4.
+_STEPS_AN_OCTAVE, _LAST_STEP = 70, 150
+# The best stretch must fit this much better than any that is 1.6 times larger or smaller.
+# Unrelated speech gave up to 1.19, and the same speech, stretched or in noise, from 1.34.
+_LEAST_CONTRAST, _DISTANT_STEPS = 1.25, 48
 _PATCH_FRAMES, _PATCH_HOP = 50, 10
 
 
@@ -25,24 +30,36 @@ def duration_ratio_metric(
 def time_stretch_metric(
     pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int | None = None
 ) -> dict[str, float]:
-    """`time_stretch`, from 0.5 to 2: how many times longer the prediction takes over a sound.
+    """`time_stretch`, from 0.25 to 4: how many times longer the prediction takes over a sound.
 
     It is the stretch at which the prediction's half-seconds best match any part of the reference,
     so silence, and words that were added or dropped, do not count. No recogniser is used.
 
     Raises:
-        CannotScore: Either clip has under 1 s of sound, or lasts over 120 s.
+        CannotScore: Either clip has under 1 s of sound, or lasts over 120 s, or no stretch
+            clearly fits best, as with other words or another voice.
     """
     pred, gt = _cepstra(pred_x, fs, "prediction"), _cepstra(gt_x, gt_fs or fs, "reference")
 
     def patches(frames: Samples, stretch: float, hop: int) -> Samples:
         offsets = np.round(np.arange(_PATCH_FRAMES) / stretch).astype(int)
+        frames = np.pad(frames, ((0, max(0, offsets[-1] + 1 - len(frames))), (0, 0)))
         starts = np.arange(0, len(frames) - offsets[-1], hop)
         return frames[starts[:, None] + offsets].reshape(len(starts), -1)
 
+    def fit(step: int) -> float:
+        return (wanted @ patches(gt, 2 ** (step / _STEPS_AN_OCTAVE), 1).T).max(axis=1).sum()
+
     wanted = patches(pred, 1, _PATCH_HOP)
-    fits = [(wanted @ patches(gt, stretch, 1).T).max(axis=1).sum() for stretch in _STRETCHES]
-    return {"time_stretch": float(_STRETCHES[np.argmax(fits)])}
+    fits = {step: fit(step) for step in range(-_LAST_STEP, _LAST_STEP + 1, 2)}
+    best = max(fits, key=fits.__getitem__)
+    distant = max(value for step, value in fits.items() if abs(step - best) >= _DISTANT_STEPS)
+    if abs(best) == _LAST_STEP or fits[best] < _LEAST_CONTRAST * distant:
+        reason = "no stretch from 0.25 to 4 makes the prediction's sounds match the reference's"
+        raise CannotScore(reason, side="pair")
+    fits |= {step: fit(step) for step in (best - 1, best + 1)}
+    best = max((best - 1, best, best + 1), key=fits.__getitem__)
+    return {"time_stretch": 2 ** (best / _STEPS_AN_OCTAVE)}
 
 
 def _cepstra(samples: ArrayLike, fs: int, side: str) -> Samples:

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.errors import Refusal, did_you_mean
 from versa.io.audio import Clip, require_sound
 from versa.models.base import AudioModel, Model
 from versa.models.batching import Requests, clip_batch
 from versa.models.piecewise import note_pieces
-from versa.models.quality.dnsmos import RATE, dnsmos_model
+from versa.models.quality.dnsmos import RATE, Dnsmos, dnsmos_model
 from versa.models.quality.dnsmos_pro import PREDICTORS as DNSMOS_PRO
 from versa.models.quality.dnsmos_pro import DnsmosPro, dnsmos_pro_model
 from versa.models.quality.plcmos import plcmos_model
@@ -32,12 +33,14 @@ _ABSENT = {
 }
 
 
+@follows_conventions("pseudo_mos")
 def pseudo_mos_setup(
     predictor_types: Sequence[str] = ("dnsmos", "plcmos"),
     predictor_args: Mapping[str, Mapping[str, Any]] | None = None,
     cache_dir: str | None = None,
     use_gpu: bool = False,
     trust_remote_code: bool = False,
+    whole_clip: bool = True,
 ) -> tuple[dict[str, AudioModel[Any]], dict[str, int]]:
     """Choose the predictors; gives each one's model and rate.
 
@@ -47,9 +50,10 @@ def pseudo_mos_setup(
         predictor_args: The public toolkit's `{dnsmos: {fs: 16000}}`; no other rate is valid.
         cache_dir: Where UTMOS and DNSMOS Pro are downloaded, instead of versa's cache.
         trust_remote_code: Has no effect: no predictor runs downloaded code.
+        whole_clip: As for `dnsmos`.
     """
     builders: dict[str, Callable[[], AudioModel[Any]]] = {
-        "dnsmos": lambda: dnsmos_model(use_gpu=use_gpu),
+        "dnsmos": lambda: dnsmos_model(False, use_gpu, "exact", whole_clip),
         "plcmos": plcmos_model,
         "utmos": lambda: utmos_model(None, cache_dir, use_gpu),
         **{name: partial(dnsmos_pro_model, name, None, cache_dir, use_gpu) for name in DNSMOS_PRO},
@@ -97,8 +101,9 @@ def pseudo_mos_metric(
         else:
             levelled = _at_full_scale(clip, predictor_fs[name], predictor)
             predicted = predictor.one(levelled)
-            if name == "dnsmos":
-                note_skipped_audio(len(levelled.samples))
+            if isinstance(predictor, Dnsmos):
+                if not predictor.whole_clip:
+                    note_skipped_audio(len(levelled.samples))
                 scores.update(dns_overall=predicted["ovrl"], dns_p808=predicted["p808"])
             else:
                 note_pieces(clip, "PLCMOS")

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.dsp import segmental
 from versa.dsp.framing import frames_of, in_blocks, inner_hann
 from versa.dsp.intelligibility import coherence_indices, normalised_covariance
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_duration, require_sound, unfit
-from versa.models.alignment import aligned, checked_pair, require_reference
+from versa.models.alignment import aligned, require_reference, without_offset
+from versa.models.pairs import score_in_step
 from versa.notes import note
 from versa.utterance_metrics import pesq_score
 
@@ -20,14 +23,16 @@ MAX_DURATION_S = 600
 _FRAME_S, _OVERLAP = 0.03, 0.75
 
 
+@follows_conventions("pysepm")
 def pysepm_metric(
     pred_x: ArrayLike,
     gt_x: ArrayLike,
     fs: int,
     frame_len: float = 0.03,
     overlap: float = 0.75,
-    compensate_delay: bool = False,
-) -> dict[str, float | None]:
+    compensate_delay: bool = True,
+    remove_offset: bool = True,
+) -> dict[str, Any]:
     """Eleven measures, each under `pysepm_` and its name.
 
     Lower is better for `llr`, `wss` and `cd`. Higher is better for `fwsegsnr` (dB), the composites
@@ -38,17 +43,24 @@ def pysepm_metric(
         frame_len: Seconds a frame, for `fwsegsnr`, `llr` and `wss`.
         overlap: The share of each of those frames that the next one repeats.
         compensate_delay: Remove a constant delay between the pair first.
+        remove_offset: Remove a DC offset that would count as error.
 
     Raises:
         CannotScore: Either clip is silent, under 0.25 s or over 600 s, or the lengths differ by
             more than the tolerance. If only PESQ fails, it carries all but the composites.
     """
     check_framing(frame_len, overlap)
-    pred, gt = checked_pair(pred_x, gt_x, fs)
+    measures = partial(_measures, frame_len, overlap, remove_offset)
+    return score_in_step(measures, pred_x, gt_x, fs, compensate_delay)
+
+
+def _measures(
+    frame_len: float, overlap: float, remove_offset: bool, pred: Clip, gt: Clip, delay: int
+) -> dict[str, float | None]:
     require_reference(gt, pesq_score.MIN_DURATION_S)
     require_sound(pred, "prediction")
     require_duration(gt, "reference", max_s=MAX_DURATION_S)
-    pred, gt = aligned(pred, gt, compensate_delay)
+    pred, gt = without_offset(*aligned(pred, gt, delay), remove_offset)
     each_frame = partial(_each_frame, pred, gt, frame_s=frame_len, overlap=overlap)
     csii = coherence_indices(
         _frames(pred), _frames(gt), gt.rate, gt_power=float(np.mean(gt.samples**2))

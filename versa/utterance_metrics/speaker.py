@@ -7,6 +7,7 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.errors import Refusal
 from versa.io.audio import Clip, require_sound, unfit
 from versa.models.espnet import names_espnet_model
@@ -30,6 +31,7 @@ _ALTERNATIVES = (
 )
 
 
+@follows_conventions("speaker")
 def speaker_model_setup(
     model_tag: str = "default",
     model_path: str | None = None,

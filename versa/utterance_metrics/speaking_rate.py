@@ -5,6 +5,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 from pydantic import PositiveInt
 
+from versa.conventions import follows_conventions
 from versa.errors import CannotScore
 from versa.io.audio import Clip
 from versa.models.asr.faster_whisper import ComputeType, faster_whisper_model
@@ -14,6 +15,7 @@ from versa.models.runtime import Precision
 from versa.text.normalizers import TextCleaner, choose_normalizer
 
 
+@follows_conventions("speaking_rate")
 def speaking_rate_model_setup(
     model_tag: str = "default",
     beam_size: PositiveInt = 5,

@@ -6,13 +6,17 @@ silence is random, and long clips cost it more time and memory (`tools/speed/rew
 """
 
 import math
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.dsp.framing import frames_of, in_blocks, inner_hann, power_spectra
 from versa.io.audio import Clip, Samples, is_silent, unfit
-from versa.models.alignment import aligned, checked_pair, require_reference
+from versa.models.alignment import aligned, require_reference
+from versa.models.pairs import score_in_step
 
 MIN_DURATION_S = 0.41
 
@@ -26,13 +30,14 @@ _LOWEST_SDR_DB = -15
 _EPSILON = np.finfo(float).eps
 
 
+@follows_conventions("stoi")
 def stoi_metric(
     pred_x: ArrayLike,
     gt_x: ArrayLike,
     fs: int,
     extended: bool = False,
-    compensate_delay: bool = False,
-) -> dict[str, float]:
+    compensate_delay: bool = True,
+) -> dict[str, Any]:
     """`stoi`: up to 1, higher is more intelligible. A silent prediction gives 0.
 
     Args:
@@ -43,9 +48,12 @@ def stoi_metric(
         CannotScore: The reference holds under 0.41 s of speech, or the lengths differ by more
             than the tolerance.
     """
-    pred, gt = checked_pair(pred_x, gt_x, fs)
+    return score_in_step(partial(_stoi, extended), pred_x, gt_x, fs, compensate_delay)
+
+
+def _stoi(extended: bool, pred: Clip, gt: Clip, delay: int) -> dict[str, float]:
     require_reference(gt, MIN_DURATION_S)
-    pred, gt = aligned(pred, gt, compensate_delay, offset_counts=False)
+    pred, gt = aligned(pred, gt, delay)
     if is_silent(pred.samples):
         # Dither, or the edges of a constant, would correlate by chance.
         pred = Clip(np.zeros_like(pred.samples), pred.rate)
@@ -66,9 +74,10 @@ def stoi_metric(
     return {"estoi" if extended else "stoi": float(np.clip(score, -1, 1))}
 
 
+@follows_conventions("estoi")
 def estoi_metric(
-    pred_x: ArrayLike, gt_x: ArrayLike, fs: int, compensate_delay: bool = False
-) -> dict[str, float]:
+    pred_x: ArrayLike, gt_x: ArrayLike, fs: int, compensate_delay: bool = True
+) -> dict[str, Any]:
     """`estoi`: as `stoi`, but better at noise that fluctuates, such as another speaker.
 
     Args:

@@ -6,16 +6,20 @@ The work is done by visqol-python, a port of Google's program (Chinen et al. 202
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
+from versa.conventions import follows_conventions
 from versa.errors import CannotScore, did_you_mean
-from versa.io.audio import Clip, require_coverage, require_duration, require_sound
+from versa.io.audio import Clip, require_duration, require_sound
 from versa.io.files import user_path
+from versa.models.alignment import require_coverage
 from versa.models.base import Model
+from versa.models.pairs import score_channels
 from versa.models.weights import Weights, find_weights, packaged_weights, require_package
-from versa.notes import note
+from versa.notes import detail, note
 
 AUDIO_RATE = 48000
 SPEECH_RATE = 16000
@@ -24,7 +28,7 @@ MIN_DURATION_S = 1
 MAX_DURATION_S = 120
 
 _MIN_SOUND_S = 0.25
-_MODES = ("default", "speech", "speech_lattice")
+_MODES = ("auto", "default", "speech", "speech_lattice")
 _GOOGLE_FILES = {
     "general": "tcdaudio14_aacvopus_coresv_svrnsim_n.68_g.01_c1.model",
     "grid-search": "tcdaudio_aacvopus_coresv_grid_nu0.3_c126.237786175_g0.204475514639.model",
@@ -66,14 +70,24 @@ class Visqol(Model[tuple[Clip, Clip], float]):
             raise CannotScore(f"ViSQOL cannot compare the pair: {error}") from error
 
 
+@dataclass(frozen=True)
+class VisqolByRate:
+    """Both modes. The speech mode ignores all above 8 kHz, and the audio mode needs that band."""
+
+    speech: Visqol
+    audio: Visqol
+
+
+@follows_conventions("visqol")
 def visqol_setup(
-    model: str = "default", use_gpu: bool = False, speech_rate: int = 16000
-) -> tuple[Visqol, int]:
+    model: str = "auto", use_gpu: bool = False, speech_rate: int = 16000
+) -> tuple[Visqol | VisqolByRate, int]:
     """Choose the mode, and give it with the rate at which it works.
 
     Args:
-        model: `default` is the audio mode, at 48 kHz. `speech` is the speech mode with the
-            exponential mapping; `speech_lattice` has the mapping that Google's command uses.
+        model: `auto` is `speech` for a reference at up to 16 kHz, and else `default`. `default`
+            is the audio mode, at 48 kHz. `speech` is the speech mode with the exponential
+            mapping; `speech_lattice` has the mapping that Google's command uses.
             The path of a libsvm model file gives the audio mode with that regression.
         speech_rate: The rate of the speech modes. Google's command keeps the files' own.
     """
@@ -84,6 +98,8 @@ def visqol_setup(
     weights = packaged_weights("visqol-python", "visqol/model", extra="visqol")
     if model == "speech_lattice":
         require_package("ai-edge-litert", extra="visqol")
+    if model == "auto":
+        return VisqolByRate(Visqol(weights, "speech"), Visqol(weights, "default")), AUDIO_RATE
     if model in _MODES:
         return Visqol(weights, model), AUDIO_RATE if model == "default" else speech_rate
     if model in _GOOGLE_FILES:
@@ -96,22 +112,37 @@ def visqol_setup(
     return Visqol(weights, "default", find_weights(model, _CHOICES)), AUDIO_RATE
 
 
+@follows_conventions("visqol")
 def visqol_metric(
-    model: Visqol, api_fs: int, pred_x: ArrayLike, gt_x: ArrayLike, fs: int
-) -> dict[str, float]:
-    """`visqol`: 1 to 5, higher is better. Both signals are first brought to `api_fs`.
+    model: Visqol | VisqolByRate,
+    api_fs: int,
+    pred_x: ArrayLike,
+    gt_x: ArrayLike,
+    fs: int,
+    whole_clip: bool = True,
+) -> dict[str, Any]:
+    """`visqol`: 1 to 5, higher is better. A row also says which `visqol_mode` was used.
+
+    Args:
+        whole_clip: Give no score if one clip has sound past the ends of the other, which this
+            measure would hardly notice.
 
     Raises:
-        CannotScore: Either clip is silent, under 1 s or over 120 s, or the prediction is over
-            20% shorter than the reference.
+        CannotScore: Either clip is silent, under 1 s or over 120 s, or the lengths differ too much.
     """
-    pred, gt = Clip.of(pred_x, fs, "the prediction"), Clip.of(gt_x, fs, "the reference")
+    if isinstance(model, VisqolByRate):
+        model, api_fs = (model.audio, api_fs) if fs > SPEECH_RATE else (model.speech, SPEECH_RATE)
+    detail("visqol_mode", "audio" if model.mode == "default" else "speech")
+    return score_channels(partial(_visqol, model, api_fs, whole_clip), pred_x, gt_x, fs)
+
+
+def _visqol(model: Visqol, rate: int, whole_clip: bool, pred: Clip, gt: Clip) -> dict[str, float]:
     require_scorable(pred, gt)
-    require_coverage(pred, gt)
+    require_coverage(pred, gt, whole_clip)
     # The audio mode's top band lies under 22.05 kHz, so CD audio fills them all.
     if gt.rate < (44100 if model.mode == "default" else SPEECH_RATE):
-        note(f"the pair is at {gt.rate} Hz, too low for this mode: its empty bands count as alike")
-    return {"visqol": model.one((Clip(pred.at(api_fs), api_fs), Clip(gt.at(api_fs), api_fs)))}
+        note(f"the pair is at {gt.rate} Hz, so the mode's top bands are empty and count as alike")
+    return {"visqol": model.one((pred.resampled(rate), gt.resampled(rate)))}
 
 
 def require_scorable(pred: Clip, gt: Clip) -> None:

@@ -104,12 +104,18 @@ def _recipe(options: Options) -> dict[str, Any]:
     """Every metric is listed, so that all rows have the same keys."""
     chosen: dict[str, Fields] = {name: {"model_tag": tag} for name, tag in options.models.items()}
     chosen[AU] = {"presence_threshold": options.au_threshold}
+    for name in (CLAP, NLI):  # MER-Factory cuts long texts.
+        chosen[name] = {**chosen.get(name, {}), "truncate": True}
     metrics = [
         {"name": name, "when": {"type": _types_for(name, options)}, **chosen.get(name, {})}
         for name in METRIC_NAMES
     ]
     composite = {**options.weights, "name": "mer_composite"}
-    return {"metrics": [*metrics, composite], "language": options.language}
+    return {
+        "metrics": [*metrics, composite],
+        "language": options.language,
+        "conventions": "default",
+    }
 
 
 def _types_for(name: str, options: Options) -> list[str]:

@@ -13,7 +13,7 @@ from versa.engine.inputs import Item, ItemSet
 from versa.engine.plan import Settings, make_plan
 from versa.engine.run import run
 from versa.errors import CannotScore
-from versa.io.audio import Clip
+from versa.io.audio import Waveform
 from versa.io.corpora.manifest import Record
 from versa.io.sources import AudioFile
 from versa.results.format import Outcome, Row
@@ -38,6 +38,12 @@ _ACTIVE_SPEECH = {
     "min_silence_duration_ms": 0,
     "speech_pad_ms": 0,
 }
+# With the benchmark's own conventions.
+_DNSMOS_GAIN: Options = {"name": "dnsmos_gain", "whole_clip": False}
+_AGAINST_CLEAN: tuple[Options, ...] = (
+    {"name": "pesq"},
+    {"name": "stoi", "compensate_delay": False},
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +78,9 @@ class _CutToPartner(AudioFile):
 
     partner: str = field(kw_only=True)
 
-    def read(self) -> Clip:
+    def waveform(self) -> Waveform:
         own, other = (AudioFile(path).read().at(16000) for path in (self.path, self.partner))
-        return Clip(own[: len(other)], 16000)
+        return Waveform.of(own[: len(other)], 16000, self.path)
 
 
 def measurements_for(case: Case, models: ModelSet, prompts: Prompts) -> Iterator[Measurement]:
@@ -128,18 +134,18 @@ def _target_measurements(
         yield Measurement("target", models.entry("scene"), {"pred": output}, "scene")
         yield Measurement("before", models.entry("scene"), {"pred": source}, "scene")
     elif edit.subtype == "enhancement":
-        yield Measurement("target", {"name": "dnsmos_gain"}, pair, "dnsmos")
+        yield Measurement("target", _DNSMOS_GAIN, pair, "dnsmos")
         yield from _reference_measurements(output, source, case.clean_reference(edit))
 
 
 def _reference_measurements(
     output: str, source: str | None, clean: str | None
 ) -> Iterator[Measurement]:
-    for metric in ("pesq", "stoi"):
-        for name, path in ((metric, output), (f"source_{metric}", source)):
+    for entry in _AGAINST_CLEAN:
+        for name, path in ((entry["name"], output), (f"source_{entry['name']}", source)):
             if path and clean:
                 pred, gt = _CutToPartner(path, partner=clean), _CutToPartner(clean, partner=path)
-                yield Measurement(name, {"name": metric}, {"pred": pred, "gt": gt}, diagnostic=True)
+                yield Measurement(name, entry, {"pred": pred, "gt": gt}, diagnostic=True)
 
 
 def _judge_workers() -> int:
@@ -163,7 +169,7 @@ def measure(
     items = [_item(str(at), m, prefixes[m.recipe_key]) for at, m in enumerate(measurements)]
     # One model at a time, since the official set's do not fit a small machine together.
     settings = replace(settings, scoring_mode="metric")
-    plan = make_plan(all_metrics(), recipe, ItemSet(items), settings)
+    plan = make_plan(all_metrics(), recipe, ItemSet(items), settings, conventions="default")
     steps = {step.prefix: step for step in plan.steps}
     rows: list[Row] = []
     run(plan, rows.append, on_progress)

@@ -22,7 +22,7 @@ from versa.stats.reductions import Mean
 STEP = "speech_edit"
 
 # Signed apart, so that the official rates still compare when a corrected rule changes.
-_CORRECTED_RULES_VERSION = 3
+_CORRECTED_RULES_VERSION = 4
 _RATE_KEYS = (*FLAGS, *(f"corrected_{flag}" for flag in FLAGS))
 _CORRECTED_KEYS = {f"corrected_{key}" for key in (*FLAGS, "content_preservation_error")}
 _MEASUREMENTS = {

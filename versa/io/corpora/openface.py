@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 from versa.errors import CannotScore
 
@@ -14,17 +14,15 @@ _unusable = partial(CannotScore, code="invalid_field")
 _INTENSITY_COLUMN = re.compile(r"AU([0-9]{1,2})_r", re.IGNORECASE)
 
 
-class Face(NamedTuple):
-    """One row. `tracked` is false where OpenFace says that it lost the face."""
-
-    intensities: dict[int, float]
-    tracked: bool
+# By action unit.
+Intensities = dict[int, float]
 
 
-def read_face(path: Path, frame: int | None = None) -> Face:
+def read_face(path: Path, frame: int | None = None) -> Intensities:
     """The first row with the largest sum of intensities, of one `frame` or of the whole table.
 
-    A frame has several rows only if it shows several faces.
+    A frame has several rows only if it shows several faces. Rows in which OpenFace lost the face
+    are left out.
     """
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
@@ -34,16 +32,17 @@ def read_face(path: Path, frame: int | None = None) -> Face:
     except (UnicodeDecodeError, csv.Error) as error:
         raise _unusable(f"{path} is not a UTF-8 CSV file ({error})") from error
     if face is None:
-        raise _unusable(f"{path} has no " + ("rows" if frame is None else f"frame {frame}"))
+        rows = "rows" if frame is None else f"frame {frame}"
+        raise _unusable(f"{path} has no {rows} with a tracked face")
     return face
 
 
-def _total_intensity(face: Face) -> float:
+def _total_intensity(face: Intensities) -> float:
     # Rounded, so that rows whose decimals add up alike are a tie.
-    return round(sum(face.intensities.values()), 9)
+    return round(sum(face.values()), 9)
 
 
-def _faces(path: Path, file: TextIO, frame: int | None) -> Iterator[Face]:
+def _faces(path: Path, file: TextIO, frame: int | None) -> Iterator[Intensities]:
     header_line, header, separator = _find_header(path, file)
     names = [name.strip(' "\t\r\n').lower() for name in header.split(separator)]
     units = {name: int(au[1]) for name in names if (au := _INTENSITY_COLUMN.fullmatch(name))}
@@ -56,9 +55,9 @@ def _faces(path: Path, file: TextIO, frame: int | None) -> Iterator[Face]:
         if len(row) < len(names) or any(cell.strip() for cell in row[len(names) :]):
             raise _unusable(f"{where}: {len(row)} cells under {len(names)} columns")
         cells = dict(zip(names, row, strict=False))
-        if frame is None or _number(cells, "frame", where) == frame:
-            intensities = {unit: _number(cells, name, where) for name, unit in units.items()}
-            yield Face(intensities, cells.get("success", "").strip() != "0")
+        is_lost = cells.get("success", "").strip().lower() in ("0", "0.0", "false")
+        if not is_lost and (frame is None or _number(cells, "frame", where) == frame):
+            yield {unit: _number(cells, name, where) for name, unit in units.items()}
 
 
 def _find_header(path: Path, file: TextIO) -> tuple[int, str, str]:

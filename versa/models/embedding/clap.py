@@ -124,13 +124,16 @@ class Clap:
         weights = clap_weights(model_tag, cache_dir)
         return cls(ClapAudio(weights, use_gpu), ClapText(weights, use_gpu), io)
 
-    def similarity(self, clip: Clip, text: str) -> float:
+    def similarity(self, clip: Clip, text: str, truncate: bool) -> float:
         """The cosine between a clip and a text."""
         if not text.strip():
             raise CannotScore("empty caption", code="empty_text", side="text")
         caption = self.text.one(text.strip())
         if caption["truncated"]:
-            note("the caption is longer than CLAP's text encoder takes; its end was left out")
+            reason = "the caption is longer than CLAP's text encoder takes"
+            if not truncate:
+                raise CannotScore(reason, code="too_long", side="text")
+            note(f"{reason}; its end was left out")
         return cosine(self.audio.one(clip).mean(axis=0), caption["embedding"])
 
     def requests(self, clip: Clip, text: str) -> list[Any]:

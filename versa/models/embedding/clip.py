@@ -29,6 +29,9 @@ class Passages(TypedDict):
     tokens: list[int]
 
 
+_IMAGE_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "PPM")
+
+
 @dataclass(frozen=True)
 class _ClipTower(Model[Input, Result]):
     weights: Weights
@@ -125,7 +128,9 @@ def _decode_image(content: bytes) -> Any:
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     try:
-        return ImageOps.exif_transpose(Image.open(io.BytesIO(content))).convert("RGB")
+        # Not every format of Pillow's, since it hands EPS to Ghostscript, which runs it.
+        image = Image.open(io.BytesIO(content), formats=_IMAGE_FORMATS)
+        return ImageOps.exif_transpose(image).convert("RGB")
     except UnidentifiedImageError as error:
         raise CannotScore("not an image", code="invalid_field") from error
     except (OSError, Image.DecompressionBombError) as error:

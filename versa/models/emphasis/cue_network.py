@@ -1,6 +1,6 @@
 """The first built-in detector, which takes a word for emphatic if it is higher, louder and longer.
 
-Its weights, in format 1, are frozen: released scores rest on them, and so does the later detector.
+Its weights, in format 1, are frozen: stored scores rest on them, and so does the later detector.
 """
 
 import json

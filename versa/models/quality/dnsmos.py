@@ -4,12 +4,12 @@ A CPU skips the zeros and what overlapping windows share; a GPU takes whole wind
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from versa.io.audio import Clip, Samples
+from versa.io.audio import Clip
 from versa.models.base import AudioModel
 from versa.models.quality.dnsmos_design import RATE, WINDOW_SAMPLES, read_p808, read_p835
 from versa.models.runtime import Precision, device
@@ -32,7 +32,11 @@ _PERSONALIZED_POLYNOMIALS = (
 
 @dataclass(frozen=True)
 class Dnsmos(AudioModel[dict[str, float]]):
-    """Gives `sig`, `bak`, `ovrl` and `p808` for a clip, at the level that it has."""
+    """Gives `sig`, `bak`, `ovrl` and `p808` for a clip, at the level that it has.
+
+    Attributes:
+        whole_clip: Cover all of a long clip with windows, which Microsoft's script does not.
+    """
 
     kind: ClassVar[str] = "dnsmos"
     libraries = ("numba", "soxr", "torch")
@@ -41,13 +45,14 @@ class Dnsmos(AudioModel[dict[str, float]]):
     personalized: bool = False
     use_gpu: bool = False
     bfloat16: bool = False
+    whole_clip: bool = True
 
     @property
     def gains_from_batches(self) -> bool:
         return self.use_gpu
 
     def network_key(self) -> Hashable:
-        return self, self.gains_from_batches
+        return replace(self, whole_clip=True), self.gains_from_batches
 
     def load(self) -> Any:
         folder = self.weights.path / ("pdnsmos_models" if self.personalized else "dnsmos_models")
@@ -64,11 +69,19 @@ class Dnsmos(AudioModel[dict[str, float]]):
         return [CpuNetwork(design) for design in designs]
 
     def compute(self, inputs: Sequence[Clip]) -> list[dict[str, float]]:
-        signals = [_repeated(clip.at(RATE)).astype(np.float32) for clip in inputs]
-        clips = [(signal, window_starts_s(len(signal))) for signal in signals]
+        clips = [self._windowed(clip.at(RATE).astype(np.float32)) for clip in inputs]
         rows = np.hstack([network.raw_scores(clips) for network in self.network], dtype=np.float64)
-        ends = np.cumsum([len(starts_s) for _, starts_s in clips])
+        ends = np.cumsum([len(starts) for _, starts in clips])
         return [self._opinions(of_clip) for of_clip in np.split(rows, ends[:-1])]
+
+    def _windowed(self, samples: np.ndarray) -> tuple[np.ndarray, list[int]]:
+        """The signal, and the samples at which its windows start."""
+        if self.whole_clip and len(samples) > WINDOW_SAMPLES:
+            last = len(samples) - WINDOW_SAMPLES
+            return samples, [*range(0, last, RATE), last]
+        while len(samples) < WINDOW_SAMPLES:
+            samples = np.tile(samples, 2)
+        return samples, [RATE * start_s for start_s in window_starts_s(len(samples))]
 
     def _opinions(self, windows: np.ndarray) -> dict[str, float]:
         polynomials = _PERSONALIZED_POLYNOMIALS if self.personalized else _PLAIN_POLYNOMIALS
@@ -78,26 +91,21 @@ class Dnsmos(AudioModel[dict[str, float]]):
 
 
 def dnsmos_model(
-    personalized: bool = False, use_gpu: bool = False, precision: Precision = "exact"
+    personalized: bool, use_gpu: bool, precision: Precision, whole_clip: bool
 ) -> Dnsmos:
     bfloat16 = precision == "fast" and use_gpu
-    return Dnsmos(packaged_weights("speechmos", "speechmos"), personalized, use_gpu, bfloat16)
+    weights = packaged_weights("speechmos", "speechmos")
+    return Dnsmos(weights, personalized, use_gpu, bfloat16, whole_clip)
 
 
 def window_starts_s(length: int) -> list[int]:
     """The seconds at which Microsoft's script starts a window, in a clip of 9.01 s or more.
 
     That script finds a window's end in floating point, and skips the window if it comes out one
-    sample short. Published scores rest on this, so it is kept.
+    sample short. It also leaves out the last one to two seconds.
 
     >>> window_starts_s(36 * RATE)
     [0, 1, 2, 3, 4, 5, 6, 24, 25, 26]
     """
     candidates = range(int(length // RATE - WINDOW_S) + 1)
     return [s for s in candidates if int((s + WINDOW_S) * RATE) - s * RATE >= WINDOW_SAMPLES]
-
-
-def _repeated(samples: Samples) -> Samples:
-    while len(samples) < WINDOW_SAMPLES:
-        samples = np.tile(samples, 2)
-    return samples

@@ -7,7 +7,7 @@ import numpy as np
 
 from versa.dsp.framing import frames_of
 from versa.dsp.sparse_convolution import ConvolutionStack, Floats
-from versa.models.quality.dnsmos_design import HOP, RATE, WINDOW_SAMPLES, Design
+from versa.models.quality.dnsmos_design import HOP, WINDOW_SAMPLES, Design
 
 
 class CpuNetwork:
@@ -16,7 +16,7 @@ class CpuNetwork:
         self.stacks = [ConvolutionStack(*stage) for stage in design.stages]
 
     def raw_scores(self, clips: Sequence[tuple[Floats, Sequence[int]]]) -> list[list[float]]:
-        """A row for each window of each clip, which comes with its windows' rising starts."""
+        """A row for each window of each clip, which comes with its windows' first samples."""
         # Not arrays: each one kept would pin a megabyte of freed heap, and an hour has thousands.
         return [row.tolist() for clip in clips for row in self._windows(*clip)]
 
@@ -28,14 +28,18 @@ class CpuNetwork:
         maps, level = self.design.spectrograms(frames[None], np)
         return maps[0, ..., None], float(np.squeeze(level))
 
-    def _windows(self, audio: Floats, starts_s: Sequence[int]) -> Iterator[Floats]:
+    def _windows(self, audio: Floats, starts: Sequence[int]) -> Iterator[Floats]:
         last_maps: dict[ConvolutionStack, Floats] = {}
-        last_start_s, last_level = 0, None
-        for start_s in starts_s:
-            maps, level = self.spectrogram(audio[start_s * RATE :][:WINDOW_SAMPLES])
+        last_start, last_level = 0, None
+        for start in starts:
+            maps, level = self.spectrogram(audio[start : start + WINDOW_SAMPLES])
             # The last window had rows `first` to `stop` of `maps` too, `shift` further on.
-            shift, edge = (start_s - last_start_s) * RATE // HOP, int(self.design.padding > 0)
-            first, stop = edge, len(maps) - shift - edge if level == last_level else 0
+            (shift, between_rows), edge = (
+                divmod(start - last_start, HOP),
+                int(self.design.padding > 0),
+            )
+            is_shared = level == last_level and not between_rows
+            first, stop = edge, len(maps) - shift - edge if is_shared else 0
             for stack in self.stacks:
                 # A window sees padding past its ends, which reaches a row further with each layer.
                 first = math.ceil((first + stack.depth) / stack.pool)
@@ -50,5 +54,5 @@ class CpuNetwork:
                         [stack.rows(maps, 0, first), shared, stack.rows(maps, stop, height)]
                     )
                 last_maps[stack] = maps
-            last_start_s, last_level = start_s, level
+            last_start, last_level = start, level
             yield self.design.outputs(maps.max(axis=(0, 1)))

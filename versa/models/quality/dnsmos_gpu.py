@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from versa.models.quality.dnsmos_design import HOP, RATE, WINDOW_SAMPLES, Design
+from versa.models.quality.dnsmos_design import HOP, WINDOW_SAMPLES, Design
 
 _WINDOWS_A_CLIP = 4
 
@@ -36,12 +36,12 @@ class GpuNetwork:
 
     @torch.inference_mode()
     def raw_scores(self, clips: Sequence[tuple[np.ndarray, Sequence[int]]]) -> list[list[float]]:
-        """A row for each window of each clip, which comes with its windows' starts."""
+        """A row for each window of each clip, which comes with its windows' first samples."""
         signals = [torch.tensor(audio, device=self._device) for audio, _ in clips]
         windows = [
-            signal[start_s * RATE :][:WINDOW_SAMPLES]
-            for signal, (_, starts_s) in zip(signals, clips, strict=True)
-            for start_s in starts_s
+            signal[start : start + WINDOW_SAMPLES]
+            for signal, (_, starts) in zip(signals, clips, strict=True)
+            for start in starts
         ]
         # Tied to the number of clips, so that halving a batch frees memory.
         size = _WINDOWS_A_CLIP * len(clips)

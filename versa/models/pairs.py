@@ -1,0 +1,97 @@
+"""Scoring a pair channel against channel, with one delay removed from all the channels."""
+
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from versa.errors import CannotScore
+from versa.io.audio import Clip, Waveform
+from versa.io.channels import matched_channels
+from versa.models.alignment import DelayFinder, checked_waveform, delay_to_remove, downmixes
+from versa.notes import detail, note
+
+Scores = Mapping[str, Any]
+
+
+def score_channels(
+    measure: Callable[[Clip, Clip], Scores],
+    pred_x: ArrayLike,
+    gt_x: ArrayLike,
+    fs: int,
+    gt_fs: int | None = None,
+) -> dict[str, Any]:
+    """The mean over the channels of a measure of two mono clips.
+
+    With several channels, a row lists each key's values under `KEY_channels`.
+
+    Raises:
+        CannotScore: The channels do not pair up, or the measure fails on one of them.
+    """
+    return _over_channels(measure, *_waveforms(pred_x, gt_x, fs, gt_fs or fs))
+
+
+def score_in_step(
+    measure: Callable[[Clip, Clip, int], Scores],
+    pred_x: ArrayLike,
+    gt_x: ArrayLike,
+    fs: int,
+    compensate_delay: bool,
+    harmless_delay_s: float = 0.001,
+) -> dict[str, Any]:
+    """As `score_channels`, for a measure that is also given the delay to remove, in samples.
+
+    The channels share one delay, since a shift between them is damage. A row has `delay_ms`.
+    """
+    pred, gt = _waveforms(pred_x, gt_x, fs, fs)
+    delay = DelayFinder().one(downmixes(pred, gt))
+    detail("delay_ms", delay and 1000 * delay["samples"] / gt.rate)
+    shift = delay_to_remove(delay, gt.rate, compensate_delay, harmless_delay_s)
+    return _over_channels(lambda p, g: measure(p, g, shift), pred, gt)
+
+
+def _waveforms(pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int) -> tuple[Waveform, ...]:
+    return (
+        checked_waveform(pred_x, fs, "the prediction"),
+        checked_waveform(gt_x, gt_fs, "the reference"),
+    )
+
+
+def _over_channels(
+    measure: Callable[[Clip, Clip], Scores], pred: Waveform, gt: Waveform
+) -> dict[str, Any]:
+    channels, remarks = matched_channels({"pred": pred, "gt": gt})
+    if len(channels) == 1:
+        return dict(measure(pred.mean, gt.mean))
+    for remark in remarks:
+        note(remark)
+    scores: list[Scores | None] = []
+    failures = {}
+    # Mono audio is often stored as two equal channels.
+    is_doubled = all((each.frames == each.frames[:, :1]).all() for each in (pred, gt))
+    for index, clips in enumerate(channels):
+        try:
+            is_known = is_doubled and index
+            scores.append(scores[0] if is_known else clips and measure(clips["pred"], clips["gt"]))
+        except CannotScore as failure:
+            scores.append(failure.partial)
+            failures[index] = failure
+    for index, first in failures.items():
+        reason = f"channel {index}: {first}"
+        raise CannotScore(reason, _means(scores), code=first.code, side=first.side)
+    return _means(scores)
+
+
+def _means(channels: Sequence[Scores | None]) -> dict[str, Any]:
+    """A mean needs the value of every channel in use, so that no damage is averaged away."""
+    used = [scores for scores in channels if scores is not None]
+    means: dict[str, Any] = {}
+    for key in dict.fromkeys(key for scores in used for key in scores):
+        values = [scores.get(key) for scores in used]
+        if all(value is None or isinstance(value, float) for value in values):
+            means[key] = None if None in values else fmean(values)  # type: ignore[arg-type]
+            detail(f"{key}_channels", [scores.get(key) if scores else None for scores in channels])
+        else:
+            means[key] = values[0] if values.count(values[0]) == len(values) else values
+    return means

@@ -1,0 +1,58 @@
+"""Items of the test set for which a system wrote no output."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from versa.errors import Refusal
+from versa.results.format import ABSENT, Entry, Row
+
+# As in MeetEval: past this share, the inputs more likely do not belong together.
+_MAX_ABSENT_SHARE = 0.1
+_KEYS_SHOWN = 5
+
+
+def require_few_absent(missing: Sequence[str], total: int) -> None:
+    if len(missing) > _MAX_ABSENT_SHARE * total:
+        raise Refusal(
+            f"{len(missing)} of the test set's {total} items have no output: {_some(missing)}. "
+            f"Up to {_MAX_ABSENT_SHARE:.0%} would count as failed. To score only the outputs that "
+            "are present, add --subset."
+        )
+
+
+def is_subset(summary: Mapping[str, Any]) -> bool:
+    """Whether its values leave out absent outputs, as those of a summary without `subset` do."""
+    return bool(summary["missing"]) and summary.get("subset", True)
+
+
+def absence_remarks(summary: Mapping[str, Any]) -> Iterator[str]:
+    count, items = len(missing := summary["missing"]), summary["items"]
+    if is_subset(summary):
+        yield (
+            f"Only a subset was scored, {items} of {items + count} items. "
+            f"No prediction for {count} of the keys: {_some(missing)}"
+        )
+    elif missing:
+        yield (
+            f"No prediction for {count} of the keys: {_some(missing)}. Each counts as all "
+            "deletions in an error rate, and as failed elsewhere."
+        )
+
+
+def absent_row(key: str, entries: Mapping[str, Entry], lengths: Mapping[str, Any]) -> Row:
+    """The row of an absent output, from its reference's length under each error rate's key."""
+    row = Row(key=key)
+    for name, entry in entries.items():
+        row[name] = None
+        if (length := lengths.get(name)) is not None:
+            deleted, *others = entry["reduction"]["numerator"] + entry["reduction"]["denominator"]
+            row |= dict.fromkeys(others, 0) | {deleted: length, name: 1.0 if length else None}
+    counted = {entries[name]["step"] for name, length in lengths.items() if length is not None}
+    row["input"] = {ABSENT: True}
+    for step in (entry["step"] for entry in entries.values() if entry["step"] not in counted):
+        row.fail(step, "no prediction for this key", "missing_input", "prediction")
+    return row
+
+
+def _some(keys: Sequence[str]) -> str:
+    return ", ".join(keys[:_KEYS_SHOWN]) + (" ..." if keys[_KEYS_SHOWN:] else "")

@@ -1,0 +1,142 @@
+"""Whether two results were scored alike, also when one was stored by an earlier version."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any
+
+from versa.results.format import DURATION, Entry, Row, Signature
+
+# Older signatures leave out these models, which were then at version 1.
+_ONCE_UNSIGNED = ("chroma", "delay", "world")
+# What a signature means by leaving out one of these options.
+_IMPLIED = {
+    "all_frames": True,
+    "count_unlinked": False,
+    "remove_offset": False,
+    "truncate": True,
+    "whole_clip": False,
+}
+# These versions differ from the next only in defaults, and the signature's options show those.
+_ONLY_DEFAULTS_MOVED = {
+    1: {
+        *("chroma_alignment", "clap_grounding", "clap_score", "clipping", "dac_distance"),
+        *("discrete_speech", "dnsmos", "dnsmos_gain", "estoi", "log_wmse", "loudness", "lsd"),
+        *("mcd_f0", "mr_stft", "nli_consistency", "pesq", "pseudo_mos", "pysepm", "separation"),
+        *("signal_metric", "stoi", "urgent_lsd", "urgent_mcd", "urgent_pesq", "urgent_sdr"),
+        *("visqol", "warpq", "zimtohrli"),
+    },
+    2: {"aecmos", "emphasis_f1", "speaker"},
+}
+_DNSMOS_WINDOW_S = 9.01
+
+
+def scoring_differences(key: str, *sides: tuple[Entry, Collection[Row]]) -> list[str]:
+    """The settings in which two results of one key differ, but for those that moved no score."""
+    first, second = (_upgraded(entry["signature"]) for entry, _ in sides)
+    differing = {name for name, _, _ in _differing(first, second, "signature")}
+    harmless = {
+        name
+        for name in differing & _MOVES.keys()
+        if not any(_MOVES[name](key, entry, row) for entry, rows in sides for row in rows)
+    }
+    return list(setting_differences(first, second, harmless))
+
+
+def setting_differences(first: Any, second: Any, ignored: Collection[str] = ()) -> Iterator[str]:
+    """Each setting in which two signatures differ. A library's version is no setting.
+
+    >>> list(setting_differences({"options": {"beam_size": 5}}, {"options": {"beam_size": 1}}))
+    ['beam_size (5 and 1)']
+    """
+    found = (each for each in _differing(first, second, "signature") if each[0] not in ignored)
+    return iter(dict.fromkeys(f"{name} ({one!r} and {other!r})" for name, one, other in found))
+
+
+def library_differences(first: Signature, second: Signature) -> Iterator[str]:
+    one, other = (signature.get("libraries", {}) for signature in (first, second))
+    for name in one:
+        if other.get(name, one[name]) != one[name]:
+            yield f"{name} ({one[name]} and {other[name]})"
+
+
+def _differing(first: Any, second: Any, name: str) -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        for key in {**first, **second}:
+            if key != "libraries" or name == "options":
+                one, other = (each.get(key, _IMPLIED.get(key)) for each in (first, second))
+                yield from _differing(one, other, f"model {key}" if name == "weights" else key)
+    elif name == "models" and first and second and len(first) == len(second):
+        for one, other in zip(first, second, strict=True):
+            yield from _differing(one, other, "model")
+    elif first != second and not (name == "models" and _were_unsigned(first, second)):
+        yield name, first, second
+
+
+def _were_unsigned(first: Any, second: Any) -> bool:
+    return [] in (first, second) and all(
+        isinstance(model, dict) and model.get("kind") in _ONCE_UNSIGNED and model["version"] == 1
+        for model in first or second or ()
+    )
+
+
+def _upgraded(signature: Signature) -> Signature:
+    """As the current version signs a run whose options give the earlier version's scores."""
+    upgraded, version = dict(signature), signature.get("version")
+    if signature.get("metric") in _ONLY_DEFAULTS_MOVED.get(version or 0, ()):
+        upgraded["version"] += 1
+    if signature.get("parts"):
+        upgraded["parts"] = {name: _upgraded(part) for name, part in signature["parts"].items()}
+    return upgraded
+
+
+def _is_noted(row: Row, step: str, *phrases: str) -> bool:
+    """Stored rows record these cases only in their notes, so the phrases must not change."""
+    remarks = f"{row.notes.get(step, '')} {row.errors.get(step, '')}"
+    return any(phrase in remarks for phrase in phrases)
+
+
+def _has_channels(key: str, entry: Entry, row: Row) -> bool:
+    counted = any(name.endswith("_channel_count") for name in row.inputs)
+    listed = len(row.get(f"{key}_channels") or ()) > 1
+    return counted or listed or _is_noted(row, "input", "unlike channels")
+
+
+def _has_delay(key: str, entry: Entry, row: Row) -> bool:
+    if entry["signature"].get("options", {}).get("dtw"):
+        return False
+    prefix = entry["step"].removesuffix(entry["signature"]["metric"])
+    return bool(row.get(f"{prefix}delay_ms")) or _is_noted(row, entry["step"], " ms ")
+
+
+def _has_unscored_part(key: str, entry: Entry, row: Row) -> bool:
+    models: Iterable[Mapping[str, Any]] = entry["signature"].get("models", ())
+    if any(model["kind"] == "dnsmos" for model in models):
+        # Rows give no length for the reference, which the gain depends on too.
+        is_gain = entry["signature"]["metric"] == "dnsmos_gain"
+        if is_gain or row.inputs.get(DURATION, 0) > _DNSMOS_WINDOW_S:
+            return True
+    phrases = ("no counterpart", "may not count", "both whole", "patches", "AECMOS", "`lpb`")
+    return _is_noted(row, entry["step"], *phrases, "windows skip", "digital silence, where")
+
+
+def _has_offset(key: str, entry: Entry, row: Row) -> bool:
+    is_zero_mean = key.endswith(("si_snr", "si_sdr", "si_sdri"))
+    return is_zero_mean or _is_noted(row, entry["step"], "DC offset")
+
+
+def _has_left_out_frames(key: str, entry: Entry, row: Row) -> bool:
+    is_warped = entry["signature"].get("options", {}).get("dtw")
+    is_voiced_only = key.endswith(("f0rmse", "f0corr")) and not is_warped
+    return is_voiced_only or _is_noted(row, entry["step"], "digital silence", "only noise")
+
+
+# By option: whether its value could have moved this key in this row.
+_MOVES: dict[str, Callable[[str, Entry, Row], bool]] = {
+    "all_frames": _has_left_out_frames,
+    "channels": _has_channels,
+    "compensate_delay": _has_delay,
+    "count_unlinked": lambda key, entry, row: _is_noted(row, entry["step"], "no counterpart"),
+    "pair_rate": lambda key, entry, row: _is_noted(row, "input", " Hz and the reference"),
+    "remove_offset": _has_offset,
+    "truncate": lambda key, entry, row: _is_noted(row, entry["step"], "longer than"),
+    "whole_clip": _has_unscored_part,
+}
