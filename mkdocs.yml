@@ -34,6 +34,7 @@ nav:
       - emphassess.md
       - speech-edit-bench.md
       - mer-evaluation.md
+      - changelog.md
   - Explanation:
       - statistics.md
       - which-metric.md

@@ -2,4 +2,3 @@
 inputs: {pred: ../sample/coded, gt: ../sample/gt}
 metrics:
   - name: lsd
-    compensate_delay: false  # true first removes a constant delay, which many codecs add.

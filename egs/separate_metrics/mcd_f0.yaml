@@ -1,5 +1,5 @@
 # Lower is better, except for f0corr.
-# mcd, f0rmse, f0corr: mel-cepstral distortion (dB) and F0 agreement as ESPnet reports them.
+# mcd, f0rmse, f0corr: mel-cepstral distortion (dB) and F0 agreement on voiced frames.
 # mcd_no_c0: mcd without the level.
 # f0rmse_voiced (Hz), f0rmse_cents: over the frames that are voiced in both signals.
 # voicing_error: the share of frames that are voiced in only one.

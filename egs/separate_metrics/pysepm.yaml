@@ -5,4 +5,3 @@
 inputs: {pred: ../sample/coded, gt: ../sample/gt}
 metrics:
   - name: pysepm
-    compensate_delay: false  # true first removes a constant delay, which many codecs add.

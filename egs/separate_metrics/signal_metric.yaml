@@ -4,4 +4,3 @@
 inputs: {pred: ../sample/coded, gt: ../sample/gt}
 metrics:
   - name: signal_metric
-    compensate_delay: false  # true first removes a constant delay, which many codecs add.

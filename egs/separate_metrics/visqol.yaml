@@ -3,5 +3,6 @@
 inputs: {pred: ../sample/pred, gt: ../sample/gt}
 metrics:
   - name: visqol
-    # default: music and full-band audio. speech_lattice: the speech mode of Google's command.
-    model: speech
+    # auto: speech up to 16 kHz, and above that the audio mode, which is named default.
+    # speech_lattice: the speech mode of Google's command.
+    model: auto

@@ -3,4 +3,3 @@
 inputs: {pred: ../sample/coded, gt: ../sample/gt}
 metrics:
   - name: zimtohrli
-    compensate_delay: false

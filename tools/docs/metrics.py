@@ -27,6 +27,11 @@ is %, and the range is that of the stored value. The summary of a set is the mea
 a rate pooled from their counts, or one value for the whole set."""
 
 _SUMMARIES = {"mean": "mean", "ratio": "pooled", "f1": "pooled", "whole_set": "whole set"}
+_CHANNELS = {
+    "mean": "[mixed down](corpora.md#channels)",
+    "each": "[scored one by one](corpora.md#channels)",
+    "all": "[all count](corpora.md#channels)",
+}
 _LINKS = {
     r"arXiv:([\d.]*\d)": r"[\g<0>](https://arxiv.org/abs/\1)",
     r"doi:([^\s;]+)": r"[\g<0>](https://doi.org/\1)",
@@ -59,6 +64,7 @@ def _section(metric: Metric) -> Iterator[str]:
     facts = {
         "Needs": _needs(metric),
         "Also reads": code(*(name for name in optional if code(name) not in _needs(metric))),
+        "Channels": _CHANNELS[metric.channels] if "`pred`" in _needs(metric) else None,
         "Extra": metric.extra and code(metric.extra),
         "Default model": metric.default_model and code(metric.default_model),
         "Status": metric.proviso and prose(metric.proviso),

@@ -1,4 +1,4 @@
-"""Time this checkout against the first release and the plain loops, and check the scores.
+"""Time this checkout against commit fbe078d and the plain loops, and check the scores.
 
     pip install fast_bss_eval pysptk pystoi pyworld requests
     python -m tools.speed.benchmark ../shared/data [ROW[:CLIPS] ...] [--clips N] [--no_plain]
@@ -19,8 +19,9 @@ fast     WER with --precision fast
 sharing  Three metrics that need one transcription
 scale    100,000 items against 10,000
 
-Other times are those of whole commands, start-up included. Run it on an idle machine. It fails if
-scores disagree; a missed target is only printed.
+This checkout keeps delays and takes Microsoft's DNSMOS windows here, as the others do, so that the
+scores can be compared. Other times are those of whole commands, start-up included. Run it on an
+idle machine. It fails if scores disagree; a missed target is only printed.
 """
 
 import argparse
@@ -43,7 +44,10 @@ from threadpoolctl import threadpool_limits
 import versa
 from tools.speed import baselines
 from tools.speed.commands import CHECKOUT, Recipe, Scorer, Timing, plain_loop
+from versa.conventions import toolkit_options
 from versa.io.cache_size import default_cache_folder
+from versa.report.catalogue import options_of
+from versa.scorer_shared import all_metrics
 
 RELEASE = "fbe078d"
 ROWS = ("five", "harvest", "dnsmos", "wer", "tts", "codec", "demo", "start", "kernels")
@@ -76,7 +80,8 @@ class Bench:
         if plain:
             scores += f"; the loop's {self.agreement(ours, plain, 0.001)}"
         yield line(f"Five metrics, {count} pairs", ours, old, 2, scores, plain)
-        warm = median_of_three(lambda: self.ours.run(recipe, *flags, cache_of=ours))
+        own = as_published(recipe)
+        warm = median_of_three(lambda: self.ours.run(own, *flags, cache_of=ours))
         old_warm = median_of_three(lambda: self.release.run(recipe, *flags, cache_of=old))
         scores = f"against the cold run, {self.agreement(warm, ours, 0)}"
         yield line("The same from a warm cache", warm, old_warm, 2, scores)
@@ -183,9 +188,9 @@ class Bench:
         yield f"| {counts[0]:,} items against {counts[1]:,} | {many} | {few} | {growth} | | |"
 
     def both(self, recipe: Recipe, *flags: Any) -> tuple[Timing, Timing]:
-        for scorer in (self.ours, self.release):
-            scorer.warm_up(recipe)
-        return self.ours.run(recipe, *flags), self.release.run(recipe, *flags)
+        self.ours.warm_up(as_published(recipe))
+        self.release.warm_up(recipe)
+        return self.ours.run(as_published(recipe), *flags), self.release.run(recipe, *flags)
 
     def released_recipe(self, name: str) -> Recipe:
         """With Whisper's normaliser, since `auto` was corrected after the release."""
@@ -238,6 +243,16 @@ class Bench:
         if not agrees:
             self.disagreements.append(finding)
         return finding if agrees else f"DISAGREE: {finding}"
+
+
+def as_published(recipe: Recipe) -> Recipe:
+    """With the toolkit's values for those options that change what part of the audio is scored."""
+    entries = []
+    for entry in recipe:
+        options = {name for name, _, _ in options_of(all_metrics()[entry["name"]])}
+        moved = options & {"all_frames", "compensate_delay", "remove_offset", "whole_clip"}
+        entries.append(toolkit_options(entry["name"], moved) | entry)
+    return entries
 
 
 def listed(file: Path) -> dict[str, str]:
