@@ -5,7 +5,7 @@ from pathlib import Path
 
 import soundfile
 
-from versa.io.corpora.formats import read_corpus
+from versa.inputs.corpora.formats import read_corpus
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 SAMPLE = REPOSITORY / "egs" / "sample"

@@ -17,7 +17,7 @@ from versa.engine.scoring import ScoreModule
 from versa.io.cache import Cache, use_cache
 from versa.io.sources import AudioArray, Separated
 from versa.models.base import Model, libraries_of, unload_networks
-from versa.report.catalogue import options_of
+from versa.report.metrics.catalogue import options_of
 from versa.scorer_shared import all_metrics
 
 METRICS = all_metrics()

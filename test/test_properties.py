@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from versa import F1, Mean, Ratio, Refusal
 from versa.errors import CannotScore
-from versa.io.corpora.lists import pair_keys, read_audio_list, read_transcripts
-from versa.io.corpora.openface import read_face
+from versa.io.lists import pair_keys, read_audio_list, read_transcripts
+from versa.io.openface import read_face
 from versa.results.format import Row, Tally
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)

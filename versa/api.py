@@ -10,25 +10,26 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy as np
 
 from versa.analysis.columns import with_directions
-from versa.analysis.comparison import Comparison, compare_matched, system_names
-from versa.analysis.correlation import Correlation, Study, correlate_study, study_of
-from versa.analysis.gate import FailOn
-from versa.analysis.groups import fields_in, name_of
+from versa.analysis.compare.comparison import Comparison, compare_matched, system_names
+from versa.analysis.compare.gate import FailOn
+from versa.analysis.compare.groups import fields_in, name_of
+from versa.analysis.compare.steps import steps_of
+from versa.analysis.correlate.correlation import Correlation, Study, correlate_study, study_of
 from versa.analysis.matching import MatchedResults, match_results
-from versa.analysis.steps import steps_of
 from versa.compat.rows import with_summaries
 from versa.conventions import Conventions
-from versa.engine.padding import unpadded
 from versa.engine.plan import Settings, make_plan
 from versa.engine.run import run
 from versa.errors import Refusal, did_you_mean
-from versa.io.corpora.lists import IoMode
-from versa.io.corpora.ratings import read_ratings
+from versa.inputs.options import InputOptions
+from versa.inputs.padding import unpadded
+from versa.inputs.protected import protected_manifest, result_inputs
+from versa.inputs.ratings import read_ratings
 from versa.io.files import user_path
+from versa.io.lists import IoMode
 from versa.models.runtime import Precision
 from versa.results.format import Row, Summary
 from versa.results.paths import check_outputs, result_paths
-from versa.results.protected import protected_manifest
 from versa.results.reader import ResultFile, read_results
 from versa.results.table import table_of
 from versa.results.writer import write_results
@@ -60,7 +61,7 @@ class Results(NamedTuple):
         """Write the rows and the summary as the scorer would."""
         path, rows = user_path(output_file), list(map(Row, self.rows))
         file = _as_file(path, self)
-        check_outputs(result_paths(path), file.inputs())
+        check_outputs(result_paths(path), result_inputs(file))
         # Digests of flat rows describe another file.
         summary = {name: part for name, part in self.summary.items() if name != "flat"}
         write_results(path, rows, cast(Summary, summary))
@@ -163,9 +164,7 @@ def score(
         settings,
         output_file,
         language=language,
-        io=io,
-        fs=fs,
-        fields=fields,
+        options=InputOptions(io, fs, fields),
         no_match=no_match,
         conventions=conventions,
         subset=subset,
@@ -226,7 +225,7 @@ def compare(
         matched, cluster, by, manifest, allow_mismatch, all_pairs, fail_on, margin
     )
     if page:
-        from versa.report.html import write_page
+        from versa.report.compare.html import write_page
 
         write_page(page, matched, found, manifest)
     return cast(Comparison, _Shown(found))
@@ -259,7 +258,7 @@ def correlate(
         _named(results), ratings, _keys(metrics), cluster, fields, better, allow_mismatch
     )
     if html is not None:
-        from versa.report.correlation_page import write_correlation_page
+        from versa.report.correlate.page import write_correlation_page
 
         rated = [ratings] if isinstance(ratings, (str, os.PathLike)) else []
         check_outputs([user_path(html)], chain(study.paths(), map(user_path, rated)))

@@ -14,9 +14,7 @@ from typing import Any
 
 from versa.api import Results
 from versa.conventions import Conventions
-from versa.engine.batch import batch_items
 from versa.engine.chunk import Task
-from versa.engine.inputs import Item, ItemSet
 from versa.engine.plan import Plan, Settings, reference_fields_in, set_up
 from versa.engine.protocol import check_ranking
 from versa.engine.recipe import load_recipe, only_steps, plan_steps
@@ -24,6 +22,8 @@ from versa.engine.run import empty_tallies, summary_of
 from versa.engine.trial import with_outputs
 from versa.engine.workers.dispatch import Workers
 from versa.errors import Refusal
+from versa.inputs.batch import batch_items
+from versa.inputs.items import Item, ItemSet
 from versa.io.cache import use_cache
 from versa.io.held import release_held
 from versa.isolation import isolated

@@ -11,14 +11,14 @@ if TYPE_CHECKING:
 
 def find_files(root_dir: str) -> dict[str, str]:
     """The path of each audio file below a folder, by its relative path."""
-    from versa.io.corpora.lists import read_audio_list
+    from versa.io.lists import read_audio_list
 
     return {key: str(file) for key, file in read_audio_list(Path(root_dir), "dir").items()}
 
 
 def load_audio(info: Any, io: str = "auto") -> tuple[int, "Samples"]:
     """The rate and mono samples of a value that `audio_loader_setup` gave."""
-    from versa.io.corpora.lists import audio_file
+    from versa.io.lists import audio_file
     from versa.io.sources import AudioArray
 
     is_loaded = isinstance(info, tuple)

@@ -12,10 +12,10 @@ from helpers import SAMPLE, strict_json
 from made_results import pesq_rows, wer_row, write_results, write_rows
 
 import versa
-from versa.analysis.leaderboard import letter_groups
-from versa.analysis.steps import steps_of
+from versa.analysis.compare.leaderboard import letter_groups
+from versa.analysis.compare.steps import steps_of
 from versa.bin import compare
-from versa.report.methods import references
+from versa.report.compare.methods import references
 from versa.scorer_shared import METRICS
 
 BASE = np.linspace(2, 3, 12)

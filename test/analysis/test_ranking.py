@@ -8,7 +8,7 @@ from helpers import read_rows, read_summary
 from made_results import pesq_rows, write_results
 
 import versa
-from versa.analysis.ranking import dense_ranks, mean_ranks
+from versa.analysis.compare.ranking import dense_ranks, mean_ranks
 from versa.bin import compare
 
 # The worked example of the challenge's rules: each system's ranks, and its overall one.

@@ -7,7 +7,7 @@ from made_results import pesq_rows, wer_row, write_results
 from scipy import stats
 
 import versa
-from versa.report.markdown import as_markdown
+from versa.report.compare.markdown import as_markdown
 
 BASE = np.linspace(1.5, 3.5, 200)
 

@@ -10,7 +10,7 @@ from stand_ins.clap_score import save_clap
 import versa
 from versa import scorer_shared
 from versa.io.audio import Clip
-from versa.io.corpora.lists import read_transcripts
+from versa.io.lists import read_transcripts
 from versa.notes import collect_notes
 
 RATE = 48000

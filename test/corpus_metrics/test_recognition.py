@@ -13,7 +13,7 @@ from helpers import RATE, SAMPLE, TINY_WHISPER, sample_speech
 import versa
 from versa.io.audio import Clip
 from versa.io.cache_size import default_cache_folder
-from versa.io.corpora.lists import read_transcripts
+from versa.io.lists import read_transcripts
 from versa.io.resampling import resample
 from versa.io.sources import AudioFile
 from versa.models.asr.faster_whisper import FasterWhisper

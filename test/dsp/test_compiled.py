@@ -8,11 +8,11 @@ import pytest
 from numba.core import caching
 
 import versa
-from versa.dsp.compiled import compiled
+from versa.dsp.kernels.compiled import compiled
 
 LOOP = """
 from numba.core import event
-from versa.dsp.compiled import compiled
+from versa.dsp.kernels.compiled import compiled
 
 @compiled("i8")
 def double(number):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import RATE, sample_speech
 
-from versa.dsp.dtw import warp
+from versa.dsp.kernels.dtw import warp
 from versa.dsp.mel import mel_spectrogram
 
 

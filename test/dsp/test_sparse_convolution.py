@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from versa.dsp.sparse_convolution import ConvolutionStack
+from versa.dsp.kernels.sparse_convolution import ConvolutionStack
 
 
 @pytest.mark.parametrize(
@@ -16,7 +16,7 @@ from versa.dsp.sparse_convolution import ConvolutionStack
 )
 def test_any_run_of_rows_matches_dense_convolutions(monkeypatch, channels, pool, height, columns):
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
-    monkeypatch.setattr("versa.dsp.sparse_convolution._LEAST_ROWS_A_THREAD", 2)
+    monkeypatch.setattr("versa.dsp.kernels.sparse_convolution._LEAST_ROWS_A_THREAD", 2)
     generator = np.random.default_rng(0)
 
     def random(*shape):

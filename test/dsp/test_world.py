@@ -8,10 +8,10 @@ from pair_helpers import loud_excerpt
 from scipy import signal
 
 from tools.checks.world_agreement import pyworld
-from versa.dsp import low_pass
-from versa.dsp.cheaptrick import log_envelopes
-from versa.dsp.fast_dtw import fastdtw_path
-from versa.dsp.harvest import harvest
+from versa.dsp.kernels import low_pass
+from versa.dsp.kernels.cheaptrick import log_envelopes
+from versa.dsp.kernels.fast_dtw import fastdtw_path
+from versa.dsp.kernels.harvest import harvest
 
 SPEECH = 32767 * loud_excerpt(0.4)
 SIGNALS = {

@@ -14,10 +14,10 @@ from helpers import read_rows, read_summary, write_audio
 
 import versa
 from versa.engine.chunk import Task
-from versa.engine.inputs import Item
 from versa.engine.plan import Settings
 from versa.engine.workers import sizing
 from versa.engine.workers.schedule import chunks_of
+from versa.inputs.items import Item
 from versa.io.sources import AudioArray, AudioFile
 
 

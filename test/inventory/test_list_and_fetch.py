@@ -14,7 +14,7 @@ import versa
 from versa.bin import models
 from versa.inventory.needs import recipe_steps, step_needs
 from versa.models.sources import known_sources
-from versa.report.catalogue import readiness
+from versa.report.metrics.catalogue import readiness
 from versa.scorer_shared import all_metrics, load_score_modules
 
 BERT = "google-bert/bert-base-multilingual-cased"

@@ -14,8 +14,8 @@ import pytest
 import soundfile
 
 from versa.errors import CannotScore, Refusal
-from versa.io.corpora.formats import read_corpus
-from versa.io.corpora.locations import source_at
+from versa.inputs.corpora.formats import read_corpus
+from versa.inputs.locations import source_at
 from versa.io.decode import decode
 
 MILLION = 10**6

@@ -13,11 +13,12 @@ import soundfile
 from helpers import RATE, write_audio
 
 import versa
-from versa.engine.inputs import gather_items
 from versa.engine.workers.schedule import chunks_of
 from versa.errors import Refusal
+from versa.inputs.gather import gather_items
+from versa.inputs.locations import source_at
+from versa.inputs.options import InputOptions
 from versa.io import parquet, sources
-from versa.io.corpora.locations import source_at
 from versa.report.media import Recording, gather_sounds
 
 # Each sample is its own index, in steps of 16 bits.
@@ -42,7 +43,7 @@ def span(source):
 
 
 def spans(io="auto", **given):
-    found = gather_items(given, io).items
+    found = gather_items(given, InputOptions(io)).items
     assert all(span(source_at(i.pred.location(), io=io)) == span(i.pred) for i in found)
     return {item.key: span(item.pred) for item in found}
 
@@ -104,7 +105,7 @@ def test_times_under_another_name_are_not_passed_over_in_silence(caplog):
     records = [{"key": start, "pred": "ramp.wav", "start": start} for start in (0, 0.5)]
     with pytest.raises(Refusal, match="comes again with another `start`"):
         spans(manifest=records)
-    assert len(gather_items({"manifest": records}, fields={"offset": ""}).items) == 2
+    assert len(gather_items({"manifest": records}, InputOptions(fields={"offset": ""})).items) == 2
 
 
 def test_segments_beside_a_list(caplog):
@@ -226,7 +227,7 @@ def test_end_under_another_name(columns, advice):
         with pytest.raises(Refusal, match=re.escape(advice)):
             gather_items(given)
     fields = dict(pair.split("=") for pair in re.split(r" (?=\w+=)", advice) if pair)
-    assert span(gather_items(given, fields=fields).items[0].pred) == (4000, 8000)
+    assert span(gather_items(given, InputOptions(fields=fields)).items[0].pred) == (4000, 8000)
 
 
 def test_empty_offset_among_segments_is_refused():
@@ -246,4 +247,7 @@ def test_records_that_change_places_are_pointed_out(caplog):
 @pytest.mark.parametrize("fs", [None, 48000])
 def test_array_is_at_its_record_s_rate(fs):
     records = [{"audio": RAMP, "sampling_rate": RATE, "offset": 0.5}]
-    assert span(gather_items({"manifest": records}, fs=fs).items[0].pred) == (8000, 8000)
+    assert span(gather_items({"manifest": records}, InputOptions(fs=fs)).items[0].pred) == (
+        8000,
+        8000,
+    )

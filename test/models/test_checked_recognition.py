@@ -10,7 +10,7 @@ from helpers import RATE, SAMPLE, sample_speech, write_audio
 import versa
 from versa.dsp.repeats import repeat_starts
 from versa.io.audio import Clip
-from versa.io.corpora.lists import read_transcripts
+from versa.io.lists import read_transcripts
 from versa.io.sources import AudioFile
 from versa.models.asr.checked import CheckedRecognizer
 from versa.models.asr.recognizer import Recognizer

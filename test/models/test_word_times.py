@@ -6,7 +6,7 @@ from helpers import RATE, TINY_WHISPER, sample_speech
 
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Clip
-from versa.io.corpora.manifest import read_json_lines
+from versa.io.json_lines import read_json_lines
 from versa.io.sources import AudioFile
 from versa.models.asr import word_times
 from versa.models.asr.ctc import CtcRecognizer, ctc_weights

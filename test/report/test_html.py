@@ -11,8 +11,8 @@ from made_results import pesq_rows, wer_row, write_results, write_rows
 
 import versa
 from versa.io.sources import AudioFile
-from versa.report import html
-from versa.report.markup import word_errors
+from versa.report.compare import html
+from versa.report.compare.markup import word_errors
 from versa.report.media import Recording, gather_sounds
 from versa.results.format import Row
 from versa.scorer_shared import all_metrics

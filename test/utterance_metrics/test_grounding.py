@@ -12,7 +12,7 @@ from stand_ins.nli_consistency import save_nli
 
 import versa
 from versa.corpus_metrics.transcript_wer import transcript_wer_metric, transcript_wer_setup
-from versa.io.corpora.lists import read_transcripts
+from versa.io.lists import read_transcripts
 from versa.io.sources import AudioFile
 from versa.models.base import unload_networks
 from versa.models.classifiers.nli import NliClassifier

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 
 import versa
 from tools.checks.planted_faults import timed, varied
-from versa.io.corpora.lists import read_transcripts
+from versa.io.lists import read_transcripts
 from versa.models.asr.faster_whisper import FasterWhisper
 from versa.utterance_metrics.tts_faults import FAULTS
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import versa
-from versa.io.corpora.lists import read_audio_list, read_transcripts
+from versa.io.lists import read_audio_list, read_transcripts
 from versa.stats.distances import cosine
 
 RECIPE = [{"name": "fwhisper_wer", "model_tag": "openai/whisper-base"}]

@@ -20,7 +20,7 @@ import versa
 from versa.engine.plan import Settings
 from versa.io.audio import Clip
 from versa.io.cache import use_cache
-from versa.io.corpora.lists import read_audio_list, read_transcripts
+from versa.io.lists import read_audio_list, read_transcripts
 from versa.models.asr.ctc import CtcRecognizer, ctc_weights
 from versa.models.asr.faster_whisper import faster_whisper_model
 from versa.models.asr.forced_alignment import CtcAligner, WhisperAligner

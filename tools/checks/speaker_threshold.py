@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from versa.io.corpora.lists import read_audio_list, read_transcripts
+from versa.io.lists import read_audio_list, read_transcripts
 from versa.utterance_metrics.speaker import speaker_model_setup
 
 

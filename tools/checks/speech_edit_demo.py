@@ -26,7 +26,7 @@ from tools.samples.piper_voices import speak
 from tools.samples.speech_edits import RATE, Example
 from versa.benchmarks.speech_edit import TASKS
 from versa.bin import speech_edit
-from versa.io.corpora.lists import read_transcripts
+from versa.io.lists import read_transcripts
 from versa.io.sources import AudioFile
 from versa.utterance_metrics.sound_scene import SCENES
 

@@ -17,8 +17,8 @@ from typing import Any
 
 import numpy as np
 
-from versa.dsp.cheaptrick import log_envelopes
-from versa.dsp.harvest import harvest
+from versa.dsp.kernels.cheaptrick import log_envelopes
+from versa.dsp.kernels.harvest import harvest
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples
 from versa.io.decode import decode

@@ -9,7 +9,7 @@ from typing import Any
 from tools.docs.markup import code, prose, table
 from versa.registry.entry import Metric, Options, Output
 from versa.registry.parameters import INPUTS, read_parameters
-from versa.report.catalogue import needs_of, options_of
+from versa.report.metrics.catalogue import needs_of, options_of
 from versa.scorer_shared import METRICS
 
 INTRODUCTION = """\

@@ -25,7 +25,7 @@ from tools.samples.piper_voices import RATE, speak
 from versa.benchmarks.emphassess.reader import manifest_of, read_rows
 from versa.io.audio import Clip
 from versa.io.cache import Cache, use_cache
-from versa.io.corpora.lists import audio_file, read_audio_list, read_transcripts
+from versa.io.lists import audio_file, read_audio_list, read_transcripts
 from versa.models.asr.faster_whisper import FasterWhisper, faster_whisper_weights
 from versa.models.asr.word_times import ONSET_LAG_S, TimedTranscript, TimingMethod, word_timer
 from versa.models.emphasis.builtin import BuiltinName, builtin_detector, spoken_words

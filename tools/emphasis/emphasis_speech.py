@@ -9,7 +9,7 @@ import soundfile
 
 from tools.samples.piper_voices import RATE, VOICES, speak
 from versa.io.audio import Clip
-from versa.io.corpora.lists import read_audio_list
+from versa.io.lists import read_audio_list
 from versa.models.asr.ctc import CtcRecognizer, ctc_weights
 from versa.models.asr.faster_whisper import FasterWhisper, faster_whisper_weights
 from versa.models.asr.forced_alignment import CtcAligner

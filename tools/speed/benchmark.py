@@ -46,7 +46,7 @@ from tools.speed import baselines
 from tools.speed.commands import CHECKOUT, Recipe, Scorer, Timing, plain_loop
 from versa.conventions import toolkit_options
 from versa.io.cache_size import default_cache_folder
-from versa.report.catalogue import options_of
+from versa.report.metrics.catalogue import options_of
 from versa.scorer_shared import all_metrics
 
 RELEASE = "fbe078d"
@@ -88,7 +88,7 @@ class Bench:
 
     def harvest(self) -> Iterator[str]:
         """The release calls pyworld, as the plain loop does."""
-        from versa.dsp.harvest import harvest
+        from versa.dsp.kernels.harvest import harvest
 
         inputs, count = self.codec_pairs()
         clips = [(x * 32767, rate) for _, x, rate in baselines.clips(inputs / "wav.scp")]

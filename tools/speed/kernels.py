@@ -58,8 +58,8 @@ def harvest_sums() -> list[Kernel]:
     """The sums that stand for WORLD's FFTs, on 10 s of the bundled speech."""
     import numpy as np
 
-    from versa.dsp import harvest_refinement
-    from versa.dsp.harvest import harvest
+    from versa.dsp.kernels import harvest_refinement
+    from versa.dsp.kernels.harvest import harvest
 
     analyse = partial(harvest, speech(16000)[:160_000], 16000, 40, 800)
     read = harvest_refinement._read

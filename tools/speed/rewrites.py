@@ -22,7 +22,7 @@ CASES = {
     ),
     "dtw": (
         "a, b = random((2, 4000, 12))",
-        "from versa.dsp.dtw import warp; warp(a, b, 'euclidean')",
+        "from versa.dsp.kernels.dtw import warp; warp(a, b, 'euclidean')",
         "from librosa.sequence import dtw; dtw(a.T, b.T)",
     ),
     "stoi": (

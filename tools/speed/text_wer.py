@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from versa.io.corpora.lists import read_transcripts
+from versa.io.lists import read_transcripts
 
 JIWER = """
 import sys, jiwer

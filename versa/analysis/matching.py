@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from versa.analysis.conditions import number_in
 from versa.errors import Refusal, did_you_mean
-from versa.io.corpora.lists import pair_keys
+from versa.inputs.protected import result_files
+from versa.io.lists import pair_keys
 from versa.registry.entry import SIGNS, Metric, Output, OwnMetric
 from versa.registry.table import Registry
 from versa.results.format import Entry, Row, is_pass_rate, scale_of
@@ -135,7 +136,7 @@ class MatchedResults:
 
     def paths(self) -> Iterator[Input]:
         """The result files and the scored clips, so that no output replaces one."""
-        return (path for file in self.files.values() for path in file.files())
+        return (path for file in self.files.values() for path in result_files(file))
 
     def labels(self, name: str, records: Mapping[str, Any]) -> list[str | None]:
         """Each item's value of a field: from `records` if they have it, else from the rows."""

@@ -40,6 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _merge(arguments: argparse.Namespace) -> int:
     from versa.compat.rows import with_summaries
+    from versa.inputs.corpora.formats import files_of
+    from versa.inputs.protected import result_files
     from versa.report.terminal import print_results
     from versa.results.merge import merge_results
     from versa.results.paths import check_outputs, result_paths
@@ -51,9 +53,9 @@ def _merge(arguments: argparse.Namespace) -> int:
     output_file = arguments.output_file or folder / "result.jsonl"
     listings = [folder / "utt_result.txt", folder / "avg_result.txt"] if folder else []
     parts = with_summaries([read_results(path) for path in arguments.parts], all_metrics())
-    inputs = (path for part in parts for path in part.files())
+    inputs = (path for part in parts for path in result_files(part))
     check_outputs([*result_paths(output_file), *listings], inputs)
-    rows, summary = merge_results(parts, output_file, arguments.subset)
+    rows, summary = merge_results(parts, output_file, files_of, arguments.subset)
     if listings:
         entries = summary["metrics"].items()
         write_text(listings[0], "".join(f"{row}\n" for row in rows))

@@ -132,9 +132,9 @@ def write_html_page(
     arguments: argparse.Namespace, results: Path, cluster: str | None = None
 ) -> None:
     if arguments.html:
-        from versa.analysis.comparison import compare_matched
+        from versa.analysis.compare.comparison import compare_matched
         from versa.api import match_systems
-        from versa.report.html import write_page
+        from versa.report.compare.html import write_page
         from versa.report.terminal import printable
 
         matched = match_systems([(None, results)])

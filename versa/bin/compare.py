@@ -212,15 +212,15 @@ def compare_and_report(
     **options: Any,
 ) -> int:
     """Write the files of each format in `outputs`, print the comparison and give the status."""
-    from versa.analysis.comparison import compare_matched
-    from versa.analysis.groups import fields_in
+    from versa.analysis.compare.comparison import compare_matched
+    from versa.analysis.compare.groups import fields_in
     from versa.api import match_systems
-    from versa.report import tables
-    from versa.report.comparison_terminal import print_comparison
-    from versa.report.latex import as_latex
-    from versa.report.markdown import as_markdown
-    from versa.report.methods import as_methods
-    from versa.results.protected import protected_manifest
+    from versa.inputs.protected import protected_manifest
+    from versa.report.compare import tables
+    from versa.report.compare.latex import as_latex
+    from versa.report.compare.markdown import as_markdown
+    from versa.report.compare.methods import as_methods
+    from versa.report.compare.terminal import print_comparison
 
     matched = match_systems(named, metrics, (cluster, *fields_in(by)), better, steps)
     is_printed = outputs.get("methods") == _STANDARD_OUTPUT
@@ -231,7 +231,7 @@ def compare_and_report(
     writers |= {"markdown": as_markdown, "methods": lambda found: as_methods(matched, found)}
     for name, target in files.items():
         if name == "html":
-            from versa.report.html import write_page
+            from versa.report.compare.html import write_page
 
             write_page(target, matched, comparison, manifest)
         else:

@@ -62,9 +62,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _correlate(arguments: argparse.Namespace) -> int:
     from versa.api import correlate_named
-    from versa.report.correlation_grids import correlation_grids, overview
-    from versa.report.markdown import document, grid_blocks
-    from versa.report.tables import as_json
+    from versa.report.compare.markdown import document, grid_blocks
+    from versa.report.compare.tables import as_json
+    from versa.report.correlate.grids import correlation_grids, overview
     from versa.report.terminal import plain_console, print_grid, print_line
 
     study, found = correlate_named(
@@ -84,7 +84,7 @@ def _correlate(arguments: argparse.Namespace) -> int:
         blocks = grid_blocks(correlation_grids(found))
         write_text(arguments.markdown, document(blocks, found["warnings"]))
     if arguments.html:
-        from versa.report.correlation_page import write_correlation_page
+        from versa.report.correlate.page import write_correlation_page
 
         write_correlation_page(arguments.html, study, found)
     console = plain_console()

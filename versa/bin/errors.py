@@ -26,9 +26,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _show(arguments: argparse.Namespace) -> int:
-    from versa.analysis.word_errors import analyse, error_rates_in
+    from versa.analysis.errors.word_errors import analyse, error_rates_in
     from versa.api import match_systems
-    from versa.report.errors_terminal import error_lines
+    from versa.report.errors.terminal import error_lines
     from versa.report.terminal import printable
     from versa.results.remarks import scope_remarks
 

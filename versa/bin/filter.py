@@ -57,11 +57,12 @@ def _condition(written: str) -> Condition:
 
 
 def _filter(arguments: argparse.Namespace) -> int:
-    from versa.analysis.scored_audio import require_scored_locations, require_scored_records
-    from versa.analysis.selection import select
-    from versa.io.corpora.formats import write_subset
-    from versa.io.corpora.manifest_writer import MANIFEST_SUFFIXES, write_manifest
-    from versa.report.selection_terminal import print_selection
+    from versa.analysis.filter.scored_audio import require_scored_locations, require_scored_records
+    from versa.analysis.filter.selection import select
+    from versa.inputs.corpora.formats import write_subset
+    from versa.inputs.manifest_writer import MANIFEST_SUFFIXES, write_manifest
+    from versa.inputs.protected import result_files
+    from versa.report.filter.terminal import print_selection
     from versa.report.terminal import printable
     from versa.results.paths import check_outputs
     from versa.results.reader import read_results
@@ -74,7 +75,7 @@ def _filter(arguments: argparse.Namespace) -> int:
         )
     # Kaldi and LJSpeech are written as folders, which the user may have made already.
     if not (output and output.is_dir() and not output.suffix and not any(output.iterdir())):
-        check_outputs([output], result.files())
+        check_outputs([output], result_files(result))
     corpus = result.summary.get("corpus")
     as_corpus = arguments.corpus_format or (
         output and output.suffix.lower() not in MANIFEST_SUFFIXES

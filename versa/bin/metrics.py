@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _show(names: Sequence[str]) -> int:
-    from versa.report.catalogue import description, listing
+    from versa.report.metrics.catalogue import description, listing
     from versa.scorer_shared import all_metrics
 
     registry, width = all_metrics(), shutil.get_terminal_size((100, 24)).columns

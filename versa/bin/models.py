@@ -59,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _list(arguments: argparse.Namespace) -> int:
     from versa.inventory.needs import listed_needs, source_needs
     from versa.models.folders import model_folders
-    from versa.report.models_terminal import print_models
+    from versa.report.models.terminal import print_models
 
     model_folders()
     if arguments.recipe is None:
@@ -92,7 +92,7 @@ def _fetch(arguments: argparse.Namespace) -> int:
 
 def _check(arguments: argparse.Namespace) -> int:
     from versa.inventory.check import Subject, check_model, checkable_models, subjects_named
-    from versa.report.models_terminal import print_check
+    from versa.report.models.terminal import print_check
 
     here = {} if arguments.names else checkable_models()
     subjects = subjects_named(arguments.names) + [Subject(name) for name in here if here[name]]

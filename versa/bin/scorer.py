@@ -20,6 +20,7 @@ from versa.bin.compare import (
     named_path,
     with_lists_spelt_out,
 )
+from versa.bin.input_flags import add_input_flags, input_options
 from versa.errors import Refusal
 from versa.io.files import user_path
 from versa.results.paths import check_outputs, result_paths
@@ -64,53 +65,7 @@ def build_parser() -> argparse.ArgumentParser:
         "$VERSA_CONVENTIONS)",
     )
 
-    inputs = parser.add_argument_group("inputs (these override the recipe's)")
-    inputs.add_argument(
-        "--pred",
-        action="append",
-        help="audio to score: a folder, `key path` list, archive or file. Repeat it as NAME=PATH "
-        "to score several systems and compare them with the first",
-    )
-    inputs.add_argument("--gt", help="reference audio, likewise; None for none")
-    inputs.add_argument("--text", help="transcripts or captions, as `key text` lines")
-    inputs.add_argument(
-        "--hyp",
-        action="append",
-        help="a system's texts for text_wer, as `key text` lines; repeat it as NAME=FILE likewise",
-    )
-    inputs.add_argument(
-        "--manifest",
-        nargs="+",
-        help="JSON Lines or CSV with key, pred, gt, text and more; a benchmark's test list; or a "
-        "corpus: NeMo, Lhotse, Kaldi, Parquet, tar, LJSpeech, Common Voice, LibriSpeech, LibriTTS",
-    )
-    inputs.add_argument(
-        "--fields",
-        nargs="+",
-        action="extend",
-        type=_field_pair,
-        metavar="OURS=THEIRS",
-        help="the manifest's names for our fields, such as text=sentence speaker=client_id",
-    )
-    inputs.add_argument("--mixture", help="the mixtures that were separated, given as --gt is")
-    inputs.add_argument("--utt2lang", help="each item's language, as `key language` lines")
-    inputs.add_argument("--language", help="the language of items that do not give their own")
-    inputs.add_argument(
-        "--io",
-        choices=("auto", "kaldi", "soundfile", "dir"),
-        default="auto",
-        help="how --pred and --gt are read; only kaldi runs shell-pipe entries (default: auto)",
-    )
-    inputs.add_argument(
-        "--no_match",
-        action="store_true",
-        help="do not pair with references; metrics that need a pair are left out",
-    )
-    inputs.add_argument(
-        "--subset",
-        action="store_true",
-        help="score only the items that have an output; otherwise the others count as failed",
-    )
+    add_input_flags(parser)
 
     results = parser.add_argument_group("results")
     results.add_argument(
@@ -246,7 +201,7 @@ def _compare(arguments: argparse.Namespace, named: Sequence[tuple[str | None, Pa
 
 def _output_files(systems: Sequence[tuple[str | None, Path]], output_file: Path) -> dict[str, Path]:
     """By system: `out.jsonl` becomes `out.NAME.jsonl`."""
-    from versa.analysis.comparison import system_names
+    from versa.analysis.compare.comparison import system_names
 
     outputs: dict[str, Path] = {}
     for name in system_names(systems):
@@ -269,7 +224,7 @@ def _cache_for_all(arguments: argparse.Namespace) -> Iterator[argparse.Namespace
 
 
 def _plan(arguments: argparse.Namespace, own: dict[str, str], output_file: Path) -> "Plan":
-    from versa.analysis.groups import fields_in, name_of
+    from versa.analysis.compare.groups import fields_in, name_of
     from versa.engine.plan import make_plan
     from versa.engine.run import require_field
     from versa.results.units import chosen_field
@@ -301,8 +256,7 @@ def _plan(arguments: argparse.Namespace, own: dict[str, str], output_file: Path)
         ),
         output_file,
         language=arguments.language,
-        io=arguments.io,
-        fields=dict(arguments.fields or ()),
+        options=input_options(arguments),
         conventions=arguments.conventions,
         no_match=arguments.no_match,
         subset=arguments.subset,
@@ -338,13 +292,6 @@ def _row_format(text: str) -> str:
     if text.strip().lower() not in ("full", "flat"):
         raise argparse.ArgumentTypeError(f"it, or $VERSA_ROW_FORMAT, is full or flat, not {text!r}")
     return text.strip().lower()
-
-
-def _field_pair(text: str) -> tuple[str, str]:
-    ours, sign, theirs = text.partition("=")
-    if not (ours and sign):
-        raise argparse.ArgumentTypeError(f"expected OURS=THEIRS, such as text=raw, not {text!r}")
-    return ours, theirs
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -10,12 +10,14 @@ from typing import Any, TextIO, cast
 from versa.compat.rows import infer_tallies, numbers_of
 from versa.conventions import chosen_conventions
 from versa.engine.chunk import Task, decode, score_chunk
-from versa.engine.inputs import Item, gather_items
 from versa.engine.plan import Plan, Settings, set_up
 from versa.engine.recipe import plan_steps
 from versa.engine.run import corpus_keys, run
 from versa.engine.scoring import ScoreModule, score_item
-from versa.io.corpora.lists import IoMode, read_audio_list
+from versa.inputs.gather import gather_items
+from versa.inputs.items import Item
+from versa.inputs.options import InputOptions
+from versa.io.lists import IoMode, read_audio_list
 from versa.io.sources import AudioArray
 from versa.registry.step import Step
 from versa.registry.table import Registry
@@ -175,7 +177,7 @@ def score_corpus(
         step = entry.module.step
         sides = (("pred", gen_files), ("gt", base_files), ("text", text_info))
         given = {name: side for name, side in sides if side is not None and step.takes(name)}
-        item_set = gather_items(given, entry.io, pair_references=False).present_only()
+        item_set = gather_items(given, InputOptions(entry.io), pair_references=False).present_only()
         plan = Plan([step], {step.name: entry.module}, item_set, entry.settings)
         entries = run(plan)["metrics"]
         scores |= {key: entries[key]["value"] for key in corpus_keys(plan)}

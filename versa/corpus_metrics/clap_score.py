@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from versa.conventions import follows_conventions
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Clip
-from versa.io.corpora.lists import IoMode, pair_keys, read_audio_list
+from versa.io.lists import IoMode, pair_keys, read_audio_list
 from versa.models.embedding.clap import DEFAULT_CLAP, Clap
 
 _FUSED_CLAP = "laion/clap-htsat-fused"

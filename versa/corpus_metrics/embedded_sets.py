@@ -12,8 +12,8 @@ import numpy as np
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Clip
 from versa.io.cache import fingerprint
-from versa.io.corpora.lists import IoMode, read_audio_list
 from versa.io.files import user_path
+from versa.io.lists import IoMode, read_audio_list
 from versa.models.embedding.choice import frame_encoder
 from versa.models.embedding.frame_encoders import FrameEncoder, Frames, with_frames
 from versa.notes import collect_notes, note

@@ -14,7 +14,7 @@ from versa.corpus_metrics.embedded_sets import (
     set_comparison,
 )
 from versa.io.audio import Clip
-from versa.io.corpora.lists import IoMode
+from versa.io.lists import IoMode
 from versa.notes import note
 from versa.stats.distances import (
     SMALLEST_DRAW,

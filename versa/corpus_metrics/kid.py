@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from versa.corpus_metrics.embedded_sets import ListedClips, SetComparison, one_of, set_comparison
 from versa.errors import CannotScore
 from versa.io.audio import Clip
-from versa.io.corpora.lists import IoMode
+from versa.io.lists import IoMode
 from versa.stats.distances import kernel_distance
 
 

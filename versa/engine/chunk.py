@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from versa.engine.decoded import Audio, DecodedItem, read_or_error, side_of
-from versa.engine.inputs import Item
 from versa.engine.scoring import ScoreModule, score_item
 from versa.errors import CannotScore
+from versa.inputs.items import Item
 from versa.io.audio import reusing_digests
 from versa.io.cache import file_digest
 from versa.io.sources import AudioArray, AudioFile, AudioSource

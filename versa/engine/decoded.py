@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from versa.engine.inputs import Item
 from versa.errors import CannotScore, reason_for
+from versa.inputs.items import Item
 from versa.io.audio import Clip, Waveform
 from versa.io.cache import fingerprint
 from versa.io.sources import AudioSource, Separated

@@ -3,21 +3,23 @@
 import logging
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
-from versa.engine.inputs import Item, ItemSet, gather_items
 from versa.engine.protocol import check_ranking, protocol_of
 from versa.engine.recipe import Recipe, is_bundled_sample, load_recipe, only_steps, plan_steps
 from versa.engine.scoring import ScoreModule
 from versa.errors import Refusal
+from versa.inputs.corpora.separation import is_separation_corpus
+from versa.inputs.gather import gather_items
+from versa.inputs.items import Item, ItemSet, lacking_inputs
+from versa.inputs.options import InputOptions
+from versa.inputs.protected import inputs_to_record, protected, recipe_files, unpaired_files
 from versa.io.cache import Cache, use_cache
 from versa.io.cache_size import default_cache_folder
-from versa.io.corpora.lists import IoMode
-from versa.io.corpora.separation import is_separation_corpus
 from versa.io.files import user_path
 from versa.models.runtime import Precision, gpu_count, select_gpu
 from versa.models.weights import require_package
@@ -26,7 +28,6 @@ from versa.registry.table import Registry
 from versa.results.absent import require_few_absent
 from versa.results.format import Protocol, Signature
 from versa.results.paths import check_outputs, result_paths
-from versa.results.protected import inputs_to_record, protected, recipe_files, unpaired_files
 from versa.results.writer import stored_keys
 
 
@@ -118,9 +119,7 @@ def make_plan(
     *,
     language: str | None = None,
     conventions: str | None = None,
-    io: IoMode = "auto",
-    fs: int | None = None,
-    fields: Mapping[str, str] | None = None,
+    options: InputOptions = InputOptions(),  # noqa: B008 (it is frozen)
     no_match: bool = False,
     subset: bool = False,
     shard: tuple[int, int] | None = None,
@@ -134,7 +133,6 @@ def make_plan(
     Args:
         inputs: The items; or any of `INPUT_NAMES`, overriding the recipe's. None removes the
             recipe's.
-        fields: For a field of ours, the manifest's name for it.
         subset: Leave out the test set's items that have no output.
         only: Run just the entries that write these keys.
         changes: Options of the recipe to replace, each as `ENTRY.OPTION=VALUE`.
@@ -163,7 +161,7 @@ def make_plan(
         given = {name: value for name, value in merged.items() if value is not None}
         takes_references = {step.metric.whole_set for step in steps if step.takes("gt")}
         paired = not no_match and takes_references != {True}
-        item_set = gather_items(given, io, fs, paired, steps, fields)
+        item_set = gather_items(given, options, steps, paired)
         steps = _without_lacking_optional_steps(steps, item_set)
         for step in steps:
             _require_inputs(step, steps, item_set)
@@ -300,19 +298,3 @@ def _require_inputs(step: Step, steps: Sequence[Step], item_set: ItemSet) -> Non
         if name in ("pred", "gt", "text", "hyp"):
             raise Refusal(f"{step.name} needs --{name}, or a `{name}` field in the manifest")
         raise Refusal(f"{step.name} needs --manifest with a `{name}` field")
-
-
-def lacking_inputs(step: Step, steps: Sequence[Step], item_set: ItemSet) -> Iterator[Sequence[str]]:
-    """What a step needs and no item has: each time, the names of which any one would do."""
-    supplied = [name for other in steps for name in step.reads(other)]
-    fields = [name for name in step.metric.instead_of_gt if name not in step.options]
-    wanted_any = (step.inputs.get("gt_x", "gt"), *fields)
-    if fields and not any(item_set.has(n) or n in step.field_defaults for n in wanted_any):
-        yield wanted_any
-    if step.reference_field and item_set.has_audio(step.reference_field):
-        supplied.append("gt")
-    for name in (name for name in step.needs if name not in supplied):
-        if not (
-            item_set.has(name) or (name == "gt" and step.metric.whole_set and item_set.references)
-        ):
-            yield [name]

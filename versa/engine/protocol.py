@@ -8,11 +8,11 @@ from typing import Any
 
 from pydantic import BaseModel, NonNegativeInt
 
-from versa.engine.inputs import Item, ItemSet
 from versa.engine.recipe import Recipe, bundled_recipes, load_recipe, plan_steps
 from versa.engine.scoring import ScoreModule
 from versa.errors import Refusal
-from versa.io.corpora.lists import is_audio_name
+from versa.inputs.items import Item, ItemSet
+from versa.io.lists import is_audio_name
 from versa.models.weights import Weights
 from versa.registry.parameters import checked_option
 from versa.registry.step import Step

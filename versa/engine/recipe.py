@@ -14,8 +14,8 @@ from typing import Any
 import yaml
 
 from versa.conventions import Conventions, chosen_conventions
-from versa.engine.inputs import INPUT_NAMES
 from versa.errors import Refusal, did_you_mean
+from versa.inputs.gather import INPUT_NAMES
 from versa.io.files import read_text, user_path
 from versa.registry.entry import Metric
 from versa.registry.functions import entry_for, imported_entry, make_importable

@@ -10,13 +10,13 @@ from typing import cast
 
 from versa.engine.chunk import Task
 from versa.engine.decoded import DecodedItem, read_or_error
-from versa.engine.inputs import ItemSet
 from versa.engine.plan import Plan
 from versa.engine.scoring import ScoreModule
 from versa.engine.signals import clips_of
 from versa.engine.trial import with_outputs
 from versa.engine.workers.dispatch import Rows, Workers
 from versa.errors import CannotScore, Refusal
+from versa.inputs.items import ItemSet
 from versa.io.audio import Clip
 from versa.io.cache import use_cache
 from versa.io.held import release_held

@@ -13,8 +13,8 @@ from PIL import Image
 
 from versa.engine.decoded import digest_of, read_or_error
 from versa.errors import CannotScore, Refusal
+from versa.inputs.locations import source_at
 from versa.io.audio import Clip, Waveform
-from versa.io.corpora.locations import source_at
 from versa.io.held import release_held
 
 MAX_DURATION_S = 30

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from versa.report import comparison_grids as grids
-from versa.report.correlation_grids import correlation_grids
+from versa.report.compare import grids
+from versa.report.compare.standings import gate_lines, interval_units, method, notes, standings
+from versa.report.compare.tables import by_system
+from versa.report.correlate.grids import correlation_grids
 from versa.report.grid import Cell, Grid
-from versa.report.standings import gate_lines, interval_units, method, notes, standings
-from versa.report.tables import by_system
 from versa.report.templates import environment
 from versa.report.terminal import format_number, remark_lines, summary_rows
 from versa.results.format import Row

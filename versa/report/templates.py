@@ -5,8 +5,8 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from versa import __version__
-from versa.report import standings
-from versa.report.errors_terminal import slip_text
+from versa.report.compare import standings
+from versa.report.errors.terminal import slip_text
 from versa.report.terminal import error_breakdown
 
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from versa import __version__
 from versa.errors import CannotScore, reason_for
-from versa.io.corpora.formats import Origin
 from versa.registry.entry import Metric, Output
 from versa.registry.step import Step
 from versa.results.units import Labels
@@ -210,6 +209,14 @@ class Figure(TypedDict):
 class Protocol(TypedDict):
     name: str
     figures: dict[str, Figure]
+
+
+class Origin(TypedDict):
+    """How a summary records its corpus: enough to read the same records under the same keys."""
+
+    paths: list[str]
+    format: str
+    fields: dict[str, str]
 
 
 class FlatRows(TypedDict):

@@ -2,15 +2,13 @@
 
 import logging
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from versa.errors import Refusal
-from versa.io.corpora.formats import Origin
-from versa.io.corpora.lists import pair_keys
+from versa.io.lists import pair_keys
 from versa.results.absent import absent_row, is_subset, require_few_absent
-from versa.results.format import Row, Summary, Tally, new_summary
-from versa.results.protected import merged_inputs
+from versa.results.format import Origin, Row, Summary, Tally, new_summary
 from versa.results.reader import ResultFile
 from versa.results.signatures import library_differences, scoring_differences
 from versa.results.writer import stored_corpus_keys, write_results
@@ -20,11 +18,15 @@ logger = logging.getLogger(__name__)
 
 
 def merge_results(
-    parts: Sequence[ResultFile], output_file: Path, subset: bool = False
+    parts: Sequence[ResultFile],
+    output_file: Path,
+    corpus_files: Callable[[Origin], Iterable[Path]],
+    subset: bool = False,
 ) -> tuple[list[Row], Summary]:
     """Write and return the parts' rows and their summary. Shards go in their own order.
 
     Args:
+        corpus_files: Lists the files of a corpus that a part was scored from.
         subset: Leave out the items that no part has an output for.
     """
     parts = _in_order(list(parts))
@@ -77,7 +79,11 @@ def merge_results(
     if corpus := _common_corpus(parts):
         summary["corpus"] = corpus
     if any("inputs" in part.summary for part in parts):
-        summary["inputs"] = merged_inputs([part.summary for part in parts], corpus)
+        recorded = {path for part in parts for path in part.summary.get("inputs", ())}
+        if not corpus:  # The parts' corpora differ, so their files must be listed.
+            for origin in filter(None, (part.summary.get("corpus") for part in parts)):
+                recorded |= {*origin["paths"], *map(str, corpus_files(origin))}
+        summary["inputs"] = sorted(recorded)
     write_results(output_file, rows, summary, stored_corpus_keys(parts[0].path, entries) or ())
     return rows, summary
 

@@ -5,18 +5,15 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from versa.errors import Refusal
 from versa.io.cache import file_digest
-from versa.io.corpora.lists import is_audio_name, unique_by_key
-from versa.io.corpora.locations import sources_at
-from versa.io.corpora.manifest import read_json_lines
 from versa.io.files import read_text
+from versa.io.json_lines import read_json_lines
+from versa.io.lists import unique_by_key
 from versa.results.format import RESULT_FORMAT, ROW_PARTS, Row, Summary, Tally, new_summary
-from versa.results.paths import Input, any_of, details_path, result_paths, summary_path
-from versa.results.protected import protected, unrecorded_input
+from versa.results.paths import details_path, summary_path
 
 
 @dataclass(frozen=True)
@@ -31,26 +28,6 @@ class ResultFile:
     def is_foreign(self) -> bool:
         """Whether it is the public toolkit's, whose rows come with no inputs and no summary."""
         return not any("input" in row for row in self.rows.values())
-
-    def files(self) -> Iterator[Input]:
-        """For `check_outputs`: its own files, and all that its run read."""
-        yield from result_paths(self.path)
-        if self.path.is_symlink():
-            yield from result_paths(Path(os.path.realpath(self.path)))
-        yield from self.inputs()
-
-    def inputs(self) -> Iterator[Input]:
-        yield from protected(self.summary.get("inputs", ()), self.summary.get("corpus"))
-        yield any_of(self._files_in_rows)
-        if "inputs" not in self.summary:
-            yield partial(unrecorded_input, self.path, self.rows)
-
-    def _files_in_rows(self) -> Iterator[str]:
-        for row in self.rows.values():
-            for name, value in row.inputs.items():
-                is_audio = name in ("pred", "gt", "mixture") or is_audio_name(str(value))
-                if is_audio or f"{name}_digest" in row.inputs:
-                    yield from (file for source in sources_at(value) for file in source.files())
 
 
 def read_results(path: Path) -> ResultFile:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from versa.conventions import follows_conventions
-from versa.dsp.fast_dtw import Path, fastdtw_path
+from versa.dsp.kernels.fast_dtw import Path, fastdtw_path
 from versa.dsp.periodicity import aperiodicity
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_sound, unfit

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from versa.dsp.bss_eval import FILTER_TAPS, sdr_db
-from versa.dsp.fast_dtw import fastdtw_path
 from versa.dsp.framing import frames_of, in_blocks, magnitude_blocks, periodic_hann, power_spectra
+from versa.dsp.kernels.fast_dtw import fastdtw_path
 from versa.dsp.mel_cepstrum import mel_cepstra
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_sound, unfit

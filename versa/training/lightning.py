@@ -10,10 +10,10 @@ import numpy as np
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 
-from versa.engine.batch import OTHER_NAMES, fields_of
 from versa.engine.decoded import read_or_error
-from versa.engine.inputs import Item
 from versa.errors import Refusal
+from versa.inputs.batch import OTHER_NAMES, fields_of
+from versa.inputs.items import Item
 from versa.io.audio import Waveform
 from versa.registry.entry import SIGNS
 from versa.results.format import Row

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import FiniteFloat
 
 from versa.errors import CannotScore
-from versa.io.corpora.openface import read_face
+from versa.io.openface import read_face
 from versa.text.action_units import MEASURED_UNITS, mentioned_units
 
 _UNIT_KEY = re.compile(r"AU([0-9]{1,2})(?:_r)?", re.IGNORECASE)

@@ -115,7 +115,7 @@ def _distances(
     normalize_by_path: bool,
     chroma_kwargs: Mapping[str, Any],
 ) -> dict[str, Any]:
-    from versa.dsp.dtw import warp
+    from versa.dsp.kernels.dtw import warp
 
     hop = chroma_kwargs.get("hop_length", _DEFAULT_HOP)
     max_s = MAX_FRAMES * hop / max(clips[0].rate, _RAISED_RATE)

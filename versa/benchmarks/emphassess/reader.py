@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from versa.errors import Refusal, reason_for
-from versa.io.corpora.lists import audio_file
-from versa.io.corpora.manifest import Record, read_json_lines
 from versa.io.files import read_text
+from versa.io.json_lines import Record, read_json_lines
+from versa.io.lists import audio_file
 from versa.results.format import json_ready
 
 _REQUIRED_FIELDS = ("src_sentence", "gold_emphasis", "tgt_lang", "tgt_audiopath")

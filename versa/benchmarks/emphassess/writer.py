@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from versa.io.corpora.manifest import Record
 from versa.io.files import write_text
+from versa.io.json_lines import Record
 from versa.results.format import Row, Summary
 
 OUTPUT_FILES = ("result_df.json", "results.txt", "args.txt")

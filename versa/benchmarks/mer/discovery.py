@@ -8,7 +8,7 @@ from pathlib import Path
 
 from versa.benchmarks.mer.annotation import Annotation, read_annotation
 from versa.errors import Refusal
-from versa.io.corpora.lists import SYSTEM_FOLDERS, locate
+from versa.io.lists import SYSTEM_FOLDERS, locate
 
 # In order of precedence: a full run's folder may also hold the JSON of earlier, partial runs.
 _ANNOTATION_ENDINGS = {

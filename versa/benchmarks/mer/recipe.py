@@ -7,10 +7,10 @@ from typing import Any
 
 from versa.benchmarks.mer.annotation import PeakFrame
 from versa.benchmarks.mer.discovery import Discovery, Sample
-from versa.engine.inputs import Item, ItemSet
-from versa.engine.keyed import audio_source
 from versa.engine.plan import Plan, Settings, make_plan
 from versa.errors import CannotScore, Refusal, did_you_mean
+from versa.inputs.items import Item, ItemSet
+from versa.inputs.keyed import audio_source
 from versa.results.format import Outcome
 from versa.scorer_shared import all_metrics
 from versa.utterance_metrics.mer_composite import CompositeWeights

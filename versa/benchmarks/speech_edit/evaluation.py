@@ -18,7 +18,7 @@ from versa.benchmarks.speech_edit.screen import Screen
 from versa.benchmarks.speech_edit.summary import has_output, summarize
 from versa.benchmarks.speech_edit.verdict import Trial
 from versa.errors import RunAborted, reason_for
-from versa.io.corpora.manifest import Record
+from versa.io.json_lines import Record
 
 # Raised whenever a change to an official rule moves a result; the corrected ones have their own.
 RULES_VERSION = 2

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from versa.benchmarks.speech_edit.model_set import ModelSet, Options
 from versa.benchmarks.speech_edit.prompts import JUDGED, Prompts, expectation
 from versa.benchmarks.speech_edit.samples import Case, Edit
-from versa.engine.inputs import Item, ItemSet
 from versa.engine.plan import Settings, make_plan
 from versa.engine.run import run
 from versa.errors import CannotScore
+from versa.inputs.items import Item, ItemSet
 from versa.io.audio import Waveform
-from versa.io.corpora.manifest import Record
+from versa.io.json_lines import Record
 from versa.io.sources import AudioFile
 from versa.results.format import Outcome, Row
 from versa.scorer_shared import all_metrics

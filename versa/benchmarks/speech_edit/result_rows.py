@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from versa.analysis.comparison import compare_matched
+from versa.analysis.compare.comparison import compare_matched
 from versa.analysis.matching import match_results
 from versa.benchmarks.speech_edit.messages import message
 from versa.benchmarks.speech_edit.rows import FLAGS
 from versa.benchmarks.speech_edit.samples import Case
 from versa.benchmarks.speech_edit.summary import GROUPS, group_value, has_output, known_values
-from versa.io.corpora.manifest import Record
-from versa.report.html import write_page
+from versa.inputs.protected import inputs_to_record
+from versa.io.json_lines import Record
+from versa.report.compare.html import write_page
 from versa.results.format import Row, Summary, Tally, new_summary
 from versa.results.paths import check_outputs
-from versa.results.protected import inputs_to_record
 from versa.results.reader import ResultFile, read_results
 from versa.results.writer import write_results
 from versa.scorer_shared import all_metrics

@@ -7,7 +7,7 @@ from versa.benchmarks.speech_edit.samples import Case
 from versa.benchmarks.speech_edit.summary import mean_of
 from versa.benchmarks.speech_edit.targets import described, judge_target, text_keys
 from versa.benchmarks.speech_edit.verdict import PRESERVATION_LIMIT, Trial, Verdict, r4
-from versa.io.corpora.manifest import Record
+from versa.io.json_lines import Record
 from versa.text.edit_bench_text import token_error
 
 FLAGS = ("target_success", "content_preservation_pass", "joint_success")

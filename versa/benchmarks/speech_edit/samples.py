@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from versa.errors import Refusal
-from versa.io.corpora.lists import unique_by_key
-from versa.io.corpora.manifest import parse_json_line
 from versa.io.files import numbered_lines
+from versa.io.json_lines import parse_json_line
+from versa.io.lists import unique_by_key
 from versa.text.language import language_code
 
 Kind = Literal["content", "speaker", "emotion", "style", "paralinguistic", "prosody", "acoustic"]

@@ -13,7 +13,7 @@ from versa.benchmarks.speech_edit.messages import message
 from versa.benchmarks.speech_edit.model_set import ModelSet
 from versa.benchmarks.speech_edit.prompts import Prompts
 from versa.benchmarks.speech_edit.summary import RATES
-from versa.io.corpora.manifest import Record
+from versa.io.json_lines import Record
 from versa.report.terminal import plain_console, print_line, progress_bar
 
 _PROBLEMS_SHOWN = 20

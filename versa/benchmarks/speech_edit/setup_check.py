@@ -14,8 +14,8 @@ from versa.benchmarks.speech_edit.samples import Case, Sample, default_samples_f
 from versa.benchmarks.speech_edit.targets import DIRECTIONS
 from versa.errors import Refusal, reason_for
 from versa.io.cache import library_versions
-from versa.io.corpora.manifest import Record
 from versa.io.files import read_text
+from versa.io.json_lines import Record
 from versa.utterance_metrics.sound_scene import SCENES
 
 _MANIFEST = "release_manifests/v1.1/dataset_manifest.json"

@@ -6,7 +6,7 @@ from typing import Any
 
 from versa.benchmarks.speech_edit.prompts import JUDGED
 from versa.benchmarks.speech_edit.verdict import r4
-from versa.io.corpora.manifest import Record
+from versa.io.json_lines import Record
 from versa.stats.intervals import wilson_interval
 
 RATES = {

@@ -9,7 +9,7 @@ from versa.benchmarks.speech_edit.samples import Case, Edit
 from versa.benchmarks.speech_edit.verdict import PRESERVATION_LIMIT, Trial, Verdict, r4, rounded
 from versa.errors import CannotScore
 from versa.io.audio import UNFIT_AUDIO
-from versa.io.corpora.manifest import Record
+from versa.io.json_lines import Record
 from versa.models.judge.judge import Reply, as_number
 from versa.text.edit_bench_text import official_errors, spoken_length, token_error
 from versa.text.edit_spans import edited_in_place, substring_verdict

@@ -8,7 +8,7 @@ from versa.benchmarks.speech_edit.model_set import ModelSet
 from versa.benchmarks.speech_edit.samples import Case, Edit
 from versa.errors import CannotScore
 from versa.io.audio import UNFIT_AUDIO
-from versa.io.corpora.manifest import Record
+from versa.io.json_lines import Record
 from versa.results.format import Outcome
 
 PRESERVATION_LIMIT = 0.1

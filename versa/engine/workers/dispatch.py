@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from versa.engine.chunk import Task, carried_row, score_chunk
-from versa.engine.inputs import Item
 from versa.engine.plan import Plan, Settings
 from versa.engine.scoring import ScoreModule
 from versa.engine.workers.pool import Events, Pool
@@ -17,6 +16,7 @@ from versa.engine.workers.ray_actor import RayWorker, ray_cluster
 from versa.engine.workers.schedule import chunks_of
 from versa.engine.workers.sizing import available_cores, worker_bytes, worker_count
 from versa.errors import RunAborted
+from versa.inputs.items import Item
 from versa.models.runtime import gpu_count
 from versa.results.format import Row
 

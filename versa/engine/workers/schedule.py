@@ -5,9 +5,9 @@ from itertools import chain, islice
 from statistics import median
 
 from versa.engine.chunk import Task
-from versa.engine.inputs import Item
 from versa.engine.workers.pool import MAX_ROWS_AHEAD
 from versa.engine.workers.sizing import stored_bytes
+from versa.inputs.items import Item
 
 # Only the end of a run is reordered: there a long item would leave the other workers idle.
 _TAIL = MAX_ROWS_AHEAD // 4

@@ -7,10 +7,10 @@ from pathlib import Path
 import psutil
 import soundfile
 
-from versa.engine.inputs import Item
 from versa.engine.plan import Settings
 from versa.engine.scoring import ScoreModule
 from versa.errors import Refusal
+from versa.inputs.items import Item
 from versa.io.parquet import ParquetCell
 from versa.io.segments import Segment
 from versa.io.sources import AudioArray, AudioBytes, AudioFile, AudioSource

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from versa.dsp.framing import covering_windows
 from versa.errors import CannotScore, ModelUnavailable
 from versa.io.audio import Clip, Samples
-from versa.io.corpora.lists import IoMode
+from versa.io.lists import IoMode
 from versa.models.base import Input, Model, Result
 from versa.models.runtime import (
     TRANSFORMERS_AUDIO,

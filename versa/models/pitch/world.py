@@ -7,8 +7,8 @@ from typing import ClassVar, TypedDict
 
 import numpy as np
 
-from versa.dsp.cheaptrick import DEFAULT_F0_HZ, log_envelopes
-from versa.dsp.harvest import harvest
+from versa.dsp.kernels.cheaptrick import DEFAULT_F0_HZ, log_envelopes
+from versa.dsp.kernels.harvest import harvest
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples
 from versa.models.base import AudioModel

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from versa.dsp.framing import frames_of
-from versa.dsp.sparse_convolution import ConvolutionStack, Floats
+from versa.dsp.kernels.sparse_convolution import ConvolutionStack, Floats
 from versa.models.quality.dnsmos_design import HOP, WINDOW_SAMPLES, Design
 
 

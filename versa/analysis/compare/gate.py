@@ -1,0 +1,154 @@
+"""Whether a change may pass: the verdict of `--fail_on`."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Literal, TypedDict
+
+import numpy as np
+
+from versa.analysis.compare.verdicts import Contrast, Value
+from versa.analysis.matching import MatchedResults, Measure
+from versa.errors import Refusal, did_you_mean
+from versa.stats.paired import least_units
+
+FailOn = Literal["worse", "unproven"]
+
+# Nobody lets a drop of fifty points pass.
+_MAX_SHARE = 0.5
+
+
+class Failure(TypedDict):
+    system: str
+    metric: str
+    reason: str
+
+
+class Gate(TypedDict):
+    """`unchecked` names the metrics that cannot fail it by their values."""
+
+    fail_on: FailOn
+    margins: dict[str, float]
+    passed: bool
+    failures: list[Failure]
+    unchecked: list[str]
+
+
+def check_gate(matched: MatchedResults, fail_on: str | None, margins: Mapping[str, float]) -> None:
+    directed = {each.key: each for each in matched.measures if each.sign and each.applies}
+    if fail_on is None and margins:
+        raise Refusal("--margin needs --fail_on")
+    if fail_on not in (None, "worse", "unproven"):
+        raise Refusal(f"--fail_on is worse or unproven, not {fail_on!r}")
+    if fail_on and (len(matched.files) < 2 or not directed):
+        raise Refusal("--fail_on needs two systems, and a metric with a direction; see --better")
+    for key, amount in margins.items():
+        if key not in directed:
+            hint = did_you_mean(key, directed)
+            raise Refusal(f"--margin: {key!r} is no compared metric with a direction.{hint}")
+        if not (isinstance(amount, (int, float)) and 0 <= amount < math.inf):
+            raise Refusal(f"--margin {key}: give the size of a drop, from 0 up, not {amount!r}")
+        if directed[key].output.unit == "%" and amount >= _MAX_SHARE:
+            raise Refusal(f"--margin {key}: give a share, as {amount / 100:g} for {amount:g}%")
+    if fail_on == "worse" and not margins and all(each.whole_set for each in directed.values()):
+        raise Refusal(f"--fail_on: {next(iter(directed))} has no test, so it needs a --margin")
+
+
+def gate_of(
+    matched: MatchedResults,
+    values: Sequence[Value],
+    contrasts: Sequence[Contrast],
+    fail_on: FailOn,
+    margins: Mapping[str, float],
+    repeats: Collection[str],
+) -> Gate:
+    """Each system is held against the first."""
+    baseline, *others = matched.files
+    entries = matched.files[baseline].summary["metrics"]
+    failures = [
+        Failure(system=system, metric=key, reason="it was not measured")
+        for key in matched.unshared
+        for system in others
+        if key in entries and key not in matched.files[system].summary["metrics"]
+    ]
+    by_key = {(value["metric"], value["system"]): value for value in values}
+    measures = {measure.key: measure for measure in matched.measures}
+    unchecked: dict[str, None] = {}
+    least = least_units(sum(c["p"] is not None and c["metric"] not in repeats for c in contrasts))
+    for contrast in (each for each in contrasts if each["baseline"] == baseline):
+        key, system = contrast["metric"], contrast["system"]
+        measure = measures[key]
+        old, new = by_key[key, baseline], by_key[key, system]
+        reasons = list(_gaps(matched, measure, old, new, contrast, fail_on))
+        if not measure.sign or (measure.whole_set and key not in margins and fail_on == "worse"):
+            unchecked[key] = None
+        elif contrast["delta"] is not None:
+            reasons += _drops(contrast, measure, margins.get(key, 0), fail_on, least)
+        failures += [Failure(system=system, metric=key, reason=reason) for reason in reasons]
+    return Gate(
+        fail_on=fail_on,
+        margins=dict(margins),
+        passed=not failures,
+        failures=failures,
+        unchecked=list(unchecked),
+    )
+
+
+def _gaps(
+    matched: MatchedResults,
+    measure: Measure,
+    old: Value,
+    new: Value,
+    contrast: Contrast,
+    fail_on: FailOn,
+) -> Iterator[str]:
+    before, after = (each["failed"] + each["missing"] for each in (old, new))
+    if measure.sign and not measure.whole_set:
+        # Items that the baseline was never given must not make up for any that are lost.
+        lacked = set(matched.files[old["system"]].summary["missing"])
+        rows = zip(matched.keys, matched.rows[old["system"]], strict=True)
+        given = np.array([row is not None or key in lacked for key, row in rows])
+        before, after = (_lacking(matched, measure, v["system"], given) for v in (old, new))
+    if after > before:
+        yield f"it failed on, or lacks, {after} items, against the baseline's {before}"
+    elif contrast["delta"] is None:
+        yield "no item has a value on both sides"
+    elif fail_on == "unproven" and 0 < contrast["pairs"] < old["scored"]:
+        yield f"it has no value for {old['scored'] - contrast['pairs']} of the baseline's items"
+
+
+def _lacking(matched: MatchedResults, measure: Measure, system: str, given: np.ndarray) -> int:
+    """The given items that a system has no score or no readable output for."""
+    step = measure.entries[system]["step"] if measure.output.texts else None
+    unwritten = [
+        bool(row and (row.is_absent or step in row.errors)) for row in matched.rows[system]
+    ]
+    return int((given & (~measure.scored(system) | unwritten)).sum())
+
+
+def _drops(
+    contrast: Contrast, measure: Measure, margin: float, fail_on: FailOn, least: int
+) -> Iterator[str]:
+    """`least` is how many units must differ for the test to be able to find a drop."""
+    sign, ends = measure.sign, contrast["ci95"]
+    drop = -sign * (contrast["delta"] or 0)
+    scope = f" {contrast['scope']}" if contrast["scope"] else ""
+    beyond = scope + (f", beyond the margin of {margin:g}" if margin else "")
+    # A drop of just the margin must not fail by rounding.
+    margin = margin * (1 + 1e-9) + measure.tolerance.absolute
+    if fail_on == "unproven":
+        if ends is None:
+            yield "it has no interval that could rule out a drop"
+        elif (possible := max(-sign * end for end in ends)) > margin:
+            yield f"it may be worse by as much as {possible:.4g}{beyond}"
+    elif drop > margin:
+        if contrast["verdict"] == "worse" or measure.whole_set:
+            yield f"it is worse by {drop:.4g}{beyond}"
+        elif contrast["note"] and ends and min(-sign * end for end in ends) > 0:
+            # The baseline's own gaps cost it the verdict, which is no excuse for a drop.
+            yield f"it is worse by {drop:.4g}{beyond}, on the items that both scored"
+        elif contrast["rests_on"] < least:
+            yield (
+                f"it is worse by {drop:.4g}{beyond}, on too few items to tell that from chance: "
+                f"the drop comes from {contrast['rests_on']} of the {contrast['units']} "
+                f"{contrast['unit']}s, and a test needs {least}"
+            )

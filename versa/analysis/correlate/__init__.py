@@ -1,0 +1,1 @@
+"""How closely each metric follows listeners."""

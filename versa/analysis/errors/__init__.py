@@ -1,0 +1,1 @@
+"""Which words a system gets wrong."""

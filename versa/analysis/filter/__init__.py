@@ -1,0 +1,1 @@
+"""Which clips meet a set of conditions."""

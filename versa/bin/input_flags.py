@@ -1,0 +1,70 @@
+"""The scorer's flags that name its inputs and say how to read them."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from versa.inputs.options import InputOptions
+
+
+def add_input_flags(parser: argparse.ArgumentParser) -> None:
+    inputs = parser.add_argument_group("inputs (these override the recipe's)")
+    inputs.add_argument(
+        "--pred",
+        action="append",
+        help="audio to score: a folder, `key path` list, archive or file. Repeat it as NAME=PATH "
+        "to score several systems and compare them with the first",
+    )
+    inputs.add_argument("--gt", help="reference audio, likewise; None for none")
+    inputs.add_argument("--text", help="transcripts or captions, as `key text` lines")
+    inputs.add_argument(
+        "--hyp",
+        action="append",
+        help="a system's texts for text_wer, as `key text` lines; repeat it as NAME=FILE likewise",
+    )
+    inputs.add_argument(
+        "--manifest",
+        nargs="+",
+        help="JSON Lines or CSV with key, pred, gt, text and more; a benchmark's test list; or a "
+        "corpus: NeMo, Lhotse, Kaldi, Parquet, tar, LJSpeech, Common Voice, LibriSpeech, LibriTTS",
+    )
+    inputs.add_argument(
+        "--fields",
+        nargs="+",
+        action="extend",
+        type=_field_pair,
+        metavar="OURS=THEIRS",
+        help="the manifest's names for our fields, such as text=sentence speaker=client_id",
+    )
+    inputs.add_argument("--mixture", help="the mixtures that were separated, given as --gt is")
+    inputs.add_argument("--utt2lang", help="each item's language, as `key language` lines")
+    inputs.add_argument("--language", help="the language of items that do not give their own")
+    inputs.add_argument(
+        "--io",
+        choices=("auto", "kaldi", "soundfile", "dir"),
+        default="auto",
+        help="how --pred and --gt are read; only kaldi runs shell-pipe entries (default: auto)",
+    )
+    inputs.add_argument(
+        "--no_match",
+        action="store_true",
+        help="do not pair with references; metrics that need a pair are left out",
+    )
+    inputs.add_argument(
+        "--subset",
+        action="store_true",
+        help="score only the items that have an output; otherwise the others count as failed",
+    )
+
+
+def input_options(arguments: argparse.Namespace) -> "InputOptions":
+    from versa.inputs.options import InputOptions
+
+    return InputOptions(arguments.io, fields=dict(arguments.fields or ()))
+
+
+def _field_pair(text: str) -> tuple[str, str]:
+    ours, sign, theirs = text.partition("=")
+    if not (ours and sign):
+        raise argparse.ArgumentTypeError(f"expected OURS=THEIRS, such as text=raw, not {text!r}")
+    return ours, theirs

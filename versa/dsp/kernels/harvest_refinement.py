@@ -1,0 +1,192 @@
+"""Harvest's second stage: each candidate's F0 and score, from its harmonics' frequencies.
+
+WORLD takes two FFTs for each candidate, and reads six bins. Here only those bins are summed, in one
+reading for all the candidates of a frame that share a window and bins.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from versa.dsp.kernels.compiled import compiled
+from versa.io.audio import Samples
+
+Indices = NDArray[np.int64]
+
+_HARMONICS = 6
+# A candidate is tried in its own frame, and in three on either side.
+_NEIGHBOURS, _TRIES = 3, 7
+_MIN_SCORE, _TINY = 2.5, 1e-12
+# Sums are padded to a multiple of this, so that the vectorised loops leave no remainder.
+_STRIDE = 16
+# Where each of the arrays ends that `_read` works in.
+_WORK_ROWS = np.cumsum([2, _HARMONICS, _HARMONICS, 2, 2, 4])
+
+
+def refined(
+    signal: Samples, rate: float, rough_hz: Samples, floor_hz: float, ceiling_hz: float
+) -> tuple[Samples, Samples]:
+    """The candidates that stand, and their scores: a row a frame, filled up with zeros."""
+    frame_count = len(rough_hz)
+    usable = (rough_hz > 0) & (rough_hz <= rate / 2)
+    width = np.convolve(usable.sum(axis=1), np.ones(_TRIES, int)).max() + 1
+    f0_hz, scores = np.zeros((2, frame_count, width))
+    if not usable.any():
+        return f0_hz, scores
+    frames, rough_hz = np.nonzero(usable)[0], rough_hz[usable]
+    by_frequency = np.argsort(rough_hz)
+    setups = _setups(rough_hz[by_frequency], rate)
+    is_new = np.r_[True, np.diff(setups, axis=0).any(axis=1)]
+    groups = np.cumsum(is_new) - 1
+    # By setup and then by time, a candidate's readings are the last seven made so far.
+    order = by_frequency[np.argsort(groups * frame_count + frames[by_frequency])]
+    frames, rough_hz = frames[order], rough_hz[order]
+    added = np.where(is_new, _TRIES, np.minimum(np.diff(frames, prepend=0), _TRIES))
+    ends = np.cumsum(added)
+    read_frames = np.repeat(frames + _NEIGHBOURS + 1 - ends, added) + np.arange(ends[-1])
+    bounds = np.r_[ends[is_new] - _TRIES, ends[-1]]
+    readings = _readings(signal, rate, setups[is_new], bounds, read_frames * (rate / 1000))
+    filled, counts = np.zeros(frame_count, np.int64), np.count_nonzero(setups[:, 2:], axis=1)
+    readings[(readings[:, -1] < floor_hz) | (readings[:, -1] > ceiling_hz)] = np.inf
+    _score(readings, ends, frames, rough_hz, counts, filled, f0_hz, scores)
+    return f0_hz, scores
+
+
+def _setups(rough_hz: Samples, rate: float) -> Indices:
+    """A row each: half the window of three periods, the FFT's size, and the harmonics' bins.
+
+    A harmonic beyond the Nyquist frequency has bin 0.
+    """
+    reaches = (1.5 * rate / rough_hz + 1).astype(np.int64)
+    sizes = 2 << np.frexp(2 * reaches + 1)[1].astype(np.int64)
+    numbers = np.arange(1, _HARMONICS + 1)
+    bins = (np.outer(rough_hz * sizes / rate, numbers) + 0.5).astype(np.int64)
+    return np.column_stack([reaches, sizes, bins * (numbers <= rate / 2 / rough_hz[:, None])])
+
+
+def _readings(
+    signal: Samples, rate: float, setups: Indices, bounds: Indices, positions: Samples
+) -> Samples:
+    """A row for each position: every harmonic's frequency over its number, and then their mean.
+
+    Setup k, of which the first has the longest window, serves those from `bounds[k]` on.
+    """
+    longest, size = setups[0, :2]
+    room = (longest // _STRIDE + 2) * _STRIDE
+    # Rows that start on a cache line are read a sixth faster.
+    spare = np.zeros(_WORK_ROWS[-1] * room + 8)
+    work = spare[-spare.ctypes.data % 64 // 8 :][: len(spare) - 8].reshape(-1, room)
+    # WORLD's window is centred on the frame, but the samples that it takes are one early.
+    middles = np.floor(positions + 0.501).astype(np.int64) - 1
+    margin = room + int(_TRIES * rate / 1000)
+    padded = np.pad(signal, margin, mode="edge")
+    angles = 2 * np.pi * np.arange(size) / size
+    readings = np.zeros((len(positions), _HARMONICS + 1))
+    _read(
+        np.array([padded, padded[::-1]]),
+        middles + margin,
+        middles - positions,
+        setups,
+        bounds,
+        np.array([np.cos(angles), np.sin(angles)]),
+        *np.split(work, _WORK_ROWS[:-1]),
+        readings,
+    )
+    return readings * rate
+
+
+@compiled(
+    "f8[:, ::1], i8[::1], f8[::1], i8[:, ::1], i8[::1]" + 8 * ", f8[:, ::1]", reorder_sums=True
+)
+def _read(
+    both_ways: Samples,
+    middles: Indices,
+    shifts: Samples,
+    setups: Indices,
+    bounds: Indices,
+    circle: Samples,
+    arc: Samples,
+    cosines: Samples,
+    sines: Samples,
+    window: Samples,
+    slope: Samples,
+    folded: Samples,
+    readings: Samples,
+) -> None:
+    """Instantaneous frequencies, from the spectra under a Blackman window and under its slope.
+
+    The samples are folded about the middle one into an even and an odd part, which halves the sums.
+    So `both_ways`, `window` and `slope` have a row that runs forward from there, and one backward.
+    `window` starts one sample before. The arrays from `arc` to `folded` are room to work in.
+    """
+    for group in range(len(setups)):
+        reach, size, bins = setups[group, 0], setups[group, 1], setups[group, 2:]
+        length, turn = (reach + _STRIDE) // _STRIDE * _STRIDE, 2 * np.pi / (2 * reach + 1)
+        if group == 0 or reach != setups[group - 1, 0]:
+            for k in range(reach + 1):
+                arc[0, k], arc[1, k] = np.cos(turn * k), np.sin(turn * k)
+        for harmonic in range(_HARMONICS):
+            step = bins[harmonic] * (circle.shape[1] // size)
+            for k in range(length):
+                at = np.uint64(step * k & circle.shape[1] - 1)
+                cosines[harmonic, k], sines[harmonic, k] = circle[0, at], circle[1, at]
+            cosines[harmonic, 0] = 0.5  # Folding counts the middle twice.
+        for reading in range(bounds[group], bounds[group + 1]):
+            if reading == bounds[group] or shifts[reading] != shifts[reading - 1]:
+                cos, sin = np.cos(turn * shifts[reading]), np.sin(turn * shifts[reading])
+                for side in range(2):
+                    for k in range(length + 1):
+                        hann = arc[0, k] * cos + arc[1, k] * sin * (2 * side - 1)
+                        window[side, k + 1] = 0.34 + hann * (0.5 + 0.16 * hann) if k <= reach else 0
+                window[0, 0], window[1, 0] = window[1, 2], window[0, 2]
+                for side in range(2):
+                    for k in range(length):
+                        change = (window[side, k] - window[side, k + 2]) * (0.5 - side)
+                        slope[side, k] = change if k <= reach else 0
+            forward, backward = middles[reading], both_ways.shape[1] - 1 - middles[reading]
+            for k in range(length):
+                after = both_ways[0, np.uint64(forward + k)]
+                before = both_ways[1, np.uint64(backward + k)]
+                folded[0, k] = before * window[1, k + 1] + after * window[0, k + 1]
+                folded[1, k] = before * window[1, k + 1] - after * window[0, k + 1]
+                folded[2, k] = before * slope[1, k] + after * slope[0, k]
+                folded[3, k] = before * slope[1, k] - after * slope[0, k]
+            total, weight = 0.0, _TINY
+            for harmonic in range(_HARMONICS):
+                real = imag = slope_real = slope_imag = 0.0
+                for k in range(length):
+                    real += folded[0, k] * cosines[harmonic, k]
+                    imag += folded[1, k] * sines[harmonic, k]
+                    slope_real += folded[2, k] * cosines[harmonic, k]
+                    slope_imag += folded[3, k] * sines[harmonic, k]
+                power = real * real + imag * imag
+                if bins[harmonic] > 0 and power > 0:
+                    offset = (real * slope_imag - imag * slope_real) / (2 * np.pi * power)
+                    frequency = bins[harmonic] / size + offset
+                    readings[reading, harmonic] = frequency / (harmonic + 1)
+                    total += np.sqrt(power) * frequency
+                    weight += np.sqrt(power) * (harmonic + 1)
+            readings[reading, _HARMONICS] = total / weight
+
+
+@compiled("f8[:, ::1], i8[::1], i8[::1], f8[::1], i8[::1], i8[::1], f8[:, ::1], f8[:, ::1]")
+def _score(
+    readings: Samples,
+    ends: Indices,
+    frames: Indices,
+    rough_hz: Samples,
+    harmonic_counts: Indices,
+    filled: Indices,
+    f0_hz: Samples,
+    scores: Samples,
+) -> None:
+    """A score is 1 over the harmonics' mean relative distance from the candidate."""
+    for at in range(len(frames)):
+        for back in range(_TRIES):
+            frame, reading, error = frames[at] + _NEIGHBOURS - back, ends[at] - 1 - back, 0.0
+            for harmonic in range(harmonic_counts[at]):
+                error += abs(readings[reading, harmonic] - rough_hz[at])
+            score = 1 / (error / (harmonic_counts[at] * rough_hz[at]) + _TINY)
+            if score >= _MIN_SCORE and 0 <= frame < len(filled):
+                f0_hz[frame, filled[frame]] = readings[reading, _HARMONICS]
+                scores[frame, filled[frame]] = score
+                filled[frame] += 1

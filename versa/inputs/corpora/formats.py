@@ -1,0 +1,307 @@
+"""The one place that recognises a manifest's or corpus's format, and hands it to its reader."""
+
+import glob
+import logging
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from versa.errors import Refusal
+from versa.inputs.corpora import (
+    common_voice,
+    kaldi_folder,
+    lhotse,
+    librispeech,
+    ljspeech,
+    nemo,
+    parquet_files,
+    tts_lists,
+    webdataset,
+)
+from versa.inputs.corpora.objects import records_of
+from versa.inputs.corpora.subsets import Kept
+from versa.inputs.records import AUDIO_NAMES, FILE_NAMES, ID_NAMES, URL, Entry, by_key
+from versa.inputs.tables import read_table
+from versa.io.files import numbered_lines, user_path
+from versa.io.json_lines import read_json
+from versa.io.lists import IoMode, pair_keys
+from versa.results.format import Origin
+
+_JSON = (".jsonl", ".json", ".ndjson")
+_PARQUET = (".parquet", ".parq", ".pq")
+_SHARDS = (*_PARQUET, ".tar")
+# The first of these that a folder holds makes it a corpus.
+_TABLES = ("wav.scp", "metadata.csv", "metadata.jsonl")
+_HEAD_LINES = 20
+_SAVED = "pass load_from_disk()'s result to versa.score"
+
+logger = logging.getLogger(__name__)
+
+
+class Reading(NamedTuple):
+    """What a reader may need to know. `mapped` are the fields that the user named."""
+
+    io: IoMode
+    mapped: Collection[str]
+
+
+@dataclass(frozen=True)
+class Format:
+    """A reader of one file.
+
+    Attributes:
+        suffixes: Those that a subset's name may have. None are needed if it is a folder.
+        files: All the files that describe the corpus, given the one that was read.
+        rounds_down: Its own library cuts segments so.
+        is_test_set: It lists a benchmark's items, so other inputs' further keys are no part of it.
+    """
+
+    read: Callable[[Path, Reading], Iterable[Entry]]
+    write_subset: Callable[[Kept, Path], None] | None = None
+    suffixes: tuple[str, ...] = ()
+    files: Callable[[Path], list[Path]] = lambda path: [path]
+    rounds_down: bool = False
+    is_test_set: bool = False
+
+
+def _read_manifest(path: Path, reading: Reading) -> Iterator[Entry]:
+    columns = [*AUDIO_NAMES, *FILE_NAMES, *ID_NAMES, *reading.mapped]
+    records = read_json(path) if _has_suffix(path, _JSON) else read_table(path, columns)
+    return (Entry(record, path, number, "line") for number, record in records)
+
+
+FORMATS = {
+    "manifest": Format(_read_manifest),
+    "tts_list": Format(lambda path, _: tts_lists.read(path), is_test_set=True),
+    "nemo": Format(
+        lambda path, _: nemo.read(path), nemo.write_subset, _JSON, nemo.files, rounds_down=True
+    ),
+    # Lhotse takes a .json file for one array.
+    "lhotse": Format(lambda path, how: lhotse.read(path, how.io), lhotse.write_subset, (".jsonl",)),
+    "kaldi": Format(
+        lambda path, how: kaldi_folder.read(path, how.io),
+        kaldi_folder.write_subset,
+        files=kaldi_folder.files,
+    ),
+    "parquet": Format(
+        lambda path, how: parquet_files.read(path, how.mapped), parquet_files.write_subset, _PARQUET
+    ),
+    "webdataset": Format(
+        lambda path, how: webdataset.read(path, how.mapped),
+        webdataset.write_subset,
+        webdataset.SUFFIXES,
+    ),
+    "ljspeech": Format(lambda path, how: ljspeech.read(path, how.mapped), ljspeech.write_subset),
+    "common_voice": Format(
+        lambda path, _: common_voice.read(path), common_voice.write_subset, (".tsv",)
+    ),
+    "librispeech": Format(lambda path, _: librispeech.read_librispeech(path)),
+    "libritts": Format(
+        lambda path, _: librispeech.read_libritts(path), files=librispeech.libritts_files
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Records by key. Those that a program handed over have no `origin`.
+
+    Attributes:
+        files: Those that describe it, and the globs that found them. No output may be among them.
+    """
+
+    entries: dict[str, Entry]
+    origin: Origin | None = None
+    files: Sequence[Path] = ()
+    format: Format = field(default_factory=lambda: FORMATS["manifest"])
+
+
+def read_corpus(given: Any, io: IoMode = "auto", fields: Mapping[str, str] | None = None) -> Corpus:
+    """A path, a glob or a list of them; or records that a program holds.
+
+    Args:
+        fields: For a field of ours, the corpus's name for it. An empty name removes the field.
+    """
+    fields = {ours: theirs or "" for ours, theirs in (fields or {}).items()}
+    reading = Reading(io, set(filter(None, fields.values())))
+    listed = given if isinstance(given, (list, tuple)) and given else [given]
+    if not all(isinstance(each, (str, os.PathLike)) for each in listed):
+        records = enumerate(records_of(given, reading.mapped))
+        return Corpus(by_key((Entry(record, None, at) for at, record in records), fields))
+    paths = list(dict.fromkeys(path for each in listed for path in _expand(os.fspath(each))))
+    files = [file for path in paths for file in _files_in(path)]
+    name = _format_of(files[0])
+    if other := next((file for file in files[1:] if _format_of(file) != name), None):
+        raise Refusal(f"{files[0]} is in the format {name}, but {other} is {_format_of(other)}")
+    form = FORMATS[name]
+    entries = by_key((entry for file in files for entry in form.read(file, reading)), fields)
+    if not entries:
+        raise Refusal(f"{files[0]} has no records")
+    origin = Origin(paths=[str(path.absolute()) for path in paths], format=name, fields=fields)
+    parts = [part for file in files for part in form.files(file)]
+    globs = [path for path in map(user_path, listed) if not os.path.exists(path)]  # noqa: PTH110
+    return Corpus(entries, origin, [*parts, *globs], form)
+
+
+def is_corpus_file(path: Path) -> bool:
+    """Whether a file or glob given as audio must be a corpus, since it cannot be a list."""
+    return _has_suffix(path, (*_JSON, *_PARQUET, *webdataset.SUFFIXES)) and not path.is_dir()
+
+
+def files_of(origin: Origin) -> Iterator[Path]:
+    """Those that describe a scored corpus, as far as they still exist."""
+    for path in origin["paths"]:
+        with suppress(Refusal, KeyError):
+            for file in _files_in(Path(path)):
+                yield from FORMATS[origin["format"]].files(file)
+
+
+def origin_of(given: Sequence[Any]) -> Origin:
+    """Of the corpus at these paths or globs, without reading its records."""
+    paths = [path.absolute() for each in given for path in _expand(os.fspath(each))]
+    return Origin(paths=list(map(str, paths)), format=_format_of(_files_in(paths[0])[0]), fields={})
+
+
+def would_join(folder: Path, file: Path) -> bool:
+    """Whether a reader of this corpus's folder would take a new file, given by its real path."""
+    if not file.is_relative_to(folder := folder.resolve()) or file.name.startswith("."):
+        return False
+    is_transcript = file.name.endswith((librispeech.LIBRISPEECH, librispeech.LIBRITTS))
+    if is_transcript or file.parent != folder:
+        return is_transcript
+    table = next((name for name in _TABLES if (folder / name).is_file()), None)
+    if table == "wav.scp":
+        return file.name in kaldi_folder.TABLES_READ
+    if table:
+        return file.name in _TABLES[: _TABLES.index(table)]
+    return file.name in _TABLES or _has_suffix(file, _SHARDS)
+
+
+def write_subset(
+    origin: Origin,
+    keys: Collection[str],
+    output: Path,
+    check: Callable[[Corpus, Mapping[str, str]], None] = lambda corpus, pairs: None,
+) -> None:
+    """Copy the records of these keys, in the corpus's order and format.
+
+    Args:
+        origin: A summary's `corpus`.
+        keys: As the rows of its result spell them.
+        output: A file; or a folder, for Kaldi and if wished for LJSpeech.
+        check: Called before writing, with the corpus as it is now and each key's spelling there.
+
+    Raises:
+        Refusal: The format cannot be written, the corpus has changed, or `output` is part of it.
+    """
+    name, form = origin["format"], FORMATS[origin["format"]]
+    if not (write := form.write_subset):
+        raise Refusal(f"a subset cannot be written in the format {name}: write a .jsonl manifest")
+    if form.suffixes and not _has_suffix(output, form.suffixes):
+        raise Refusal(f"the corpus is {name}, so {output} must end in {' or '.join(form.suffixes)}")
+    if not form.suffixes and _has_suffix(output, (*_JSON, *_PARQUET, *webdataset.SUFFIXES)):
+        raise Refusal(f"the corpus is {name}, which is written as a folder and not as {output}")
+    # Reading a corpus runs none of its commands.
+    corpus = read_corpus(origin["paths"], "kaldi", origin["fields"])
+    for target in filter(Path.exists, (output, output / "metadata.csv")):
+        if part := next((file for file in corpus.files if target.samefile(file)), None):
+            raise Refusal(f"the output {output} would overwrite the input {part}")
+    pairs = pair_keys(keys, corpus.entries)
+    if absent := [key for key in keys if key not in pairs]:
+        raise Refusal(f"{origin['paths'][0]} has no record for {absent[0]!r}")
+    check(corpus, pairs)
+    kept: dict[Any, set[int]] = {entry.path: set() for entry in corpus.entries.values()}
+    wanted = set(pairs.values())
+    for entry in map(corpus.entries.__getitem__, wanted):
+        kept[entry.path].update(entry.members or [entry.number])
+    write(kept, output)
+    if name in ("parquet", "webdataset"):
+        _warn_of_new_keys([key for key in corpus.entries if key in wanted], output, origin)
+
+
+def _warn_of_new_keys(keys: Sequence[str], output: Path, origin: Origin) -> None:
+    """Rows are counted anew, unsafe names are replaced, and a repeated id may become unique."""
+    with suppress(Refusal):
+        now = read_corpus(output, fields=origin["fields"]).entries
+        for old, new in zip(keys, now, strict=False):
+            if old != new and (origin["format"] != "parquet" or Path(old).name != Path(new).name):
+                logger.warning(
+                    "The keys change: %r is %r in %s. A .jsonl manifest would keep them.",
+                    *(old, new, output),
+                )
+                return
+
+
+def _expand(written: str) -> list[Path]:
+    """A path; or those that a glob or WebDataset's `{000..009}` stands for, in order."""
+    if os.path.exists(path := user_path(written)):  # noqa: PTH110
+        return [path]
+    if URL.match(written):
+        raise Refusal(f"{written} is a URL, and versa reads only local files: download it first")
+    if numbers := re.search(r"\{(\d{1,6})\.\.(\d{1,6})\}", written):
+        before, after = written[: numbers.start()], written[numbers.end() :]
+        each = range(int(numbers[1]), int(numbers[2]) + 1)
+        if names := [f"{before}{number:0{len(numbers[1])}}{after}" for number in each]:
+            return [path for name in names for path in _expand(name)]
+    if not re.search(r"[*?[]", written):
+        raise Refusal(f"cannot read {path}: No such file or directory")
+    if not (found := sorted(glob.glob(str(path), recursive=True))):  # noqa: PTH207
+        raise Refusal(f"no file matches {written}")
+    return list(map(Path, found))
+
+
+def _files_in(path: Path) -> list[Path]:
+    """The files that a reader takes: a file itself, or those that make a folder a corpus."""
+    if not path.is_dir():
+        return [path]
+    for name in _TABLES:
+        if (path / name).is_file():
+            return [path / name]
+    if any(path.glob("cuts.*.jsonl*")) and any(path.glob("recording.*.tar")):
+        raise Refusal(f"{path} is in {lhotse.SHAR}")
+    visible = sorted(file for file in path.iterdir() if not file.name.startswith("."))
+    shards = [file for file in visible if _has_suffix(file, _SHARDS)]
+    if found := librispeech.transcript_files(path) or shards:
+        return found
+    if (path / "state.json").is_file():
+        raise Refusal(f"{path} is a saved Dataset: {_SAVED}")
+    listed = [f.name for f in visible if _has_suffix(f, (*_JSON, ".tsv", ".csv")) or f.is_dir()]
+    raise Refusal(
+        f"{path} holds no wav.scp, metadata.csv, LibriSpeech transcripts, Parquet or tar files. "
+        + (f"Name one of its parts ({', '.join(listed[:12])}), or pass" if listed else "Pass")
+        + " a folder of audio as --pred."
+    )
+
+
+def _format_of(path: Path) -> str:
+    if _has_suffix(path, _PARQUET):
+        return "parquet"
+    if _has_suffix(path, webdataset.SUFFIXES):
+        return "webdataset"
+    if path.suffix == ".arrow":
+        raise Refusal(f"{path} is part of a saved Dataset: {_SAVED}")
+    if path.name == "wav.scp":
+        return "kaldi"
+    if path.name.endswith((librispeech.LIBRISPEECH, librispeech.LIBRITTS)):
+        return "librispeech" if path.name.endswith(librispeech.LIBRISPEECH) else "libritts"
+    if _has_suffix(path, _JSON):
+        _, first = next(read_json(path), (0, {}))
+        return (
+            "lhotse" if lhotse.is_lhotse(first) else "nemo" if nemo.is_nemo(first) else "manifest"
+        )
+    lines = [line for _, line in islice(numbered_lines(path), _HEAD_LINES)]
+    if lines and tts_lists.is_tts_list(path, lines[0]):
+        return "tts_list"
+    if any(map(common_voice.is_header, lines)):
+        return "common_voice"
+    return "ljspeech" if ljspeech.is_ljspeech(path, lines) else "manifest"
+
+
+def _has_suffix(path: Path, suffixes: tuple[str, ...]) -> bool:
+    name = path.name.lower()
+    return name.endswith(suffixes) or name.removesuffix(".gz").endswith(suffixes)

@@ -1,0 +1,85 @@
+"""The test lists of seed-tts-eval (meta.lst) and of F5-TTS, which have no header."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from versa.errors import Refusal
+from versa.inputs.records import Entry
+from versa.io.files import numbered_lines, user_path
+from versa.io.json_lines import Record
+from versa.io.lists import is_audio_name
+
+Reader = Callable[[Sequence[str], Path], tuple[str, Record] | None]
+
+_LIBRISPEECH_ID = re.compile(r"(\d+)-(\d+)-\d+")
+_LIBRISPEECH_FOLDERS = ("", "test-clean", "LibriSpeech/test-clean")
+
+
+def is_tts_list(path: Path, first_line: str) -> bool:
+    is_text = path.suffix.lower() in (".lst", ".txt", ".tsv", ".csv", "")
+    return is_text and _form_of(path, first_line) is not None
+
+
+def read(path: Path) -> Iterator[Entry]:
+    """Records with `prompt`, `prompt_text`, `text` and `gt`."""
+    lines = list(numbered_lines(path))
+    form = _form_of(path, lines[0][1])
+    assert form is not None
+    separator, read_line, shape = form
+    for number, line in lines:
+        if not (found := read_line(_cells(line, separator), path.parent)):
+            raise Refusal(f"{path}, line {number}: expected {shape}")
+        key, record = found
+        yield Entry({"key": key, **record}, path, number, "line")
+
+
+def _form_of(path: Path, line: str) -> tuple[str, Reader, str] | None:
+    for separator, read_line, shape in _FORMS:
+        if read_line(_cells(line, separator), path.parent):
+            return separator, read_line, shape
+    return None
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in line.split(separator)]
+
+
+def _seed_record(cells: Sequence[str], folder: Path) -> tuple[str, Record] | None:
+    if not (3 <= len(cells) <= 5 and cells[0] and is_audio_name(cells[2])):
+        return None
+    key, prompt = cells[0], _beside(folder, cells[2])
+    if len(cells) == 3:
+        return key.removesuffix(".wav"), {"text": cells[1], "prompt": prompt}
+    record = {"text": cells[3], "prompt": prompt, "prompt_text": cells[1]}
+    if any(cells[4:]):
+        # Otherwise a bar in the text would cut it short.
+        return (
+            (key, record | {"gt": _beside(folder, cells[4])}) if is_audio_name(cells[4]) else None
+        )
+    recording = folder.absolute() / "wavs" / f"{key}.wav"
+    return key, record | ({"gt": str(recording)} if recording.is_file() else {})
+
+
+def _beside(folder: Path, written: str) -> str:
+    """From the list's folder only: the English and Chinese sets have folders of the same names."""
+    return str(folder.absolute() / user_path(written))
+
+
+def _f5_record(cells: Sequence[str], folder: Path) -> tuple[str, Record] | None:
+    if len(cells) != 6 or not all(_LIBRISPEECH_ID.fullmatch(cell) for cell in cells[::3]):
+        return None
+    prompt, _, prompt_text, key, _, text = cells
+    record = {"text": text, "prompt_text": prompt_text, "prompt": prompt}
+    for name, clip in (("prompt", prompt), ("gt", key)):
+        within = Path(*clip.split("-")[:2], f"{clip}.flac")
+        files = (folder.absolute() / root / within for root in _LIBRISPEECH_FOLDERS)
+        if file := next(filter(Path.is_file, files), None):
+            record[name] = str(file)
+    return key, record
+
+
+_FORMS: Sequence[tuple[str, Reader, str]] = (
+    ("|", _seed_record, "id|prompt text|prompt audio|text, and perhaps |true audio"),
+    ("\t", _f5_record, "the id, seconds and text of the prompt and of the target, parted by tabs"),
+)

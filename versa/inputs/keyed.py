@@ -1,0 +1,180 @@
+"""From what a caller gives for one input (a path, arrays, records) to its values by key."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from versa.errors import Refusal
+from versa.inputs.corpora.formats import Corpus, is_corpus_file, read_corpus
+from versa.inputs.locations import source_at
+from versa.inputs.padding import clips_in, is_array
+from versa.inputs.records import AUDIO, Entry, seconds
+from versa.io import lists
+from versa.io.audio import as_array, may_be_batch
+from versa.io.files import user_path
+from versa.io.segments import Segment
+from versa.io.sources import AudioArray, AudioBytes, AudioSource, Separated, is_held_audio
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Keyed(Generic[Value]):
+    """One input's values by key.
+
+    Attributes:
+        origin: How messages name it.
+        positional: Its values came without keys, and pair with the predictions by their order.
+        files: Those that were read to list them, which no output may replace.
+    """
+
+    values: Mapping[str, Value]
+    origin: str
+    positional: bool = False
+    files: Sequence[Path] = ()
+
+
+def keyed_audio(
+    given: Any, name: str, io: lists.IoMode, fs: int | None, separated: bool = False
+) -> Keyed[AudioSource]:
+    """A list, folder, corpus or file; one clip; or an iterable or mapping of clips."""
+    if isinstance(given, (str, os.PathLike)):
+        path = user_path(given)
+        if is_corpus_file(path):
+            return _corpus_audio(read_corpus(path, io), str(given), io)
+        single = lists.is_audio_name(path.name) and not path.is_dir()
+        return Keyed(lists.read_audio_list(path, io), str(given), positional=single)
+    listed: Iterable[tuple[Any, Any]]
+    if has_keys := isinstance(given, Mapping) and not is_held_audio(given):
+        listed = given.items()
+    elif hasattr(given, "with_format") or hasattr(given, "columns"):
+        return _corpus_audio(read_corpus(given), name, io, fs)
+    else:
+        if is_array(given) and given.ndim == 3 and given.shape[0] < max(given.shape[1:]):
+            given = clips_in(given, name)
+        elif isinstance(given, Iterable) and not (is_array(given) or is_held_audio(given)):
+            given = list(given)
+        listed = enumerate(given if _is_several(given) else [given])
+    sources = {str(key): audio_source(one, fs, separated=separated) for key, one in listed}
+    return Keyed(sources, name, positional=not has_keys)
+
+
+def _corpus_audio(
+    corpus: Corpus, origin: str, io: lists.IoMode, fs: int | None = None
+) -> Keyed[AudioSource]:
+    sources = {}
+    for key, entry in corpus.entries.items():
+        if name := next(filter(entry.record.__contains__, (AUDIO, "pred")), None):
+            sources[key] = record_audio(corpus, entry, name, io, fs)
+    if not sources:
+        raise Refusal(f"no audio found in {origin}")
+    return Keyed(sources, origin, files=corpus.files)
+
+
+def record_audio(
+    corpus: Corpus, entry: Entry, name: str, io: lists.IoMode, fs: int | None = None
+) -> AudioSource:
+    """The audio in a record's field of that name, cut as the record says."""
+    whole = audio_source(entry.record[name], fs, entry.folder, io=io)
+    return segment_of(whole, entry, corpus.format.rounds_down)
+
+
+def segment_of(source: AudioSource, entry: Entry, rounds_down: bool) -> AudioSource:
+    """What a record's `offset` cuts from a source. Without one, `duration` is a plain field."""
+    record = entry.record
+    if "offset" not in record:
+        return source
+    if isinstance(source, Separated):
+        return Separated(tuple(segment_of(each, entry, rounds_down) for each in source.sources))
+    names = ("offset", "duration" if "duration" in record else "end")
+    times = {name: seconds(record[name], name, entry.where) for name in names if name in record}
+    return Segment(
+        source, times["offset"], times.get("duration"), times.get("end"), (), rounds_down
+    )
+
+
+def _is_several(given: Any) -> bool:
+    """False for a list of samples, and for a pair of samples and their rate."""
+    return isinstance(given, (list, tuple)) and not any(isinstance(x, Real) for x in given[:2])
+
+
+def keyed_text(given: Any, for_one_clip: bool) -> Keyed[str]:
+    """A `key text` file, a mapping or a sequence; or, for one clip, its transcript itself."""
+    if isinstance(given, str) and for_one_clip and not os.path.isfile(given):  # noqa: PTH113
+        # A misspelt path must not be scored as what was said.
+        given = (
+            given
+            if re.fullmatch(
+                r"\S*([/\\]\S+|\.(txt|tsv|csv|trn|scp|jsonl?|hyp|ref))", given, re.ASCII
+            )
+            else [given]
+        )
+    if isinstance(given, (str, os.PathLike)):
+        return Keyed(lists.read_transcripts(user_path(given)), str(given))
+    positional = not isinstance(given, Mapping)
+    texts = {str(key): text for key, text in (enumerate(given) if positional else given.items())}
+    for key, text in texts.items():
+        if not isinstance(text, str):
+            raise Refusal(f"the text for {key!r} must be a string, not {text!r}")
+    return Keyed(texts, "text", positional)
+
+
+def audio_source(
+    given: Any,
+    fs: int | None,
+    folder: Path = Path(),
+    separated: bool = False,
+    io: lists.IoMode = "auto",
+) -> AudioSource:
+    """One clip: a location, a file's bytes, an audio dict, or an array.
+
+    An array is at the rate `fs`, or in a tuple with its rate in either order. A list of paths holds
+    separated sources. So does one of arrays, if sources are expected.
+    """
+    if isinstance(given, AudioSource):
+        return given
+    if isinstance(given, (str, os.PathLike)):
+        return source_at(os.fspath(given), folder, io)
+    if isinstance(given, Mapping):
+        return _dict_source(given, folder)
+    if hasattr(given, "get_all_samples"):
+        decoded = given.get_all_samples()
+        return AudioArray(as_array(decoded.data).T, decoded.sample_rate)
+    if is_held_audio(given):
+        return AudioBytes(bytes(given))
+    if _is_several(given) and given and (separated or isinstance(given[0], (str, os.PathLike))):
+        return Separated(tuple(audio_source(one, fs, folder, io=io) for one in given))
+    if isinstance(given, Sequence) and len(given) == 2:
+        for rate, samples in (given, given[::-1]):
+            if isinstance(rate, Real) and not isinstance(samples, Real):
+                return _array_source(samples, rate)
+    if fs is None:
+        raise Refusal("arrays need their sample rate: pass fs=..., or (samples, rate) tuples")
+    return _array_source(given, fs)
+
+
+def _dict_source(given: Mapping[str, Any], folder: Path) -> AudioSource:
+    if given.get("array") is not None and "sampling_rate" in given:
+        return AudioArray(clips_in([as_array(given["array"])], "array")[0], given["sampling_rate"])
+    if given.get("bytes") is not None and not isinstance(given["bytes"], str):
+        return AudioBytes(given["bytes"])
+    if isinstance(given.get("path"), (str, os.PathLike)):
+        return source_at(os.fspath(given["path"]), folder)
+    raise Refusal(
+        "audio in a dict needs `array` and `sampling_rate`, or `bytes`, or `path`; "
+        f"this one has {', '.join(map(str, given)) or 'nothing'}"
+    )
+
+
+def _array_source(given: Any, rate: Any) -> AudioArray:
+    array = as_array(given)
+    if may_be_batch(array.shape):
+        raise Refusal(
+            f"an array of shape {array.shape} may be a batch or channels: give a batch its "
+            "`lengths`, so that no padding is scored, or pass array.T for channels"
+        )
+    return AudioArray(array, rate)

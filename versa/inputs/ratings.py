@@ -1,0 +1,113 @@
+"""A listening test's ratings: a row for each clip or each vote, or webMUSHRA's own CSV."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from versa.errors import Refusal
+from versa.inputs.corpora.objects import records_of
+from versa.inputs.tables import read_table
+from versa.io.files import user_path
+from versa.io.json_lines import Record, read_json
+
+FIELDS = ("key", "rating", "system", "listener")
+
+# webMUSHRA's names, on its MUSHRA pages and on its Likert pages.
+_OTHER_NAMES = {
+    "key": ("trial_id",),
+    "rating": ("rating_score", "stimuli_rating"),
+    "system": ("rating_stimulus", "stimuli"),
+    "listener": ("session_uuid",),
+}
+# These only mark the header, so that the refusal can list its columns.
+_LIKELY_NAMES = ("mos", "score", "system", "listener")
+_NO_VOTE = ("", "na", "n/a", "nan", "null", "none")
+_LISTS = (list, tuple, np.ndarray)
+
+
+class Vote(NamedTuple):
+    key: str
+    rating: float
+    system: str | None
+    listener: str | None
+
+
+def read_ratings(given: Any, fields: Mapping[str, str] | None = None) -> list[Vote]:
+    """From a table, JSON Lines, a data frame, records or a dict of ratings by key.
+
+    A row without a rating is no vote.
+
+    Args:
+        fields: For each of our `FIELDS`, the ratings' own name for it.
+    """
+    if unknown := set(fields or ()) - set(FIELDS):
+        raise Refusal(f"--fields: the ratings' fields are {', '.join(FIELDS)}, not {min(unknown)}")
+    names = {ours: (ours, *_OTHER_NAMES[ours]) for ours in FIELDS}
+    names |= {ours: (theirs.strip().lower(),) for ours, theirs in (fields or {}).items()}
+    records = [
+        (where, {str(name).strip().lower(): value for name, value in record.items()})
+        for where, record in _records(given, [*names["key"], *names["rating"], *_LIKELY_NAMES])
+    ]
+    origin = given if isinstance(given, (str, os.PathLike)) else "the ratings"
+    present = dict.fromkeys(name for _, record in records for name in record)
+    columns = {ours: next(filter(present.__contains__, names[ours]), "") for ours in FIELDS}
+    for ours in ("key", "rating", *(ours for ours, theirs in (fields or {}).items() if theirs)):
+        if not columns[ours]:
+            raise Refusal(
+                f"{origin}: no `{names[ours][0]}` among {', '.join(present) or 'no rows'}. "
+                f"Name that column with --fields {ours}=NAME."
+            )
+    votes = [vote for where, record in records for vote in _votes(where, record, columns)]
+    if not votes:
+        raise Refusal(f"{origin}: every rating is empty")
+    return votes
+
+
+def _records(given: Any, columns: Iterable[str]) -> Iterator[tuple[str, Record]]:
+    if isinstance(given, Mapping) and all(isinstance(each, Real) for each in given.values()):
+        given = [{"key": key, "rating": rating} for key, rating in given.items()]
+    if not isinstance(given, (str, os.PathLike)):
+        return ((f"rating {n}", each) for n, each in enumerate(records_of(given, ()), start=1))
+    path = user_path(given)
+    is_json = path.suffix.lower() in (".jsonl", ".json")
+    read = read_json(path) if is_json else read_table(path, list(columns))
+    return ((f"{path}, line {number}", record) for number, record in read)
+
+
+def _votes(where: str, record: Record, columns: Mapping[str, str]) -> Iterator[Vote]:
+    """A row may list its clip's ratings, and then their listeners in the same order."""
+    key, written, system, listener = (record.get(columns[name]) for name in FIELDS)
+    if listener is None and "session_test_id" in record:
+        # Older webMUSHRA has only what the participant entered, before the trial's columns.
+        entered = list(takewhile(lambda name: name != "trial_id", record))[1:]
+        listener = "|".join(str(record[name]) for name in entered) or None
+    ratings = written if isinstance(written, _LISTS) else [written]
+    listeners = listener if isinstance(listener, _LISTS) else [listener] * len(ratings)
+    if len(listeners) != len(ratings):
+        raise Refusal(f"{where}: {len(ratings)} ratings, but {len(listeners)} listeners")
+    for rating, who in zip(ratings, listeners, strict=True):
+        if str(rating).strip().lower() in _NO_VOTE:
+            continue
+        # A spreadsheet's merged cells leave these empty in all but their first row.
+        for name, value in (("key", key), ("system", system)):
+            if columns[name] and _text(value) is None:
+                raise Refusal(f"{where}: a rating has no `{columns[name]}`")
+        yield Vote(str(key).strip(), _number(where, rating), _text(system), _text(who))
+
+
+def _number(where: str, written: Any) -> float:
+    try:
+        if math.isfinite(number := float(written)):
+            return number
+    except (TypeError, ValueError):
+        pass
+    raise Refusal(f"{where}: a rating is a plain number such as 3.5, not {written!r:.40}")
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else " ".join(str(value).split()) or None

@@ -1,0 +1,320 @@
+"""The one form that every reader's records are given: their keys, and the names of their fields."""
+
+import logging
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from numbers import Real
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from versa.errors import Refusal, did_you_mean
+from versa.inputs.tables import field_name, listed_paths
+from versa.io.json_lines import Record
+from versa.io.lists import beside, is_audio_name
+from versa.io.sources import AudioSource, is_held_audio
+
+# A corpus's own audio, which is the prediction or the reference according to the other inputs.
+AUDIO = "audio"
+AUDIO_NAMES = (AUDIO, "audio_filepath", "audio_filename", "audio_path", "wav", "wav_path")
+# Beside a `key`, these are plain fields.
+FILE_NAMES = ("file_name", "filename", "filepath", "file_path", "path", "file")
+ID_NAMES = ("id", "__key__", "utt_id", "utterance_id", "segment_id", "audio_id")
+URL = re.compile(r"[a-z][a-z0-9+]+:/|pipe:", re.IGNORECASE)
+
+_USUAL_NAMES = {
+    "text": (
+        *("normalized_transcription", "transcription", "transcript", "sentence"),
+        *("normalized_text", "text_normalized", "txt"),
+    ),
+    "speaker": ("speaker_id", "client_id", "spk_id", "spk"),
+    "language": ("lang", "locale"),
+}
+_SIDES = (AUDIO, "pred", "gt")
+_MAX_SECONDS = 10**9
+_START_LIKE = re.compile("(?i)start|begin|onset")
+_END_LIKE = re.compile(r"(?i)(.*[\W_])?(end|stop)|(end|stop|dur|duration)([\W_].*|time)?|length")
+
+logger = logging.getLogger(__name__)
+
+
+class Entry(NamedTuple):
+    """A record, and where it stands: in which file, if any, and on which line or row.
+
+    Attributes:
+        members: In a tar, the numbers of the files that make up the record.
+    """
+
+    record: Record
+    path: Path | None = None
+    number: int = 0
+    unit: str = "record"
+    members: tuple[int, ...] = ()
+
+    @property
+    def where(self) -> str:
+        return f"{self.path or 'the manifest'}, {self.unit} {self.number}"
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent if self.path else Path()
+
+
+def by_key(written: Iterable[Entry], fields: Mapping[str, str]) -> dict[str, Entry]:
+    """The entries under our names. `fields` gives, for a name of ours, the corpus's."""
+    entries, ids = [], []
+    unseen, seen = set(filter(None, fields.values())), dict[str, None]()
+    for entry in written:
+        if unseen:
+            unseen -= {name for name in unseen if _look_up(entry.record, name) is not None}
+            seen |= dict.fromkeys(entry.record)
+        file_name = entry.record.get("file_name")
+        entry = entry._replace(record=_renamed(entry, fields))
+        _check(entry)
+        _check_times(entry, fields)
+        ids.append(_possible_keys(entry))
+        if entry.path and isinstance(file_name, str) and entry.record.get(AUDIO) == file_name:
+            # Hugging Face takes it from the table's folder. The working directory may be another
+            # split, with files of the same names.
+            entry.record[AUDIO] = beside(file_name, entry.folder)
+        entries.append(entry)
+    if unseen and entries:
+        raise Refusal(
+            f"--fields names {min(unseen)!r}, but the records have only {', '.join(seen)}."
+            + did_you_mean(min(unseen), seen)
+        )
+    _check_uncut(entries, fields)
+    keyed: dict[str, Entry] = {}
+    firsts: dict[str, Entry] = {}
+    for entry, key in zip(entries, _keys(entries, ids, fields), strict=True):
+        # Accents can be encoded in two ways.
+        first = firsts.setdefault(unicodedata.normalize("NFC", key), entry)
+        if first is not entry:
+            raise Refusal(_twice(key, first, entry))
+        keyed[key] = entry
+    return keyed
+
+
+def seconds(written: Any, name: str, where: str) -> float:
+    """Also with a decimal comma, unless it could part thousands."""
+    number = written
+    if isinstance(written, str) and not re.fullmatch(r"[1-9]\d{,2},\d{3}", written):
+        number = written.replace(",", ".")
+    try:
+        if not isinstance(number, bool) and 0 <= float(number) < _MAX_SECONDS:
+            return float(number)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise Refusal(f"{where}: `{name}` must be seconds, such as 1.25, not {written!r}")
+
+
+def _look_up(record: Mapping[str, Any], name: str) -> Any:
+    """`meta.text` is also the `text` within `meta`."""
+    outer, _, inner = name.partition(".")
+    if name not in record and isinstance(record.get(outer), Mapping):
+        return _look_up(record[outer], inner)
+    return record.get(name, record.get(field_name(name)))
+
+
+def _renamed(entry: Entry, fields: Mapping[str, str]) -> Record:
+    record = {field_name(str(n)): value for n, value in entry.record.items() if _is_given(value)}
+    mapped = {ours: _look_up(record, theirs) for ours, theirs in fields.items() if theirs}
+    moved = [theirs for ours, theirs in fields.items() if ours in (*_SIDES, "text", "offset")]
+    for name in (*fields, *moved):
+        record.pop(field_name(name), None)
+    record |= {name: value for name, value in mapped.items() if value is not None}
+    # A manifest of ours means what it says, so its other fields keep their names.
+    if "pred" in record or "gt" in record:
+        if not fields.keys() & _SIDES:
+            return record
+    elif not fields.keys() & _SIDES and (own := _audio_name(record, entry)):
+        record[AUDIO] = record.pop(own)
+    elif AUDIO not in fields:
+        return record
+    spelt = {name.lower(): name for name in record}
+    for ours, usual in _USUAL_NAMES.items():
+        found = next((spelt[name] for name in usual if name in spelt), None)
+        if found and ours not in record and ours not in fields:
+            record[ours] = record.pop(found) if ours == "text" else record[found]
+    return record
+
+
+def _is_given(value: Any) -> bool:
+    return value is not None and not (isinstance(value, float) and math.isnan(value))
+
+
+def _audio_name(record: Record, entry: Entry) -> str | None:
+    """Audio that the record holds comes before a path, which may be where it once lay."""
+    held = [
+        n for n, value in record.items() if isinstance(value, AudioSource) or is_held_audio(value)
+    ]
+    held = [name for name in held if name not in ("prompt", "mixture")]
+    if AUDIO in held or len(held) == 1:
+        return AUDIO if AUDIO in held else held[0]
+    if held:
+        raise Refusal(
+            f"{entry.where} has several kinds of audio: {', '.join(held)}. Say which to score, "
+            "with --fields audio=NAME, or --fields pred=NAME gt=NAME for a pair."
+        )
+    spelt = {name.lower(): name for name in record}
+    for name in (*AUDIO_NAMES, *(() if "key" in record else FILE_NAMES)):
+        if name in spelt and is_audio(record[spelt[name]], by_suffix=name in FILE_NAMES):
+            return spelt[name]
+    return None
+
+
+def is_audio(value: Any, by_suffix: bool = False) -> bool:
+    """Whether a field's value could be audio, and is no flag or number."""
+    if isinstance(value, (str, Path)):
+        return is_audio_name(str(value).strip()) or not by_suffix
+    return not isinstance(value, Real)
+
+
+def _check(entry: Entry) -> None:
+    record, from_file = entry.record, entry.path is not None
+    for name in filter(record.__contains__, ("key", "text", "hyp")):
+        value = record[name]
+        is_number = isinstance(value, Real) and not isinstance(value, bool)
+        if not (isinstance(value, str) or is_number or (name == "key" and not from_file)):
+            raise Refusal(f"{entry.where}: `{name}` must be text, not {value!r:.80}")
+        record[name] = str(value)
+    for name in filter(record.__contains__, ("key", *_SIDES)):
+        value = record[name]
+        if name != "key" and (paths := listed_paths(value)):
+            record[name] = paths
+        elif isinstance(value, str) and not value.strip():
+            del record[name]
+        elif isinstance(value, str):
+            record[name] = value.strip() if from_file else value
+        elif from_file and not isinstance(value, (AudioSource, dict)):
+            raise Refusal(f"{entry.where}: `{name}` must be text, not {value!r:.80}")
+    if "pred" not in record and URL.match(audio := _path_of(record.get(AUDIO)) or ""):
+        raise Refusal(f"{entry.where}: {audio} is a URL, and versa reads only local files")
+
+
+def _check_times(entry: Entry, fields: Mapping[str, str]) -> None:
+    """Refuse an `offset` that would cut another stretch than the record means."""
+    record = entry.record
+    if "offset" not in record:
+        return
+    onset = next((name for name in record if name.lower() == "onset"), None)
+    if onset and "offset" not in fields:
+        raise Refusal(
+            f"{entry.where} has `{onset}` and `offset`, but to versa `offset` is where a segment "
+            f"starts. Pass --fields offset={onset} end=offset, or --fields offset= to cut nothing."
+        )
+    has_end = {"duration", "end"} & {*record, *fields}
+    if not has_end and (end := next(filter(_END_LIKE.fullmatch, record), None)):
+        ours = "end" if re.search("(?i)end|stop", end) else "duration"
+        raise Refusal(
+            f"{entry.where} has `{end}`, but no `duration` or `end` for its segment. If that is "
+            f"in seconds, add {ours}={end} to --fields; end= runs to the recording's end."
+        )
+
+
+def _path_of(audio: Any) -> str | None:
+    if isinstance(audio, Mapping) and not is_held_audio(audio):
+        audio = audio.get("path")
+    if isinstance(audio, list) and audio:
+        audio = audio[0]
+    return str(audio) if isinstance(audio, (str, Path)) else None
+
+
+def _possible_keys(entry: Entry) -> dict[str, str]:
+    """What could name a corpus's record that has no `key`, best first."""
+    record = entry.record
+    if "key" in record or not record.keys() & _SIDES:
+        return {}
+    audio = next(record[name] for name in ("pred", AUDIO, "gt") if name in record)
+    is_ours = "pred" in record and not isinstance(audio, AudioSource)
+    if is_ours and not entry.path:
+        return {}
+    spelt = {name.lower(): value for name, value in record.items()}
+    found = {} if is_ours else {name: str(spelt[name]) for name in ID_NAMES if name in spelt}
+    stored_name = audio.get("path") if isinstance(audio, Mapping) else getattr(audio, "name", None)
+    if path := _path_of(audio) or stored_name:
+        found["path"] = found["span"] = path
+        if "offset" in record:
+            offset = seconds(record["offset"], "offset", entry.where)
+            found["span"] = f"{path}@{offset:.10g}"
+            if offset:
+                # Under its file's name, a segment would pair with a whole recording.
+                del found["path"]
+            if "duration" in record:
+                found["length"] = f"{found['span']}+{record['duration']}"
+    return found
+
+
+def _keys(
+    entries: Sequence[Entry], possible: Sequence[Mapping[str, str]], fields: Mapping[str, str]
+) -> list[str]:
+    """Of the ways to name the records that have no `key`, the first that tells them all apart."""
+    keys = [entry.record.pop("key", None) for entry in entries]
+    unkeyed = [at for at, key in enumerate(keys) if key is None]
+    lacking = next((at for at in unkeyed if not entries[at].record.keys() & _SIDES), None)
+    if lacking is not None and entries[lacking].path and not any(possible):
+        raise Refusal(
+            f"{entries[lacking].where}: the record has neither `key` nor `pred`. If its audio is "
+            f"in one of {', '.join(entries[lacking].record)}, name that: --fields audio=NAME"
+        )
+    chosen = [str(at) for at in unkeyed]
+    for way in (*ID_NAMES, "path", "span", "length"):
+        names = [possible[at].get(way) for at in unkeyed]
+        if None not in names and len(set(names)) == len(names):
+            chosen = list(map(str, names))
+            break
+    else:
+        paths = [possible[at].get("span") for at in unkeyed]
+        has_files = any(_path_of(each.record.get(side)) for each in entries[:1] for side in _SIDES)
+        if all(paths) and has_files and "key" not in fields:
+            # The same stretch of the same file, twice: the caller refuses it.
+            chosen = list(map(str, paths))
+        elif any(possible):
+            logger.warning("No id or file name tells the records apart, so keys count from 0")
+    for at, key in zip(unkeyed, chosen, strict=True):
+        keys[at] = key
+    return keys
+
+
+def _twice(key: str, first: Entry, second: Entry) -> str:
+    if first.path is None:
+        return f"the key {key!r} comes twice in the manifest"
+    if first.path == second.path:
+        both = f"on {first.unit}s {first.number} and {second.number}"
+        return f"{first.path}: the key {key!r} comes twice, {both}"
+    return (
+        f"the key {key!r} comes twice, in {first.path} and {second.path}. If they are different "
+        "clips, --fields key= names them otherwise."
+    )
+
+
+def _check_uncut(entries: Sequence[Entry], fields: Mapping[str, str]) -> None:
+    """A start under another name, or left empty, must not have a row score its whole recording."""
+    paths = [_path_of(entry.record.get("pred", entry.record.get(AUDIO))) for entry in entries]
+    cut = {path for path, entry in zip(paths, entries, strict=True) if "offset" in entry.record}
+    starts: dict[tuple[str, str], Any] = {}
+    for path, entry in zip(paths, entries, strict=True):
+        record = entry.record
+        if "offset" in record or not path:
+            continue
+        if cut and "end" in record:
+            raise Refusal(f"{entry.where} has an `end`, but no `offset`. Give 0 for the start.")
+        if path in cut and "duration" in record:
+            # NeMo's tools leave out an offset of 0.
+            record["offset"] = 0
+            continue
+        start = None if "offset" in fields else next(filter(_START_LIKE.match, record), None)
+        if start and starts.setdefault((path, start), str(record[start])) != str(record[start]):
+            raise Refusal(
+                f"{entry.where}: {path} comes again with another `{start}`. To score segments, "
+                f"pass --fields offset={start}, with a `duration` or an `end`. To score the whole "
+                "file each time, pass --fields offset="
+            )
+    for path, start in islice(starts, 1):
+        logger.warning(
+            "`%s` cuts nothing, so all of %s is scored. If the files are not cut already, "
+            "pass --fields offset=%s, with a `duration` or an `end`.",
+            *(start, path, start),
+        )

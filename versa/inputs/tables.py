@@ -1,0 +1,167 @@
+"""Tables with a header and a record in each row."""
+
+import csv
+import io
+import json
+import logging
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from versa.errors import Refusal
+from versa.io.files import read_text
+from versa.io.json_lines import Record
+from versa.io.lists import is_audio_name
+from versa.io.spreadsheet import EMPTY_TEXT, cell_text
+
+_KNOWN_FIELDS = (
+    *("key", "pred", "gt", "text", "hyp"),
+    *("language", "speaker", "prompt", "prompt_text", "mixture"),
+    *("offset", "duration", "end"),
+)
+_SEPARATORS = ",;\t|"
+
+logger = logging.getLogger(__name__)
+
+
+def field_name(written: str) -> str:
+    name = written.strip()
+    return name.lower() if name.lower() in _KNOWN_FIELDS else name
+
+
+def listed_paths(written: Any) -> list[str]:
+    """Those of separated sources: a list, which a table's cell spells as JSON."""
+    if isinstance(written, str) and written.startswith('["'):
+        with suppress(ValueError):
+            written = json.loads(written)
+    return written if isinstance(written, list) and set(map(type, written)) == {str} else []
+
+
+def read_table(path: Path, columns: Collection[str]) -> Iterator[tuple[int, Record]]:
+    """Its header names `key`, `pred` or one of `columns`."""
+    # Tables joined with `cat` carry their byte-order marks into the middle.
+    lines = [line.lstrip("\ufeff") for line in io.StringIO(read_text(path))]
+    header_line, separator, names = _find_header(path, lines, columns)
+    rows = _rows(path, lines[header_line:], header_line + 1, separator, names)
+    stripped = ((number, [cell.strip() for cell in row]) for number, row in rows)
+    filled = [
+        (number, cells)
+        for number, cells in stripped
+        if any(cells) and [field_name(cell) for cell in cells] != names
+    ]
+    _require_aligned(path, filled, separator, names)
+    untranscribed = []
+    for number, cells in filled:
+        # An empty `hyp` is a system that wrote nothing, which is not an absent value.
+        named = zip(names, cells, strict=False)
+        record = {name: cell_text(cell) for name, cell in named if name and (cell or name == "hyp")}
+        if any(record.values()):
+            untranscribed += [] if "text" in record else [number]
+            yield number, record
+    # Taken for silence, each word of an untranscribed clip would count as an insertion.
+    if "text" in names and 0 < len(untranscribed) < len(filled):
+        logger.warning(
+            "%s: an empty `text` cell means no transcript (%d, the first on line %d). "
+            "If nothing is said in a clip, write a lone %s there.",
+            *(path, len(untranscribed), untranscribed[0], EMPTY_TEXT),
+        )
+
+
+def _require_aligned(
+    path: Path, rows: list[tuple[int, list[str]]], separator: str, names: list[str]
+) -> None:
+    """Refuse a row whose cells may have slipped under the wrong columns."""
+    first, *_, last = [at for at, name in enumerate(names) if name] * 2
+    unnamed = [at for at, name in enumerate(names) if at > first and not name]
+    # A separator in a text pushes the cells after it along, and the last of them may be empty.
+    may_slip = any("text" in name or name == "hyp" for name in names[:last])
+    is_ragged = len({len(cells) for _, cells in rows}) > 1
+    quote = f"Put quotes around text that holds {separator!r}"
+    for number, cells in rows:
+        where, width = f"{path}, line {number}", len(cells)
+        counts = f"{where}: {width} cell{'s' * (width > 1)} under {len(names)} columns"
+        is_odd = may_slip and is_ragged and width != len(names)
+        if width <= last or (is_odd and width < len(names)):
+            raise Refusal(f"{counts}. Give every row a cell for each column, even an empty one.")
+        if is_odd or any(cells[len(names) :]):
+            raise Refusal(f"{counts}. {quote}.")
+        if stray := next((cells[at] for at in unnamed if at < width and cells[at]), None):
+            raise Refusal(
+                f"{where}: {stray[:40]!r} is in a column without a name. {quote}, or name it."
+            )
+
+
+def _rows(
+    path: Path, lines: list[str], first: int, separator: str, names: list[str]
+) -> Iterator[tuple[int, list[str]]]:
+    counts = {line.count(separator) for line in lines if line.strip()}
+    if separator in "\t|" and counts == {len(names) - 1}:
+        # Scripts write such text bare, quotes and all; spreadsheets quote whole cells.
+        for number, line in enumerate(lines, start=first):
+            yield number, [_unquoted(cell.strip()) for cell in line.split(separator)]
+        return
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    done = 0
+    try:
+        for row in rows:
+            opening, *inside = lines[done : rows.line_num]
+            if any(_is_row_like(line, opening, separator, names) for line in inside):
+                raise csv.Error("a quote opens a cell that swallows the next rows")
+            yield first + done, row
+            done = rows.line_num
+    except csv.Error as error:
+        raise Refusal(
+            f"{path}, line {first + done}: {error}. A cell that starts with a quote must end "
+            "with one, and quotes inside it are doubled."
+        ) from error
+
+
+def _is_row_like(line: str, opening: str, separator: str, names: list[str]) -> bool:
+    """Whether a line inside quotes is made like the row that opened them, and not like prose."""
+    cells, own = line.split(separator), opening.split(separator)
+    # A writer that quotes even the first cell has left no quote bare.
+    if len(cells) < max(2, len(names)) or (opening.startswith('"') and own[0].endswith('"')):
+        return False
+    if files := [at for at, cell in enumerate(own[: len(names)]) if is_audio_name(cell.strip())]:
+        return is_audio_name(cells[files[0]].strip())
+    is_spaced = f"{separator} " in opening.partition('"')[0]
+    return len(cells[0].split()) == 1 and cells[1].startswith(" ") == is_spaced
+
+
+def bare_cells(line: str, separator: str) -> list[str]:
+    """Those of a line whose quotes are bare and often unbalanced, unless a spreadsheet saved it.
+
+    >>> bare_cells('a|"Yes"|"He said ""no""."', "|")
+    ['a', '"Yes"', 'He said "no".']
+    """
+    cells = [cell.strip() for cell in line.split(separator)]
+    quotes_all = cells[0][:1] == cells[0][-1:] == '"'
+    return [_unquoted(cell) if quotes_all or '""' in cell else cell for cell in cells]
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if re.fullmatch('"(?:[^"]|"")*"', cell) else cell
+
+
+def _find_header(
+    path: Path, lines: list[str], columns: Collection[str]
+) -> tuple[int, str, list[str]]:
+    """The first line that names a known column; a title may stand above it."""
+    known = {name.lower() for name in columns}
+    for number, line in enumerate(lines[:20], start=1):
+        for separator in _SEPARATORS:
+            cells = next(csv.reader([line[:65536]], delimiter=separator, skipinitialspace=True), [])
+            names = [field_name(cell_text(cell)) for cell in cells]
+            is_known = len(list(filter(None, names))) > 1 and known & set(map(str.lower, names))
+            if "key" in names or "pred" in names or is_known:
+                if twice := next((name for name in names if name and names.count(name) > 1), None):
+                    raise Refusal(f"{path}, line {number}: the column {twice!r} comes twice")
+                return number, separator, names
+    raise Refusal(
+        f"{path}: found no header with a `key` or `pred` column. A manifest is a table "
+        "(key,pred,gt,text,...), a .jsonl file with one object a line, or a test list whose "
+        "lines are `id|prompt text|prompt audio|text`; LJSpeech's are `id|text|normalised text`, "
+        "with the audio in wavs/. Name other columns with --fields."
+    )

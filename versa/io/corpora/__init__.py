@@ -1,1 +1,0 @@
-"""A reader for each format in which users list their items."""

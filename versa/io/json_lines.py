@@ -1,0 +1,44 @@
+"""Files of JSON objects: one a line, or all in one array."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from versa.errors import Refusal
+from versa.io.files import lines_of, numbered_lines, read_text
+
+Record = dict[str, Any]
+
+
+def read_json(path: Path) -> Iterator[tuple[int, Record]]:
+    """The objects of JSON Lines with their line numbers, or of one array counted from 1."""
+    if not re.match(r"\s*\[\s*\{", text := read_text(path)):
+        lines = lines_of(path, text)
+        return ((number, parse_json_line(path, number, line)) for number, line in lines)
+    try:
+        records = json.loads(text, parse_constant=lambda _: None)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"{path} is not one JSON array: {error}") from error
+    if not all(isinstance(record, dict) for record in records):
+        raise Refusal(f"{path}: expected an array of JSON objects")
+    return enumerate(records, start=1)
+
+
+def read_json_lines(path: Path, limited: bool = True) -> Iterator[tuple[int, Record]]:
+    """The objects of a JSON Lines file, with their line numbers."""
+    for number, line in numbered_lines(path, limited):
+        yield number, parse_json_line(path, number, line)
+
+
+def parse_json_line(path: Path, number: int, line: str) -> Record:
+    expected = f"{path}, line {number}: expected one JSON object a line"
+    try:
+        # pandas and Python write a missing value as NaN.
+        record = json.loads(line, parse_constant=lambda _: None)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"{expected} ({getattr(error, 'msg', error)})") from error
+    if not isinstance(record, dict):
+        raise Refusal(expected)
+    return record

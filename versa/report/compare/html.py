@@ -1,0 +1,170 @@
+"""One self-contained page for a run, or for a comparison."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from versa.analysis.compare.caveats import kind_of
+from versa.analysis.compare.comparison import Comparison, compare_matched
+from versa.analysis.errors.word_errors import ErrorAnalysis, analyse
+from versa.analysis.matching import MatchedResults, Measure
+from versa.io.files import write_text
+from versa.report.compare import grids
+from versa.report.compare.examples import Example, examples_for
+from versa.report.compare.item_table import ItemTable
+from versa.report.compare.standings import Standing, Style, standings, styles_of
+from versa.report.media import MAX_DURATION_S, PageAudio, Recording, gather_sounds
+from versa.report.plots import Axis, Chart, Point, Strip
+from versa.report.provenance import provenance_grids
+from versa.report.templates import environment
+
+PAGE_BYTES = 24_000_000
+
+# Of what the summary and the plots leave; the audio gets the rest.
+_ITEM_TABLE_SHARE = 0.7
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One metric's part of the page. A whole-set metric has no strips."""
+
+    measure: Measure
+    style: Style
+    standings: Sequence[Standing]
+    value_axis: Axis
+    change_axis: Axis
+    value_strips: dict[str, Strip]
+    change_strips: dict[str, Strip]
+    examples: dict[str, list[Example]]
+    errors: dict[str, ErrorAnalysis]
+    curve: Chart | None
+
+
+@dataclass
+class RemarkGroup:
+    """A system's items with one kind of reason. `steps` is an ordered set."""
+
+    system: str
+    steps: dict[str, None] = field(default_factory=dict)
+    reasons: dict[str, str] = field(default_factory=dict)
+
+
+def write_page(
+    page: Path, matched: MatchedResults, comparison: Comparison, manifest: Any = None
+) -> None:
+    by_metric = standings(comparison)
+    measures = [measure for measure in matched.measures if measure.key in by_metric]
+    panels = [_panel(matched, comparison, each, by_metric[each.key]) for each in measures]
+    board = comparison
+    if len(matched.files) > 2 and not comparison["all_pairs"]:
+        cluster = comparison["cluster_flag"]
+        board = compare_matched(matched, cluster, None, manifest, True, all_pairs=True)
+    parts = {
+        "comparison": comparison,
+        "board": board,
+        "panels": panels,
+        "grids": grids,
+        "provenance": list(provenance_grids(matched.files)),
+        "failures": _remark_groups(matched, "errors"),
+        "remarks": _remark_groups(matched, "notes"),
+    }
+    bare = render("page.html", parts | {"items": {"rows": []}}, PageAudio(True))
+    room = PAGE_BYTES - len(bare.encode(errors="backslashreplace"))
+    by_item = [measure for measure in measures if not measure.whole_set]
+    table = ItemTable(matched, by_item, styles_of(comparison), int(room * _ITEM_TABLE_SHARE))
+    examples = (each for panel in panels for found in panel.examples.values() for each in found)
+    library = gather_sounds(recordings_of(examples), room - table.size, table.recordings())
+    write_text(page, render("page.html", parts | {"items": table.data(library)}, library))
+
+
+def recordings_of(examples: Iterable[Example]) -> list[Recording]:
+    """Every list's first example comes before any second one, should there be no room for all."""
+    in_order = sorted(examples, key=lambda example: example.rank)
+    return [take.recording for each in in_order for take in each.takes if take.recording]
+
+
+def render(template: str, parts: dict[str, Any], library: PageAudio) -> str:
+    common = {"library": library, "max_duration_s": MAX_DURATION_S, "today": date.today()}
+    return environment().get_template(template).render(parts | common)
+
+
+def _panel(
+    matched: MatchedResults, comparison: Comparison, measure: Measure, column: Sequence[Standing]
+) -> Panel:
+    style = column[0].style
+
+    def scaled(value: float | None, ends: list[float] | None) -> tuple[float | None, list[float]]:
+        return value and value * style.factor, [end * style.factor for end in ends or ()]
+
+    values = {system: style.factor * measure.item_values(system) for system in measure.terms}
+    changes = {
+        name: style.factor * measure.changes(name, matched.baseline) for name in [*values][1:]
+    }
+    estimates = {each.system: scaled(each.value["value"], each.value["ci95"]) for each in column}
+    deltas = {each.system: scaled(c["delta"], c["ci95"]) for each in column if (c := each.contrast)}
+    value_axis = Axis.around(values.values(), _landmarks(estimates))
+    change_axis = Axis.around(changes.values(), [0, *_landmarks(deltas)])
+    return Panel(
+        measure,
+        style,
+        column,
+        value_axis,
+        change_axis,
+        {system: value_axis.strip(own, *estimates[system]) for system, own in values.items()},
+        {system: change_axis.strip(own, *deltas[system]) for system, own in changes.items()},
+        examples_for(matched, measure),
+        {system: analyse(matched, measure, system) for system in values if measure.output.texts},
+        _curve(comparison, measure.key, column) if "steps" in comparison else None,
+    )
+
+
+def _landmarks(estimates: dict[str, tuple[float | None, list[float]]]) -> list[float | None]:
+    return [mark for estimate, ends in estimates.values() for mark in (estimate, *ends)]
+
+
+def _curve(comparison: Comparison, key: str, column: Sequence[Standing]) -> Chart:
+    marks, style = {}, column[0].style
+    for found in (each for each in comparison["series"] if each["metric"] == key):
+        marks = {found["best"]: "best", **dict.fromkeys(found["tied"], "tied")}
+    points = [
+        Point(
+            comparison["steps"][each.system],
+            style.factor * each.value["value"],
+            f"{each.system}: {each.number} {each.interval}",
+            marks.get(each.system, ""),
+            [style.factor * end for end in each.value["ci95"] or ()],
+        )
+        for each in column
+        if each.value["value"] is not None
+    ]
+    return Chart.of("Step", style.heading, points, joined=True)
+
+
+def _remark_groups(matched: MatchedResults, kind: str) -> list[RemarkGroup]:
+    """The rows' `errors` or `notes`, the commonest first. Paths and numbers tell no two apart."""
+    groups: dict[tuple[str, str], RemarkGroup] = {}
+    for system in matched.rows:
+        for key, step, reason, without_paths in _remarks(matched, system, kind):
+            group = groups.setdefault((system, kind_of(without_paths)), RemarkGroup(system))
+            group.steps[step] = None
+            known = group.reasons.setdefault(key, reason)
+            group.reasons[key] = known if reason in known else f"{known}; {reason}"
+    return sorted(groups.values(), key=lambda group: -len(group.reasons))
+
+
+def _remarks(matched: MatchedResults, system: str, kind: str) -> Iterator[tuple[str, ...]]:
+    for key, row in zip(matched.keys, matched.rows[system], strict=True):
+        if row is None:
+            if kind == "errors":
+                yield key, "all", *["missing: this system has no output for the item"] * 2
+            continue
+        for step, reason in row.get(kind, {}).items():
+            general = str(reason)
+            for side in filter(row.inputs.get, ("pred", "gt")):
+                general = general.replace(str(row.inputs[side]), side)
+            yield key, step, str(reason), general
+    for entry in matched.files[system].summary["metrics"].values():
+        if reason := entry.get(kind.removesuffix("s")):
+            yield "(the whole set)", entry["step"], str(reason), str(reason)

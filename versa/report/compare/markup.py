@@ -1,0 +1,66 @@
+"""A row's words, each with the mark that a page gives it."""
+
+from itertools import groupby
+from typing import NamedTuple
+
+from versa.analysis.errors.word_errors import row_pairs
+from versa.registry.entry import Texts
+from versa.results.format import Row
+
+_MAX_TOKENS = 300
+
+
+class Word(NamedTuple):
+    text: str
+    mark: str = ""
+    score: float | None = None
+
+
+def word_errors(row: Row, texts: Texts | None) -> list[Word]:
+    """The reference with what was not heard marked `deleted`, and what was instead `inserted`.
+
+    >>> [word[:2] for word in word_errors(Row(r="a b", h="a c"), Texts("r", "h"))]
+    [('a ', ''), ('b ', 'deleted'), ('c ', 'inserted')]
+    """
+    words, space = [], "" if texts and texts.by_character else " "
+    for is_equal, pairs in groupby(row_pairs(row, texts), key=lambda pair: pair[0] == pair[1]):
+        said, heard = zip(*pairs, strict=True)
+        sides = [(said, "")] if is_equal else [(said, "deleted"), (heard, "inserted")]
+        words += [Word(token + space, mark) for tokens, mark in sides for token in tokens if token]
+    return _shortened(words)
+
+
+def emphasis(row: Row, metric: str) -> dict[str, list[Word]]:
+    """The `source` with its `gold` words, and the `output` with `hit`, `missed` and `spurious`."""
+    prefix = _nearest_prefix(row, "emphasis_detected", metric)
+    source, gold, words, expected, detected = (
+        row.get(f"{prefix}emphasis_{name}") or []
+        for name in ("source_words", "gold", "words", "expected", "detected")
+    )
+    # Older rows record no scores, and gold words that were given have none.
+    source_scores, scores = (
+        dict(enumerate(row.get(f"{prefix}emphasis_{name}_scores") or ()))
+        for name in ("source", "word")
+    )
+    marks = {(True, True): "hit", (True, False): "missed", (False, True): "spurious"}
+    lines = {
+        "source": [
+            Word(f"{text} ", "gold" * (i in gold), source_scores.get(i))
+            for i, text in enumerate(source)
+        ],
+        "output": [
+            Word(f"{text} ", marks.get((i in expected, i in detected), ""), scores.get(i))
+            for i, (text, *_) in enumerate(words)
+        ],
+    }
+    return {name: _shortened(line) for name, line in lines.items() if line}
+
+
+def _nearest_prefix(row: Row, ending: str, metric: str) -> str | None:
+    """What stands before `ending` in a key of the row: the metric's own prefix, or else any."""
+    prefixes = [key.removesuffix(ending) for key in row if key.endswith(ending)]
+    return max(filter(metric.startswith, prefixes), key=len, default=next(iter(prefixes), None))
+
+
+def _shortened(words: list[Word]) -> list[Word]:
+    return words if len(words) <= _MAX_TOKENS else [*words[:_MAX_TOKENS], Word("…")]

@@ -1,0 +1,132 @@
+"""The paragraph of a paper that says how systems were evaluated, and its BibTeX."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+from typing import Any
+
+from versa.analysis.compare.comparison import Comparison
+from versa.analysis.matching import MatchedResults, Measure
+from versa.report.compare.standings import interval_units, method
+from versa.report.signatures import settings_in, weights_in
+from versa.report.terminal import printable
+from versa.stats.intervals import RESAMPLES
+
+
+def references() -> dict[str, set[str]]:
+    """Each BibTeX entry, with the metrics, keys and `model:WORD`s for which it is cited."""
+    entries = files("versa.report").joinpath("references.bib").read_text("ascii").split("\n\n")
+    parts = (re.split(r",\n  keywords = \{(.*)\}", entry.strip()) for entry in entries)
+    return {start + end: set(names.split(", ")) for start, names, end in parts}
+
+
+def as_methods(matched: MatchedResults, comparison: Comparison) -> str:
+    """The paragraph cites by key, in brackets. BibTeX skips it, so the file is a .bib too."""
+    cited: dict[str, None] = {}
+
+    def cite(*names: str) -> str:
+        own = [entry for entry, users in references().items() if users.intersection(names)]
+        cited.update(dict.fromkeys(own))
+        keys = (re.split("[{,]", entry)[1] for entry in own)
+        return f" [{', '.join(keys)}]" if own else ""
+
+    by_step: dict[str, list[Measure]] = {}
+    for measure in (each for each in matched.measures if each.key in comparison["better"]):
+        by_step.setdefault(next(iter(measure.entries.values()))["step"], []).append(measure)
+    sentences, settings = [_scope(matched, comparison)], []
+    for measures in by_step.values():
+        metric = measures[0].metric
+        # The entries of a metric that gathers several predictors name their keys.
+        keys = (
+            [out.key for out in metric.outputs if any(m.key.endswith(out.key) for m in measures)]
+            if metric
+            else []
+        )
+        signature = next(iter(measures[0].entries.values()))["signature"]
+        source = ""
+        if metric and metric.inference:
+            source = cite(metric.name, *keys, *_model_words(signature))
+        elif metric and metric.citation:
+            source = f" ({metric.citation})"
+        settings += [_settings(signature)] if signature else []
+        labels = [comparison["labels"][measure.key]["label"] for measure in measures]
+        sentences += _of_metric(matched, measures, _listed(labels) + source)
+    sentences.append(
+        f"Intervals of values are 95% bootstrap intervals from {RESAMPLES:,} resamples"
+    )
+    rates = any(e.get("interval") == "wilson" for m in matched.measures for e in m.entries.values())
+    sentences[-1] += ", or Wilson's for rates of passes." if rates else "."
+    sentences += interval_units(comparison)
+    if len(comparison["systems"]) > 1:
+        whom = "every other" if comparison["all_pairs"] else comparison["baseline"]
+        test = method(comparison).removeprefix("Paired").removesuffix(".")
+        sentences.append(
+            f"Each system was compared with {whom} by a two-sided paired{test}, and intervals of "
+            f"differences come from subsamples{cite('compare')}"
+            + (", or Newcombe's method for rates of passes." if rates else ".")
+        )
+    sentences += [*_gaps(comparison), *comparison["warnings"]]
+    lines = [" ".join(sentences), *(["Settings, for an appendix:", *settings] if settings else [])]
+    # To BibTeX, an at sign starts an entry.
+    prose = "\n".join(map(printable, lines)).replace("@", " at ")
+    return "\n\n".join([prose, *cited]) + "\n"
+
+
+def _model_words(signature: Mapping[str, Any]) -> list[str]:
+    """A metric such as `speaker` cites whichever model the recipe gave it."""
+    models = signature.get("models", ())
+    names = [*(model["kind"] for model in models), *(name for name, _ in weights_in(models))]
+    return [f"model:{word}" for word in re.findall(r"[a-z\d]+", " ".join(names).lower())]
+
+
+def _settings(signature: Mapping[str, Any]) -> str:
+    settings = ", ".join(f"{name} = {value}" for name, value in settings_in(signature).items())
+    libraries = ", ".join(map(" ".join, signature.get("libraries", {}).items()))
+    version = "" if signature.get("version") is None else f", version {signature['version']}"
+    return "; ".join(filter(None, [f"- {signature['metric']}{version}", settings, libraries]))
+
+
+def _scope(matched: MatchedResults, comparison: Comparison) -> str:
+    scorers = (file.summary["version"] for file in matched.files.values() if not file.is_foreign)
+    versions, count = list(dict.fromkeys(scorers)), len(comparison["systems"])
+    tool = f" with versa {_listed(versions)}" if versions else ""
+    return f"We evaluated {count} system{'s' * (count > 1)} on {comparison['items']:,} items{tool}."
+
+
+def _of_metric(matched: MatchedResults, measures: Sequence[Measure], named: str) -> Iterator[str]:
+    first, entry = measures[0], next(iter(measures[0].entries.values()))
+    if not (signature := entry["signature"]):
+        yield f"The settings of {named} were not recorded."
+        return
+    models = dict.fromkeys(f"{n} (revision {r})" for n, r in weights_in(signature.get("models")))
+    yield f"We computed {named}{f' with {_listed([*models])}' * bool(models)}."
+    if against := signature.get("options", {}).get("against"):
+        rows = (row for file in matched.files.values() for row in file.rows.values())
+        others = any(row.get(first.key) and against not in row.inputs for row in rows)
+        otherwise = ", or with its reference recording if it has none" if others else ""
+        yield f"Each output was compared with its {against}{otherwise}."
+    elif first.metric and first.metric.reference_field:
+        yield "Each output was compared with its reference recording."
+    if first.output.texts:
+        # `auto` picks a normaliser by each item's language, and the rows say which.
+        rows = (row for file in matched.files.values() for row in file.rows.values())
+        key = first.output.texts.hypothesis.removesuffix("hyp_text") + "normalizer"
+        if used := sorted({str(row[key]) for row in rows if row.get(key)}):
+            names = _listed([f'"{name}"' for name in used])
+            yield f"Texts were normalised by the rules that versa calls {names}."
+    if entry["reduction"]["kind"] in ("ratio", "f1"):
+        yield "The counts were pooled over all items before the rate was taken."
+
+
+def _gaps(comparison: Comparison) -> Iterator[str]:
+    worst: dict[str, int] = {}
+    for value in (each for each in comparison["values"] if each["failed"] + each["missing"]):
+        count = value["failed"] + value["missing"]
+        worst[value["system"]] = max(count, worst.get(value["system"], 0))
+    if worst:
+        counts = _listed([f"{count} of {system}'s" for system, count in worst.items()])
+        yield f"Items without a score are left out of a value: up to {counts}."
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

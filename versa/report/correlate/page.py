@@ -1,0 +1,101 @@
+"""The page of `versa correlate`: scatter plots, and the clips on which a metric errs most."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from versa.analysis.correlate.correlation import Coefficients, Correlation, Study
+from versa.io.files import write_text
+from versa.registry.entry import SIGNS
+from versa.report.compare.examples import Example, example_of
+from versa.report.compare.html import PAGE_BYTES, recordings_of, render
+from versa.report.compare.standings import Style
+from versa.report.correlate import grids
+from versa.report.media import PageAudio, gather_sounds
+from versa.report.plots import Chart, Point
+from versa.report.provenance import provenance_grids
+from versa.stats.intervals import SEED
+
+_OUTLIERS = 2
+_MAX_POINTS = 1500
+_HEADINGS = ("Scored far above its rating", "Scored far below its rating")
+
+
+@dataclass(frozen=True)
+class Panel:
+    key: str
+    style: Style
+    charts: Sequence[tuple[Coefficients, Chart]]
+    examples: dict[str, list[Example]]
+
+
+def write_correlation_page(page: Path, study: Study, found: Correlation) -> None:
+    panels = [_panel(study, found, key, style) for key, style in grids.styles_of(found).items()]
+    files = {name: matched.files[name] for name, matched in study.results.items()}
+    parts = {"found": found, "panels": panels, "grids": grids, "max_points": _MAX_POINTS}
+    parts |= {"provenance": list(provenance_grids(files))}
+    bare = render("correlation.html", parts, PageAudio(True))
+    examples = (each for panel in panels for listed in panel.examples.values() for each in listed)
+    room = PAGE_BYTES - len(bare.encode(errors="backslashreplace"))
+    write_text(
+        page, render("correlation.html", parts, gather_sounds(recordings_of(examples), room))
+    )
+
+
+def _panel(study: Study, found: Correlation, key: str, style: Style) -> Panel:
+    own = [each for each in found["correlations"] if each["metric"] == key]
+    observed = int(np.sign(own[0]["spearman"] or 0))
+    rating_sign = SIGNS[found["rating_better"]]
+    outliers = _outliers(study, key, study.measure(key).sign or observed * rating_sign, rating_sign)
+    marked = {number for listed in outliers for number in listed}
+    charts = []
+    for each in own:
+        values, ratings, numbers = study.points(key, each["level"])
+        by_clip = each["level"] == "clip"
+        order = np.random.default_rng(SEED).permutation(len(values))
+        is_marked = np.isin(numbers, list(marked)) & by_clip
+        shown = [*order[~is_marked[order]][:_MAX_POINTS], *np.flatnonzero(is_marked)]
+        points = [
+            Point(
+                style.factor * values[at],
+                ratings[at],
+                _name(study, numbers[at]) if by_clip else study.systems[0][numbers[at]],
+                "outlier" * bool(is_marked[at]),
+            )
+            for at in shown
+        ]
+        charts.append((each, Chart.of(style.heading, "Mean rating", points)))
+    examples = {
+        heading: [_example(study, key, number, rank) for rank, number in enumerate(listed)]
+        for heading, listed in zip(_HEADINGS, outliers, strict=False)
+        if listed
+    }
+    return Panel(key, style, charts, examples)
+
+
+def _outliers(study: Study, key: str, sign: int, rating_sign: int) -> list[list[int]]:
+    """The clips whose place by the metric is furthest above, and below, that by the listeners."""
+    from scipy.stats import rankdata
+
+    values, ratings, numbers = study.points(key, "clip")
+    gaps = rankdata(sign * values) - rankdata(rating_sign * ratings)
+    return [
+        [int(numbers[at]) for at in np.argsort(-side, kind="stable")[:_OUTLIERS] if side[at] > 0]
+        for side in ((gaps, -gaps) if sign else ())
+    ]
+
+
+def _name(study: Study, number: int) -> str:
+    clip = study.clips[number]
+    return f"{clip.row.key}, {clip.system}" if clip.system else clip.row.key
+
+
+def _example(study: Study, key: str, number: int, rank: int) -> Example:
+    clip = study.clips[number]
+    measure = study.measures[key][clip.file]
+    example = example_of(study.results[clip.file], measure, clip.index, rank, [clip.file], None)
+    takes = [replace(t, system=t.system and (clip.system or t.system)) for t in example.takes]
+    rated = {"mean rating": f"{clip.rating:.3g}", "votes": str(len(clip.votes))}
+    return replace(example, fields=rated | dict(example.fields), takes=takes)

@@ -1,0 +1,1 @@
+"""What `versa errors` prints."""

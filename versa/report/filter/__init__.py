@@ -1,0 +1,1 @@
+"""What `versa filter` prints."""
