@@ -11,9 +11,10 @@ from helpers import RATE, REPOSITORY, TINY_WHISPER
 from torch_settings import trainers_settings
 
 import versa
+from versa.engine.module import ScoreModule
 from versa.engine.plan import Settings, make_plan
 from versa.engine.recipe import load_recipe
-from versa.engine.scoring import ScoreModule
+from versa.engine.steps import plan_recipe
 from versa.io.cache import Cache, use_cache
 from versa.io.sources import AudioArray, Separated
 from versa.models.base import Model, libraries_of, unload_networks
@@ -67,7 +68,7 @@ def plan(metric, tmp_path_factory):
         stand_in = import_module(f"stand_ins.{metric.name}")
         entry |= stand_in.options(tmp_path_factory.mktemp(metric.name))
     config = {"metrics": [entry], "inputs": recipe.inputs, "language": recipe.language}
-    return make_plan(METRICS, config, {}, Settings(no_cache=True)), config
+    return make_plan(plan_recipe(METRICS, config), {}, Settings(no_cache=True)), config
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from versa.registry.entry import Metric, Output
 from versa.stats.reductions import F1, Mean, Ratio, WholeSet
 
 if TYPE_CHECKING:
-    from versa.api import Results, compare, correlate, score
+    from versa.api import Results, compare, correlate, score, score_systems
     from versa.registry.functions import metric
     from versa.scorer import Scorer
 
@@ -36,6 +36,7 @@ __all__ = [
     "metric",
     "note",
     "score",
+    "score_systems",
 ]
 _ELSEWHERE = {"Scorer": "scorer", "metric": "registry.functions"}
 

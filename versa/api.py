@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from inspect import signature
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -18,9 +19,12 @@ from versa.analysis.correlate.correlation import Correlation, Study, correlate_s
 from versa.analysis.matching import MatchedResults, match_results
 from versa.compat.rows import with_summaries
 from versa.conventions import Conventions
-from versa.engine.plan import Settings, make_plan
+from versa.engine.plan import Plan, Settings, make_plan
 from versa.engine.run import run
+from versa.engine.steps import RecipePlan, plan_recipe
+from versa.engine.systems import plan_systems
 from versa.errors import Refusal, did_you_mean
+from versa.inputs.gather import INPUT_NAMES
 from versa.inputs.options import InputOptions
 from versa.inputs.padding import unpadded
 from versa.inputs.protected import protected_manifest, result_inputs
@@ -87,8 +91,8 @@ class Results(NamedTuple):
         return pandas.DataFrame(columns).astype(dict.fromkeys(pooled, float))
 
 
-Source = str | os.PathLike[str] | Results
-Named = Sequence[tuple[str | None, Source]]
+StoredResults = str | os.PathLike[str] | Results
+Named = Sequence[tuple[str | None, StoredResults]]
 
 
 def score(
@@ -142,34 +146,61 @@ def score(
         Refusal: The recipe or the inputs are wrong, or a model cannot be had. An item that
             cannot be scored does not raise: its row holds None and the reason.
     """
-    if lengths is not None or gt_lengths is not None:
-        pred, gt = unpadded(pred, gt, lengths, gt_lengths, fs, None)
-    given = {"pred": pred, "gt": gt, "text": text, "hyp": hyp, "manifest": manifest}
-    given |= {"mixture": mixture, "utt2lang": utt2lang}
-    settings = Settings(
-        use_gpu=use_gpu,
-        cache_folder=cache_folder,
-        no_cache=no_cache,
-        resume=resume,
-        num_workers=num_workers,
-        batch_size=batch_size,
-        precision=precision,
-        ray=ray,
-        cluster=cluster,
-    )
-    plan = make_plan(
-        all_metrics(),
-        score_config,
-        {name: value for name, value in given.items() if value is not None},
-        settings,
-        output_file,
-        language=language,
-        options=InputOptions(io, fs, fields),
-        no_match=no_match,
-        conventions=conventions,
-        subset=subset,
-        only=[only] if isinstance(only, str) else only,
-    )
+    arguments = dict(locals())
+    planned, settings, further = _run_arguments(arguments)
+    return _results(make_plan(planned, _inputs(arguments), settings, output_file, **further))
+
+
+def score_systems(
+    score_config: Any, systems: Mapping[str, Any], **shared: Any
+) -> dict[str, Results]:
+    """Run a recipe on several systems. Every system's inputs are checked before any is scored.
+
+    Args:
+        systems: By name, each system's `pred`. For a recipe that scores only text, its `hyp`.
+        shared: The other arguments of `score`, such as `gt` and `text`. With
+            `output_file="out.jsonl"`, each system is written to `out.NAME.jsonl`.
+
+    Returns:
+        Each system's results by name, as `compare` takes them.
+    """
+    if not (isinstance(systems, Mapping) and systems):
+        raise Refusal('`systems` must be a dict by name, such as {"old": "a/", "new": "b/"}')
+    bound = signature(score).bind(score_config, **shared)
+    bound.apply_defaults()
+    planned, settings, further = _run_arguments(arguments := bound.arguments)
+    own = "pred" if any(step.takes("pred") for step in planned.steps()) else "hyp"
+    if repeated := [name for name in ("pred", "hyp") if arguments[name] is not None]:
+        raise Refusal(f"`{repeated[0]}` would be the same for every system; give it in `systems`")
+    inputs = {str(name): _inputs(arguments | {own: given}) for name, given in systems.items()}
+    output = None if arguments["output_file"] is None else user_path(arguments["output_file"])
+    with plan_systems(planned, inputs, settings, output, **further) as plans:
+        return {name: _results(plan) for name, plan in plans.items()}
+
+
+def _run_arguments(arguments: Mapping[str, Any]) -> tuple[RecipePlan, Settings, dict[str, Any]]:
+    """From the arguments of `score`: the recipe, the settings and the keywords of `make_plan`."""
+
+    def named(*names: str) -> dict[str, Any]:
+        return {name: arguments[name] for name in names if name in arguments}
+
+    settings = Settings(**named(*Settings.__annotations__))
+    options = InputOptions(**named(*InputOptions.__annotations__))
+    overrides = named("language", "conventions", "only")
+    planned = plan_recipe(all_metrics(), arguments["score_config"], **overrides)
+    return planned, settings, {"options": options, **named("no_match", "subset")}
+
+
+def _inputs(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: arguments[name] for name in INPUT_NAMES}
+    lengths = arguments["lengths"], arguments["gt_lengths"]
+    if any(each is not None for each in lengths):
+        padded = given["pred"], given["gt"]
+        given["pred"], given["gt"] = unpadded(*padded, *lengths, arguments["fs"], None)
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _results(plan: Plan) -> Results:
     rows: list[dict[str, Any]] = []
     summary = run(plan, on_row=lambda row: rows.append(dict(row)))
     return Results(rows, dict(summary))
@@ -185,7 +216,7 @@ class _Shown(dict[str, Any]):
 
 
 def compare(
-    *systems: Source | Sequence[Source] | Mapping[Any, Source],
+    *systems: StoredResults | Sequence[StoredResults] | Mapping[Any, StoredResults],
     metrics: Sequence[str] | None = None,
     cluster: str | None = None,
     by: str | Sequence[str] | None = None,
@@ -232,7 +263,7 @@ def compare(
 
 
 def correlate(
-    *results: Source | Sequence[Source] | Mapping[Any, Source],
+    *results: StoredResults | Sequence[StoredResults] | Mapping[Any, StoredResults],
     ratings: Any,
     metrics: Sequence[str] | None = None,
     cluster: str | None = None,

@@ -4,11 +4,10 @@ import logging
 import re
 import sys
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import replace
-from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +15,9 @@ from versa.api import Results
 from versa.conventions import Conventions
 from versa.engine.chunk import Task
 from versa.engine.plan import Plan, Settings, reference_fields_in, set_up
-from versa.engine.protocol import check_ranking
-from versa.engine.recipe import load_recipe, only_steps, plan_steps
-from versa.engine.run import empty_tallies, summary_of
-from versa.engine.trial import with_outputs
+from versa.engine.returned import ReturnedKeys
+from versa.engine.steps import plan_recipe
+from versa.engine.summariser import Summariser
 from versa.engine.workers.dispatch import Workers
 from versa.errors import Refusal
 from versa.inputs.batch import batch_items
@@ -29,8 +27,8 @@ from versa.io.held import release_held
 from versa.isolation import isolated
 from versa.models.checks import warn_of_unchecked
 from versa.models.runtime import Precision
-from versa.registry.step import Step, checked_language
-from versa.results.format import Row, Summary, Tally
+from versa.registry.step import Step
+from versa.results.format import Row, Summary
 from versa.results.pooled import PooledRows, each_key_once
 from versa.results.units import chosen_field
 from versa.scorer_shared import all_metrics
@@ -82,12 +80,10 @@ class Scorer:
     ) -> None:
         self._fs, self._keep_rows = fs, keep_rows
         self._warned: set[tuple[str, str]] = set()
-        recipe = load_recipe(score_config)
-        language = recipe.language if language is None else checked_language(language)
-        in_force = recipe.conventions_in_force(conventions)
-        steps = plan_steps(recipe.metrics, all_metrics(), language, conventions=in_force)
-        check_ranking(recipe, steps)
-        steps = only_steps(steps, [only] if isinstance(only, str) else only) if only else steps
+        planned = plan_recipe(
+            all_metrics(), score_config, language=language, conventions=conventions, only=only
+        )
+        steps = planned.steps()
         if whole := [step.name for step in steps if step.metric.whole_set]:
             raise Refusal(f"{whole[0]} needs the whole set's audio at once: use versa.score for it")
         settings = Settings(
@@ -100,7 +96,8 @@ class Scorer:
             lasting_workers=True,
             cluster=cluster,
         )
-        self._start(steps, settings, recipe.ranking)
+        self._returned = ReturnedKeys(steps)
+        self._start(steps, settings, planned.recipe.ranking)
         warn_of_unchecked(part for module in self._plan.modules.values() for part in module.parts)
         self.reset()
 
@@ -111,8 +108,6 @@ class Scorer:
         with use_cache(self._cache):
             modules = set_up(steps, settings)
         self._plan = Plan(steps, modules, ItemSet([]), settings, ranking=ranking)
-        # Here a function that has yet to return anything has one key, its name.
-        self._last_plan = with_outputs(self._plan)
         self._new_workers()
 
     def _new_workers(self) -> None:
@@ -164,7 +159,7 @@ class Scorer:
         for at, row in enumerate(rows):
             row["key"] = names[at] if names else str(len(self._pooled) + at)
         self._add(sorted(items, key=lambda item: int(item.key)), rows, has_keys=bool(names))
-        return _BatchResults.of(rows, partial(_summary, self._last_plan, rows))
+        return Results(list(map(dict, rows)), dict(self._summariser().add(*rows).summary()))
 
     def summary(self, all_ranks: bool = True) -> dict[str, Any]:
         """The summary that one run over every clip since `reset` would give.
@@ -203,7 +198,7 @@ class Scorer:
 
     def __getstate__(self) -> tuple[Any, ...]:
         """A copy, as a trainer makes for each process, has the scores but not the workers."""
-        remade = ("_cache", "_plan", "_last_plan", "_workers", "_finalizer")
+        remade = ("_cache", "_plan", "_workers", "_finalizer")
         kept = {name: value for name, value in vars(self).items() if name not in remade}
         return kept, self._plan.steps, self._plan.settings, self._plan.ranking
 
@@ -212,37 +207,27 @@ class Scorer:
         self._start(*state[1:])
 
     def _score(self, items: Sequence[Item]) -> list[Row]:
+        plan = replace(self._plan, item_set=ItemSet(items))
         try:
-            with use_cache(self._cache):
-                plan = with_outputs(replace(self._plan, item_set=ItemSet(items)))
-                if [s.outputs for s in plan.steps] != [s.outputs for s in self._last_plan.steps]:
-                    self.close()  # A function has shown its keys, which the workers must know.
-                tasks = map(Task, plan.item_set.items)
-                with closing(self._workers.rows(plan, [*plan.modules.values()], tasks)) as scored:
-                    rows = sorted(scored, key=lambda row: int(row.key))
+            scored = self._workers.rows(plan, [*plan.modules.values()], map(Task, items))
+            with use_cache(self._cache), closing(scored):
+                rows = sorted(scored, key=lambda row: int(row.key))
         except BaseException:
-            self.close()  # Its workers still owe rows of this batch.
+            self.close()  # Otherwise the workers would send this batch's rows with the next one.
             raise
         finally:
             self._cache.forget()
             release_held()
-        shown = {name for i in plan.item_set.items for name, each in i.tried.items() if each.values}
         self._references |= reference_fields_in(plan.item_set, plan.steps)
-        self._last_plan = replace(plan, item_set=ItemSet([]), reference_fields=self._references)
-        if shown:
-            pairs = zip(self._plan.steps, plan.steps, strict=True)
-            self._plan = replace(
-                self._plan,
-                steps=[new if new.name in shown else old for old, new in pairs],
-                modules={**self._plan.modules, **{name: plan.modules[name] for name in shown}},
-            )
-        return rows
+        return list(self._returned.completed(rows))
+
+    def _summariser(self) -> Summariser:
+        steps = self._returned.steps
+        return Summariser(replace(self._plan, steps=steps, reference_fields=self._references))
 
     def _add(self, items: Sequence[Item], rows: Sequence[Row], has_keys: bool) -> None:
-        """Pool a batch. A subclass that wants its audio finds each row's in `items`."""
-        numbers = {
-            key for each in empty_tallies(self._last_plan).values() for key in each.row_keys()
-        }
+        """Pool a batch. `items` gives a subclass each row's audio."""
+        numbers = self._summariser().row_keys()
         for row in rows:
             self._pooled.add(deepcopy(row) if self._keep_rows else row, numbers, has_keys)
             # A training loop reads the numbers and not the rows, so each kind of trouble is logged.
@@ -259,15 +244,12 @@ class Scorer:
             logger.warning("%s (further cases are not logged)", message)
 
     def _pool(self, all_ranks: bool) -> tuple[list[PooledRows], Summary]:
-        shown = {step.name for step in self._plan.steps if step.metric.outputs}
-        own = (self._pooled, empty_tallies(self._last_plan), shown)
-        everyone = gathered(own) if all_ranks else [own]
-        parts = [part for part, _, _ in everyone]
-        tallies: dict[str, Tally] = {}
-        # A rank on which a function has returned nothing does not know its keys.
-        for name in (step.name for step in self._plan.steps):
-            knowing = next((each for _, each, known in everyone if name in known), own[1])
-            tallies |= {key: tally for key, tally in knowing.items() if tally.step == name}
+        own = (self._pooled, self._returned.examples)
+        parts = []
+        for part, examples in gathered(own) if all_ranks else [own]:
+            parts.append(part)
+            # A function may have returned a key on another rank only.
+            self._returned.merge(examples)
         if len(parts) > 1 and not all(part.has_keys for part in parts):
             logger.warning("Without `keys`, a clip that a sampler gave to two ranks counts twice")
         if repeated := self._pooled.repeated_keys():
@@ -276,16 +258,10 @@ class Scorer:
                 "between epochs.",
                 repeated,
             )
-        return parts, _summary(self._last_plan, each_key_once(parts), tallies)
-
-
-def _summary(plan: Plan, rows: Iterable[Row], tallies: dict[str, Tally] | None = None) -> Summary:
-    tallies, count = empty_tallies(plan) if tallies is None else tallies, 0
-    for row in rows:
-        count += 1
-        for tally in tallies.values():
-            tally.add(row)
-    return {**summary_of(plan, tallies), "items": count}
+        summariser = self._summariser()
+        for row in each_key_once(parts):
+            summariser.add(row)
+        return parts, summariser.summary()
 
 
 def gathered(own: Any) -> list[Any]:
@@ -297,38 +273,3 @@ def gathered(own: Any) -> list[Any]:
     with isolated():  # Gloo cannot fill a tensor that was made in inference mode.
         distributed.all_gather_object(everyone, own)
     return everyone
-
-
-class _BatchResults(Results):
-    """Its summary is made when it is first read: the intervals cost more than a cheap metric."""
-
-    _summarise: Callable[[], Summary] | None = None
-
-    @classmethod
-    def of(cls, rows: Sequence[Row], summarise: Callable[[], Summary]) -> Results:
-        results = cls([dict(row) for row in rows], {})
-        results._summarise = summarise
-        return results
-
-    @cached_property
-    def summary(self) -> dict[str, Any]:
-        # Code that maps over named tuples makes a new one, with the summary in its place.
-        return dict(self._summarise() if self._summarise else super().summary)
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.rows, self.summary))
-
-    def __getitem__(self, index: Any) -> Any:
-        return Results(*self)[index]
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, tuple) and tuple(self) == tuple(other)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    def __repr__(self) -> str:
-        return repr(Results(*self))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Results, tuple(self)

@@ -36,7 +36,7 @@ from versa.utils_shared import find_files, load_audio, wav_normalize
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from versa.engine.scoring import ScoreModule
+    from versa.engine.module import ScoreModule
 
 __all__ = [
     "METRICS",

@@ -12,7 +12,7 @@ from stand_ins.emphaclass import save_classifier
 from versa.benchmarks.emphassess import plot
 from versa.benchmarks.emphassess.reader import manifest_of
 from versa.bin import classify_emphasis, emphassess
-from versa.engine.scoring import ScoreModule
+from versa.engine.module import ScoreModule
 from versa.io.audio import Clip
 from versa.models.asr.word_times import DEFAULT_ALIGNERS
 from versa.models.emphasis.detector import Choice, shares_within

@@ -8,7 +8,7 @@ from helpers import REPOSITORY
 
 import versa
 from versa.compat.names import ABSENT
-from versa.engine.recipe import plan_steps
+from versa.engine.steps import plan_steps
 from versa.scorer_shared import all_metrics
 
 METRICS = all_metrics()

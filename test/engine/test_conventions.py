@@ -15,7 +15,8 @@ from scipy.signal import resample_poly
 import versa
 from versa.bin import compare
 from versa.conventions import toolkit_options
-from versa.engine.recipe import load_recipe, plan_steps
+from versa.engine.recipe import load_recipe
+from versa.engine.steps import plan_steps
 from versa.registry.parameters import read_parameters
 from versa.scorer_shared import all_metrics, load_score_modules, use_score_modules
 

@@ -11,9 +11,9 @@ import toy_metrics
 from helpers import REPOSITORY, SAMPLE, TINY_WHISPER
 
 import versa
+from versa.engine.module import ScoreModule
 from versa.engine.plan import Settings, set_up
-from versa.engine.recipe import plan_steps
-from versa.engine.scoring import ScoreModule
+from versa.engine.steps import plan_steps
 from versa.engine.workers.sizing import worker_bytes
 from versa.models.base import unload_networks
 from versa.models.pitch.world import World

@@ -16,7 +16,8 @@ from stand_ins.wavlm_ecapa import save_checkpoint
 
 import versa
 from versa.bin import aggregate_results, scorer
-from versa.engine.recipe import bundled_recipes, load_recipe, plan_steps
+from versa.engine.recipe import bundled_recipes, load_recipe
+from versa.engine.steps import plan_steps
 from versa.scorer_shared import all_metrics
 
 pytestmark = pytest.mark.usefixtures("toys")

@@ -6,7 +6,8 @@ import pytest
 from helpers import read_rows, read_summary
 
 import versa
-from versa.engine.recipe import bundled_recipes, load_recipe, plan_steps
+from versa.engine.recipe import bundled_recipes, load_recipe
+from versa.engine.steps import plan_steps
 from versa.scorer_shared import all_metrics
 
 REFUSALS = {

@@ -63,6 +63,7 @@ def _assess(arguments: argparse.Namespace) -> int:
     from versa.benchmarks.emphassess import reader, writer
     from versa.engine.plan import make_plan
     from versa.engine.run import run
+    from versa.engine.steps import plan_recipe
     from versa.report.terminal import progress_bar
     from versa.results.format import Row
     from versa.results.paths import summary_path
@@ -93,8 +94,7 @@ def _assess(arguments: argparse.Namespace) -> int:
     manifest = reader.manifest_of(given, source.parent)
     resume = unfinished and written_keys(scores_file) <= {record["key"] for record in manifest}
     plan = make_plan(
-        all_metrics(),
-        {"metrics": [metric], "conventions": "default"},
+        plan_recipe(all_metrics(), {"metrics": [metric], "conventions": "default"}),
         {"manifest": manifest},
         common.engine_settings(arguments, resume=resume),
         scores_file,

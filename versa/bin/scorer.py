@@ -3,12 +3,9 @@
 import argparse
 import glob
 import os
-import re
 import sys
-import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,7 +20,6 @@ from versa.bin.compare import (
 from versa.bin.input_flags import add_input_flags, input_options
 from versa.errors import Refusal
 from versa.io.files import user_path
-from versa.results.paths import check_outputs, result_paths
 
 if TYPE_CHECKING:
     from versa.engine.plan import Plan
@@ -31,6 +27,7 @@ if TYPE_CHECKING:
 DEFAULT_RESULTS_FOLDER = Path("versa_results")
 
 _SHARED_INPUTS = ("gt", "text", "manifest", "mixture", "utt2lang")
+_SETTINGS = ("rank", "resume", "scoring_mode", "batch_size", "timeout", "row_format", "cluster")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -148,48 +145,85 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _score(arguments: argparse.Namespace) -> int:
+    from versa.analysis.compare.comparison import system_names
+    from versa.engine.plan import make_plan
+    from versa.engine.steps import plan_recipe
+    from versa.engine.systems import plan_systems
     from versa.report.terminal import printable
+    from versa.scorer_shared import all_metrics
 
     if arguments.resume and arguments.output_file is None:
         raise Refusal("--resume needs the --output_file of the run to resume")
     output_file = user_path(arguments.output_file or _new_output_file(arguments.score_config))
+    systems, inputs = _systems(arguments)
+    if arguments.all_pairs and len(systems) < 2:
+        raise Refusal("--all_pairs is for a comparison: give --pred more than once")
+    settings = common.engine_settings(arguments, **{n: getattr(arguments, n) for n in _SETTINGS})
+    planned = plan_recipe(
+        all_metrics(),
+        arguments.score_config,
+        language=arguments.language,
+        conventions=arguments.conventions,
+        only=[key for listed in arguments.only for key in listed.split(",") if key],
+        changes=arguments.set,
+    )
+    further = {name: getattr(arguments, name) for name in ("no_match", "subset", "shard")}
+    further |= {"options": input_options(arguments), "other_outputs": [arguments.html]}
+    if len(systems) < 2:
+        plan = make_plan(planned, inputs[0], settings, output_file, **further)
+        _require_groups(plan, arguments)
+        status = _run(plan, "Scoring", output_file, arguments)
+        if arguments.by:
+            return max(status, _compare(arguments, [(None, output_file)]))
+        common.write_html_page(arguments, output_file, arguments.cluster)
+        return status
+
+    named = dict(zip(system_names(systems), inputs, strict=True))
+    statuses = []
+    with plan_systems(planned, named, settings, output_file, **further) as plans:
+        for plan in plans.values():
+            _require_groups(plan, arguments)
+        for number, (name, plan) in enumerate(plans.items(), start=1):
+            print(printable(f"System {number} of {len(plans)}: {name}"), flush=True)
+            statuses.append(_run(plan, f"Scoring system {number}", output_file, arguments))
+    written = [(name, plan.output_file) for name, plan in plans.items() if plan.output_file]
+    return max(*statuses, _compare(arguments, written))
+
+
+def _systems(
+    arguments: argparse.Namespace,
+) -> tuple[list[tuple[str | None, Path]], list[dict[str, object]]]:
+    """Each system's name and path, and each system's inputs."""
     repeated = {
         name: list(map(named_path, getattr(arguments, name) or ())) for name in ("pred", "hyp")
     }
     systems = repeated["pred"] or repeated["hyp"]
     if len(repeated["hyp"]) not in (0, len(systems)):
         raise Refusal("give one --hyp for each --pred, in the same order")
-    own_inputs = [
-        {name: str(paths[at][1]) for name, paths in repeated.items() if paths}
-        for at in range(max(1, len(systems)))
-    ]
-    if len(systems) < 2:
-        if arguments.all_pairs:
-            raise Refusal("--all_pairs is for a comparison: give --pred more than once")
-        status = _run(
-            _plan(arguments, own_inputs[0], output_file), "Scoring", output_file, arguments
-        )
-        if arguments.by:
-            return max(status, _compare(arguments, [(None, output_file)]))
-        common.write_html_page(arguments, output_file, arguments.cluster)
-        return status
-
-    outputs = _output_files(systems, output_file)
-    # Each plan guards only its own system's inputs.
-    check_outputs(
-        [file for output in outputs.values() for file in result_paths(output)],
-        [path for own in own_inputs for path in own.values()],
-    )
-    with _cache_for_all(arguments) as shared:
-        plans = {
-            name: _plan(shared, own, outputs[name])
-            for name, own in zip(outputs, own_inputs, strict=True)
+    shared = {name: getattr(arguments, name) for name in _SHARED_INPUTS}
+    manifests = shared.pop("manifest") or []
+    inputs = []
+    for at in range(max(1, len(systems))):
+        given = shared | {name: str(paths[at][1]) for name, paths in repeated.items() if paths}
+        # Paths, so that a misspelt --text is never taken for one clip's transcript.
+        own: dict[str, object] = {
+            name: None if value == "None" else Path(value) for name, value in given.items() if value
         }
-        statuses = []
-        for number, (name, plan) in enumerate(plans.items(), start=1):
-            print(printable(f"System {number} of {len(plans)}: {name}"), flush=True)
-            statuses.append(_run(plan, f"Scoring system {number}", output_file, arguments))
-    return max(*statuses, _compare(arguments, list(outputs.items())))
+        if len(manifests) == 1:
+            own["manifest"] = None if manifests == ["None"] else manifests[0]
+        elif manifests:
+            own["manifest"] = manifests
+        inputs.append(own)
+    return systems, inputs
+
+
+def _require_groups(plan: "Plan", arguments: argparse.Namespace) -> None:
+    from versa.analysis.compare.groups import fields_in, name_of
+    from versa.engine.run import require_field
+    from versa.results.units import chosen_field
+
+    for field in (chosen_field(arguments.cluster), *map(name_of, fields_in(arguments.by))):
+        require_field(plan, field)
 
 
 def _compare(arguments: argparse.Namespace, named: Sequence[tuple[str | None, Path]]) -> int:
@@ -197,77 +231,6 @@ def _compare(arguments: argparse.Namespace, named: Sequence[tuple[str | None, Pa
     return compare_and_report(
         named, page, arguments.cluster, arguments.by, all_pairs=arguments.all_pairs
     )
-
-
-def _output_files(systems: Sequence[tuple[str | None, Path]], output_file: Path) -> dict[str, Path]:
-    """By system: `out.jsonl` becomes `out.NAME.jsonl`."""
-    from versa.analysis.compare.comparison import system_names
-
-    outputs: dict[str, Path] = {}
-    for name in system_names(systems):
-        plain = re.sub(r"[^\w.+=-]+", "_", name)
-        path = output_file.parent / f"{output_file.stem}.{plain}{output_file.suffix}"
-        if str(path).casefold() in (str(other).casefold() for other in outputs.values()):
-            raise Refusal(f"two systems would be written to {path}; rename {name!r}")
-        outputs[name] = path
-    return outputs
-
-
-@contextmanager
-def _cache_for_all(arguments: argparse.Namespace) -> Iterator[argparse.Namespace]:
-    """Under --no_cache, systems share the references' analyses in a folder that then goes."""
-    if not arguments.no_cache or arguments.ray not in (None, "local"):
-        yield arguments
-        return
-    with tempfile.TemporaryDirectory(prefix="versa-") as folder:
-        yield argparse.Namespace(**vars(arguments) | {"no_cache": False, "cache_folder": folder})
-
-
-def _plan(arguments: argparse.Namespace, own: dict[str, str], output_file: Path) -> "Plan":
-    from versa.analysis.compare.groups import fields_in, name_of
-    from versa.engine.plan import make_plan
-    from versa.engine.run import require_field
-    from versa.results.units import chosen_field
-    from versa.scorer_shared import all_metrics
-
-    given = {name: getattr(arguments, name) for name in _SHARED_INPUTS} | own
-    manifests = given.pop("manifest") or []
-    # Paths, so that a misspelt --text is never taken for one clip's transcript.
-    inputs: dict[str, object] = {
-        name: None if value == "None" else Path(value) for name, value in given.items() if value
-    }
-    if manifests:
-        inputs["manifest"] = (
-            manifests if manifests[1:] else None if "None" in manifests else manifests[0]
-        )
-    plan = make_plan(
-        all_metrics(),
-        arguments.score_config,
-        inputs,
-        common.engine_settings(
-            arguments,
-            rank=arguments.rank,
-            resume=arguments.resume,
-            scoring_mode=arguments.scoring_mode,
-            batch_size=arguments.batch_size,
-            timeout=arguments.timeout,
-            row_format=arguments.row_format,
-            cluster=arguments.cluster,
-        ),
-        output_file,
-        language=arguments.language,
-        options=input_options(arguments),
-        conventions=arguments.conventions,
-        no_match=arguments.no_match,
-        subset=arguments.subset,
-        shard=arguments.shard,
-        only=[key for listed in arguments.only for key in listed.split(",") if key],
-        changes=arguments.set,
-        other_outputs=[arguments.html],
-    )
-    for field in (chosen_field(arguments.cluster), *map(name_of, fields_in(arguments.by))):
-        require_field(plan, field)
-    return plan
 
 
 def _run(plan: "Plan", label: str, output_flag: Path, arguments: argparse.Namespace) -> int:

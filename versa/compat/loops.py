@@ -10,10 +10,11 @@ from typing import Any, TextIO, cast
 from versa.compat.rows import infer_tallies, numbers_of
 from versa.conventions import chosen_conventions
 from versa.engine.chunk import Task, decode, score_chunk
+from versa.engine.module import ScoreModule
 from versa.engine.plan import Plan, Settings, set_up
-from versa.engine.recipe import plan_steps
 from versa.engine.run import corpus_keys, run
-from versa.engine.scoring import ScoreModule, score_item
+from versa.engine.scoring import score_item
+from versa.engine.steps import plan_steps
 from versa.inputs.gather import gather_items
 from versa.inputs.items import Item
 from versa.inputs.options import InputOptions

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from versa.engine.decoded import Audio, DecodedItem, read_or_error, side_of
-from versa.engine.scoring import ScoreModule, score_item
+from versa.engine.module import ScoreModule
+from versa.engine.scoring import prefetch, score_item
 from versa.errors import CannotScore
 from versa.inputs.items import Item
 from versa.io.audio import reusing_digests
@@ -81,7 +82,7 @@ def score_chunk(
         for name in (name for name, size in sizes.items() if size > 1):
             announce(Activity(None, name, sum(decoded.audio_s for decoded in group)))
             with reusing_digests(one.mean for each in group for one in each.waveforms()):
-                modules[name].prefetch(group, sizes[name])
+                prefetch(modules[name], group, sizes[name])
         for decoded in group:
             decoded.announce = partial(_announce_step, announce, decoded.item.key, decoded.audio_s)
             yield _row(steps, modules, decoded)

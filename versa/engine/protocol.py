@@ -8,8 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel, NonNegativeInt
 
-from versa.engine.recipe import Recipe, bundled_recipes, load_recipe, plan_steps
-from versa.engine.scoring import ScoreModule
+from versa.engine.module import ScoreModule
+from versa.engine.recipe import Recipe, bundled_recipes, load_recipe
+from versa.engine.steps import plan_steps
 from versa.errors import Refusal
 from versa.inputs.items import Item, ItemSet
 from versa.io.lists import is_audio_name
@@ -68,14 +69,6 @@ def protocol_of(
                 departures=min(found, key=len),
             )
     return Protocol(name=name, figures=figures)
-
-
-def check_ranking(recipe: Recipe, steps: Sequence[Step]) -> None:
-    directed = [out.key for step in steps for out in step.outputs if out.reduction and out.better]
-    for key in (key for keys in recipe.ranking.values() for key in keys):
-        # A copy of a protocol's recipe may leave entries out; its ranking then says so.
-        if key not in directed and recipe.protocol is None:
-            raise Refusal(f"the ranking names {key!r}; it can rank by {', '.join(directed)}")
 
 
 def _section(recipe: Recipe) -> _Section:

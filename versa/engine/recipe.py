@@ -1,13 +1,12 @@
-"""Finding and reading a recipe, and checking that its steps can run together."""
+"""Finding and reading a recipe."""
 
 import filecmp
 import glob
 import logging
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +17,9 @@ from versa.errors import Refusal, did_you_mean
 from versa.inputs.gather import INPUT_NAMES
 from versa.io.files import read_text, user_path
 from versa.registry.entry import Metric
-from versa.registry.functions import entry_for, imported_entry, make_importable
-from versa.registry.parameters import checked_option, read_parameters
-from versa.registry.step import Step, checked_language, entry_prefix
-from versa.registry.table import Registry
-from versa.results.format import ROW_PARTS
+from versa.registry.functions import make_importable
+from versa.registry.parameters import checked_option
+from versa.registry.step import checked_language
 
 _MAX_BYTES, _MAX_DEPTH, _MAX_VALUES = 10**6, 32, 100_000
 _SECTIONS = ("metrics", "inputs", "language", "conventions", "protocol", "ranking")
@@ -63,7 +60,9 @@ def load_recipe(score_config: Any) -> Recipe:
         path = _find(Path(score_config))
         recipe = _recipe(read_yaml(path, RECIPE_SHAPE), path)
     else:
-        recipe = _recipe([score_config] if _is_own(score_config) else score_config, None)
+        recipe = _recipe(
+            [score_config] if is_function_or_metric(score_config) else score_config, None
+        )
     for entry in recipe.metrics if isinstance(recipe.metrics, (list, tuple)) else ():
         name = entry.get("name") if isinstance(entry, Mapping) else entry
         if isinstance(name, str) and ":" in name:
@@ -71,7 +70,7 @@ def load_recipe(score_config: Any) -> Recipe:
     return recipe
 
 
-def _is_own(given: Any) -> bool:
+def is_function_or_metric(given: Any) -> bool:
     return callable(given) or isinstance(given, Metric)
 
 
@@ -79,7 +78,7 @@ def read_yaml(path: Path, shape: str) -> Any:
     """A user's YAML file as plain data. `shape` says what is expected, should it not parse."""
     text = read_text(path, _MAX_BYTES)
     try:
-        return yaml.load(text, _RecipeLoader)
+        return yaml.load(text, RecipeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise Refusal(f"{path}, line {line}: {error.problem}. {shape}") from error
@@ -152,7 +151,7 @@ def _refuse_unknown(mapping: Mapping[Any, Any], known: tuple[str, ...], what: st
             raise Refusal(f"the recipe has an unknown {what} {name!r}.{hint} {RECIPE_SHAPE}")
 
 
-class _RecipeLoader(yaml.SafeLoader):
+class RecipeLoader(yaml.SafeLoader):
     """Refuses a repeated key: one forgotten dash would otherwise drop a metric in silence."""
 
     def construct_document(self, node: yaml.Node) -> Any:
@@ -187,7 +186,7 @@ def _children(node: yaml.Node) -> list[yaml.Node]:
 
 
 # YAML 1.1 reads 1e-3 as text.
-_RecipeLoader.add_implicit_resolver(
+RecipeLoader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
 )
 
@@ -197,104 +196,3 @@ RECIPE_SHAPE = """A recipe is a list of metrics:
   - {name: fwhisper_wer, model_tag: openai/whisper-base}
 or a mapping with that list under `metrics`, and optionally `inputs`, `language`, `conventions` and
 `ranking`."""
-
-
-class EmptyRecipe(Refusal, AssertionError):
-    """Also an AssertionError, which is what the public toolkit's callers catch."""
-
-
-def plan_steps(
-    entries: Any,
-    registry: Registry,
-    language: str | None = None,
-    changes: Sequence[str] = (),
-    conventions: Conventions = "default",
-) -> list[Step]:
-    """Check every entry, and that no two write different things under one key.
-
-    Args:
-        changes: Options to replace, each as `ENTRY.OPTION=VALUE`.
-    """
-    if not entries:
-        raise EmptyRecipe(f"the recipe names no metric. {RECIPE_SHAPE}")
-    if not isinstance(entries, (list, tuple)):
-        raise Refusal(f"the recipe's metrics are not a list. {RECIPE_SHAPE}")
-    chosen = [_split(number, entry, registry) for number, entry in enumerate(entries, start=1)]
-    for change in changes:
-        _change(chosen, change)
-    by_name = {metric.name: given for metric, given in chosen}
-    separation = any("pred_sources" in read_parameters(metric, False) for metric, _ in chosen)
-    steps = []
-    for metric, given in chosen:
-        defaults = metric.defaults_from(given, by_name) if metric.defaults_from else {}
-        steps.append(Step(metric, {**defaults, **given}, language, separation, conventions))
-    check_keys(steps)
-    return steps
-
-
-def check_keys(steps: Sequence[Step]) -> None:
-    for step in steps:
-        if reserved := [output.key for output in step.outputs if output.key in ROW_PARTS]:
-            raise Refusal(f"{step.name} writes `{reserved[0]}`, which every row uses itself")
-    for first, second in combinations(steps, 2):
-        _refuse_clash(first, second)
-
-
-def only_steps(steps: Sequence[Step], keys: Collection[str]) -> list[Step]:
-    """Those that write these keys or have these names, and those whose values they take."""
-    written = {step: {step.name, *(output.key for output in step.outputs)} for step in steps}
-    for key in keys:
-        if not any(key in own for own in written.values()):
-            scores = [out.key for step in steps for out in step.outputs if out.reduction]
-            raise Refusal(
-                f"--only: the recipe does not write {key!r}.{did_you_mean(key, scores)} "
-                f"It writes {', '.join(scores)}."
-            )
-    # Of two entries that write one key, such as `ref_text`, the first is enough.
-    chosen = {next(step for step in steps if key in written[step]) for key in keys}
-    for _ in steps:
-        chosen |= {other for step in chosen for other in steps if step.reads(other)}
-    return [step for step in steps if step in chosen]
-
-
-def _change(chosen: Sequence[tuple[Metric, dict]], change: str) -> None:
-    if not (found := re.fullmatch(r"([^=]+)\.(\w+)=(.+)", change, re.DOTALL)):
-        raise Refusal(f"--set: expected such as whisper_wer.model_tag=base, not {change!r}")
-    name, option, written = found.groups()
-    entries = {entry_prefix(metric, given) + metric.name: given for metric, given in chosen}
-    if name not in entries:
-        raise Refusal(f"--set: the recipe has no entry {name!r}. It has {', '.join(entries)}.")
-    try:
-        entries[name][option] = yaml.load(written, _RecipeLoader)
-    except yaml.YAMLError as error:
-        raise Refusal(f"--set: {written!r} is not a value as a recipe would give it") from error
-
-
-def _split(number: int, entry: Any, registry: Registry) -> tuple[Metric, dict]:
-    options = entry if isinstance(entry, Mapping) else {"name": entry}
-    if not (isinstance(name := options.get("name"), str) or _is_own(name)):
-        raise Refusal(f"entry {number} of the recipe has no `name`: {entry!r}. {RECIPE_SHAPE}")
-    given = {key: value for key, value in options.items() if key != "name"}
-    if not isinstance(name, str):
-        return entry_for(name), given
-    return imported_entry(name) if ":" in name else registry.find(name), given
-
-
-def _refuse_clash(first: Step, second: Step) -> None:
-    advice = "Give one of them a `prefix`, such as `prefix: other`."
-    if first.name == second.name:
-        raise Refusal(f"the recipe lists {first.name} twice. {advice}")
-    written = {output.key: output.same_if for output in first.outputs}
-    for output in second.outputs:
-        if output.key not in written:
-            continue
-        clash = f"{first.name} and {second.name} both write `{output.key}`"
-        if output.same_if is None or written[output.key] is None:
-            raise Refusal(f"{clash}. {advice}")
-        if len({step.inputs["gt_x"] for step in (first, second) if step.takes_pair}) > 1:
-            raise Refusal(f"{clash}, but differ in `against`. {advice}")
-        settings = [step.options | step.field_defaults for step in (first, second)]
-        for name in output.same_if:
-            shared = all(name in s.parameters | s.setup_parameters for s in (first, second))
-            if shared and settings[0].get(name) != settings[1].get(name):
-                raise Refusal(f"{clash}, but differ in `{name}`. {advice}")

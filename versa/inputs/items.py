@@ -17,7 +17,6 @@ class Item(NamedTuple):
     Attributes:
         known: By step, outcomes that need no scoring, such as why a step has no input.
         notes: By step, remarks for the row where the step makes none.
-        tried: By step, the outcomes of the trial that showed which keys the step writes.
         absent: It is in the test set, but not among the outputs.
         transient: Its row will not be stored or looked up, so its audio needs no digest.
     """
@@ -29,7 +28,6 @@ class Item(NamedTuple):
     fields: Mapping[str, Any] = {}
     known: Mapping[str, Outcome] = {}
     notes: Mapping[str, str] = {}
-    tried: Mapping[str, Outcome] = {}
     absent: bool = False
     transient: bool = False
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from versa.compat.names import is_absent
 from versa.engine.plan import Settings, make_plan
 from versa.engine.run import run
+from versa.engine.steps import plan_recipe
 from versa.errors import Refusal, did_you_mean, reason_for
 from versa.inventory.needs import recipe_steps, source_needs, step_needs
 from versa.io.files import user_path
@@ -174,7 +175,8 @@ def _score(answer: Answer) -> tuple[Mapping[str, Any], set[Weights]]:
     }
     inputs = {"manifest": [{"key": "check", **item}]}
     settings = Settings(no_cache=True, num_workers=0)
-    plan = make_plan(all_metrics(), [answer.entry], inputs, settings, conventions="default")
+    planned = plan_recipe(all_metrics(), [answer.entry], conventions="default")
+    plan = make_plan(planned, inputs, settings)
     rows: list[Mapping[str, Any]] = []
     run(plan, rows.append)
     if errors := rows[0].get("errors"):

@@ -8,9 +8,10 @@ from itertools import product
 from typing import Any
 
 from versa.compat.names import is_absent
+from versa.engine.module import ScoreModule
 from versa.engine.plan import Settings
-from versa.engine.recipe import Recipe, load_recipe, plan_steps
-from versa.engine.scoring import ScoreModule
+from versa.engine.recipe import Recipe, load_recipe
+from versa.engine.steps import plan_steps
 from versa.errors import ModelUnavailable, Refusal, did_you_mean, reason_for
 from versa.io.files import user_path
 from versa.models.base import Model

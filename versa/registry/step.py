@@ -143,7 +143,7 @@ class Step:
         """Whether a worker would get a copy of its function, and of all that the function uses."""
         return callable(self.metric.inference) or callable(self.metric.setup)
 
-    def for_bystanders(self) -> "Step":
+    def without_functions(self) -> "Step":
         """For a worker that only passes its results on, and needs none of a user's objects."""
         if not self.has_live_function:
             return self

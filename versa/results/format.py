@@ -25,6 +25,8 @@ ROW_PARTS = ("key", "input", "errors", "error_codes", "notes")
 DURATION = "pred_duration_s"
 # Under `input`, and true if the item is in the test set but not among the outputs.
 ABSENT = "output_absent"
+# Under `input`: by function that declares no outputs, the keys that it returned for this item.
+RETURNED = "returned_keys"
 
 Signature = Mapping[str, Any]
 
@@ -67,8 +69,10 @@ class Row(dict[str, Any]):
         inputs: Mapping[str, Any] | None = None,
     ) -> "Row":
         row = cls() if key is None else cls(key=key)
-        errors, codes, result_ids, notes = {}, {}, {}, dict(notes)
+        errors, codes, result_ids, returned, notes = {}, {}, {}, {}, dict(notes)
         for step, outcome in outcomes:
+            if not step.metric.outputs:
+                returned[step.name] = list(outcome.values)
             for output in step.own_outputs or step.metric.outputs_for(outcome.values):
                 name, value = step.prefix + output.key, outcome.values.get(output.key)
                 # Of two steps that write one key, the one that pools it has the last word.
@@ -84,6 +88,8 @@ class Row(dict[str, Any]):
             if outcome.note:
                 notes[step.name] = outcome.note
         described = None if inputs is None else {**inputs, "result_ids": result_ids}
+        if described and returned:
+            described[RETURNED] = returned
         parts = {"input": described, "errors": errors, "error_codes": codes, "notes": notes}
         row.update({name: part for name, part in parts.items() if part})
         return row
@@ -99,7 +105,7 @@ class Row(dict[str, Any]):
     @property
     def record(self) -> dict[str, Any]:
         """The item as a manifest gives it: its `input`, less what the engine adds."""
-        added = {ABSENT, "result_ids", *measured_keys(self.inputs)}
+        added = {ABSENT, RETURNED, "result_ids", *measured_keys(self.inputs)}
         return {name: value for name, value in self.inputs.items() if name not in added}
 
     @property
@@ -131,6 +137,10 @@ class Row(dict[str, Any]):
     def outcome(self, step: Step) -> Outcome | None:
         """A step's outcome; None if the row lacks any of its keys."""
         outputs = [output for output in step.own_outputs if output.in_rows]
+        if not step.metric.outputs:
+            if (keys := self.inputs.get(RETURNED, {}).get(step.name)) is None:
+                return None
+            outputs = list(map(Output, keys))
         if not self or any(step.prefix + o.key not in self and not o.optional for o in outputs):
             return None
         values = {output.key: self.get(step.prefix + output.key) for output in outputs}
@@ -316,6 +326,11 @@ class Tally:
             else:
                 self._not_applicable += 1
         return self
+
+    def add_rows_without_value(self, count: int, failed: Counter[str]) -> None:
+        """Count the rows that came before this output's key first appeared."""
+        self._failed += failed
+        self._not_applicable += count - failed.total()
 
     def row_keys(self) -> list[str]:
         return [] if isinstance(self.reduction, WholeSet) else self.reduction.row_keys()

@@ -59,7 +59,7 @@ class _LoaderScorer(Scorer):
 
     def _add(self, items: Sequence[Item], rows: Sequence[Row], has_keys: bool) -> None:
         super()._add(items, rows, has_keys)
-        outputs = (output for step in self._last_plan.steps for output in step.outputs)
+        outputs = (output for step in self._returned.steps for output in step.outputs)
         for output in (each for each in outputs if each.better and self.count):
             kept = self.worst.setdefault(output.key, [])
             for item, row in zip(items, rows, strict=True):
@@ -87,7 +87,7 @@ class VersaCallback(Callback):
     """
 
     def __init__(self, score_config: Any, worst: int = 3, **settings: Any) -> None:
-        self._blank = _LoaderScorer(score_config, worst, **settings)
+        self._template = _LoaderScorer(score_config, worst, **settings)
         self._scorers: dict[int, _LoaderScorer] = {}
         self._scored_loaders: set[int] = set()
 
@@ -129,7 +129,7 @@ class VersaCallback(Callback):
 
     def _scorer(self, loader: int) -> _LoaderScorer:
         if loader not in self._scorers:
-            self._scorers[loader] = copy(self._blank)
+            self._scorers[loader] = copy(self._template)
             self._scorers[loader].reset()
         return self._scorers[loader]
 

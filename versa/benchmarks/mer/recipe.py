@@ -8,6 +8,7 @@ from typing import Any
 from versa.benchmarks.mer.annotation import PeakFrame
 from versa.benchmarks.mer.discovery import Discovery, Sample
 from versa.engine.plan import Plan, Settings, make_plan
+from versa.engine.steps import plan_recipe
 from versa.errors import CannotScore, Refusal, did_you_mean
 from versa.inputs.items import Item, ItemSet
 from versa.inputs.keyed import audio_source
@@ -67,8 +68,7 @@ def prepare(
                 f"--weights takes only {', '.join(known)}, not {name!r}.{did_you_mean(name, known)}"
             )
     return make_plan(
-        all_metrics(),
-        _recipe(options),
+        plan_recipe(all_metrics(), _recipe(options)),
         ItemSet([item_for(sample, options) for sample in found.samples], list(found.skipped)),
         replace(settings, tolerate_unavailable=True),
         result_file,

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from versa.engine.recipe import plan_steps, read_yaml
+from versa.engine.recipe import read_yaml
+from versa.engine.steps import plan_steps
 from versa.errors import Refusal, did_you_mean
 from versa.io.files import user_path
 from versa.models.classifiers.audio_tagger import CNN14_FILE, DEFAULT_TAGGER

@@ -8,9 +8,9 @@ from versa.benchmarks.speech_edit.model_set import ModelSet
 from versa.benchmarks.speech_edit.prompts import Prompts
 from versa.benchmarks.speech_edit.recipe import Measurement, measurements_for
 from versa.benchmarks.speech_edit.samples import Case, Sample
+from versa.engine.module import ScoreModule
 from versa.engine.plan import Settings, set_up
-from versa.engine.recipe import plan_steps
-from versa.engine.scoring import ScoreModule
+from versa.engine.steps import plan_steps
 from versa.errors import Refusal
 from versa.io.cache import use_cache
 from versa.scorer_shared import all_metrics

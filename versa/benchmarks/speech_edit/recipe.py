@@ -11,6 +11,7 @@ from versa.benchmarks.speech_edit.prompts import JUDGED, Prompts, expectation
 from versa.benchmarks.speech_edit.samples import Case, Edit
 from versa.engine.plan import Settings, make_plan
 from versa.engine.run import run
+from versa.engine.steps import plan_recipe
 from versa.errors import CannotScore
 from versa.inputs.items import Item, ItemSet
 from versa.io.audio import Waveform
@@ -169,7 +170,8 @@ def measure(
     items = [_item(str(at), m, prefixes[m.recipe_key]) for at, m in enumerate(measurements)]
     # One model at a time, since the official set's do not fit a small machine together.
     settings = replace(settings, scoring_mode="metric")
-    plan = make_plan(all_metrics(), recipe, ItemSet(items), settings, conventions="default")
+    planned = plan_recipe(all_metrics(), recipe, conventions="default")
+    plan = make_plan(planned, ItemSet(items), settings)
     steps = {step.prefix: step for step in plan.steps}
     rows: list[Row] = []
     run(plan, rows.append, on_progress)

@@ -15,7 +15,7 @@ from types import SimpleNamespace
 from typing import Any, BinaryIO
 
 from versa.engine.chunk import score_chunk
-from versa.engine.workers.process import Job
+from versa.engine.workers.process import WorkerSetup
 from versa.errors import RunAborted, reason_for
 from versa.io.cache import use_cache
 
@@ -37,7 +37,7 @@ def main() -> None:
     inbox: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     try:
-        job: Job = pickle.loads(inbox.get())
+        job: WorkerSetup = pickle.loads(inbox.get())
         logging.getLogger("versa").setLevel(job.log_level)
         # Log records go to the parent, whose handlers the user chose.
         to_parent: Any = SimpleNamespace(put_nowait=reply)

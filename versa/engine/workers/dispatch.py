@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from versa.engine.chunk import Task, carried_row, score_chunk
+from versa.engine.module import ScoreModule
 from versa.engine.plan import Plan, Settings
-from versa.engine.scoring import ScoreModule
 from versa.engine.workers.pool import Events, Pool
-from versa.engine.workers.process import Job, ProcessWorker
+from versa.engine.workers.process import ProcessWorker, WorkerSetup
 from versa.engine.workers.ray_actor import RayWorker, ray_cluster
 from versa.engine.workers.schedule import chunks_of
 from versa.engine.workers.sizing import available_cores, worker_bytes, worker_count
@@ -119,7 +119,7 @@ def _local_pool(
     if size > 1 and any(module.models for module in modules) and _shares_references(items):
         folder = stack.enter_context(TemporaryDirectory(prefix="versa-"))
         settings = replace(settings, shared_folder=Path(folder))
-    job = Job.of(plan, modules, settings)
+    job = WorkerSetup.of(plan, modules, settings)
 
     def start(slot: int, events: Events) -> ProcessWorker:
         own = replace(settings, rank=slot if settings.rank is None else settings.rank)
@@ -141,7 +141,7 @@ def _ray_pool(
         needed = f"{'a GPU' if uses_gpu else 'a core'} and {memory / 2**30:.1f} GiB"
         raise RunAborted(f"the Ray cluster has no room for a worker, which needs {needed}")
     size = min(size, settings.num_workers or size)
-    job = Job.of(plan, modules, replace(settings, rank=0))
+    job = WorkerSetup.of(plan, modules, replace(settings, rank=0))
     resources = {"num_cpus": 1, "num_gpus": int(uses_gpu), "memory": memory}
     return Pool(lambda slot, events: RayWorker(job, resources, events), size)
 

@@ -18,8 +18,8 @@ from dataclasses import dataclass
 import cloudpickle
 
 from versa.engine.chunk import Task
+from versa.engine.module import ScoreModule
 from versa.engine.plan import Plan, Settings, set_up
-from versa.engine.scoring import ScoreModule
 from versa.engine.workers.pool import Events, Signal, Worker
 from versa.errors import Refusal, RunAborted, reason_for
 from versa.registry.step import Step
@@ -43,7 +43,7 @@ logger = logging.getLogger("versa")
 
 
 @dataclass(frozen=True)
-class Job:
+class WorkerSetup:
     """A worker computes the steps that have `signatures`, and passes on the others' results."""
 
     steps: Sequence[Step]
@@ -53,10 +53,12 @@ class Job:
     uses_gpu: bool
 
     @classmethod
-    def of(cls, plan: Plan, modules: Sequence[ScoreModule], settings: Settings) -> "Job":
+    def of(cls, plan: Plan, modules: Sequence[ScoreModule], settings: Settings) -> "WorkerSetup":
         signatures = {module.step.name: module.signature for module in modules}
         level = logger.getEffectiveLevel()
-        steps = [step if step.name in signatures else step.for_bystanders() for step in plan.steps]
+        steps = [
+            step if step.name in signatures else step.without_functions() for step in plan.steps
+        ]
         for step in (module.step for module in modules if module.step.has_live_function):
             try:
                 cloudpickle.dumps(step)
@@ -81,7 +83,7 @@ class Job:
 
 
 class ProcessWorker(Worker):
-    def __init__(self, job: Job, threads: int, events: Events) -> None:
+    def __init__(self, job: WorkerSetup, threads: int, events: Events) -> None:
         super().__init__(ready=True)
         self._timeout_s = job.settings.timeout
         self._last_error: str | None = None
@@ -97,7 +99,7 @@ class ProcessWorker(Worker):
         threading.Thread(target=self._relay, args=(events,), daemon=True).start()
         self.send(job)
 
-    def send(self, message: Job | Sequence[Task], /) -> None:
+    def send(self, message: WorkerSetup | Sequence[Task], /) -> None:
         assert self._process.stdin is not None
         # If the process is dead, `_relay` says so.
         with suppress(OSError):

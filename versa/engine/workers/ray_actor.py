@@ -14,7 +14,7 @@ from typing import Any
 
 from versa.engine.chunk import Task
 from versa.engine.workers.pool import Events, Pool, Signal, Worker
-from versa.engine.workers.process import Job, ProcessWorker
+from versa.engine.workers.process import ProcessWorker, WorkerSetup
 from versa.errors import Refusal, RunAborted, reason_for
 from versa.results.format import Row
 
@@ -45,7 +45,7 @@ def ray_cluster(address: str) -> Iterator[dict[str, float]]:
 
 
 class RayWorker(Worker):
-    def __init__(self, job: Job, resources: dict[str, Any], events: Events) -> None:
+    def __init__(self, job: WorkerSetup, resources: dict[str, Any], events: Events) -> None:
         import ray
 
         # Not ready until it is placed: after a node is lost, there may be no room for it.
@@ -79,7 +79,7 @@ class RayWorker(Worker):
 
 
 class _Actor:
-    def __init__(self, job: Job, threads: int, working_directory: Path) -> None:
+    def __init__(self, job: WorkerSetup, threads: int, working_directory: Path) -> None:
         # Relative paths of audio, models and the cache must mean what they meant to the caller.
         os.chdir(working_directory)
         self._pool = Pool(lambda slot, events: ProcessWorker(job, threads, events), size=1)

@@ -7,8 +7,8 @@ from pathlib import Path
 import psutil
 import soundfile
 
+from versa.engine.module import ScoreModule
 from versa.engine.plan import Settings
-from versa.engine.scoring import ScoreModule
 from versa.errors import Refusal
 from versa.inputs.items import Item
 from versa.io.parquet import ParquetCell

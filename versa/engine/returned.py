@@ -1,0 +1,93 @@
+"""The keys of functions that declare no outputs. They are learnt from the rows as these arrive."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from versa.engine.steps import check_keys
+from versa.registry.step import Step
+from versa.results.format import ROW_PARTS, Row
+
+# By step and then by key, one value that the function returned.
+Examples = Mapping[str, Mapping[str, Any]]
+
+
+class ReturnedKeys:
+    """What a recipe's functions have returned so far.
+
+    Attributes:
+        steps: The recipe's steps, with every known key as an output. A function that has not yet
+            returned anything has one output, its name.
+    """
+
+    def __init__(self, steps: Sequence[Step]) -> None:
+        self._planned = steps
+        self.examples: dict[str, dict[str, Any]] = {
+            step.name: {} for step in steps if not step.metric.outputs
+        }
+        self.steps = [self._with_outputs(step) for step in steps]
+
+    def completed(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """The rows, with None for each known key that a function did not return.
+
+        Rows are held back until every function has returned something, so that a row on which a
+        function failed has the function's keys too.
+        """
+        held = []
+        for row in rows:
+            self._learn(row)
+            held.append(row)
+            if all(self.examples.values()):
+                yield from map(self._with_every_key, held)
+                held.clear()
+        yield from map(self._with_every_key, held)
+
+    def merge(self, examples: Examples) -> None:
+        """Add the keys that are new, and correct the type of those that were only ever None."""
+        changed = False
+        for name, values in examples.items():
+            known = self.examples[name]
+            for key, value in values.items():
+                if key not in known or _is_more_telling(value, known[key]):
+                    known[key], changed = value, True
+        if changed:
+            self.steps = [self._with_outputs(step) for step in self._planned]
+            check_keys(self.steps)
+
+    def _learn(self, row: Row) -> None:
+        for step in (step for step in self._planned if step.name in self.examples):
+            values = dict(outcome.values) if (outcome := row.outcome(step)) else {}
+            # The engine adds these lists itself, beside each number.
+            added = {f"{key}_{kind}" for key in values for kind in ("channels", "sources")}
+            own = {key: value for key, value in values.items() if key not in added}
+            self.merge({step.name: own})
+            for key, value in own.items():
+                if _is_number(self.examples[step.name][key]) and not _is_number(value):
+                    row[step.prefix + key] = None
+                    reason = f"{key} came out as {value!r:.60}, but is a number for other items"
+                    row.fail(step.name, reason, "invalid_result")
+
+    def _with_outputs(self, step: Step) -> Step:
+        if step.name not in self.examples:
+            return step
+        values = self.examples[step.name] or {step.metric.name: None}
+        return step.with_outputs(step.metric.outputs_for(values))
+
+    def _with_every_key(self, row: Row) -> Row:
+        if not self.examples:
+            return row
+        outputs = (output for step in self.steps for output in step.outputs)
+        keys = [output.key for output in outputs if output.in_rows and not output.optional]
+        scores = dict.fromkeys(keys) | row.scores
+        return Row({"key": row.key} | scores | {n: row[n] for n in ROW_PARTS if n in row})
+
+
+def _is_number(value: Any) -> bool:
+    """None counts, since it stands for a number that does not apply."""
+    return value is None or isinstance(value, (int, float))
+
+
+def _is_more_telling(value: Any, example: Any) -> bool:
+    """Any value says more than None, and a number shows that a key is not just true or false."""
+    if example is None:
+        return value is not None
+    return isinstance(example, bool) and type(value) in (int, float)
