@@ -117,7 +117,7 @@ def test_functions_follow_the_naming_contract(metric, plan):
     assert described == set(step.options)
     assert set(metric.unsigned) <= set(step.options)
     fields = {name for name, parameter in inference.items() if parameter.role == "field"}
-    assert {*(metric.fields or ()), *metric.targets, *metric.files} <= fields
+    assert {each.name for each in metric.declared_fields if not each.replaces_gt} <= fields
     assert all(
         libraries_of([model]) or model.remote for model in plan[0].modules[metric.name].models
     )
@@ -172,7 +172,7 @@ def test_called_alone_it_repeats_the_engines_result(metric, plan, records, resul
             clip = record[side].read()
             available |= {f"{side}_x": clip.samples, "fs": clip.rate}
             available[f"{side}_set"] = [each[side].read() for each in records]
-    available |= {name: record[name].read() for name in metric.audio_fields}
+    available |= {name: record[name].read() for name in metric.field_names("audio")}
     unload_networks()
     with use_cache(Cache()), trainers_settings():
         if step.setup:

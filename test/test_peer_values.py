@@ -11,7 +11,6 @@ from helpers import REPOSITORY, TINY_WHISPER, sample_speech
 
 import versa
 from tools.checks.peer_values import PEERS, VALUES_FILE, make_pairs
-from versa.registry.outputs import DNSMOS_PRO
 from versa.scorer_shared import METRICS
 
 STORED = json.loads(VALUES_FILE.read_text())
@@ -115,7 +114,13 @@ NAMED_TESTS |= WITH_A_FURTHER_EXTRA
 WITHOUT_OUTSIDE_VALUE = {
     "audio_judge": "Its score is a paid service's answer. The tests' server gives set answers.",
     **dict.fromkeys(
-        ("asvspoof", "nisqa", "nisqa_tts", "dnsmos_pro", *DNSMOS_PRO),
+        (
+            "asvspoof",
+            "nisqa",
+            "nisqa_tts",
+            "dnsmos_pro",
+            *("dnsmos_pro_bvcc", "dnsmos_pro_nisqa", "dnsmos_pro_vcc2018"),
+        ),
         "test_learned_values.py holds it to its makers' values, but needs their weights.",
     ),
 }

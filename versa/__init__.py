@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from versa.errors import CannotScore, ModelUnavailable, Refusal
 from versa.notes import note
-from versa.registry.entry import Metric, Output
+from versa.registry.entry import Field, Metric, Output
 from versa.stats.reductions import F1, Mean, Ratio, WholeSet
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ __version__ = "0.1.0"
 __all__ = [
     "F1",
     "CannotScore",
+    "Field",
     "Mean",
     "Metric",
     "ModelUnavailable",

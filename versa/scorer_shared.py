@@ -3,34 +3,15 @@
 Importing this module imports no metric. To add one, see CONTRIBUTING.md.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, TextIO
 
 from versa.compat.names import ABSENT
-from versa.registry.entry import Metric, Output, Texts
-from versa.registry.outputs import (
-    DELAY_FINDER,
-    DNSMOS_PRO,
-    FOUND_DELAY,
-    SET_OPTIONS,
-    TEXT_LIBRARIES,
-    WEIGHT_OPTIONS,
-    WHISPER_TRANSCRIPT,
-    chroma_distance,
-    decibels,
-    details,
-    dnsmos_pro_score,
-    emphasis_outputs,
-    error_rate,
-    error_rate_outputs,
-    follow_fwhisper_wer,
-    judges_numbers,
-    nisqa_has_dimensions,
-    opinion_score,
-    share_fwhisper_wer,
-)
+from versa.registry.entry import Field, Metric, Options, Output, Texts
+from versa.registry.outputs import decibels, details, error_rate, imported, opinion_score, share
 from versa.registry.table import Registry
-from versa.stats.reductions import Ratio, WholeSet
+from versa.stats.reductions import F1, Mean, Ratio, WholeSet
 from versa.utils_shared import find_files, load_audio, wav_normalize
 
 if TYPE_CHECKING:
@@ -56,82 +37,163 @@ __all__ = [
 
 ScoreModules = Mapping[str, "ScoreModule"]
 
+_TEXT_LIBRARIES = (
+    *("babel", "langcodes", "opencc", "rapidfuzz"),
+    *("regex", "unicode-rbnf", "whisper-normalizer"),
+)
+_DELAY_FINDER = "versa.models.alignment:DelayFinder"
+_SHARED_SETTINGS = "versa.models.asr.shared_settings"
+# Options that say where weights are. A signature identifies the weights themselves instead.
+_WEIGHT_OPTIONS = ("model_tag", "cache_dir")
+# The same for FAD and KID, whose baseline is identified by its content.
+_SET_OPTIONS = ("fad_embedding", "layer", "baseline", "baseline_audio", "cache_dir", "io", "model")
+
+# Kinds of entry. Each is a `Metric` with the defaults that its kind shares.
+_Pretrained = partial(Metric, unsigned=_WEIGHT_OPTIONS)
+_Transcribing = partial(_Pretrained, libraries=_TEXT_LIBRARIES)
+_Downloaded = partial(
+    Metric, unsigned=("model_path", "cache_dir"), proviso="downloads its weights on first use"
+)
+_Aligned = partial(Metric, models=(_DELAY_FINDER,), channels="all")
+
+_WHISPER_SETTINGS = ("model_tag", "beam_size", "text_cleaner", "language", "backend", "decoding")
+_WHISPER_TRANSCRIPT = Output("whisper_hyp_text", reduction=None, same_if=_WHISPER_SETTINGS)
+# Every metric that compares frames writes the delay, and all find the same one.
+_FOUND_DELAY = Output("delay_ms", reduction=None, same_if=())
+_ENGLISH_ASSUMED = "it takes text without accents for English; give --language"
+_DNSMOS_PRO = {
+    "dnsmos_pro_bvcc": "synthetic speech (BVCC)",
+    "dnsmos_pro_nisqa": "calls (the NISQA corpus)",
+    "dnsmos_pro_vcc2018": "converted voices (VCC2018)",
+}
+
+
+def _targets(*names: str) -> list[Field]:
+    return [Field(name, target=True) for name in names]
+
+
+def _uses(predictor: str) -> Callable[[Options], bool]:
+    return lambda options: predictor in options["predictor_types"]
+
+
+def _judges_numbers(options: Options) -> bool:
+    return options["scale"] is not None or options["answer_type"] == "number"
+
+
+def _dnsmos_pro_score(key: str, **further: Any) -> Output:
+    return opinion_score(key, f"DNSMOS Pro {key.rpartition('_')[2].upper()}", **further)
+
+
+def _error_rate_outputs(name: str) -> tuple[Output, ...]:
+    return (
+        *error_rate(f"{name}_wer", Texts("ref_text", f"{name}_hyp_text")),
+        *error_rate(f"{name}_cer", Texts("ref_text", f"{name}_hyp_text", by_character=True)),
+        *([_WHISPER_TRANSCRIPT] if name == "whisper" else details(f"{name}_hyp_text")),
+        Output("ref_text", reduction=None, same_if=("text_cleaner", "language")),
+        *details(f"{name}_normalizer"),
+    )
+
+
+def _emphasis_outputs() -> tuple[Output, ...]:
+    counts = ("emphasis_hits", "emphasis_false_alarms", "emphasis_misses")
+    hits, false_alarms, misses = counts
+    pooled: dict[tuple[str, str], F1 | Ratio] = {
+        ("emphasis_f1", "Emphasis F1"): F1(*counts),
+        ("emphasis_precision", "Emphasis precision"): Ratio((hits,), (hits, false_alarms)),
+        ("emphasis_recall", "Emphasis recall"): Ratio((hits,), (hits, misses)),
+    }
+    rate = partial(Output, better="higher", range=(0, 1), digits=2)
+    return (
+        *(rate(key, reduction=pooled[key, label], label=label) for key, label in pooled),
+        *(
+            rate(f"{key}_averaged", reduction=Mean(key), label=f"{label}, averaged")
+            for key, label in pooled
+        ),
+        rate("prominence_correlation", range=(-1, 1), label="Prominence correlation"),
+        *details("emphasis_word_scores", "emphasis_source_scores"),
+        *details(*counts, "emphasis_unlinked", "emphasis_said_nothing", "emphasis_hyp_text"),
+        *details("emphasis_words", "emphasis_detected", "emphasis_expected", "emphasis_aligner"),
+        *details("emphasis_source_words", "emphasis_gold", "emphasis_links"),
+    )
+
+
+def _chroma_distance(feature_type: str, distance: str) -> Output:
+    def is_chosen(options: Options) -> bool:
+        return feature_type in options["feature_types"] and distance in options["distance_metrics"]
+
+    key = f"chroma_{feature_type}_{distance}_dtw"
+    label = f"Chroma {feature_type.upper()}, {distance}"
+    return Output(key, "lower", (0, None), only_if=is_chosen, label=label, digits=3)
+
 
 METRICS: list[Metric] = [
-    Metric(
+    # --- Speech recognition ---
+    _Transcribing(
         name="fwhisper_wer",
         summary="Word and character error rates, with Whisper on faster-whisper",
         setup="versa.corpus_metrics.fwhisper_wer:fwhisper_wer_setup",
         inference="versa.corpus_metrics.fwhisper_wer:fwhisper_levenshtein_metric",
         batch="versa.models.asr.transcriber:transcription_batch",
-        outputs=error_rate_outputs("fwhisper"),
+        outputs=_error_rate_outputs("fwhisper"),
         aliases=("faster_whisper_wer", "fwhisper_asr_wer"),
         default_model="Systran/faster-whisper-large-v3",
-        unsigned=(*WEIGHT_OPTIONS, "batch_size"),
-        libraries=TEXT_LIBRARIES,
+        unsigned=(*_WEIGHT_OPTIONS, "batch_size"),
         models=("model.decoder",),
         version=2,
         citation="Radford et al. 2023, arXiv:2212.04356",
         checked="Against a peer: faster-whisper's own loop with whisper-base, and worked counts",
     ),
-    Metric(
+    _Transcribing(
         name="whisper_wer",
         summary="Word and character error rates, with Whisper on Transformers",
         setup="versa.corpus_metrics.whisper_wer:whisper_wer_setup",
         inference="versa.corpus_metrics.whisper_wer:whisper_levenshtein_metric",
         batch="versa.models.asr.transcriber:transcription_batch",
-        outputs=error_rate_outputs("whisper"),
+        outputs=_error_rate_outputs("whisper"),
         default_model="openai/whisper-large-v3",
-        unsigned=(*WEIGHT_OPTIONS, "calc_per"),
-        libraries=TEXT_LIBRARIES,
+        unsigned=(*_WEIGHT_OPTIONS, "calc_per"),
         models=("model.decoder",),
         version=2,
         aliases=("whisper_asr_wer", "whisper_wer_metric"),
         citation="Radford et al. 2023, arXiv:2212.04356",
         checked="Against a peer: Transformers' pipeline with whisper-tiny, and worked counts",
     ),
-    Metric(
+    _Transcribing(
         name="hubert_wer",
         summary="Word and character error rates, with any CTC recogniser",
         setup="versa.corpus_metrics.hubert_wer:hubert_wer_setup",
         inference="versa.corpus_metrics.hubert_wer:hubert_levenshtein_metric",
         batch="versa.models.asr.transcriber:transcription_batch",
-        outputs=error_rate_outputs("hubert"),
+        outputs=_error_rate_outputs("hubert"),
         default_model="facebook/hubert-large-ls960-ft",
-        unsigned=WEIGHT_OPTIONS,
-        libraries=TEXT_LIBRARIES,
         version=2,
         aliases=("hubert_asr_wer", "facebook_hubert_wer"),
         citation="Hsu et al. 2021, arXiv:2106.07447",
         checked="Against a peer: Transformers' pipeline with wav2vec2-base-960h",
     ),
-    Metric(
+    _Transcribing(
         name="owsm_wer",
         summary="Word and character error rates, with OWSM",
         setup="versa.corpus_metrics.owsm_wer:owsm_wer_setup",
         inference="versa.corpus_metrics.owsm_wer:owsm_levenshtein_metric",
-        outputs=error_rate_outputs("owsm"),
+        outputs=_error_rate_outputs("owsm"),
         extra="espnet",
         requires=("espnet2",),
         aliases=("owsm_asr_wer", "owsm_wer_metric"),
         default_model="espnet/owsm_v3.1_ebf",
-        unsigned=WEIGHT_OPTIONS,
-        libraries=TEXT_LIBRARIES,
         citation="Peng et al. 2024, arXiv:2401.16658",
         checked="Loader only, never run with trained weights; a random model against ESPnet",
     ),
-    Metric(
+    _Transcribing(
         name="espnet_wer",
         summary="Word and character error rates, with an ESPnet recogniser",
         setup="versa.corpus_metrics.espnet_wer:espnet_wer_setup",
         inference="versa.corpus_metrics.espnet_wer:espnet_levenshtein_metric",
-        outputs=error_rate_outputs("espnet"),
+        outputs=_error_rate_outputs("espnet"),
         extra="espnet",
         requires=("espnet2",),
         aliases=("espnet_asr_wer", "espnet_wer_metric"),
         proviso="needs model_tag",
-        unsigned=WEIGHT_OPTIONS,
-        libraries=TEXT_LIBRARIES,
         citation="Watanabe et al. 2018, arXiv:1804.00015",
         checked="Loader only, never run with trained weights; a random model against ESPnet",
     ),
@@ -140,55 +202,46 @@ METRICS: list[Metric] = [
         summary="Word and character error rates, with Paraformer, for Mandarin",
         setup="versa.corpus_metrics.paraformer_wer:paraformer_wer_setup",
         inference="versa.corpus_metrics.paraformer_wer:paraformer_levenshtein_metric",
-        outputs=error_rate_outputs("paraformer"),
+        outputs=_error_rate_outputs("paraformer"),
         extra="funasr",
         requires=("funasr",),
         proviso="needs its model's folder, from ModelScope",
         unsigned=("model_tag",),
-        libraries=TEXT_LIBRARIES,
+        libraries=_TEXT_LIBRARIES,
         citation="Gao et al. 2022, arXiv:2206.08317",
         checked="Loader only, never run with trained weights; a random model against FunASR",
-    ),
-    Metric(
-        name="urgent_cacc",
-        summary="Character accuracy with OWSM, as the URGENT challenge counts it",
-        setup="versa.corpus_metrics.urgent_cacc:urgent_cacc_setup",
-        inference="versa.corpus_metrics.urgent_cacc:urgent_cacc_metric",
-        outputs=(
-            Output(
-                "urgent_cacc",
-                "higher",
-                (None, 1),
-                Ratio(("urgent_cacc_net_correct",), ("urgent_cacc_characters",)),
-                label="CAcc",
-                unit="%",
-                digits=1,
-            ),
-            *details("urgent_cacc_net_correct", "urgent_cacc_characters"),
-            *details("urgent_cacc_ref_text", "urgent_cacc_hyp_text"),
-        ),
-        extra="espnet",
-        requires=("espnet2",),
-        default_model="espnet/owsm_v3.1_ebf",
-        unsigned=WEIGHT_OPTIONS,
-        libraries=("langcodes", "rapidfuzz", "whisper-normalizer"),
-        warn_without={"language": "URGENT gives each clip's language, which is now detected"},
-        citation="Saijo et al. 2025, arXiv:2505.23212",
-        checked="Counts against worked values. Loader only, never run with trained weights; a "
-        "random model against ESPnet",
     ),
     Metric(
         name="text_wer",
         summary="Word and character error rates of a text against its reference, with no audio",
         inference="versa.corpus_metrics.text_wer:text_wer_metric",
-        outputs=error_rate_outputs("text"),
-        libraries=TEXT_LIBRARIES,
+        outputs=_error_rate_outputs("text"),
+        libraries=_TEXT_LIBRARIES,
         cached=False,
-        warn_without={"language": "it takes text without accents for English; give --language"},
+        fields=("hyp", Field("language", warn_if_absent=_ENGLISH_ASSUMED)),
         citation="Morris et al. 2004, doi:10.21437/Interspeech.2004-668",
         checked="Against a peer: jiwer, and worked counts",
     ),
-    Metric(
+    _Pretrained(
+        name="transcript",
+        summary="What Whisper or Paraformer hears, as it writes it",
+        setup="versa.utterance_metrics.transcript:transcript_setup",
+        inference="versa.utterance_metrics.transcript:transcript_metric",
+        batch="versa.models.asr.transcriber:transcription_batch",
+        outputs=(
+            *details("transcript", "transcript_of_silence"),
+            Output(
+                "transcript_first_30s",
+                reduction=None,
+                only_if=lambda options: options["first_window"],
+            ),
+        ),
+        default_model="Systran/faster-whisper-large-v3",
+        citation="Radford et al. 2023, arXiv:2212.04356; Gao et al. 2022, arXiv:2206.08317",
+        checked="Whisper against a peer: Transformers' generate with whisper-tiny. Paraformer: "
+        "loader only, never run with trained weights",
+    ),
+    _Transcribing(
         name="tts_faults",
         summary="Whether speech loops, skips, is cut off, adds words, leaks its prompt or stalls",
         setup="versa.utterance_metrics.tts_faults:tts_faults_setup",
@@ -196,31 +249,25 @@ METRICS: list[Metric] = [
         batch="versa.models.asr.transcriber:transcription_batch",
         outputs=(
             *(
-                Output(
+                share(
                     f"tts_fault_{name}",
                     "lower",
-                    (0, 1),
+                    f"Faults: {name.replace('_', ' ')}",
                     pass_fail=True,
                     spans="tts_fault_spans",
-                    label=f"Faults: {name.replace('_', ' ')}",
-                    unit="%",
-                    digits=1,
                 )
                 for name in ("any", "loop", "skip", "cut_off", "extra", "prompt_leak", "stall")
             ),
             *details("tts_fault_spans", "tts_fault_hyp_text"),
         ),
         default_model="Systran/faster-whisper-large-v3",
-        unsigned=WEIGHT_OPTIONS,
-        defaults_from=share_fwhisper_wer,
+        defaults_from=imported(f"{_SHARED_SETTINGS}:recogniser_of_fwhisper_wer"),
         models=("model.decoder", "model.aligner"),
-        libraries=TEXT_LIBRARIES,
-        fields=("language",),
-        targets=("prompt_text",),
+        fields=("language", *_targets("prompt_text")),
         citation="Our own method; see docs/wer.md",
         checked="Against faults planted in English and Mandarin speech, with whisper-base",
     ),
-    Metric(
+    _Transcribing(
         name="asr_match",
         summary="Character errors between the transcripts of prediction and reference",
         setup="versa.utterance_metrics.speaking_rate:speaking_rate_model_setup",
@@ -228,23 +275,19 @@ METRICS: list[Metric] = [
         batch="versa.models.asr.transcriber:transcription_batch",
         also_exports=("versa.utterance_metrics.asr_matching:asr_match_setup",),
         outputs=(
-            Output(
-                "asr_match_error_rate", "lower", (0, None), label="ASR mismatch", unit="%", digits=1
-            ),
-            WHISPER_TRANSCRIPT,
+            share("asr_match_error_rate", "lower", "ASR mismatch", (0, None)),
+            _WHISPER_TRANSCRIPT,
             *details("ref_text_length", "pred_text_length", "match_details"),
         ),
         default_model="openai/whisper-large-v3",
-        unsigned=WEIGHT_OPTIONS,
-        defaults_from=follow_fwhisper_wer,
-        libraries=TEXT_LIBRARIES,
+        defaults_from=imported(f"{_SHARED_SETTINGS}:backend_of_fwhisper_wer"),
         models=("model.decoder",),
         version=2,
         aliases=("ASRMatch", "asr_match_error_rate"),
         citation="Shi et al. 2025, arXiv:2412.17667",
         checked="Against worked counts, with whisper-tiny",
     ),
-    Metric(
+    _Transcribing(
         name="speaking_rate",
         summary="Words or characters a second, as Whisper hears them",
         setup="versa.utterance_metrics.speaking_rate:speaking_rate_model_setup",
@@ -252,18 +295,49 @@ METRICS: list[Metric] = [
         batch="versa.models.asr.transcriber:transcription_batch",
         outputs=(
             Output("speaking_rate", range=(0, None), label="Speaking rate", unit="1/s", digits=2),
-            WHISPER_TRANSCRIPT,
+            _WHISPER_TRANSCRIPT,
         ),
         default_model="openai/whisper-large-v3",
-        unsigned=WEIGHT_OPTIONS,
-        defaults_from=follow_fwhisper_wer,
+        defaults_from=imported(f"{_SHARED_SETTINGS}:backend_of_fwhisper_wer"),
         models=("model.decoder",),
         version=2,
-        libraries=TEXT_LIBRARIES,
         aliases=("speaking_rate_metric", "swr"),
         citation="Shi et al. 2025, arXiv:2412.17667",
         checked="Against worked counts, with whisper-tiny",
     ),
+    _Pretrained(
+        name="phoneme_similarity",
+        summary="Likeness of the phonemes that are heard in a clip and in its reference",
+        setup="versa.utterance_metrics.phoneme_similarity:phoneme_similarity_setup",
+        inference="versa.utterance_metrics.phoneme_similarity:phoneme_similarity_metric",
+        batch="versa.models.asr.transcriber:transcription_batch",
+        outputs=(
+            Output("phoneme_similarity", "higher", (None, 1), label="Phoneme similarity", digits=3),
+        ),
+        default_model="facebook/wav2vec2-lv-60-espeak-cv-ft",
+        citation="Pirklbauer et al. 2023, ieeexplore.ieee.org/document/10363040",
+        checked="Against a peer: Transformers' processor and jiwer, on a random phoneme model. "
+        "The default model was never run",
+    ),
+    _Pretrained(
+        name="lid",
+        summary="The spoken language, and how often it is the intended one",
+        setup="versa.utterance_metrics.owsm_lid:owsm_lid_model_setup",
+        inference="versa.utterance_metrics.owsm_lid:language_id",
+        batch="versa.utterance_metrics.owsm_lid:language_id_batch",
+        outputs=(
+            *details("language"),
+            share("language_match", "higher", "Language match", pass_fail=True),
+        ),
+        aliases=("owsm_lid", "language_id", "OwsmLid"),
+        default_model="openai/whisper-large-v3",
+        models=("model.whisper",),
+        fields=_targets("language"),
+        citation="Radford et al. 2023, arXiv:2212.04356",
+        checked="Against a peer: Transformers' language detection with whisper-tiny. OWSM: "
+        "loader only, never run with trained weights",
+    ),
+    # --- Speaker, emotion and emphasis ---
     Metric(
         name="speaker",
         summary="Cosine between the speaker embeddings of prediction and prompt, or else reference",
@@ -275,9 +349,9 @@ METRICS: list[Metric] = [
         ),
         aliases=("spk_similarity", "speaker_similarity"),
         default_model="microsoft/wavlm-base-plus-sv",
-        unsigned=(*WEIGHT_OPTIONS, "model_path", "model_config", "variant", "wavlm_tag"),
+        unsigned=(*_WEIGHT_OPTIONS, "model_path", "model_config", "variant", "wavlm_tag"),
         version=3,
-        reference_field="prompt",
+        fields=(Field("prompt", "audio", replaces_gt=True),),
         citation="Chen et al. 2022, arXiv:2110.13900; Desplanques et al. 2020, "
         "arXiv:2005.07143; Wan et al. 2018, arXiv:1710.10467",
         checked="resemblyzer against a peer: its own package. Other encoders: loader only, "
@@ -301,7 +375,7 @@ METRICS: list[Metric] = [
         extra="funasr",
         requires=("funasr",),
         default_model="emotion2vec/emotion2vec_base",
-        unsigned=(*WEIGHT_OPTIONS, "model_path"),
+        unsigned=(*_WEIGHT_OPTIONS, "model_path"),
         citation="Ma et al. 2024, arXiv:2312.15185",
         checked="Loader only, never run with trained weights; a random model against FunASR",
     ),
@@ -311,19 +385,35 @@ METRICS: list[Metric] = [
         setup="versa.utterance_metrics.emphasis:emphasis_f1_setup",
         inference="versa.utterance_metrics.emphasis:emphasis_f1_metric",
         batch="versa.utterance_metrics.emphasis:emphasis_f1_batch",
-        outputs=emphasis_outputs(),
+        outputs=_emphasis_outputs(),
         instead_of_gt=("gold_emphasis",),
         default_model="Systran/faster-whisper-large-v2",
         unsigned=("model_tag", "classifier", "simalign_model"),
         models=("model.timer", "model.detector", "model.linker", "model.prominence"),
         aliases=("prominence_correlation",),
         version=3,
-        fields=("language", "src_language"),
-        targets=("src_sentence", "gold_emphasis"),
+        fields=("language", "src_language", *_targets("src_sentence", "gold_emphasis")),
         citation="de Seyssel et al. 2024, arXiv:2312.14069",
         checked="Against the original's counts and SimAlign's links; the built-in detector on "
         "labelled human replies and EmphAssess's test clips; EmphaClass's loader only",
     ),
+    _Downloaded(
+        name="asvspoof",
+        summary="Probability that the speech is real and not synthetic, from AASIST",
+        setup="versa.utterance_metrics.asvspoof_score:deepfake_detection_model_setup",
+        inference="versa.utterance_metrics.asvspoof_score:asvspoof_metric",
+        batch="versa.models.batching:clip_batch",
+        outputs=(
+            Output("asvspoof_score", "higher", (0, 1), label="AASIST bona fide", digits=3),
+            Output("asvspoof_logit_bonafide", "higher", label="AASIST logit", digits=2),
+            *details("asvspoof_logit_spoof"),
+        ),
+        aliases=("ASVSpoof", "asvspoof_score"),
+        unsigned=(*_WEIGHT_OPTIONS, "model_path", "model_config"),
+        citation="Jung et al. 2022, arXiv:2110.01200",
+        checked="Against a peer: its makers' code with their weights, logits within 0.001",
+    ),
+    # --- Predicted quality, without a matching reference ---
     Metric(
         name="dnsmos",
         summary="Predicted opinion of the speech, the background and the whole",
@@ -345,11 +435,11 @@ METRICS: list[Metric] = [
         inference="versa.utterance_metrics.pseudo_mos:pseudo_mos_metric",
         batch="versa.utterance_metrics.pseudo_mos:pseudo_mos_batch",
         outputs=(
-            opinion_score("dns_overall", "DNSMOS OVRL, normalised", predictor="dnsmos"),
-            opinion_score("dns_p808", "DNSMOS P.808, normalised", predictor="dnsmos"),
-            opinion_score("plcmos", "PLCMOS", predictor="plcmos"),
-            opinion_score("utmos", "UTMOS", predictor="utmos"),
-            *(dnsmos_pro_score(name, predictor=name) for name in DNSMOS_PRO),
+            opinion_score("dns_overall", "DNSMOS OVRL, normalised", only_if=_uses("dnsmos")),
+            opinion_score("dns_p808", "DNSMOS P.808, normalised", only_if=_uses("dnsmos")),
+            opinion_score("plcmos", "PLCMOS", only_if=_uses("plcmos")),
+            opinion_score("utmos", "UTMOS", only_if=_uses("utmos")),
+            *(_dnsmos_pro_score(name, only_if=_uses(name)) for name in _DNSMOS_PRO),
         ),
         state=("model", "predictor_fs"),
         unsigned=("cache_dir", "predictor_args", "trust_remote_code"),
@@ -360,48 +450,43 @@ METRICS: list[Metric] = [
         checked="Against a peer: the public toolkit, DNSMOS within 0.001 and PLCMOS within 0.05. "
         "UTMOS: as `utmos`, never run with trained weights",
     ),
-    Metric(
+    _Downloaded(
         name="utmos",
         summary="Predicted opinion of synthetic speech's naturalness",
         setup="versa.utterance_metrics.utmos:utmos_setup",
         inference="versa.utterance_metrics.utmos:utmos_metric",
         batch="versa.models.batching:clip_batch",
-        proviso="downloads its weights on first use",
         outputs=(opinion_score("utmos", "UTMOS"),),
-        unsigned=("model_path", "cache_dir"),
         citation="Saeki et al. 2022, arXiv:2204.02152",
         checked="Against SpeechMOS's code on random weights; never run with trained weights",
     ),
-    Metric(
+    _Downloaded(
         name="scoreq_nr",
         summary="SCOREQ's predicted opinion of speech, without a reference",
         setup="versa.utterance_metrics.scoreq:scoreq_nr_setup",
         inference="versa.utterance_metrics.scoreq:scoreq_nr",
-        proviso="downloads its weights on first use",
         outputs=(opinion_score("scoreq_nr", "SCOREQ"),),
         aliases=("scoreq", "scoreq_metric", "scoreq_no_ref"),
         unsigned=("model_path", "cache_dir", "model_cache"),
         citation="Ragano et al. 2024, arXiv:2410.06675",
         checked="Against its makers' package on a random graph; never run with trained weights",
     ),
-    Metric(
+    _Downloaded(
         name="scoreq_ref",
         summary="Distance in quality from clean speech, in SCOREQ's embedding",
         setup="versa.utterance_metrics.scoreq:scoreq_ref_setup",
         inference="versa.utterance_metrics.scoreq:scoreq_ref",
-        proviso="downloads its weights on first use",
         outputs=(Output("scoreq_ref", "lower", (0, 2), label="SCOREQ distance", digits=3),),
         aliases=("scoreq_reference",),
         unsigned=("model_path", "cache_dir", "model_cache"),
         citation="Ragano et al. 2024, arXiv:2410.06675",
         checked="Against its makers' package on a random graph; never run with trained weights",
     ),
-    Metric(
+    _Downloaded(
         name="sigmos",
         summary="Predicted opinions of full-band speech, on the scales of ITU-T P.804",
         setup="versa.utterance_metrics.sigmos:sigmos_setup",
         inference="versa.utterance_metrics.sigmos:sigmos_calculate",
-        proviso="downloads its weights on first use",
         outputs=[
             opinion_score(f"SIGMOS_{scale}", f"SIGMOS {scale}")
             for scale in ("OVRL", "SIG", "COL", "DISC", "LOUD", "REVERB")
@@ -412,16 +497,15 @@ METRICS: list[Metric] = [
         checked="Against the public toolkit's code on a random graph; never run with trained "
         "weights",
     ),
-    Metric(
+    _Downloaded(
         name="sheet_ssqa",
         summary="Predicted opinion of speech or singing, learned from seven listening tests",
         setup="versa.utterance_metrics.sheet_ssqa:sheet_ssqa_setup",
         inference="versa.utterance_metrics.sheet_ssqa:sheet_ssqa",
         batch="versa.models.batching:clip_batch",
-        proviso="downloads its weights on first use",
         outputs=(Output("sheet_ssqa", "higher", (1, 5), label="SHEET MOS", digits=2),),
         aliases=("sheet", "sheet_ssqa_metric"),
-        unsigned=(*WEIGHT_OPTIONS, "model_path", "model_config"),
+        unsigned=(*_WEIGHT_OPTIONS, "model_path", "model_config"),
         citation="Huang et al. 2024, arXiv:2411.03715",
         checked="Against its makers' package on random weights; never run with trained weights",
     ),
@@ -449,42 +533,120 @@ METRICS: list[Metric] = [
         checked="With trained weights, against the public toolkit's published values, within 1e-4",
     ),
     Metric(
-        name="phoneme_similarity",
-        summary="Likeness of the phonemes that are heard in a clip and in its reference",
-        setup="versa.utterance_metrics.phoneme_similarity:phoneme_similarity_setup",
-        inference="versa.utterance_metrics.phoneme_similarity:phoneme_similarity_metric",
-        batch="versa.models.asr.transcriber:transcription_batch",
-        outputs=(
-            Output("phoneme_similarity", "higher", (None, 1), label="Phoneme similarity", digits=3),
-        ),
-        default_model="facebook/wav2vec2-lv-60-espeak-cv-ft",
-        unsigned=WEIGHT_OPTIONS,
-        citation="Pirklbauer et al. 2023, ieeexplore.ieee.org/document/10363040",
-        checked="Against a peer: Transformers' processor and jiwer, on a random phoneme model. "
-        "The default model was never run",
+        name="distill_mos",
+        summary="Predicted opinion of speech, from Microsoft's Distill-MOS",
+        setup="versa.utterance_metrics.distill_mos:distill_mos_setup",
+        inference="versa.utterance_metrics.distill_mos:distill_mos_metric",
+        batch="versa.models.batching:clip_batch",
+        outputs=(Output("distill_mos", "higher", (1, 5), label="Distill-MOS", digits=2),),
+        aliases=("distillmos",),
+        extra="distillmos",
+        requires=("distillmos",),
+        citation="Stahl and Gamper 2025, arXiv:2502.05356",
+        checked="Against a peer: its own package, within 0.0001",
     ),
     Metric(
-        name="clap_score",
-        summary="Cosine between a clip and its caption in CLAP's joint space",
-        setup="versa.corpus_metrics.clap_score:clap_score_setup",
-        inference="versa.corpus_metrics.clap_score:clap_score_metric",
-        batch="versa.corpus_metrics.clap_score:clap_score_batch",
-        also_exports=("versa.corpus_metrics.clap_score:clap_score_scoring",),
+        name="nisqa",
+        summary="Predicted opinion of speech, with noisiness, discontinuity, colouration, loudness",
+        setup="versa.utterance_metrics.nisqa:nisqa_model_setup",
+        inference="versa.utterance_metrics.nisqa:nisqa_metric",
+        batch="versa.utterance_metrics.nisqa:nisqa_batch",
+        proviso="downloads non-commercial weights on first use",
         outputs=(
-            Output(
-                "clap_score", "higher", (-1, 1), in_corpus_file=True, label="CLAP score", digits=3
+            opinion_score("nisqa_mos_pred", "NISQA MOS"),
+            *(
+                Output(
+                    f"nisqa_{name}_pred",
+                    "higher",
+                    only_if=imported("versa.utterance_metrics.nisqa:has_dimensions"),
+                    label=f"NISQA {name.upper()}",
+                    digits=2,
+                )
+                for name in ("noi", "dis", "col", "loud")
             ),
         ),
-        aliases=("clap", "clapscore"),
-        default_model="laion/clap-htsat-unfused",
-        unsigned=(
-            *WEIGHT_OPTIONS,
-            *("submodel_name", "ckpt_dir", "enable_fusion"),
-            *("verbose", "audio_load_worker", "cache_embeddings", "io", "batch_size"),
-        ),
-        version=2,
-        citation="Wu et al. 2023, arXiv:2211.06687",
+        aliases=("Nisqa",),
+        unsigned=("nisqa_model_path", "model_path", "cache_dir"),
+        citation="Mittag et al. 2021, arXiv:2104.09494",
+        checked="Against a peer: its makers' code with their weights, within 0.001",
+    ),
+    Metric(
+        name="nisqa_tts",
+        summary="Predicted naturalness of synthetic speech, from NISQA-TTS",
+        setup="versa.utterance_metrics.nisqa:nisqa_tts_setup",
+        inference="versa.utterance_metrics.nisqa:nisqa_tts_metric",
+        batch="versa.utterance_metrics.nisqa:nisqa_batch",
+        proviso="downloads non-commercial weights on first use",
+        outputs=(opinion_score("nisqa_tts_mos_pred", "NISQA-TTS"),),
+        unsigned=("model_path", "cache_dir"),
+        citation="Mittag and Möller 2020, arXiv:2104.11673",
+        checked="Against a peer: its makers' code with their weights, within 0.001",
+    ),
+    _Downloaded(
+        name="dnsmos_pro",
+        summary="Predicted opinion of speech, from all three DNSMOS Pro models",
+        setup="versa.utterance_metrics.dnsmos_pro:dnsmos_pro_setup",
+        inference="versa.utterance_metrics.dnsmos_pro:dnsmos_pro_metric",
+        batch="versa.models.batching:clip_batch",
+        outputs=[_dnsmos_pro_score(name) for name in _DNSMOS_PRO],
+        unsigned=("model_dir", "cache_dir"),
+        citation="Cumlin et al. 2024, Interspeech",
+        checked="Against a peer: its makers' code with their weights, within 0.001",
+    ),
+    *(
+        _Downloaded(
+            name=name,
+            summary=f"Predicted opinion, from DNSMOS Pro trained on {ratings}",
+            setup=f"versa.utterance_metrics.dnsmos_pro:{name}_setup",
+            inference="versa.utterance_metrics.dnsmos_pro:dnsmos_pro_metric",
+            batch="versa.models.batching:clip_batch",
+            outputs=(_dnsmos_pro_score(name),),
+            citation="Cumlin et al. 2024, Interspeech",
+            checked="Against a peer: its makers' code with their weights, within 0.001",
+        )
+        for name, ratings in _DNSMOS_PRO.items()
+    ),
+    _Pretrained(
+        name="squim_ref",
+        summary="Predicted opinion score, given any clean speech as the reference",
+        setup="versa.utterance_metrics.squim:squim_ref_setup",
+        inference="versa.utterance_metrics.squim:squim_metric",
+        batch="versa.utterance_metrics.squim:squim_ref_batch",
+        proviso="downloads torchaudio's weights on first use",
+        outputs=(opinion_score("torch_squim_mos", "SQUIM MOS"),),
+        aliases=("torch_squim_mos",),
+        citation="Kumar et al. 2023, arXiv:2304.01448",
         checked="Loader only, never run with trained weights",
+    ),
+    _Pretrained(
+        name="squim_no_ref",
+        summary="Estimates of STOI, PESQ and SI-SDR that need no reference",
+        setup="versa.utterance_metrics.squim:squim_no_ref_setup",
+        inference="versa.utterance_metrics.squim:squim_metric_no_ref",
+        batch="versa.models.batching:clip_batch",
+        proviso="downloads torchaudio's weights on first use",
+        outputs=[
+            Output("torch_squim_stoi", "higher", label="SQUIM STOI", digits=3),
+            opinion_score("torch_squim_pesq", "SQUIM PESQ"),
+            decibels("torch_squim_si_sdr", "SQUIM SI-SDR"),
+        ],
+        aliases=("squim", "torch_squim_objective"),
+        citation="Kumar et al. 2023, arXiv:2304.01448",
+        checked="Loader only, never run with trained weights",
+    ),
+    Metric(
+        name="aecmos",
+        summary="Predicted opinion of an echo canceller's output: echo, and other damage",
+        setup="versa.utterance_metrics.aecmos:aecmos_setup",
+        inference="versa.utterance_metrics.aecmos:aecmos_metric",
+        outputs=(
+            opinion_score("aecmos_echo", "AECMOS echo"),
+            opinion_score("aecmos_deg", "AECMOS other"),
+        ),
+        version=3,
+        fields=(Field("lpb", "audio"), Field("mic", "audio")),
+        citation="Purin et al. 2022, arXiv:2110.03010",
+        checked="Against a peer: Microsoft's speechmos, within 0.001",
     ),
     Metric(
         name="srmr",
@@ -497,6 +659,270 @@ METRICS: list[Metric] = [
         citation="Falk et al. 2010, doi:10.1109/TASL.2010.2052247",
         checked="Against a peer: the public toolkit. Without `fast`, against a published value "
         "from the authors' toolbox. Both within 0.1%",
+    ),
+    # --- Properties of one clip ---
+    Metric(
+        name="vad",
+        summary="The stretches of speech that Silero VAD finds, and their share of the time",
+        setup="versa.utterance_metrics.vad:vad_model_setup",
+        inference="versa.utterance_metrics.vad:vad_metric",
+        outputs=(
+            share(
+                "vad_speech_share",
+                None,
+                "Speech share",
+                reduction=Ratio(("vad_speech_s",), ("vad_duration_s",)),
+            ),
+            *details("vad_info", "vad_speech_s", "vad_duration_s"),
+        ),
+        aliases=("silero_vad", "vad_metric"),
+        citation="Silero Team 2024, github.com/snakers4/silero-vad",
+        checked="Against worked values: speech placed at known times",
+    ),
+    Metric(
+        name="loudness",
+        summary="Integrated loudness of all the channels, in LUFS",
+        inference="versa.utterance_metrics.loudness:loudness_metric",
+        outputs=(
+            Output("loudness_lufs", range=(-70, None), label="Loudness", unit="LUFS", digits=1),
+        ),
+        libraries=("scipy",),
+        channels="all",
+        version=2,
+        citation="ITU-R BS.1770-4",
+        checked="Against published values: EBU Tech 3341, cases 1 to 5, and pyloudnorm",
+    ),
+    Metric(
+        name="clipping",
+        summary="Share of the samples that are clipped, and the peak level",
+        inference="versa.utterance_metrics.clipping:clipping_metric",
+        outputs=(
+            share("clipping_share", "lower", "Clipped samples", digits=3),
+            Output("peak_dbfs", label="Peak level", unit="dBFS", digits=1),
+        ),
+        channels="all",
+        version=2,
+        citation="Samples at full scale or on a flat top; see docs/metric-notes.md",
+        checked="Against worked values: clipped sine waves",
+    ),
+    Metric(
+        name="bandwidth",
+        summary="The highest frequency that the clip really uses",
+        setup="versa.utterance_metrics.bandwidth:bandwidth_setup",
+        inference="versa.utterance_metrics.bandwidth:bandwidth_metric",
+        outputs=(Output("bandwidth_hz", range=(0, None), label="Bandwidth", unit="Hz", digits=0),),
+        libraries=("numpy",),
+        citation="Bakhturina et al. 2021, arXiv:2104.01497",
+        checked="Against worked values: band-limited noise. Against a peer: SciPy's Welch spectrum",
+    ),
+    # --- A clip against its reference ---
+    Metric(
+        name="pesq",
+        summary="Perceived speech quality against the reference, wide-band or narrow-band",
+        inference="versa.utterance_metrics.pesq_score:pesq_metric",
+        outputs=(
+            Output("pesq", "higher", (1, 4.65), label="PESQ", digits=2),
+            Output("pesq_nb", "higher", (1, 4.55), label="PESQ-NB", digits=2),
+        ),
+        extra="pesq",
+        requires=("pesq",),
+        may_crash=True,
+        libraries=("pesq", "soxr"),
+        aliases=("Pesq", "perceptual_evaluation_speech_quality"),
+        channels="all",
+        version=2,
+        citation="ITU-T P.862, P.862.1 and P.862.2; Rix et al. 2001",
+        checked="Against published values and the public toolkit, within 0.001",
+    ),
+    _Aligned(
+        name="stoi",
+        summary="Short-time objective intelligibility",
+        inference="versa.utterance_metrics.stoi:stoi_metric",
+        outputs=(
+            Output(
+                "stoi",
+                "higher",
+                (-1, 1),
+                only_if=lambda options: not options["extended"],
+                label="STOI",
+                digits=3,
+            ),
+            Output(
+                "estoi",
+                "higher",
+                (-1, 1),
+                only_if=lambda options: options["extended"],
+                same_if=("compensate_delay",),
+                label="ESTOI",
+                digits=3,
+            ),
+            _FOUND_DELAY,
+        ),
+        libraries=("scipy",),
+        aliases=("STOI", "stoi_metric"),
+        version=2,
+        citation="Taal et al. 2011, doi:10.1109/TASL.2011.2114881",
+        checked="Against published values, the public toolkit and pystoi, within 0.001",
+    ),
+    _Aligned(
+        name="estoi",
+        summary="Extended STOI, for noise that fluctuates",
+        inference="versa.utterance_metrics.stoi:estoi_metric",
+        outputs=(
+            Output(
+                "estoi", "higher", (-1, 1), same_if=("compensate_delay",), label="ESTOI", digits=3
+            ),
+            _FOUND_DELAY,
+        ),
+        libraries=("scipy",),
+        aliases=("ESTOI", "estoi_metric"),
+        version=2,
+        citation="Jensen and Taal 2016, doi:10.1109/TASLP.2016.2585878",
+        checked="Against peers: the public toolkit and pystoi, within 0.001",
+    ),
+    _Aligned(
+        name="signal_metric",
+        summary="Signal-to-distortion ratio and scale-invariant SNR",
+        inference="versa.sequence_metrics.signal_metric:signal_metric",
+        outputs=(
+            *(decibels(key, key, (-100, 100)) for key in ("sdr", "sir", "sar", "si_snr", "ci_sdr")),
+            _FOUND_DELAY,
+        ),
+        aliases=("signal", "snr_related"),
+        version=2,
+        citation="Vincent et al. 2006, doi:10.1109/TSA.2005.858005; "
+        "Le Roux et al. 2019, arXiv:1811.02508",
+        checked="Against a peer: the public toolkit, within 0.001 dB",
+    ),
+    Metric(
+        name="mcd_f0",
+        summary="Mel-cepstral distortion, and errors in F0 and voicing",
+        inference="versa.sequence_metrics.mcd_f0:mcd_f0",
+        check="versa.sequence_metrics.mcd_f0:world_for",
+        outputs=(
+            Output("mcd", "lower", (0, None), label="MCD", unit="dB", digits=2),
+            Output("f0rmse", "lower", (0, None), label="F0 RMSE", unit="Hz", digits=1),
+            Output("f0corr", "higher", (-1, 1), label="F0 correlation", digits=3),
+            Output("mcd_no_c0", "lower", (0, None), label="MCD without c0", unit="dB", digits=2),
+            Output(
+                "f0rmse_voiced", "lower", (0, None), label="Voiced F0 RMSE", unit="Hz", digits=1
+            ),
+            Output(
+                "f0rmse_cents", "lower", (0, None), label="Voiced F0 RMSE", unit="cents", digits=0
+            ),
+            share("voicing_error", "lower", "Voicing error"),
+            _FOUND_DELAY,
+        ),
+        aliases=("mcd", "mcd_f0_metric"),
+        models=("versa.sequence_metrics.mcd_f0:world_for", _DELAY_FINDER),
+        channels="all",
+        version=2,
+        citation="Kubichek 1993, doi:10.1109/PACRIM.1993.407206; "
+        "Morise et al. 2016, doi:10.1587/transinf.2015EDP7457",
+        checked="Against peers: the public toolkit and, with DTW, pysptk and fastdtw, within 0.1%",
+    ),
+    _Aligned(
+        name="pysepm",
+        summary="Loizou's enhancement measures: fwSNRseg, LLR, WSS, composites, CSII and NCM",
+        inference="versa.utterance_metrics.pysepm:pysepm_metric",
+        check="versa.utterance_metrics.pysepm:check_framing",
+        outputs=(
+            Output("pysepm_fwsegsnr", "higher", (-10, 35), label="fwSNRseg", unit="dB", digits=2),
+            Output("pysepm_llr", "lower", (0, 2), label="LLR", digits=3),
+            Output("pysepm_wss", "lower", (0, None), label="WSS", digits=1),
+            Output("pysepm_cd", "lower", (0, 10), label="Cepstral distance", unit="dB", digits=2),
+            *(
+                Output(f"pysepm_c_{part}", "higher", (1, 5), label=f"C{part.upper()}", digits=2)
+                for part in ("sig", "bak", "ovl")
+            ),
+            *(
+                Output(f"pysepm_csii_{level}", "higher", (0, 1), label=f"CSII {level}", digits=3)
+                for level in ("high", "mid", "low")
+            ),
+            Output("pysepm_ncm", "higher", (0, 1), label="NCM", digits=3),
+            _FOUND_DELAY,
+        ),
+        aliases=("pysepm_metric",),
+        extra="pesq",
+        requires=("pesq",),
+        may_crash=True,
+        libraries=("pesq", "scipy", "soxr"),
+        version=2,
+        citation="Hu and Loizou 2008, doi:10.1109/TASL.2007.911054; "
+        "Ma et al. 2009, doi:10.1121/1.3097493",
+        checked="Against published values and the public toolkit, within 0.1% or 0.001",
+    ),
+    _Aligned(
+        name="log_wmse",
+        summary="Log of the squared error, weighted as hearing is",
+        inference="versa.utterance_metrics.log_wmse:log_wmse_metric",
+        also_exports=("versa.utterance_metrics.log_wmse:log_wmse",),
+        outputs=(
+            Output("log_wmse", "higher", (None, 73.69), label="logWMSE", digits=2),
+            _FOUND_DELAY,
+        ),
+        aliases=("log-wmse", "torch_log_wmse"),
+        unsigned=("audio_length", "sample_rate"),
+        libraries=("scipy",),
+        version=2,
+        citation="Jordal 2023, github.com/nomonosound/log-wmse-audio-quality",
+        checked="Against a peer: its author's package, within 0.001 at 44.1 kHz; at "
+        "lower rates, which that package resamples, within 1.2%",
+    ),
+    _Aligned(
+        name="lsd",
+        summary="Log-spectral distance, in decibels",
+        inference="versa.sequence_metrics.spectral_distance:lsd_metric",
+        outputs=(Output("lsd", "lower", (0, None), label="LSD", unit="dB", digits=2), _FOUND_DELAY),
+        aliases=("log_spectral_distance",),
+        version=2,
+        citation="Gray and Markel 1976, doi:10.1109/TASSP.1976.1162849",
+        checked="Against worked values, and the formula on SciPy's STFT",
+    ),
+    _Aligned(
+        name="mr_stft",
+        summary="Multi-resolution STFT distance",
+        inference="versa.sequence_metrics.spectral_distance:mr_stft_metric",
+        outputs=(Output("mr_stft", "lower", (0, None), label="MR-STFT", digits=3), _FOUND_DELAY),
+        aliases=("multi_resolution_stft",),
+        version=2,
+        citation="Yamamoto et al. 2020, arXiv:1910.11480",
+        checked="Against a peer: auraloss, within 0.001",
+    ),
+    Metric(
+        name="visqol",
+        summary="Predicted opinion of speech or music, from its likeness to the reference",
+        setup="versa.utterance_metrics.visqol_score:visqol_setup",
+        inference="versa.utterance_metrics.visqol_score:visqol_metric",
+        outputs=(
+            Output("visqol", "higher", (1, 5), label="ViSQOL", digits=2),
+            *details("visqol_mode"),
+        ),
+        aliases=("visqol_metric", "VISQOL"),
+        extra="visqol",
+        requires=("visqol",),
+        state=("model", "api_fs"),
+        unsigned=("model",),
+        channels="all",
+        version=2,
+        citation="Chinen et al. 2020, arXiv:2004.09584",
+        checked="Against published values: Google's conformance scores, within 0.004",
+    ),
+    _Aligned(
+        name="zimtohrli",
+        summary="Psychoacoustic distance from the reference, and the opinion score it maps to",
+        inference="versa.utterance_metrics.zimtohrli_score:zimtohrli_metric",
+        outputs=(
+            Output("zimtohrli_mos", "higher", (1, 5), label="Zimtohrli MOS", digits=2),
+            Output("zimtohrli_distance", "lower", (0, None), label="Zimtohrli distance", digits=4),
+            _FOUND_DELAY,
+        ),
+        extra="zimtohrli",
+        requires=("zimtohrli",),
+        libraries=("soxr", "zimtohrli"),
+        version=2,
+        citation="Alakuijala et al. 2025, arXiv:2509.26133",
+        checked="Against a peer: its own package, within 0.001",
     ),
     Metric(
         name="warpq",
@@ -518,7 +944,7 @@ METRICS: list[Metric] = [
         check="versa.utterance_metrics.chroma_alignment:check_options",
         outputs=(
             *(
-                chroma_distance(feature_type, distance)
+                _chroma_distance(feature_type, distance)
                 for feature_type in ("stft", "cqt", "cens", "vqt")
                 for distance in ("cosine", "euclidean")
             ),
@@ -547,446 +973,108 @@ METRICS: list[Metric] = [
         checked="Against a peer: the public toolkit, within 0.1%",
     ),
     Metric(
-        name="visqol",
-        summary="Predicted opinion of speech or music, from its likeness to the reference",
-        setup="versa.utterance_metrics.visqol_score:visqol_setup",
-        inference="versa.utterance_metrics.visqol_score:visqol_metric",
-        outputs=(
-            Output("visqol", "higher", (1, 5), label="ViSQOL", digits=2),
-            *details("visqol_mode"),
-        ),
-        aliases=("visqol_metric", "VISQOL"),
-        extra="visqol",
-        requires=("visqol",),
-        state=("model", "api_fs"),
-        unsigned=("model",),
-        channels="all",
-        version=2,
-        citation="Chinen et al. 2020, arXiv:2004.09584",
-        checked="Against published values: Google's conformance scores, within 0.004",
-    ),
-    Metric(
-        name="vad",
-        summary="The stretches of speech that Silero VAD finds, and their share of the time",
-        setup="versa.utterance_metrics.vad:vad_model_setup",
-        inference="versa.utterance_metrics.vad:vad_metric",
-        outputs=(
+        name="discrete_speech",
+        summary="SpeechBERTScore: how closely two clips' self-supervised features match",
+        setup="versa.utterance_metrics.discrete_speech:discrete_speech_setup",
+        inference="versa.utterance_metrics.discrete_speech:discrete_speech_metric",
+        batch="versa.utterance_metrics.discrete_speech:discrete_speech_batch",
+        outputs=[
+            Output("speech_bert", "higher", (-1, 1), label="SpeechBERTScore", digits=3),
             Output(
-                "vad_speech_share",
-                None,
-                (0, 1),
-                Ratio(("vad_speech_s",), ("vad_duration_s",)),
-                label="Speech share",
-                unit="%",
-                digits=1,
+                "speech_bert_recall", "higher", (-1, 1), label="SpeechBERTScore recall", digits=3
             ),
-            *details("vad_info", "vad_speech_s", "vad_duration_s"),
-        ),
-        aliases=("silero_vad", "vad_metric"),
-        citation="Silero Team 2024, github.com/snakers4/silero-vad",
-        checked="Against worked values: speech placed at known times",
-    ),
-    Metric(
-        name="loudness",
-        summary="Integrated loudness of all the channels, in LUFS",
-        inference="versa.utterance_metrics.loudness:loudness_metric",
-        outputs=(
-            Output("loudness_lufs", range=(-70, None), label="Loudness", unit="LUFS", digits=1),
-        ),
-        libraries=("scipy",),
-        channels="all",
+        ],
+        default_model="microsoft/wavlm-large",
+        unsigned=(*_WEIGHT_OPTIONS, "layer"),
+        aliases=("DiscreteSpeech", "discrete_speech_metric"),
+        channels="each",
         version=2,
-        citation="ITU-R BS.1770-4",
-        checked="Against published values: EBU Tech 3341, cases 1 to 5, and pyloudnorm",
+        citation="Saeki et al. 2024, arXiv:2401.16812",
+        checked="Against its definition on Transformers' features of wav2vec2-base-960h. "
+        "WavLM: loader only, never run with trained weights",
     ),
-    Metric(
-        name="clipping",
-        summary="Share of the samples that are clipped, and the peak level",
-        inference="versa.utterance_metrics.clipping:clipping_metric",
-        outputs=(
-            Output("clipping_share", "lower", (0, 1), label="Clipped samples", unit="%", digits=3),
-            Output("peak_dbfs", label="Peak level", unit="dBFS", digits=1),
-        ),
-        channels="all",
-        version=2,
-        citation="Samples at full scale or on a flat top; see docs/metric-notes.md",
-        checked="Against worked values: clipped sine waves",
-    ),
-    Metric(
-        name="bandwidth",
-        summary="The highest frequency that the clip really uses",
-        setup="versa.utterance_metrics.bandwidth:bandwidth_setup",
-        inference="versa.utterance_metrics.bandwidth:bandwidth_metric",
-        outputs=(Output("bandwidth_hz", range=(0, None), label="Bandwidth", unit="Hz", digits=0),),
-        libraries=("numpy",),
-        citation="Bakhturina et al. 2021, arXiv:2104.01497",
-        checked="Against worked values: band-limited noise. Against a peer: SciPy's Welch spectrum",
-    ),
-    Metric(
-        name="distill_mos",
-        summary="Predicted opinion of speech, from Microsoft's Distill-MOS",
-        setup="versa.utterance_metrics.distill_mos:distill_mos_setup",
-        inference="versa.utterance_metrics.distill_mos:distill_mos_metric",
-        batch="versa.models.batching:clip_batch",
-        outputs=(Output("distill_mos", "higher", (1, 5), label="Distill-MOS", digits=2),),
-        aliases=("distillmos",),
-        extra="distillmos",
-        requires=("distillmos",),
-        citation="Stahl and Gamper 2025, arXiv:2502.05356",
-        checked="Against a peer: its own package, within 0.0001",
-    ),
-    Metric(
-        name="nisqa",
-        summary="Predicted opinion of speech, with noisiness, discontinuity, colouration, loudness",
-        setup="versa.utterance_metrics.nisqa:nisqa_model_setup",
-        inference="versa.utterance_metrics.nisqa:nisqa_metric",
-        batch="versa.utterance_metrics.nisqa:nisqa_batch",
-        proviso="downloads non-commercial weights on first use",
-        outputs=(
-            opinion_score("nisqa_mos_pred", "NISQA MOS"),
-            *(
-                Output(
-                    f"nisqa_{name}_pred",
-                    "higher",
-                    only_if=nisqa_has_dimensions,
-                    label=f"NISQA {name.upper()}",
-                    digits=2,
-                )
-                for name in ("noi", "dis", "col", "loud")
-            ),
-        ),
-        aliases=("Nisqa",),
-        unsigned=("nisqa_model_path", "model_path", "cache_dir"),
-        citation="Mittag et al. 2021, arXiv:2104.09494",
-        checked="Against a peer: its makers' code with their weights, within 0.001",
-    ),
-    Metric(
-        name="nisqa_tts",
-        summary="Predicted naturalness of synthetic speech, from NISQA-TTS",
-        setup="versa.utterance_metrics.nisqa:nisqa_tts_setup",
-        inference="versa.utterance_metrics.nisqa:nisqa_tts_metric",
-        batch="versa.utterance_metrics.nisqa:nisqa_batch",
-        proviso="downloads non-commercial weights on first use",
-        outputs=(opinion_score("nisqa_tts_mos_pred", "NISQA-TTS"),),
-        unsigned=("model_path", "cache_dir"),
-        citation="Mittag and Möller 2020, arXiv:2104.11673",
-        checked="Against a peer: its makers' code with their weights, within 0.001",
-    ),
-    Metric(
-        name="dnsmos_pro",
-        summary="Predicted opinion of speech, from all three DNSMOS Pro models",
-        setup="versa.utterance_metrics.dnsmos_pro:dnsmos_pro_setup",
-        inference="versa.utterance_metrics.dnsmos_pro:dnsmos_pro_metric",
-        batch="versa.models.batching:clip_batch",
-        proviso="downloads its weights on first use",
-        outputs=[dnsmos_pro_score(name) for name in DNSMOS_PRO],
-        unsigned=("model_dir", "cache_dir"),
-        citation="Cumlin et al. 2024, Interspeech",
-        checked="Against a peer: its makers' code with their weights, within 0.001",
-    ),
-    *(
-        Metric(
-            name=name,
-            summary=f"Predicted opinion, from DNSMOS Pro trained on {ratings}",
-            setup=f"versa.utterance_metrics.dnsmos_pro:{name}_setup",
-            inference="versa.utterance_metrics.dnsmos_pro:dnsmos_pro_metric",
-            batch="versa.models.batching:clip_batch",
-            proviso="downloads its weights on first use",
-            outputs=(dnsmos_pro_score(name),),
-            unsigned=("model_path", "cache_dir"),
-            citation="Cumlin et al. 2024, Interspeech",
-            checked="Against a peer: its makers' code with their weights, within 0.001",
-        )
-        for name, ratings in DNSMOS_PRO.items()
-    ),
-    Metric(
-        name="asvspoof",
-        summary="Probability that the speech is real and not synthetic, from AASIST",
-        setup="versa.utterance_metrics.asvspoof_score:deepfake_detection_model_setup",
-        inference="versa.utterance_metrics.asvspoof_score:asvspoof_metric",
-        batch="versa.models.batching:clip_batch",
-        proviso="downloads its weights on first use",
-        outputs=(
-            Output("asvspoof_score", "higher", (0, 1), label="AASIST bona fide", digits=3),
-            Output("asvspoof_logit_bonafide", "higher", label="AASIST logit", digits=2),
-            *details("asvspoof_logit_spoof"),
-        ),
-        aliases=("ASVSpoof", "asvspoof_score"),
-        unsigned=(*WEIGHT_OPTIONS, "model_path", "model_config"),
-        citation="Jung et al. 2022, arXiv:2110.01200",
-        checked="Against a peer: its makers' code with their weights, logits within 0.001",
-    ),
-    Metric(
-        name="aecmos",
-        summary="Predicted opinion of an echo canceller's output: echo, and other damage",
-        setup="versa.utterance_metrics.aecmos:aecmos_setup",
-        inference="versa.utterance_metrics.aecmos:aecmos_metric",
-        outputs=(
-            opinion_score("aecmos_echo", "AECMOS echo"),
-            opinion_score("aecmos_deg", "AECMOS other"),
-        ),
-        audio_fields=("lpb", "mic"),
-        version=3,
-        citation="Purin et al. 2022, arXiv:2110.03010",
-        checked="Against a peer: Microsoft's speechmos, within 0.001",
-    ),
-    Metric(
-        name="zimtohrli",
-        summary="Psychoacoustic distance from the reference, and the opinion score it maps to",
-        inference="versa.utterance_metrics.zimtohrli_score:zimtohrli_metric",
-        outputs=(
-            Output("zimtohrli_mos", "higher", (1, 5), label="Zimtohrli MOS", digits=2),
-            Output("zimtohrli_distance", "lower", (0, None), label="Zimtohrli distance", digits=4),
-            FOUND_DELAY,
-        ),
-        extra="zimtohrli",
-        requires=("zimtohrli",),
-        models=(DELAY_FINDER,),
-        libraries=("soxr", "zimtohrli"),
-        channels="all",
-        version=2,
-        citation="Alakuijala et al. 2025, arXiv:2509.26133",
-        checked="Against a peer: its own package, within 0.001",
-    ),
-    Metric(
-        name="pesq",
-        summary="Perceived speech quality against the reference, wide-band or narrow-band",
-        inference="versa.utterance_metrics.pesq_score:pesq_metric",
-        outputs=(
-            Output("pesq", "higher", (1, 4.65), label="PESQ", digits=2),
-            Output("pesq_nb", "higher", (1, 4.55), label="PESQ-NB", digits=2),
-        ),
-        extra="pesq",
-        requires=("pesq",),
-        may_crash=True,
-        libraries=("pesq", "soxr"),
-        aliases=("Pesq", "perceptual_evaluation_speech_quality"),
-        channels="all",
-        version=2,
-        citation="ITU-T P.862, P.862.1 and P.862.2; Rix et al. 2001",
-        checked="Against published values and the public toolkit, within 0.001",
-    ),
-    Metric(
-        name="stoi",
-        summary="Short-time objective intelligibility",
-        inference="versa.utterance_metrics.stoi:stoi_metric",
-        outputs=(
-            Output(
-                "stoi",
-                "higher",
-                (-1, 1),
-                only_if=lambda options: not options["extended"],
-                label="STOI",
-                digits=3,
-            ),
-            Output(
-                "estoi",
-                "higher",
-                (-1, 1),
-                only_if=lambda options: options["extended"],
-                same_if=("compensate_delay",),
-                label="ESTOI",
-                digits=3,
-            ),
-            FOUND_DELAY,
-        ),
-        models=(DELAY_FINDER,),
-        libraries=("scipy",),
-        aliases=("STOI", "stoi_metric"),
-        channels="all",
-        version=2,
-        citation="Taal et al. 2011, doi:10.1109/TASL.2011.2114881",
-        checked="Against published values, the public toolkit and pystoi, within 0.001",
-    ),
-    Metric(
-        name="estoi",
-        summary="Extended STOI, for noise that fluctuates",
-        inference="versa.utterance_metrics.stoi:estoi_metric",
-        outputs=(
-            Output(
-                "estoi", "higher", (-1, 1), same_if=("compensate_delay",), label="ESTOI", digits=3
-            ),
-            FOUND_DELAY,
-        ),
-        models=(DELAY_FINDER,),
-        libraries=("scipy",),
-        aliases=("ESTOI", "estoi_metric"),
-        channels="all",
-        version=2,
-        citation="Jensen and Taal 2016, doi:10.1109/TASLP.2016.2585878",
-        checked="Against peers: the public toolkit and pystoi, within 0.001",
-    ),
-    Metric(
-        name="signal_metric",
-        summary="Signal-to-distortion ratio and scale-invariant SNR",
-        inference="versa.sequence_metrics.signal_metric:signal_metric",
-        outputs=(
-            *(decibels(key, key, (-100, 100)) for key in ("sdr", "sir", "sar", "si_snr", "ci_sdr")),
-            FOUND_DELAY,
-        ),
-        aliases=("signal", "snr_related"),
-        models=(DELAY_FINDER,),
-        channels="all",
-        version=2,
-        citation="Vincent et al. 2006, doi:10.1109/TSA.2005.858005; "
-        "Le Roux et al. 2019, arXiv:1811.02508",
-        checked="Against a peer: the public toolkit, within 0.001 dB",
-    ),
-    Metric(
-        name="mcd_f0",
-        summary="Mel-cepstral distortion, and errors in F0 and voicing",
-        inference="versa.sequence_metrics.mcd_f0:mcd_f0",
-        check="versa.sequence_metrics.mcd_f0:world_for",
-        outputs=(
-            Output("mcd", "lower", (0, None), label="MCD", unit="dB", digits=2),
-            Output("f0rmse", "lower", (0, None), label="F0 RMSE", unit="Hz", digits=1),
-            Output("f0corr", "higher", (-1, 1), label="F0 correlation", digits=3),
-            Output("mcd_no_c0", "lower", (0, None), label="MCD without c0", unit="dB", digits=2),
-            Output(
-                "f0rmse_voiced", "lower", (0, None), label="Voiced F0 RMSE", unit="Hz", digits=1
-            ),
-            Output(
-                "f0rmse_cents", "lower", (0, None), label="Voiced F0 RMSE", unit="cents", digits=0
-            ),
-            Output("voicing_error", "lower", (0, 1), label="Voicing error", unit="%", digits=1),
-            FOUND_DELAY,
-        ),
-        aliases=("mcd", "mcd_f0_metric"),
-        models=("versa.sequence_metrics.mcd_f0:world_for", DELAY_FINDER),
-        channels="all",
-        version=2,
-        citation="Kubichek 1993, doi:10.1109/PACRIM.1993.407206; "
-        "Morise et al. 2016, doi:10.1587/transinf.2015EDP7457",
-        checked="Against peers: the public toolkit and, with DTW, pysptk and fastdtw, within 0.1%",
-    ),
-    Metric(
-        name="pysepm",
-        summary="Loizou's enhancement measures: fwSNRseg, LLR, WSS, composites, CSII and NCM",
-        inference="versa.utterance_metrics.pysepm:pysepm_metric",
-        check="versa.utterance_metrics.pysepm:check_framing",
-        outputs=(
-            Output("pysepm_fwsegsnr", "higher", (-10, 35), label="fwSNRseg", unit="dB", digits=2),
-            Output("pysepm_llr", "lower", (0, 2), label="LLR", digits=3),
-            Output("pysepm_wss", "lower", (0, None), label="WSS", digits=1),
-            Output("pysepm_cd", "lower", (0, 10), label="Cepstral distance", unit="dB", digits=2),
-            *(
-                Output(f"pysepm_c_{part}", "higher", (1, 5), label=f"C{part.upper()}", digits=2)
-                for part in ("sig", "bak", "ovl")
-            ),
-            *(
-                Output(f"pysepm_csii_{level}", "higher", (0, 1), label=f"CSII {level}", digits=3)
-                for level in ("high", "mid", "low")
-            ),
-            Output("pysepm_ncm", "higher", (0, 1), label="NCM", digits=3),
-            FOUND_DELAY,
-        ),
-        aliases=("pysepm_metric",),
-        extra="pesq",
-        requires=("pesq",),
-        may_crash=True,
-        models=(DELAY_FINDER,),
-        libraries=("pesq", "scipy", "soxr"),
-        channels="all",
-        version=2,
-        citation="Hu and Loizou 2008, doi:10.1109/TASL.2007.911054; "
-        "Ma et al. 2009, doi:10.1121/1.3097493",
-        checked="Against published values and the public toolkit, within 0.1% or 0.001",
-    ),
-    Metric(
-        name="log_wmse",
-        summary="Log of the squared error, weighted as hearing is",
-        inference="versa.utterance_metrics.log_wmse:log_wmse_metric",
-        also_exports=("versa.utterance_metrics.log_wmse:log_wmse",),
-        outputs=(
-            Output("log_wmse", "higher", (None, 73.69), label="logWMSE", digits=2),
-            FOUND_DELAY,
-        ),
-        aliases=("log-wmse", "torch_log_wmse"),
-        unsigned=("audio_length", "sample_rate"),
-        models=(DELAY_FINDER,),
-        libraries=("scipy",),
-        channels="all",
-        version=2,
-        citation="Jordal 2023, github.com/nomonosound/log-wmse-audio-quality",
-        checked="Against a peer: its author's package, within 0.001 at 44.1 kHz; at "
-        "lower rates, which that package resamples, within 1.2%",
-    ),
-    Metric(
-        name="lsd",
-        summary="Log-spectral distance, in decibels",
-        inference="versa.sequence_metrics.spectral_distance:lsd_metric",
-        outputs=(Output("lsd", "lower", (0, None), label="LSD", unit="dB", digits=2), FOUND_DELAY),
-        aliases=("log_spectral_distance",),
-        models=(DELAY_FINDER,),
-        channels="all",
-        version=2,
-        citation="Gray and Markel 1976, doi:10.1109/TASSP.1976.1162849",
-        checked="Against worked values, and the formula on SciPy's STFT",
-    ),
-    Metric(
-        name="mr_stft",
-        summary="Multi-resolution STFT distance",
-        inference="versa.sequence_metrics.spectral_distance:mr_stft_metric",
-        outputs=(Output("mr_stft", "lower", (0, None), label="MR-STFT", digits=3), FOUND_DELAY),
-        aliases=("multi_resolution_stft",),
-        models=(DELAY_FINDER,),
-        channels="all",
-        version=2,
-        citation="Yamamoto et al. 2020, arXiv:1910.11480",
-        checked="Against a peer: auraloss, within 0.001",
-    ),
-    Metric(
+    _Aligned(
         name="separation",
         summary="SI-SDR, its improvement, SDR, SIR and SAR of separated sources, in the best order",
         inference="versa.sequence_metrics.separation:separation_metric",
         outputs=(
             *(decibels(f"sep_{name}", name) for name in ("si_sdr", "si_sdri", "sdr", "sir", "sar")),
             *details("sep_permutation"),
-            FOUND_DELAY,
+            _FOUND_DELAY,
         ),
-        audio_fields=("mixture",),
-        channels="all",
         version=2,
-        models=(DELAY_FINDER,),
+        fields=(Field("mixture", "audio"),),
         citation="Le Roux et al. 2019, arXiv:1811.02508; Vincent et al. 2006, IEEE TASLP 14(4)",
         checked="Against peers: fast_bss_eval and mir_eval, within 0.01 dB",
     ),
-    Metric(
+    _Aligned(
+        name="delay",
+        summary="The delay of the prediction behind the reference",
+        inference="versa.sequence_metrics.delay:delay_metric",
+        outputs=(
+            Output("delay_ms", range=(-1000, 1000), same_if=(), label="Delay", unit="ms", digits=1),
+        ),
+        citation="The peak of the cross-correlation",
+        checked="Against known shifts, of waveforms and of neural codecs' output",
+    ),
+    # --- The URGENT challenge's and the Descript Audio Codec's own conventions ---
+    _Pretrained(
+        name="urgent_cacc",
+        summary="Character accuracy with OWSM, as the URGENT challenge counts it",
+        setup="versa.corpus_metrics.urgent_cacc:urgent_cacc_setup",
+        inference="versa.corpus_metrics.urgent_cacc:urgent_cacc_metric",
+        outputs=(
+            share(
+                "urgent_cacc",
+                "higher",
+                "CAcc",
+                (None, 1),
+                reduction=Ratio(("urgent_cacc_net_correct",), ("urgent_cacc_characters",)),
+            ),
+            *details("urgent_cacc_net_correct", "urgent_cacc_characters"),
+            *details("urgent_cacc_ref_text", "urgent_cacc_hyp_text"),
+        ),
+        extra="espnet",
+        requires=("espnet2",),
+        default_model="espnet/owsm_v3.1_ebf",
+        libraries=("langcodes", "rapidfuzz", "whisper-normalizer"),
+        fields=(
+            Field("language", warn_if_absent="the language is detected, though URGENT gives it"),
+        ),
+        citation="Saijo et al. 2025, arXiv:2505.23212",
+        checked="Counts against worked values. Loader only, never run with trained weights; a "
+        "random model against ESPnet",
+    ),
+    _Aligned(
         name="urgent_lsd",
         summary="The URGENT challenge's log-spectral distance",
         inference="versa.sequence_metrics.urgent:urgent_lsd_metric",
-        outputs=(Output("urgent_lsd", "lower", (0, None), label="LSD", digits=2), FOUND_DELAY),
-        models=(DELAY_FINDER,),
-        channels="all",
+        outputs=(Output("urgent_lsd", "lower", (0, None), label="LSD", digits=2), _FOUND_DELAY),
         version=2,
         citation="Saijo et al. 2025, arXiv:2505.23212",
         checked="Against the challenge's own code, within 0.001",
     ),
-    Metric(
+    _Aligned(
         name="urgent_mcd",
         summary="The URGENT challenge's mel-cepstral distortion",
         inference="versa.sequence_metrics.urgent:urgent_mcd_metric",
         outputs=(
             Output("urgent_mcd", "lower", (0, None), label="MCD", unit="dB", digits=2),
-            FOUND_DELAY,
+            _FOUND_DELAY,
         ),
-        models=(DELAY_FINDER,),
         libraries=("numba",),
-        channels="all",
         version=2,
         citation="Saijo et al. 2025, arXiv:2505.23212",
         checked="Against the challenge's own code, and pysptk with fastdtw, within 0.001 dB",
     ),
-    Metric(
+    _Aligned(
         name="urgent_sdr",
         summary="The URGENT challenge's signal-to-distortion ratio",
         inference="versa.sequence_metrics.urgent:urgent_sdr_metric",
         outputs=(
             Output("urgent_sdr", "higher", (-50, 50), label="SDR", unit="dB", digits=2),
-            FOUND_DELAY,
+            _FOUND_DELAY,
         ),
-        models=(DELAY_FINDER,),
-        channels="all",
         version=2,
         citation="Saijo et al. 2025, arXiv:2505.23212",
         checked="Against the challenge's own code, and fast_bss_eval, within 0.001 dB",
@@ -1031,7 +1119,7 @@ METRICS: list[Metric] = [
             for rate in ("44k", "22k")
             for name in ("mel", "mel_base", "stft", "l1", "sisdr_loss")
         ],
-        models=(DELAY_FINDER,),
+        models=(_DELAY_FINDER,),
         libraries=("julius",),
         resampler="julius",
         channels="each",
@@ -1063,94 +1151,28 @@ METRICS: list[Metric] = [
         checked="Against a peer: visqol-python after audiotools' resampling. DAC's own call, "
         "which needs Google's build of ViSQOL, was never run",
     ),
+    # --- Captions and whole sets ---
     Metric(
-        name="delay",
-        summary="The delay of the prediction behind the reference",
-        inference="versa.sequence_metrics.delay:delay_metric",
+        name="clap_score",
+        summary="Cosine between a clip and its caption in CLAP's joint space",
+        setup="versa.corpus_metrics.clap_score:clap_score_setup",
+        inference="versa.corpus_metrics.clap_score:clap_score_metric",
+        batch="versa.corpus_metrics.clap_score:clap_score_batch",
+        also_exports=("versa.corpus_metrics.clap_score:clap_score_scoring",),
         outputs=(
-            Output("delay_ms", range=(-1000, 1000), same_if=(), label="Delay", unit="ms", digits=1),
-        ),
-        models=(DELAY_FINDER,),
-        channels="all",
-        citation="The peak of the cross-correlation",
-        checked="Against known shifts, of waveforms and of neural codecs' output",
-    ),
-    Metric(
-        name="lid",
-        summary="The spoken language, and how often it is the intended one",
-        setup="versa.utterance_metrics.owsm_lid:owsm_lid_model_setup",
-        inference="versa.utterance_metrics.owsm_lid:language_id",
-        batch="versa.utterance_metrics.owsm_lid:language_id_batch",
-        outputs=(
-            *details("language"),
             Output(
-                "language_match",
-                "higher",
-                (0, 1),
-                pass_fail=True,
-                label="Language match",
-                unit="%",
-                digits=1,
+                "clap_score", "higher", (-1, 1), in_corpus_file=True, label="CLAP score", digits=3
             ),
         ),
-        aliases=("owsm_lid", "language_id", "OwsmLid"),
-        default_model="openai/whisper-large-v3",
-        unsigned=WEIGHT_OPTIONS,
-        models=("model.whisper",),
-        targets=("language",),
-        citation="Radford et al. 2023, arXiv:2212.04356",
-        checked="Against a peer: Transformers' language detection with whisper-tiny. OWSM: "
-        "loader only, never run with trained weights",
-    ),
-    Metric(
-        name="discrete_speech",
-        summary="SpeechBERTScore: how closely two clips' self-supervised features match",
-        setup="versa.utterance_metrics.discrete_speech:discrete_speech_setup",
-        inference="versa.utterance_metrics.discrete_speech:discrete_speech_metric",
-        batch="versa.utterance_metrics.discrete_speech:discrete_speech_batch",
-        outputs=[
-            Output("speech_bert", "higher", (-1, 1), label="SpeechBERTScore", digits=3),
-            Output(
-                "speech_bert_recall", "higher", (-1, 1), label="SpeechBERTScore recall", digits=3
-            ),
-        ],
-        default_model="microsoft/wavlm-large",
-        unsigned=(*WEIGHT_OPTIONS, "layer"),
-        aliases=("DiscreteSpeech", "discrete_speech_metric"),
-        channels="each",
+        aliases=("clap", "clapscore"),
+        default_model="laion/clap-htsat-unfused",
+        unsigned=(
+            *_WEIGHT_OPTIONS,
+            *("submodel_name", "ckpt_dir", "enable_fusion"),
+            *("verbose", "audio_load_worker", "cache_embeddings", "io", "batch_size"),
+        ),
         version=2,
-        citation="Saeki et al. 2024, arXiv:2401.16812",
-        checked="Against its definition on Transformers' features of wav2vec2-base-960h. "
-        "WavLM: loader only, never run with trained weights",
-    ),
-    Metric(
-        name="squim_ref",
-        summary="Predicted opinion score, given any clean speech as the reference",
-        setup="versa.utterance_metrics.squim:squim_ref_setup",
-        inference="versa.utterance_metrics.squim:squim_metric",
-        batch="versa.utterance_metrics.squim:squim_ref_batch",
-        proviso="downloads torchaudio's weights on first use",
-        outputs=(opinion_score("torch_squim_mos", "SQUIM MOS"),),
-        unsigned=WEIGHT_OPTIONS,
-        aliases=("torch_squim_mos",),
-        citation="Kumar et al. 2023, arXiv:2304.01448",
-        checked="Loader only, never run with trained weights",
-    ),
-    Metric(
-        name="squim_no_ref",
-        summary="Estimates of STOI, PESQ and SI-SDR that need no reference",
-        setup="versa.utterance_metrics.squim:squim_no_ref_setup",
-        inference="versa.utterance_metrics.squim:squim_metric_no_ref",
-        batch="versa.models.batching:clip_batch",
-        proviso="downloads torchaudio's weights on first use",
-        outputs=[
-            Output("torch_squim_stoi", "higher", label="SQUIM STOI", digits=3),
-            opinion_score("torch_squim_pesq", "SQUIM PESQ"),
-            decibels("torch_squim_si_sdr", "SQUIM SI-SDR"),
-        ],
-        aliases=("squim", "torch_squim_objective"),
-        unsigned=WEIGHT_OPTIONS,
-        citation="Kumar et al. 2023, arXiv:2304.01448",
+        citation="Wu et al. 2023, arXiv:2211.06687",
         checked="Loader only, never run with trained weights",
     ),
     Metric(
@@ -1165,7 +1187,7 @@ METRICS: list[Metric] = [
             Output("fad_plain", "lower", (0, None), WholeSet(), label="FAD", digits=3),
         ),
         default_model="laion/clap-htsat-unfused",
-        unsigned=SET_OPTIONS,
+        unsigned=_SET_OPTIONS,
         # The public toolkit's function and its recipes differ in this default.
         defaults_from=lambda given, recipe: {"use_inf": False},
         instead_of_gt=("baseline", "baseline_audio"),
@@ -1192,7 +1214,7 @@ METRICS: list[Metric] = [
             ),
         ),
         default_model="laion/clap-htsat-unfused",
-        unsigned=(*SET_OPTIONS, "kid_embedding", "use_inf"),
+        unsigned=(*_SET_OPTIONS, "kid_embedding", "use_inf"),
         instead_of_gt=("baseline", "baseline_audio"),
         models=("model.encoder",),
         libraries=("numpy",),
@@ -1200,6 +1222,7 @@ METRICS: list[Metric] = [
         checked="Against a peer: scikit-learn's kernel, and worked values. "
         "CLAP: loader only, never run with trained weights",
     ),
+    # --- Emotion annotations ---
     Metric(
         name="text_style",
         summary="Lexical variety, repetition and reading grade of a text",
@@ -1207,7 +1230,7 @@ METRICS: list[Metric] = [
         outputs=(
             Output("distinct1", "higher", (0, 1), label="Distinct-1", digits=3),
             Output("distinct2", "higher", (0, 1), label="Distinct-2", digits=3),
-            Output("repetition_rate", "lower", (0, 1), label="Repetition", unit="%", digits=1),
+            share("repetition_rate", "lower", "Repetition"),
             Output("fkgl", label="Reading grade", digits=1),
         ),
         citation="Li et al. 2016, arXiv:1510.03055; Kincaid et al. 1975",
@@ -1223,14 +1246,16 @@ METRICS: list[Metric] = [
             Output(key, "higher", (0, 1), label=f"AU {name}", digits=2)
             for key, name in (("au_pr", "precision"), ("au_re", "recall"), ("au_f1", "F1"))
         ],
-        files=("au_csv",),
-        fields=("au_text",),
-        targets=("au_csv", "peak_frame", "au_intensities"),
         version=2,
+        fields=(
+            "au_text",
+            Field("au_csv", "file", target=True),
+            *_targets("peak_frame", "au_intensities"),
+        ),
         citation="MER-Factory, github.com/Lum1104/MER-Factory",
         checked="Against a peer: MER-Factory's evaluator, within 1e-9, and worked values",
     ),
-    Metric(
+    _Pretrained(
         name="clip_grounding",
         summary="How well a description of any length fits an image, by CLIP",
         setup="versa.utterance_metrics.clip_grounding:clip_grounding_setup",
@@ -1238,15 +1263,12 @@ METRICS: list[Metric] = [
         batch="versa.utterance_metrics.clip_grounding:clip_grounding_batch",
         outputs=(Output("clip_image_score", "higher", (0, 1), label="CLIP grounding", digits=3),),
         default_model="laion/CLIP-ViT-B-32-laion2B-s34B-b79K",
-        files=("image",),
-        unsigned=WEIGHT_OPTIONS,
         models=("model.image", "model.text"),
-        fields=("image_text",),
-        targets=("image",),
+        fields=("image_text", Field("image", "file", target=True)),
         citation="Radford et al. 2021, arXiv:2103.00020",
         checked="Loader only, never run with trained weights",
     ),
-    Metric(
+    _Pretrained(
         name="clap_grounding",
         summary="How well a description fits a sound, by CLAP, on 0 to 1",
         setup="versa.utterance_metrics.clap_grounding:clap_grounding_setup",
@@ -1254,12 +1276,11 @@ METRICS: list[Metric] = [
         batch="versa.utterance_metrics.clap_grounding:clap_grounding_batch",
         outputs=(Output("clap_audio_score", "higher", (0, 1), label="CLAP grounding", digits=3),),
         default_model="laion/clap-htsat-unfused",
-        unsigned=WEIGHT_OPTIONS,
         version=2,
         citation="Wu et al. 2023, arXiv:2211.06687",
         checked="Loader only, never run with trained weights",
     ),
-    Metric(
+    _Pretrained(
         name="nli_consistency",
         summary="Whether a summary entails or contradicts the descriptions behind it",
         setup="versa.utterance_metrics.nli_consistency:nli_consistency_setup",
@@ -1267,16 +1288,15 @@ METRICS: list[Metric] = [
         batch="versa.utterance_metrics.nli_consistency:nli_consistency_batch",
         outputs=(
             Output("nli_consistency_score", "higher", (0, 1), label="NLI consistency", digits=2),
-            Output("nli_entail_rate", "higher", (0, 1), label="Entailment", unit="%", digits=1),
-            Output("nli_contra_rate", "lower", (0, 1), label="Contradiction", unit="%", digits=1),
+            share("nli_entail_rate", "higher", "Entailment"),
+            share("nli_contra_rate", "lower", "Contradiction"),
         ),
         default_model="facebook/bart-large-mnli",
-        unsigned=WEIGHT_OPTIONS,
         version=2,
         citation="Williams et al. 2018, arXiv:1704.05426",
         checked="Against worked cases with bart-large-mnli, and a peer: Transformers' pipeline",
     ),
-    Metric(
+    _Transcribing(
         name="transcript_wer",
         summary="Errors between a transcript and Whisper: Chinese by character, the rest by word",
         setup="versa.corpus_metrics.transcript_wer:transcript_wer_setup",
@@ -1288,8 +1308,6 @@ METRICS: list[Metric] = [
             *details("asr_ref_words", "asr_hyp_words"),
         ),
         default_model="openai/whisper-base",
-        unsigned=WEIGHT_OPTIONS,
-        libraries=TEXT_LIBRARIES,
         version=2,
         citation="Radford et al. 2023, arXiv:2212.04356",
         checked="Against worked counts, and on English and Mandarin recordings",
@@ -1314,62 +1332,25 @@ METRICS: list[Metric] = [
         citation="MER-Factory, github.com/Lum1104/MER-Factory",
         checked="Against a peer: MER-Factory's evaluator, within 1e-9, and worked values",
     ),
-    Metric(
-        name="transcript",
-        summary="What Whisper or Paraformer hears, as it writes it",
-        setup="versa.utterance_metrics.transcript:transcript_setup",
-        inference="versa.utterance_metrics.transcript:transcript_metric",
-        batch="versa.models.asr.transcriber:transcription_batch",
-        outputs=(
-            *details("transcript", "transcript_of_silence"),
-            Output(
-                "transcript_first_30s",
-                reduction=None,
-                only_if=lambda options: options["first_window"],
-            ),
-        ),
-        default_model="Systran/faster-whisper-large-v3",
-        unsigned=WEIGHT_OPTIONS,
-        citation="Radford et al. 2023, arXiv:2212.04356; Gao et al. 2022, arXiv:2206.08317",
-        checked="Whisper against a peer: Transformers' generate with whisper-tiny. Paraformer: "
-        "loader only, never run with trained weights",
-    ),
-    Metric(
+    # --- Speech editing ---
+    _Transcribing(
         name="edit_span",
         summary="Whether a requested replacement, insertion or deletion of words was made",
         setup="versa.utterance_metrics.transcript:transcript_setup",
         inference="versa.utterance_metrics.edit_span:edit_span_metric",
         batch="versa.models.asr.transcriber:transcription_batch",
         outputs=(
-            Output(
-                "edit_in_place",
-                "higher",
-                (0, 1),
-                pass_fail=True,
-                label="Edits in place",
-                unit="%",
-                digits=1,
-            ),
-            Output(
-                "edit_text_error", "lower", (0, None), label="Edit text error", unit="%", digits=1
-            ),
-            Output(
-                "edit_substring_match",
-                "higher",
-                (0, 1),
-                pass_fail=True,
-                label="Edit matches",
-                unit="%",
-                digits=1,
-            ),
+            share("edit_in_place", "higher", "Edits in place", pass_fail=True),
+            share("edit_text_error", "lower", "Edit text error", (0, None)),
+            share("edit_substring_match", "higher", "Edit matches", pass_fail=True),
             *details("edit_hyp_text"),
         ),
         default_model="Systran/faster-whisper-large-v3",
-        unsigned=WEIGHT_OPTIONS,
-        libraries=TEXT_LIBRARIES,
-        fields=("language",),
-        targets=("source_text", "edit_type", "edit_original", "edit_target", "insert_after"),
         version=2,
+        fields=(
+            "language",
+            *_targets("source_text", "edit_type", "edit_original", "edit_target", "insert_after"),
+        ),
         citation="SpeechEditBench, github.com/daxintan-cuhk/SpeechEditBench",
         checked="Against worked cases, with whisper-tiny",
     ),
@@ -1407,28 +1388,19 @@ METRICS: list[Metric] = [
         citation="Mauch and Dixon 2014, doi:10.1109/ICASSP.2014.6853678",
         checked="Against worked values: tones at known intervals",
     ),
-    Metric(
+    _Pretrained(
         name="prominence_gain",
         summary="How much more chosen words stand out than in the reference",
         setup="versa.utterance_metrics.prominence_gain:prominence_gain_setup",
         inference="versa.utterance_metrics.prominence_gain:prominence_gain_metric",
         outputs=(
-            Output(
-                "prominence_gain_share",
-                "higher",
-                (0, 1),
-                label="Words made prominent",
-                unit="%",
-                digits=1,
-            ),
+            share("prominence_gain_share", "higher", "Words made prominent"),
             Output("prominence_gain", "higher", label="Prominence gain", digits=2),
             *details("prominence_words", "prominence_heard"),
         ),
         default_model="Systran/faster-whisper-large-v3",
-        unsigned=WEIGHT_OPTIONS,
         models=("model.timer", "model.pitch"),
-        fields=("language",),
-        targets=("stress_words",),
+        fields=("language", *_targets("stress_words")),
         citation="SpeechEditBench, github.com/daxintan-cuhk/SpeechEditBench",
         checked="Against worked values, and words made louder, with whisper-tiny. Paraformer: "
         "loader only, never run with trained weights",
@@ -1462,7 +1434,7 @@ METRICS: list[Metric] = [
         citation="Schroeder 1965, doi:10.1121/1.1909343",
         checked="Against worked values: ideal decays",
     ),
-    Metric(
+    _Pretrained(
         name="sound_scene",
         summary="How strongly an AudioSet classifier hears the outdoors, a crowd or music",
         setup="versa.utterance_metrics.sound_scene:sound_scene_setup",
@@ -1475,7 +1447,6 @@ METRICS: list[Metric] = [
             *details("scene_top_labels"),
         ),
         default_model="MIT/ast-finetuned-audioset-10-10-0.4593",
-        unsigned=WEIGHT_OPTIONS,
         citation="Kong et al. 2020, arXiv:1912.10211; Gong et al. 2021, arXiv:2104.01778",
         checked="Loader only, never run with trained weights",
     ),
@@ -1486,25 +1457,20 @@ METRICS: list[Metric] = [
         inference="versa.utterance_metrics.audio_judge:audio_judge_metric",
         batch="versa.utterance_metrics.audio_judge:audio_judge_batch",
         outputs=(
-            Output("judge_score", only_if=judges_numbers, label="Judge's score", digits=2),
-            Output("judge_label", reduction=None, only_if=lambda o: not judges_numbers(o)),
-            Output(
+            Output("judge_score", only_if=_judges_numbers, label="Judge's score", digits=2),
+            Output("judge_label", reduction=None, only_if=lambda o: not _judges_numbers(o)),
+            share(
                 "judge_accuracy",
                 "higher",
-                (0, 1),
+                "Judge's accuracy",
                 pass_fail=True,
-                only_if=lambda o: not judges_numbers(o),
-                label="Judge's accuracy",
-                unit="%",
-                digits=1,
+                only_if=lambda o: not _judges_numbers(o),
             ),
             *details("judge_reply"),
         ),
-        files=("audio_file",),
         unsigned=("model_tag", "workers", "attempts", "pause_s", "timeout_s"),
         models=("model.judge",),
-        fields=("audio_file",),
-        targets=("gold_label", "prompt", "answer_keys"),
+        fields=(Field("audio_file", "file"), *_targets("gold_label", "prompt", "answer_keys")),
         citation="Gemini API, ai.google.dev/api/generate-content",
         proviso="needs a key in GEMINI_API_KEY",
         checked="Against a loopback server that speaks the protocol; never against the service",

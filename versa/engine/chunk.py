@@ -184,7 +184,8 @@ def _row(steps: Sequence[Step], modules: Mapping[str, ScoreModule], decoded: Dec
     if item.text is not None:
         described["text"] = item.text
     # So that a comparison can tell whether two systems were scored against the same file.
-    for name in (n for step in steps for n in step.metric.files if n in step.metric.targets):
+    declared = (each for step in steps for each in step.metric.declared_fields)
+    for name in (each.name for each in declared if each.kind == "file" and each.target):
         with suppress(KeyError, OSError, ValueError):
             described[f"{name}_digest"] = file_digest(Path(item.fields[name]))
     return Row.of(score_item(steps, modules, decoded), decoded.notes(), item.key, described)

@@ -137,7 +137,7 @@ def make_plan(
     steps = planned.steps(also=stored_keys(output) if output and settings.resume else ())
     if no_match:
         steps = without_paired_steps(steps)
-    file_fields = {name for step in steps for name in step.metric.files}
+    file_fields = {name for step in steps for name in step.metric.field_names("file")}
     if isinstance(inputs, ItemSet):
         item_set, given = inputs, {}
     else:

@@ -100,7 +100,8 @@ def _departures(module: ScoreModule, official: Step, item_set: ItemSet) -> Itera
 
 
 def _input_departures(step: Step, items: Sequence[Item]) -> Iterator[str]:
-    for name in step.metric.warn_without.keys() - step.field_defaults.keys():
+    expected = {each.name for each in step.metric.declared_fields if each.warn_if_absent}
+    for name in expected - step.field_defaults.keys():
         if lacking := sum(not item.fields.get(name) for item in items):
             yield f"{lacking} of {len(items)} items have no {name}"
     if (language := step.field_defaults.get("language")) and step.takes("text"):

@@ -45,9 +45,9 @@ def _require_inputs(step: Step, steps: Sequence[Step], item_set: ItemSet) -> Non
             f"a `{name}` among {sorted(each)}" for name, each in step.when.items()
         )
         raise Refusal(f"{step.name} applies to nothing: no item has {wanted}")
-    for name, warning in step.metric.warn_without.items():
-        if name not in step.field_defaults and not item_set.has(name):
-            logger.warning("%s has no %s, so %s", step.name, name, warning)
+    for each in (each for each in step.metric.declared_fields if each.warn_if_absent):
+        if each.name not in step.field_defaults and not item_set.has(each.name):
+            logger.warning("%s has no %s, so %s", step.name, each.name, each.warn_if_absent)
     for names in lacking_inputs(step, steps, item_set):
         if names[1:]:
             raise Refusal(f"{step.name} needs --gt, or --manifest with a `{names[1]}` field")

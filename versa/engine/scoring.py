@@ -132,7 +132,7 @@ def _key(module: ScoreModule, decoded: DecodedItem, calls: Calls) -> str | None:
 def _call_key(module: ScoreModule, inputs: Mapping[str, Any]) -> str:
     """The cache key of one call. A file is identified by its digest, never by its path."""
     digests = {}
-    for name in filter(inputs.__contains__, module.step.metric.files):
+    for name in filter(inputs.__contains__, module.step.metric.field_names("file")):
         try:
             digests[name] = file_digest(Path(inputs[name]))
         except OSError as error:

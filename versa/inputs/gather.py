@@ -84,7 +84,7 @@ def gather_items(
         joined,
         role="pred" if lead_name == "manifest" else "gt",
         read=partial(audio_source, fs=fs, separated=separated, io=io),
-        file_fields={name for step in steps for name in step.metric.files},
+        file_fields={name for step in steps for name in step.metric.field_names("file")},
         audio_fields=audio_fields,
         rounds_down=corpus.format.rounds_down,
     )

@@ -1,7 +1,7 @@
 """What a metric declares about itself. Nothing here imports the metric."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import InitVar, dataclass, field, replace
 from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -91,6 +91,28 @@ class Output:
         )
 
 
+@dataclass(frozen=True)
+class Field:
+    """An input that each item gives a metric, besides `pred`, `gt` and `text`.
+
+    Attributes:
+        name: The manifest's field, and the inference's parameter.
+        kind: A `value` is passed as it is. A `file` is a path, and results are cached by the
+            file's content. `audio` is decoded, and arrives as a `Clip`.
+        target: The item is scored against this field, as against a gold label. Systems can be
+            compared only if their targets are equal.
+        replaces_gt: This audio is passed as `gt_x` for the items that have it, unless the recipe
+            sets `against`. The inference has no parameter of its name.
+        warn_if_absent: The end of the warning for a run in which no item has the field.
+    """
+
+    name: str
+    kind: Literal["value", "file", "audio"] = "value"
+    target: bool = False
+    replaces_gt: bool = False
+    warn_if_absent: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Metric:
     """A registry entry. Each function is given itself, or named as `module:function`.
@@ -110,13 +132,11 @@ class Metric:
             it names. If None, they are whatever models the setup returns.
         libraries: The installed distributions that compute it, besides its models' own.
         resampler: What it resamples with unless its entry chooses; its models declare their own.
-        fields: The inference's parameters that are per-item fields; any other is an option. If
-            neither this nor `targets` is given, a field is one whose default is None or absent.
-        targets: Further fields: those that an item is scored against, such as a gold label.
-            Systems can be compared only where they are equal.
-        audio_fields: Those of the fields that name further audio. Each arrives as a `Clip`.
-        reference_field: A field of audio that takes the place of `gt` in the items that have it,
-            unless the recipe's entry gives `against`.
+        fields: The inference's parameters that each item fills, by name or as a `Field`. Its other
+            parameters are options. If no field but audio is listed, every parameter whose default
+            is None or absent is a field.
+        targets: Short for listing `Field(name, target=True)` in `fields`.
+        audio_fields: Short for listing `Field(name, "audio")` in `fields`.
         channels: What it gets of audio with several channels, unless the recipe's entry chooses:
             their `mean`; `each` in a call of its own; or `all` at once, as samples by channels.
         multichannel: A function of the prediction, as samples by channels, and its rate; then of
@@ -136,10 +156,8 @@ class Metric:
             raises ValueError if they are wrong, so that the recipe is refused before scoring.
         instead_of_gt: Options or per-item fields that can take the place of the references;
             without any of them, `gt` is needed.
-        warn_without: By field, the warning for a run in which no item has it.
         may_crash: Its native code can kill a process, so even a tiny job runs in a worker.
         state: The inference parameters that the setup's result fills; several unpack a tuple.
-        files: Per-item fields that are paths; they are cached by their content.
         unsigned: Options that do not move a score, or that the models' identity covers.
         defaults_from: Given this entry's options and those of the recipe's other entries by
             metric name, gives defaults for this entry.
@@ -157,10 +175,9 @@ class Metric:
     models: Sequence[str] | None = None
     libraries: Sequence[str] = ()
     resampler: "Resampler" = "soxr"
-    fields: Sequence[str] | None = None
-    targets: Sequence[str] = ()
-    audio_fields: Sequence[str] = ()
-    reference_field: str | None = None
+    fields: Sequence[str | Field] | None = None
+    targets: InitVar[Sequence[str]] = ()
+    audio_fields: InitVar[Sequence[str]] = ()
     channels: Literal["mean", "each", "all"] = "mean"
     multichannel: Target | None = None
     derived: bool = False
@@ -173,13 +190,30 @@ class Metric:
     batch: Target | None = None
     check: Target | None = None
     instead_of_gt: Sequence[str] = ()
-    warn_without: Mapping[str, str] = field(default_factory=dict, hash=False)
     may_crash: bool = False
     state: Sequence[str] = ("model",)
-    files: Sequence[str] = ()
     unsigned: Sequence[str] = ()
     defaults_from: Callable[[Options, Mapping[str, Options]], Options] | None = None
     also_exports: Sequence[str] = ()
+
+    def __post_init__(self, targets: Sequence[str], audio_fields: Sequence[str]) -> None:
+        if targets or audio_fields:
+            further = [Field(name, target=True) for name in targets]
+            further += [Field(name, "audio", name in targets) for name in audio_fields]
+            object.__setattr__(self, "fields", (*(self.fields or ()), *further))
+
+    @cached_property
+    def declared_fields(self) -> list[Field]:
+        listed = (Field(each) if isinstance(each, str) else each for each in self.fields or ())
+        return list({each.name: each for each in listed}.values())
+
+    def field_names(self, kind: str) -> list[str]:
+        """The inference's parameters that are fields of this kind."""
+        return [f.name for f in self.declared_fields if f.kind == kind and not f.replaces_gt]
+
+    @property
+    def reference_field(self) -> str | None:
+        return next((each.name for each in self.declared_fields if each.replaces_gt), None)
 
     @property
     def whole_set(self) -> bool:

@@ -191,7 +191,7 @@ def _require_contract(entry: Metric, function: Callable[..., Any]) -> None:
     names = signature_of(function).parameters
     if positional := [name for name, each in names.items() if each.kind is each.POSITIONAL_ONLY]:
         raise Refusal(f"{entry.name} must take `{positional[0]}` by keyword")
-    has_input = names.keys() & {*INPUTS, "hyp"} or entry.derived or entry.fields or entry.targets
+    has_input = names.keys() & {*INPUTS, "hyp"} or entry.derived or entry.fields
     # A rate under another name would keep its default, whatever the clip's rate.
     misnamed = names.keys() & {"pred", "gt", "text", *(() if "fs" in names else _RATE_NAMES)}
     if misnamed or not has_input:

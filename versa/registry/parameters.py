@@ -99,11 +99,12 @@ def _role(metric: Metric, declared: inspect.Parameter, in_setup: bool) -> Role:
         return "supplied"
     if name in INPUTS:
         return "input"
-    if metric.fields is None and not metric.targets:
-        is_field = declared.default is None or declared.default is declared.empty
-    else:
-        is_field = name in (*(metric.fields or ()), *metric.targets, *metric.audio_fields)
-    return "field" if is_field else "option"
+    kinds = {each.name: each.kind for each in metric.declared_fields}
+    if name in kinds:
+        return "field"
+    lists_every_field = metric.fields is not None and set(kinds.values()) != {"audio"}
+    lacks_default = declared.default is None or declared.default is declared.empty
+    return "field" if lacks_default and not lists_every_field else "option"
 
 
 def checked_option(owner: str, name: str, value: Any, annotation: Any) -> Any:

@@ -74,7 +74,7 @@ class Step:
             if parameter.role in ("option", "field")
         }
         self.inputs = {name: INPUTS[name] for name in self.parameters if name in INPUTS}
-        self.inputs |= {name: name for name in metric.audio_fields}
+        self.inputs |= {name: name for name in metric.field_names("audio")}
         if conventions == "toolkit":
             given = self._with_toolkit_options(given, settable)
         self.common = {

@@ -173,7 +173,7 @@ def declaration_of(metric: Metric, output: Output) -> Declaration:
     return Declaration(
         summary=metric.summary,
         citation=metric.citation,
-        targets=list(metric.targets),
+        targets=[each.name for each in metric.declared_fields if each.target],
         range=range_of(output),
         label=output.label,
         unit=output.unit,

@@ -4,7 +4,9 @@ naturalness of synthetic speech (Mittag and Möller 2020).
 As with their makers, a clip is heard at its own rate and level. The weights are non-commercial.
 """
 
+from collections.abc import Mapping
 from pathlib import PurePath
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -104,3 +106,9 @@ def _model(
     if path and PurePath(path) in _TOOLKIT_PATHS and not user_path(path).exists():
         name, path = PurePath(path).name, None
     return Nisqa(pinned_weights(name, path, cache_dir), rate, use_gpu)
+
+
+def has_dimensions(options: Mapping[str, Any]) -> bool:
+    """False for the published checkpoints that predict only the opinion score."""
+    path = options["nisqa_model_path"] or options["model_path"] or ""
+    return PurePath(path).name not in ("nisqa_tts.tar", "nisqa_mos_only.tar")

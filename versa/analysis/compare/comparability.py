@@ -74,12 +74,11 @@ def _changed_items(matched: MatchedResults) -> Iterator[str]:
     # What an item is scored against, by the name under which a row's `input` records it.
     targets = {"gt_digest": "reference audio", "text": "transcript"}
     for metric in filter(None, (measure.metric for measure in matched.measures)):
-        targets |= {
-            name + "_digest" * (name in metric.files): f"`{name}`" for name in metric.targets
-        }
+        for each in (each for each in metric.declared_fields if each.target):
+            targets[each.name if each.kind == "value" else f"{each.name}_digest"] = f"`{each.name}`"
     for measure in matched.measures:
         options = (each["signature"].get("options", {}) for each in measure.entries.values())
-        fields = [*(measure.metric.audio_fields if measure.metric else ())]
+        fields = measure.metric.field_names("audio") if measure.metric else []
         fields += [each["against"] for each in options if "against" in each]
         targets |= {f"{name}_digest": f"`{name}`" for name in fields}
     for name in others:
