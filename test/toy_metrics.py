@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from versa import CannotScore, Metric, Output, Ratio, WholeSet, note
+from versa import CannotScore, Field, Metric, Output, Ratio, WholeSet, note
 from versa.errors import RunAborted
 from versa.io.audio import Clip
 from versa.models.base import AudioModel
@@ -139,7 +139,7 @@ ENTRIES = [
         Output("vowel_share", reduction=Ratio(["vowels"], ["letters"])),
         Output("vowels", reduction=None),
         Output("letters", reduction=None),
-        files=["image"],
+        fields=[Field("image", "file")],
     ),
     toy("fragile", Output("fragile"), Output("fragile_pid", reduction=None), may_crash=True),
     toy(
