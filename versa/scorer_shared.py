@@ -1068,10 +1068,11 @@ METRICS: list[Metric] = [
         summary="The delay of the prediction behind the reference",
         inference="versa.sequence_metrics.delay:delay_metric",
         outputs=(
-            Output("delay_ms", range=(-1000, 1000), same_if=(), label="Delay", unit="ms", digits=1),
+            Output("delay_ms", range=(-6000, 6000), same_if=(), label="Delay", unit="ms", digits=1),
         ),
         models=(DELAY_FINDER,),
         channels="all",
+        version=2,
         citation="The peak of the cross-correlation",
         checked="Against known shifts, of waveforms and of neural codecs' output",
     ),

@@ -25,12 +25,18 @@ metrics:
   - name: nisqa
   - name: utmos
   - name: urgent_pesq
+    channels: mean
   - name: estoi
+    channels: mean
     compensate_delay: false
   - name: urgent_sdr
+    channels: mean
   - name: urgent_mcd
+    channels: mean
   - name: urgent_lsd
+    channels: mean
   - name: discrete_speech
+    channels: mean
     model_tag: utter-project/mHuBERT-147
     layer: 8
   - name: phoneme_similarity

@@ -27,9 +27,12 @@ metrics:
   - name: scoreq_nr
     data_domain: natural
   - name: urgent_pesq
+    channels: mean
   - name: estoi
+    channels: mean
     compensate_delay: false
   - name: discrete_speech
+    channels: mean
     model_tag: utter-project/mHuBERT-147
     layer: 8
   - name: phoneme_similarity

@@ -167,7 +167,9 @@ def test_papers_get_labels_and_programs_get_keys(capsys):
     assert "| System | WER (%) ↓ |\n| --- | ---: |\n| 1 | **14.3**" in Path("markdown").read_text()
     assert r"WER (\%) $\downarrow$" in Path("latex").read_text()
     assert ",fwhisper_wer,1,0.142857" in Path("csv").read_text()
-    assert "would overwrite the result file" in run(capsys, "--methods", *files, files[1])[1]
+    assert (
+        "would overwrite the input or result file" in run(capsys, "--methods", *files, files[1])[1]
+    )
 
 
 def test_every_pooled_output_has_a_label_and_every_paper_an_entry():

@@ -117,7 +117,8 @@ def test_an_edited_copy_is_held_to_the_original_and_shards_merge(capsys):
         for key in ("library", "storm"):
             shutil.copy(next((SAMPLE / side).glob(f"{key}.*")), side)
     recipe = yaml.safe_load((bundled_recipes() / "protocols" / "urgent2025.yaml").read_text())
-    recipe["metrics"] = [{"name": "urgent_lsd", "compensate_delay": True}, "urgent_sdr"]
+    recipe["metrics"] = [{"name": "urgent_lsd", "compensate_delay": True}, {"name": "urgent_sdr"}]
+    recipe["metrics"] = [entry | {"channels": "mean"} for entry in recipe["metrics"]]
     Path("mine.yaml").write_text(yaml.safe_dump(recipe))
     for shard in "12":
         flags = f"--pred coded --gt gt --shard {shard}/2 --output_file part{shard}"

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from os.path import exists, realpath
 from typing import Any
 
-from versa.engine.decoded import digest_of, read_or_error
+from versa.engine.decoded import channels_digest_of, digest_of, read_or_error
 from versa.engine.keyed import record_audio
 from versa.errors import CannotScore, Refusal
 from versa.io.corpora.formats import Corpus
@@ -86,10 +86,16 @@ def _is_scored(inputs: Mapping[str, Any], source: AudioSource, sides: Sequence[s
     # A command is never run, and audio that is not on this machine cannot be copied.
     if not all(any(map(exists, part.files())) for part in parts):
         return True
-    if not (digests := _digests(inputs, sides)):
+    if not _digests(inputs, sides):
         # No metric read this audio.
         return realpath(str(source.location())) in [realpath(str(inputs.get(s))) for s in sides]
     if isinstance(audio := read_or_error(source), CannotScore):
         return False
     waveforms = audio if isinstance(audio, list) else [audio]
-    return digest_of([each.mean for each in waveforms]) in digests
+    digest, by_channel = digest_of([w.mean for w in waveforms]), channels_digest_of(waveforms)
+    # Older rows have no digest of the channels.
+    return any(
+        inputs.get(f"{side}_digest") == digest
+        and inputs.get(f"{side}_channels_digest", by_channel) == by_channel
+        for side in sides
+    )

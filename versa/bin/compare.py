@@ -253,7 +253,7 @@ def check_reports(files: Mapping[str, Path], inputs: Any) -> None:
 
     for name, path in files.items():
         if path.exists() and (summary_path(path).exists() or path.suffix == ".jsonl"):
-            raise Refusal(f"--{name} would overwrite the result file {path}")
+            raise Refusal(f"--{name} would overwrite the input or result file {path}")
     check_outputs(files.values(), inputs)
 
 

@@ -7,12 +7,15 @@ import numpy as np
 from versa.dsp.framing import frames_of, in_blocks, inner_hann, power_spectra
 from versa.io.audio import Samples, frame_power, is_silent
 
-MAX_DELAY_S = 1.0
+_USUAL_REACH_S = 1.0
 MIN_DURATION_S = 0.05
 _EXCERPT_S = 12
+MAX_DELAY_S = _EXCERPT_S / 2
 # Correlations from which two waveforms, or two spectrograms, are taken for the same sound.
 _SAME_WAVEFORM = _SAME_SPECTROGRAM = 0.7
 _TRACE_OF_WAVEFORM, _PEAK_PROMINENCE, _PEAK_WIDTH_S = 0.2, 2.5, 0.001
+# Unrelated speech gives a prominence of up to 3, and speech in a sports hall over 11.
+_DIRECT_SOUND_PROMINENCE, _BEFORE_DIRECT_S, _REFLECTIONS_S = 6, 0.1, 0.4
 _WINDOW_S, _HOP_S = 0.016, 0.002
 _BAND_EDGES_HZ = np.geomspace(250, 4000, 13)
 _SPECTROGRAM_RANGE_DB = 40
@@ -31,11 +34,13 @@ def find_delay(pred: Samples, gt: Samples, rate: int) -> Delay | None:
     pred, gt = pred[excerpt], gt[excerpt]
     if common < MIN_DURATION_S * rate or is_silent(pred) or is_silent(gt):
         return None
-    reach = min(int(MAX_DELAY_S * rate), common // 3)
+    reach = min(int(_USUAL_REACH_S * rate), common // 3)
     if (lag := _waveform_lag(pred, gt, rate, reach)) is not None:
         return Delay(samples=lag, exact=True)
     if (lag := _spectrogram_lag(pred, gt, rate, reach)) is not None:
         return Delay(samples=lag, exact=False)
+    if (lag := _direct_sound_lag(pred, gt, rate)) is not None:
+        return Delay(samples=lag, exact=True)
     return None
 
 
@@ -61,6 +66,19 @@ def _spectrogram_lag(pred: Samples, gt: Samples, rate: int, reach: int) -> int |
     if correlation[peak] < _SAME_SPECTROGRAM or peak in (0, len(correlation) - 1):
         return None
     return (peak - reach // hop) * hop
+
+
+def _direct_sound_lag(pred: Samples, gt: Samples, rate: int) -> int | None:
+    """For a long delay, or a reverberant prediction, whose reflections have peaks of their own."""
+    reach = len(gt) // 2
+    whitened = np.abs(_correlation(pred[None], gt[None], reach, whitening=0.85))
+    peak = int(whitened.argmax())
+    after_s = (np.arange(len(whitened)) - peak) / rate
+    elsewhere = whitened[(after_s < -_BEFORE_DIRECT_S) | (after_s > _REFLECTIONS_S)]
+    stands_alone = (
+        len(elsewhere) > reach and whitened[peak] > _DIRECT_SOUND_PROMINENCE * elsewhere.max()
+    )
+    return peak - reach if stands_alone else None
 
 
 def _loudest_excerpt(samples: Samples, rate: int) -> slice:

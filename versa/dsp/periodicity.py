@@ -6,6 +6,7 @@ from versa.io.audio import Samples
 
 _WINDOW_S = 0.025
 _MAX_FRAMES = 100
+_BLOCK_FRAMES = 256
 
 
 def aperiodicity(samples: Samples, rate: int, f0_hz: Samples, hop_s: float) -> float:
@@ -29,3 +30,26 @@ def aperiodicity(samples: Samples, rate: int, f0_hz: Samples, hop_s: float) -> f
             values.append(differences[-1] / differences.mean())
             powers.append(piece.var())
     return float(np.average(values, weights=powers)) if values else 0.0
+
+
+def period_correlations(samples: Samples, rate: int, f0_hz: Samples, hop_s: float) -> Samples:
+    """For each frame, the signal's correlation with itself one period later; 0 if unvoiced.
+
+    >>> tone = np.sin(2 * np.pi * 200 * np.arange(1600) / 16000)
+    >>> period_correlations(tone, 16000, np.array([0, 200, 400]), 0.03).round(2)
+    array([ 0.,  1., -1.])
+    """
+    correlations, window = np.zeros(len(f0_hz)), round(_WINDOW_S * rate)
+    if len(samples) < window:
+        return correlations
+    windows = np.lib.stride_tricks.sliding_window_view(samples, window)
+    voiced = np.flatnonzero(f0_hz > 0)
+    for frames in np.array_split(voiced, len(voiced) // _BLOCK_FRAMES + 1):
+        periods = np.round(rate / f0_hz[frames]).astype(int)
+        starts = np.round(frames * hop_s * rate).astype(int) - (window + periods) // 2
+        starts = np.clip(starts, 0, np.maximum(0, len(windows) - 1 - periods))
+        pair = windows[starts], windows[np.minimum(starts + periods, len(windows) - 1)]
+        first, second = (each - each.mean(axis=1, keepdims=True) for each in pair)
+        norms = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+        correlations[frames] = np.einsum("ij,ij->i", first, second) / (norms + 1e-30)
+    return correlations

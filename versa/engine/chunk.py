@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from versa.engine.decoded import Audio, DecodedItem, read_or_error, side_of
+from versa.engine.decoded import Audio, DecodedItem, channels_digest_of, read_or_error, side_of
 from versa.engine.inputs import Item
 from versa.engine.scoring import ScoreModule, score_item
 from versa.errors import CannotScore
@@ -174,6 +174,8 @@ def _row(steps: Sequence[Step], modules: Mapping[str, ScoreModule], decoded: Dec
         described[name] = source.location()
         if digest := decoded.digest(name):
             described[f"{name}_digest"] = digest
+            if by_channel := channels_digest_of([*decoded.waveforms(name)]):
+                described[f"{name}_channels_digest"] = by_channel
         if (count := max((each.channel_count for each in decoded.waveforms(name)), default=1)) > 1:
             described[f"{name}_channel_count"] = count
     if lengths := [len(each.frames) / each.rate for each in decoded.waveforms("pred")]:

@@ -121,6 +121,12 @@ def digest_of(clips: Sequence[Clip]) -> str | None:
     return fingerprint(digests) if digests[1:] else next(iter(digests), None)
 
 
+def channels_digest_of(waveforms: Sequence[Waveform]) -> str | None:
+    """`digest_of` covers only the downmix, which stays the same if two channels are swapped."""
+    unlike = [each.channel_digests for each in waveforms if each.has_unlike_channels]
+    return fingerprint(unlike) if unlike else None
+
+
 def read_or_error(source: AudioSource, side: str | None = None) -> Audio | CannotScore:
     try:
         if isinstance(source, Separated):

@@ -397,7 +397,8 @@ def is_audio_object(value: Any) -> bool:
 
 
 def _names_audio(values: Collection[Any], references: Mapping[str, AudioSource]) -> bool:
-    texts = {each for each in values if isinstance(each, str)}
+    listed = (part for each in values for part in (each if isinstance(each, list) else [each]))
+    texts = {each for each in listed if isinstance(each, str)}
     return (
         any(map(is_audio_object, values))
         or any(map(lists.is_audio_name, texts))

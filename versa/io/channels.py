@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Waveform, is_silent
 
+# 30 dB below the loudest channel.
+_FAINT = 1e-3
+
 
 def matched_channels(
     signals: Mapping[str, Waveform],
@@ -12,7 +15,7 @@ def matched_channels(
     """For each channel, every signal's clip, or None if the channel is unused; and notes.
 
     A mono signal goes with every channel. A channel is unused if it is silent in all the signals
-    that have several channels.
+    that have several channels. Beside a silent reference, the prediction may have faint noise.
 
     Raises:
         CannotScore: Two signals have several channels, but not equally many.
@@ -28,12 +31,17 @@ def matched_channels(
     notes = []
     if mono := [f"`{name}`" for name, number in counts.items() if number < count]:
         notes.append(f"{' and '.join(mono)} is mono, and was set against each of {count} channels")
-    unused = [
-        at
-        for at, clips in enumerate(channels)
-        if all(is_silent(clip.samples) for name, clip in clips.items() if counts[name] > 1)
-    ]
+    unused = [at for at in range(count) if _is_unused(signals, at)]
     if len(unused) in (0, count):
         return [*channels], notes
     notes.append("left out as silent: " + ", ".join(f"channel {at}" for at in unused))
     return [None if at in unused else clips for at, clips in enumerate(channels)], notes
+
+
+def _is_unused(signals: Mapping[str, Waveform], at: int) -> bool:
+    several = {name: signal for name, signal in signals.items() if signal.channel_count > 1}
+    sounding = [name for name, each in several.items() if not is_silent(each.channel(at).samples)]
+    if sounding != ["pred"] or len(several) == 1:
+        return not sounding
+    powers = several["pred"].frames.var(axis=0)
+    return bool(powers[at] <= _FAINT * powers.max())

@@ -152,7 +152,11 @@ def _frame_powers(clip: Clip) -> tuple[int, Samples]:
 
 def _span(power: Samples, loudest: float) -> int:
     """Frames from the first sound to the last."""
-    return int(np.ptp(np.flatnonzero(power >= loudest * _SOUND_RANGE))) + 1
+    least = loudest * _SOUND_RANGE
+    # A steady sound has no background to stand out from.
+    if (background := np.quantile(power, 0.1) * _ABOVE_BACKGROUND) < loudest / 2:
+        least = max(least, background)
+    return int(np.ptp(np.flatnonzero(power >= least))) + 1
 
 
 def _unmatched_sound(pred: Clip, gt: Clip, side: str, length: int) -> CannotScore:
@@ -238,6 +242,7 @@ class DelayFinder(Model[tuple[Clip, Clip], Delay | None]):
     """The delay of a prediction behind its reference, at one rate; None if they are not alike."""
 
     kind: ClassVar[str] = "delay"
+    version = 2
     libraries = ("numpy",)
     resamples = False
 

@@ -32,7 +32,7 @@ Signature = Mapping[str, Any]
 
 def measured_keys(audio_names: Iterable[str]) -> list[str]:
     """The keys under `input` that come from reading this audio."""
-    kinds = ("digest", "channel_count")
+    kinds = ("digest", "channels_digest", "channel_count")
     return [DURATION, *(f"{name}_{kind}" for name in audio_names for kind in kinds)]
 
 

@@ -83,6 +83,12 @@ def _upgraded(signature: Signature) -> Signature:
     upgraded, version = dict(signature), signature.get("version")
     if signature.get("metric") in _ONLY_DEFAULTS_MOVED.get(version or 0, ()):
         upgraded["version"] += 1
+    # The second delay finder gives every delay that the first found. `delay_ms` shows any other.
+    if signature.get("metric") != "delay" and signature.get("models"):
+        upgraded["models"] = [
+            model | {"version": 1} if model.get("kind") == "delay" else model
+            for model in signature["models"]
+        ]
     if signature.get("parts"):
         upgraded["parts"] = {name: _upgraded(part) for name, part in signature["parts"].items()}
     return upgraded
@@ -95,9 +101,10 @@ def _is_noted(row: Row, step: str, *phrases: str) -> bool:
 
 
 def _has_channels(key: str, entry: Entry, row: Row) -> bool:
+    if listed := row.get(f"{key}_channels"):
+        return len(set(listed)) > 1 or any(name.endswith("_channels_digest") for name in row.inputs)
     counted = any(name.endswith("_channel_count") for name in row.inputs)
-    listed = len(row.get(f"{key}_channels") or ()) > 1
-    return counted or listed or _is_noted(row, "input", "unlike channels")
+    return counted or _is_noted(row, "input", "unlike channels")
 
 
 def _has_delay(key: str, entry: Entry, row: Row) -> bool:
@@ -125,7 +132,7 @@ def _has_offset(key: str, entry: Entry, row: Row) -> bool:
 
 def _has_left_out_frames(key: str, entry: Entry, row: Row) -> bool:
     is_warped = entry["signature"].get("options", {}).get("dtw")
-    is_voiced_only = key.endswith(("f0rmse", "f0corr")) and not is_warped
+    is_voiced_only = ("f0rmse" in key or key.endswith("f0corr")) and not is_warped
     return is_voiced_only or _is_noted(row, entry["step"], "digital silence", "only noise")
 
 

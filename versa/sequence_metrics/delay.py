@@ -27,7 +27,7 @@ def delay_metric(pred_x: ArrayLike, gt_x: ArrayLike, fs: int) -> dict[str, float
     delay = DelayFinder().one((pred, gt))
     if delay is None:
         raise CannotScore(
-            f"no shift of up to {MAX_DELAY_S:g} s, or a third of the clip, makes the pair alike"
+            f"no shift of up to {MAX_DELAY_S:g} s, or half of the clip, makes the pair alike"
         )
     if not delay["exact"]:
         note("the waveforms differ, so the delay is from spectrograms and good to a few ms")

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from versa.conventions import follows_conventions
 from versa.dsp.fast_dtw import Path, fastdtw_path
-from versa.dsp.periodicity import aperiodicity
+from versa.dsp.periodicity import aperiodicity, period_correlations
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_sound, unfit
 from versa.models import alignment
@@ -27,6 +27,8 @@ _DIGITAL_SILENCE_DB, _PAUSE_DB = -150, -20
 _LEAST_EMPTY_SHARE = 0.01
 # Speech gives 0.1 to 0.3, and about 0.5 in as much white noise. Noise alone gives 0.9 or more.
 _NOISE_APERIODICITY = 0.75
+# Harvest also reports a pitch in pauses and fricatives, where the slightest noise changes it.
+_LEAST_PERIOD_CORRELATION = 0.5
 
 
 @follows_conventions("mcd_f0")
@@ -83,7 +85,9 @@ def mcd_f0(
     def in_step(pred: Clip, gt: Clip, delay: int) -> dict[str, float]:
         _require_sound(pred, gt)
         clips = _in_step(pred, gt, delay, seq_mismatch_tolerance, whole_clip)
-        return _errors(world, clips, partial(_straight_paths, all_frames), all_frames)
+        return _errors(
+            world, clips, partial(_straight_paths, world, clips[1], all_frames), all_frames
+        )
 
     if dtw:
         return score_channels(warped, pred_x, gt_x, fs)
@@ -101,6 +105,7 @@ class _Paths(NamedTuple):
     mcd: Path
     mcd_no_c0: Path
     f0: Path
+    f0_voiced: Path
     voicing: Path
 
 
@@ -125,7 +130,9 @@ def _errors(
                 raise unfit("unvoiced", side, "the pitch tracked in it is only noise", scores)
             note(f"the F0 scores are chance values: the pitch tracked in the {side} is only noise")
     scores |= _f0_agreement(pred["f0_hz"][paths.f0[0]], gt["f0_hz"][paths.f0[1]])
-    scores |= _voiced_errors(pred["f0_hz"][paths.voicing[0]], gt["f0_hz"][paths.voicing[1]])
+    voicing = pred["f0_hz"][paths.voicing[0]] > 0, gt["f0_hz"][paths.voicing[1]] > 0
+    scores["voicing_error"] = float(np.mean(voicing[0] != voicing[1]))
+    scores |= _voiced_errors(pred["f0_hz"][paths.f0_voiced[0]], gt["f0_hz"][paths.f0_voiced[1]])
     if not {"f0corr", "f0rmse_voiced"} <= set(scores):
         for side, analysis in (("reference", gt), ("prediction", pred)):
             if not analysis["f0_hz"].any():
@@ -140,10 +147,12 @@ def _warped_paths(power_threshold: float, pred: Analysis, gt: Analysis) -> _Path
         raise CannotScore(f"no frame is above the power_threshold of {power_threshold:g} dB")
     no_c0 = _warp(pred, gt, *loud, first_coefficient=1)
     voiced = _warp(pred, gt, pred["f0_hz"] > 0, gt["f0_hz"] > 0)
-    return _Paths(_warp(pred, gt, *loud), no_c0, voiced, no_c0)
+    return _Paths(_warp(pred, gt, *loud), no_c0, voiced, no_c0, no_c0)
 
 
-def _straight_paths(all_frames: bool, pred: Analysis, gt: Analysis) -> _Paths:
+def _straight_paths(
+    world: World, reference: Clip, all_frames: bool, pred: Analysis, gt: Analysis
+) -> _Paths:
     frames = spectral = voiced = np.arange(min(len(pred["f0_hz"]), len(gt["f0_hz"])))
     quieter, louder = np.sort([pred["power_db"][frames], gt["power_db"][frames]], axis=0)
     one_is_empty = (quieter < _DIGITAL_SILENCE_DB) & (louder >= _DIGITAL_SILENCE_DB)
@@ -151,13 +160,18 @@ def _straight_paths(all_frames: bool, pred: Analysis, gt: Analysis) -> _Paths:
         if (share := one_is_empty.mean()) >= _LEAST_EMPTY_SHARE:
             note(f"mcd is inflated: {share:.0%} of frames are digital silence in one signal only")
     else:
-        voiced = frames[(pred["f0_hz"][frames] > 0) & (gt["f0_hz"][frames] > 0)]
+        correlations = period_correlations(
+            reference.samples, reference.rate, gt["f0_hz"], world.hop_ms / 1000
+        )
+        # Only the reference decides, so that a system cannot hide frames by damaging them.
+        has_pitch = (correlations > _LEAST_PERIOD_CORRELATION) & (gt["power_db"] > _PAUSE_DB)
+        voiced = frames[(pred["f0_hz"][frames] > 0) & has_pitch[frames]]
         # Speech that one clip replaces with digital silence is an error, and still counts.
         pauses = one_is_empty & (louder < _PAUSE_DB)
         if _LEAST_EMPTY_SHARE <= (share := pauses.mean()) < 1:
             note(f"mcd leaves out {share:.0%} of frames: pauses of digital silence in one signal")
             spectral = frames[~pauses]
-    return _Paths((spectral, spectral), (spectral, spectral), (voiced, voiced), (frames, frames))
+    return _Paths(*((each, each) for each in (spectral, spectral, voiced, voiced, frames)))
 
 
 def world_for(
@@ -228,7 +242,7 @@ def _f0_agreement(pred_hz: Samples, gt_hz: Samples) -> dict[str, float]:
 
 
 def _voiced_errors(pred_hz: Samples, gt_hz: Samples) -> dict[str, float]:
-    scores = {"voicing_error": float(np.mean((pred_hz > 0) != (gt_hz > 0)))}
+    scores = {}
     both = (pred_hz > 0) & (gt_hz > 0)
     if both.any():
         scores["f0rmse_voiced"] = _rms(pred_hz[both] - gt_hz[both])

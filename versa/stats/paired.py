@@ -34,6 +34,8 @@ _TILE_UNITS, _TILE_DRAWS = 512, 512
 _SUM_CELLS = 2**25
 # Outliers are at most this share of the units that differ, and hold this share of the squares.
 _OUTLIER_SHARE, _OUTLIER_SQUARES = 0.25, 0.9
+# However few units differ, those that hold this share of the squares dwarf the others.
+_DWARFING_SQUARES = 0.97
 
 
 class Difference(NamedTuple):
@@ -134,8 +136,14 @@ def units_behind(sample: Floats) -> int:
     gain, denominator_gain = (differing[:, 2:] - differing[:, :2]).T
     moves = np.sign(delta) * (gain - (pooled_value(sample) or 0) * denominator_gain)
     squares = np.sort(moves[moves > 0] ** 2)[::-1].cumsum()
-    outliers = 1 + int(np.searchsorted(squares, _OUTLIER_SQUARES * (moves @ moves)))
-    return outliers if outliers <= min(len(squares), _OUTLIER_SHARE * len(moves)) else len(moves)
+    for share, most in (
+        (_OUTLIER_SQUARES, _OUTLIER_SHARE * len(moves)),
+        (_DWARFING_SQUARES, len(moves)),
+    ):
+        outliers = 1 + int(np.searchsorted(squares, share * (moves @ moves)))
+        if outliers <= min(len(squares), most):
+            return outliers
+    return len(moves)
 
 
 def newcombe_interval(first: Floats, second: Floats) -> list[float]:
