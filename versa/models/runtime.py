@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import IO, Any, Literal
 
 from versa.errors import ModelUnavailable
-from versa.models.weights import TRANSFORMERS_FILES, Weights
+from versa.models.hub import TRANSFORMERS_FILES
+from versa.models.weights import Weights
 
 Precision = Literal["exact", "fast"]
 

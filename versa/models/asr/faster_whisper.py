@@ -21,8 +21,9 @@ from versa.io.cache_size import default_cache_folder
 from versa.models.asr.recognizer import MAX_PIECE_S, Piece, Recognizer, Transcript, sounding_pieces
 from versa.models.asr.whisper import WHISPER_SIZES, english_only_error
 from versa.models.asr.whisper_window import FULL_WINDOW_S, decode_window, short_window_s
+from versa.models.hub import TRANSFORMERS_FILES
 from versa.models.runtime import Precision, device, load_transformers_part, quiet_transformers
-from versa.models.weights import TRANSFORMERS_FILES, Weights, find_weights
+from versa.models.weights import Weights, find_weights
 
 ComputeType = Literal[
     "float32", "float16", "bfloat16", "int8", "int8_float32", "int8_float16", "int8_bfloat16"
