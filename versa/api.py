@@ -1,4 +1,4 @@
-"""Scoring and comparing from Python. This is where the engine is handed the table of metrics."""
+"""The Python functions for scoring, comparing and correlating."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 
 
 class Results(NamedTuple):
-    """What the scorer would write: a row an item, and the summary."""
+    """What the scorer would write: one row for each item, and the summary."""
 
     rows: list[dict[str, Any]]
     summary: dict[str, Any]

@@ -1,4 +1,4 @@
-"""The ways in which scoring says no, and the wording that they share."""
+"""The exceptions raised during scoring, and helpers for their messages."""
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -10,11 +10,11 @@ class Refusal(ValueError):
 
 
 class ModelUnavailable(Refusal):
-    """A model's weights or package cannot be had or loaded."""
+    """A model's weights or package are missing, or cannot be loaded."""
 
 
 class RunAborted(RuntimeError):
-    """Going on is pointless, as when a service rejects its key. The rows so far can be resumed."""
+    """The run cannot go on, as when a service rejects the API key. It can be resumed later."""
 
 
 class CannotScore(ValueError):
@@ -40,7 +40,7 @@ class CannotScore(ValueError):
 
 
 def reason_for(error: BaseException) -> str:
-    """One line that says what went wrong; only an unforeseen error shows its type."""
+    """The error's message on one line, with the type's name unless it is one of versa's own."""
     message = " ".join(str(error).split())
     if isinstance(error, (CannotScore, Refusal, RunAborted)):
         return message

@@ -1,4 +1,4 @@
-"""Keeping a score and the calling program's global settings apart.
+"""Protecting scores from the calling program's global settings, and those settings from scoring.
 
 A training loop has its own autocast, default type, TF32 flags and seeds. None of them may move a
 score, and scoring must leave them as they were.
@@ -23,8 +23,8 @@ _OPERATIONS = (
 
 @contextmanager
 def isolated() -> Iterator[None]:
-    """PyTorch as a new process has it, but without TF32, and every generator seeded with 0."""
-    # A program that has not imported it has set nothing, and importing it takes seconds.
+    """Use PyTorch's default settings without TF32, and seed every random generator with 0."""
+    # If PyTorch is not imported yet, it has no settings to undo, and importing takes seconds.
     torch = sys.modules.get("torch")
     with ExitStack() as stack:
         # From another thread, going back to a saved state would repeat the main thread's draws.
@@ -86,7 +86,7 @@ def _attribute(owner: Any, name: str) -> tuple[Callable[[], Any], Callable[[Any]
 def _keep(
     stack: ExitStack, get: Callable[[], Any], put: Callable[[Any], Any], inside: Any = None
 ) -> None:
-    """Put a setting back on leaving. It is written only if it differs: other threads share it."""
+    """Restore a setting on exit. Other threads share it, so it is written only if it changed."""
     before = get()
     stack.callback(lambda: get() == before or put(before))
     if inside is not None and inside != before:

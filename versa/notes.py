@@ -31,7 +31,7 @@ def collect_notes() -> Iterator[list[str]]:
 
 
 def detail(key: str, value: Any) -> None:
-    """Give the row a value that is no score, so that a metric called alone returns only scores."""
+    """Add a value, such as a delay, to the row. A metric that is called alone drops it."""
     if (details := _details.get()) is not None:
         details[key] = value
 

@@ -197,7 +197,7 @@ class Scorer:
         self.close()
 
     def __getstate__(self) -> tuple[Any, ...]:
-        """A copy, as a trainer makes for each process, has the scores but not the workers."""
+        """A copy, such as a trainer makes for each process, keeps the scores but no workers."""
         remade = ("_cache", "_plan", "_workers", "_finalizer")
         kept = {name: value for name, value in vars(self).items() if name not in remade}
         return kept, self._plan.steps, self._plan.settings, self._plan.ranking

@@ -52,9 +52,9 @@ TOOLKIT = """\
 `versa.scorer_shared` holds `METRICS`, the list of built-in metrics. It also has the functions of
 the public VERSA toolkit, so that [scripts written for it](from-versa.md) keep working."""
 
-_SCORING = ("score", "Results", "Scorer", "compare", "correlate")
+_SCORING = ("score", "score_systems", "Results", "Scorer", "compare", "correlate")
 _ERRORS = ("Refusal", "ModelUnavailable", "CannotScore")
-_WRITING = ("metric", "note", "Metric", "Output")
+_WRITING = ("metric", "note", "Metric", "Field", "Output")
 _ADAPTERS = ("torchmetrics.VersaMetric", "lightning.VersaCallback")
 # What CONTRIBUTING.md teaches, with the members that a metric's author uses.
 _HELPERS = {
@@ -67,7 +67,7 @@ _HELPERS = {
     "versa.models.runtime.read_tensors": None,
     "versa.models.runtime.load_tensors": None,
 }
-_MEMBERS = {"versa.Metric": "false", "versa.Output": "false", **_HELPERS}
+_MEMBERS = {"versa.Metric": "false", "versa.Field": "false", "versa.Output": "false", **_HELPERS}
 
 
 def page() -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Show the size of the cache, or clear it. Downloaded models are Hugging Face's to manage."""
+"""Show the size of the cache, or clear it. Downloaded models are not touched."""
 
 import argparse
 import sys

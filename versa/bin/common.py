@@ -41,7 +41,7 @@ def add_switch(parser: Any, flag: str, help: str) -> None:
 
 
 def add_model_flags(parser: Any) -> None:
-    """Those of the engine's flags that also serve a command on a single clip."""
+    """Add the engine's flags that also apply to a command that takes a single clip."""
     add_switch(parser, "--use_gpu", "run the neural models on a CUDA device")
     parser.add_argument(
         "--cache_folder",
@@ -157,7 +157,7 @@ def start_logging(verbose: int) -> None:
 
 
 def run_command(action: Callable[[], int]) -> int:
-    """The action's exit status. What is foreseen gets a message instead of a traceback."""
+    """Run the action, and give its exit status. An expected error prints no traceback."""
     # A redirected stream on Windows has no Chinese, and that must not end a run.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -183,7 +183,7 @@ def run_command(action: Callable[[], int]) -> int:
 
 @contextmanager
 def _termination_as_interrupt() -> Iterator[None]:
-    """Slurm and containers end a job with SIGTERM, which deserves Ctrl-C's tidy stop."""
+    """Handle SIGTERM, with which Slurm and containers end a job, in the same way as Ctrl-C."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -195,7 +195,7 @@ def _termination_as_interrupt() -> Iterator[None]:
 
 
 class _CurrentStderr(logging.Handler):
-    """Looks up standard error for each record, since a progress bar stands in for it."""
+    """Looks up `sys.stderr` for each record, because a progress bar replaces that stream."""
 
     def emit(self, record: logging.LogRecord) -> None:
         label = "warning: " if record.levelno >= logging.WARNING else ""

@@ -1,4 +1,4 @@
-"""Making sense of rows that come without a summary, such as the public toolkit's."""
+"""Working out the metrics of rows that have no summary, such as the public toolkit's rows."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,7 +20,7 @@ def numbers_of(row: Mapping[str, Any]) -> Row:
     return Row(
         (key, value)
         for key, value in row.items()
-        # Naming the plain types first spares them the abstract class's slow check.
+        # int and float come first, because the check for the abstract class is slow.
         if isinstance(value, (float, int, Real))
         and not isinstance(value, bool)
         and math.isfinite(value)
@@ -61,7 +61,7 @@ def _pool_other_error_rates(tallies: dict[str, Tally]) -> None:
 
 
 def with_summaries(files: Sequence[ResultFile], registry: Registry) -> list[ResultFile]:
-    """The public toolkit's files, as parts of one run, get summaries that name their metrics."""
+    """Add summaries to the public toolkit's files, which are treated as parts of one run."""
     rows = [row for file in files if file.is_foreign for row in file.rows.values()]
     entries = {key: tally.entry() for key, tally in _mark_failures(rows, registry).items()}
     return [

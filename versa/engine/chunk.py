@@ -31,8 +31,8 @@ class Task:
     """An item to score. A step that killed a worker is among the item's known outcomes.
 
     Attributes:
-        previous: Its row from an earlier run or pass; what still holds is reused.
-        isolated: Its chunk has crashed, so do one thing at a time to show what is at fault.
+        previous: Its row from an earlier run or pass. Values that are up to date are reused.
+        isolated: The chunk crashed before, so run one step at a time to find the cause.
     """
 
     item: Item
@@ -41,7 +41,7 @@ class Task:
 
 
 class Activity(NamedTuple):
-    """What is about to be computed. `key` is None for work on several items."""
+    """What a worker is about to compute. `key` is None for a batch of several items."""
 
     key: str | None
     step: str

@@ -22,7 +22,7 @@ _ABSENT = {"pred": "prediction", "gt": "reference", "text": "transcript"}
 
 
 def side_of(name: str) -> str:
-    """Which side a failure of this input is on. Only the prediction is the system's doing."""
+    """The `side` to record when this input cannot be used."""
     return {"pred": "prediction", "hyp": "prediction", "text": "text"}.get(name, "reference")
 
 
@@ -31,7 +31,7 @@ class DecodedItem:
     """An item with its audio. Audio that could not be read is the error that says why.
 
     Attributes:
-        previous: Its row from an earlier run or pass; what still holds is reused.
+        previous: Its row from an earlier run or pass. Values that are up to date are reused.
         announce: Told each step's name before it runs, so that a crash can be traced to it.
         scores: Its values so far, for derived metrics.
         remarks: What was noted while its audio was read.
@@ -46,7 +46,7 @@ class DecodedItem:
     _lowered: dict[tuple[str, int, str | None], Waveform] = field(default_factory=dict)
 
     def waveforms(self, *names: str) -> Iterator[Waveform]:
-        """Those of these inputs, or of all, that could be read."""
+        """The readable audio of the named inputs, or of all inputs if none is named."""
         for name in names or self.audio:
             audio = self.audio.get(name)
             if isinstance(audio, (Waveform, list)):
@@ -116,7 +116,7 @@ class DecodedItem:
 
 
 def digest_of(clips: Sequence[Clip]) -> str | None:
-    """Of one clip, or of a mixture's sources."""
+    """The digest of one clip, or of all the sources of a mixture."""
     digests = [clip.digest for clip in clips]
     return fingerprint(digests) if digests[1:] else next(iter(digests), None)
 

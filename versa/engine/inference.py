@@ -54,7 +54,7 @@ def call_inference(module: ScoreModule, inputs: Mapping[str, Any]) -> Outcome:
 
 
 def _run(module: ScoreModule, infer: Callable[[], Any]) -> Outcome:
-    """The one place where a failure becomes a null with a reason."""
+    """Call the function. This is the only place where an exception becomes a null."""
     if module.unavailable:
         return Outcome(error=module.unavailable, code="model_unavailable")
     with (
@@ -87,7 +87,7 @@ def as_arguments(step: Step, inputs: Mapping[str, Any]) -> dict[str, Any]:
     own_rates = "gt_fs" in step.parameters
 
     def at(rate: int, signal: Signal) -> np.ndarray:
-        """A copy, so that a metric that works in place cannot change what the next one gets."""
+        """The samples at this rate, copied so that one metric cannot change another's input."""
         moved = signal.resampled(rate, step.metric.resampler)
         return (moved.frames if isinstance(moved, Waveform) else moved.samples).copy()
 
@@ -125,7 +125,9 @@ def _validated(step: Step, outcome: Outcome) -> Outcome:
         fault = f"the metric returned keys that it does not declare: {undeclared}"
         if isinstance(step.metric, OwnMetric):
             fault += ". List all that it may return in versa.metric(outputs=...)"
-    for key in () if fault else returned:
+    if fault:
+        returned = {}
+    for key in returned:
         try:
             values[key] = _storable(declared[key], returned[key])
         except (TypeError, ValueError):

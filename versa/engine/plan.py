@@ -184,7 +184,7 @@ def _is_espnet_job(settings: Settings, output: Path | None) -> bool:
 
 
 def _with_unwritten_as_absent(item_set: ItemSet, steps: Sequence[Step]) -> ItemSet:
-    """A list or manifest may name an output that was never written, or leave its cell empty."""
+    """Mark as absent the items whose output is listed but has no file, or has an empty cell."""
     needs = {name for step in steps for name in step.needs}
 
     def is_absent(item: Item) -> bool:
@@ -201,7 +201,7 @@ def _with_unwritten_as_absent(item_set: ItemSet, steps: Sequence[Step]) -> ItemS
 def set_up(
     steps: Sequence[Step], settings: Settings, takes_gpu: bool = True
 ) -> dict[str, ScoreModule]:
-    """Choosing a GPU takes some of its memory, so a CPU worker passes `takes_gpu=False`."""
+    """Run the steps' setups. A CPU worker passes `takes_gpu=False`, to use no GPU memory."""
     # With Ray the GPUs may all be on other machines.
     if settings.use_gpu and takes_gpu:
         if not gpu_count() and not settings.ray:

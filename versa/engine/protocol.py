@@ -42,10 +42,10 @@ class _Section(BaseModel, extra="forbid"):
 def protocol_of(
     recipe: Recipe, modules: Mapping[str, ScoreModule], item_set: ItemSet, registry: Registry
 ) -> Protocol | None:
-    """The figures that this run gives, each with what keeps it from being the official one."""
+    """The protocol's figures, each with the ways in which this run departs from the protocol."""
     if recipe.protocol is None:
         return None
-    # A copy of a bundled protocol is held to the original, however it was edited.
+    # An edited copy of a bundled protocol is compared with the original.
     bundled = {path.stem: path for path in (bundled_recipes() / "protocols").glob("*.yaml")}
     name = _section(recipe).name
     original = load_recipe(bundled[name]) if name in bundled else recipe

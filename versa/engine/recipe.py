@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Recipe:
-    """A recipe's sections, and where it lies.
+    """A recipe's sections, and its file.
 
     Attributes:
         protocol: The published protocol that it follows; engine/protocol.py reads it.
@@ -45,7 +45,10 @@ class Recipe:
     conventions: Conventions | None = None
 
     def conventions_in_force(self, override: str | None = None) -> Conventions:
-        """The caller's, else the recipe's, else the environment's. A protocol keeps its own."""
+        """The conventions that the caller, the recipe or else the environment chose.
+
+        A protocol always keeps its own conventions.
+        """
         chosen = chosen_conventions(override, self.conventions)
         if self.protocol is None:
             return chosen
@@ -93,7 +96,7 @@ def bundled_recipes() -> Path:
 
 
 def is_bundled_sample(path: Path) -> bool:
-    """Whether a file or folder holds just what one in `egs/sample` does, wherever it lies."""
+    """Whether a file or folder has the same content as one in `egs/sample`."""
 
     def listed(top: Path) -> list[Path]:
         return sorted(filter(Path.is_file, top.rglob("[!.]*"))) if top.is_dir() else [top]
@@ -152,7 +155,7 @@ def _refuse_unknown(mapping: Mapping[Any, Any], known: tuple[str, ...], what: st
 
 
 class RecipeLoader(yaml.SafeLoader):
-    """Refuses a repeated key: one forgotten dash would otherwise drop a metric in silence."""
+    """Refuses a repeated key. Otherwise a forgotten dash would silently drop a metric."""
 
     def construct_document(self, node: yaml.Node) -> Any:
         # Aliases let a few lines stand for billions of values, or contain themselves.

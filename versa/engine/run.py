@@ -90,7 +90,7 @@ def corpus_keys(plan: Plan) -> list[str]:
 def _final_rows(
     plan: Plan, writer: ResultWriter | None, on_progress: Callable[[int, int], None]
 ) -> Rows:
-    """The last pass's rows. Metric mode makes one pass a step, each resuming the one before."""
+    """The finished rows. `--scoring_mode metric` makes one pass over the items for each step."""
     modules = sorted(plan.modules.values(), key=lambda module: module.step.metric.derived)
     by_metric, items = plan.settings.scoring_mode == "metric", plan.item_set.items
     passes = [[module] for module in modules] if by_metric and modules else [modules]

@@ -21,10 +21,10 @@ Signal = Clip | Waveform
 
 @dataclass
 class Calls:
-    """The calls of a step's inference that one item takes.
+    """The calls of a step's inference function that are needed for one item.
 
     Attributes:
-        inputs: Each call's, under its label; None for a channel that is silent on every side.
+        inputs: Each call's arguments, by label; None for an unused channel.
         kind: `channels` or `sources`; None for the usual single call.
     """
 
@@ -95,7 +95,7 @@ def _clip(step: Step, name: str, audio: Audio) -> Signal:
 
 
 def _whole(step: Step, name: str, audio: Audio) -> Signal | Sequence[Signal]:
-    """For a metric that takes all the sources at once, or that gathers a set."""
+    """The audio for a metric that takes all the sources at once, or for a whole-set metric."""
     if name in ("pred_sources", "gt_sources"):
         return _sources(step, name, audio)
     if name != "pred_set":
@@ -105,7 +105,7 @@ def _whole(step: Step, name: str, audio: Audio) -> Signal | Sequence[Signal]:
 
 
 def _sources(step: Step, name: str, audio: Audio) -> Sequence[Signal]:
-    """One for each file of a list. A single file's are its channels, if the entry says so."""
+    """The sources: one for each file of a list, or one file's channels if the recipe says so."""
     side = side_of(step.inputs[name])
     is_split = step.channels == "each" and not step.takes_all_channels
     if isinstance(audio, Waveform) and step.inputs[name] in ("pred", "gt"):
@@ -130,7 +130,7 @@ def _by_channel(step: Step, inputs: Inputs, audio: Mapping[str, Waveform]) -> Ca
 
 
 def _by_source(step: Step, inputs: Inputs, audio: Mapping[str, Audio]) -> Calls:
-    """In the references' order, each with the estimate that `separation` would give it."""
+    """One call for each reference source, paired with the estimate that matches it best."""
     sides = {name: audio[name] for name in ("pred_x", "gt_x") if name in audio}
     sources = {name: _sources(step, name, each) for name, each in sides.items()}
     if "ref_text" in inputs and len(sources["pred_x"]) > 1:
@@ -150,7 +150,7 @@ def _by_source(step: Step, inputs: Inputs, audio: Mapping[str, Audio]) -> Calls:
 
 
 def joined(step: Step, calls: Calls, outcomes: Mapping[str, Outcome]) -> Outcome:
-    """One outcome of the calls'. A value needs every call's, so that no damage is averaged away."""
+    """Combine the calls' outcomes. A value is None if any call lacks it."""
     returned = {key: value for each in outcomes.values() for key, value in each.values.items()}
     declared = [out for out in step.metric.outputs_for(returned) if out.in_rows]
     rates = {o.key: o.reduction for o in declared if isinstance(o.reduction, (Ratio, F1))}

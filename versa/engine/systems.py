@@ -35,7 +35,7 @@ def plan_systems(
     given = (value for inputs in systems.values() for value in inputs.values())
     check_outputs(
         [file for output in outputs.values() for file in result_paths(output)],
-        [value for value in given if isinstance(value, (str, os.PathLike))],
+        [os.fspath(value) for value in given if isinstance(value, (str, os.PathLike))],
     )
     with ExitStack() as stack:
         # A temporary cache lets the systems share the analyses of the references.

@@ -39,7 +39,7 @@ logger = logging.getLogger(__name__)
 
 
 def library_versions(libraries: Libraries) -> dict[str, str]:
-    """Of those that are installed."""
+    """The versions of these libraries, leaving out any that are not installed."""
     versions = {}
     for name in libraries:
         with suppress(metadata.PackageNotFoundError):
@@ -54,10 +54,10 @@ def _installed_at(libraries: Libraries) -> float:
 
 
 class Cache:
-    """Values by key, for one run. Without a folder they last only as long as this object.
+    """The cache of one run. Without a folder, values are kept only in memory.
 
     Attributes:
-        failures: What could not be loaded in this run; None if there is no run to end.
+        failures: The models that failed to load in this run; None outside a run.
         claims: A folder on this machine, in which a run's workers say what they are computing.
     """
 
@@ -75,7 +75,7 @@ class Cache:
 
     @contextmanager
     def claim(self, keys: Sequence[str]) -> Iterator[list[str]]:
-        """Those of the keys that no other worker is computing; if there is none, waits for one."""
+        """Reserve the keys that no other worker is computing. Waits if all of them are taken."""
         if self.claims is None:
             yield list(keys)
             return
@@ -112,7 +112,7 @@ class Cache:
         return value
 
     def put(self, key: str, value: Any, libraries: Libraries = ()) -> Any:
-        """Store a value, and return it as `get` will, so that a miss and a hit look alike."""
+        """Store a value, and return it with the same types that `get` would give."""
         key, entry = self.filed_as(key, libraries), _encode(value)
         self._remember(key, entry)
         if self.folder is not None:
@@ -197,7 +197,7 @@ def _decode(entry: bytes) -> Any:
 
 
 def fingerprint(value: Any) -> str:
-    """A digest of JSON data in which clips, arrays and bytes may stand."""
+    """A digest of JSON data, which may also contain clips, arrays and bytes."""
     canonical = json.dumps(value, sort_keys=True, default=_stand_in)
     return hashlib.sha256(canonical.encode()).hexdigest()
 

@@ -15,7 +15,7 @@ from versa.io.audio import Waveform, checked_frames
 from versa.io.containers import cut_short, require_stated_length, require_whole, split_joined
 
 _MAX_HOURS, _MAX_SAMPLES = 4, 10**9
-# From this size, the header is held to those limits before the file is loaded.
+# For a file of this size or more, the header is checked against the limits before loading.
 _LARGE_FILE_BYTES = 10**7
 # The most samples that a clip may have, as 32-bit numbers.
 _MAX_EMBEDDED_BYTES = 4 * _MAX_SAMPLES
@@ -111,7 +111,7 @@ def read_frames(sound: soundfile.SoundFile, count: int) -> np.ndarray:
 
 
 def _bounded_length(sound: soundfile.SoundFile, name: str) -> int:
-    """0 for MP3, whose length libsndfile guesses, and for a stream that states the largest."""
+    """The header's length; 0 for MP3, where it is a guess, and for a stream of unknown length."""
     frames = 0 if sound.format == "MP3" or sound.frames > 2**40 else sound.frames
     require_bounded(frames, sound.channels, sound.samplerate, name)
     return frames
@@ -177,5 +177,5 @@ def _stated_duration_s(container: Any, content: bytes) -> float:
     kind = container.format.name
     has_length_frame = kind == "mp3" and _MP3_LENGTH_FRAME.search(content, 0, 4096)
     is_stated = has_length_frame or _STATED_LENGTH.search(kind)
-    # With pictures, the length may be the video's.
+    # In a file with a video stream, the stated length may be the video's.
     return (container.duration or 0) / 1e6 if is_stated and not container.streams.video else 0.0

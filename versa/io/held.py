@@ -24,7 +24,7 @@ class Held(Generic[Value]):
     def use(
         self, name: Hashable, files: Iterable[str], make: Callable[[], Value]
     ) -> Iterator[Value]:
-        """For one thread at a time, since an open file has one position."""
+        """Lend the value to one thread at a time, since an open file has only one position."""
         key = (name, *map(_stamp, files))
         with self._lock:
             if key not in self._values:
@@ -43,7 +43,7 @@ class Held(Generic[Value]):
 
 
 def release_held() -> None:
-    """After a run. A command's output has no file to show that it is out of date."""
+    """Drop all kept values after a run. The output of a shell command could otherwise go stale."""
     for held in _EVERY:
         held.release()
 

@@ -32,7 +32,7 @@ _chosen: ContextVar[Resampler | None] = ContextVar("resampler", default=None)
 
 
 def chosen_resampler() -> Resampler | None:
-    """The one that the running recipe entry asks for, if it asks for any."""
+    """The resampler that the current recipe entry chose, if any."""
     return _chosen.get()
 
 
@@ -85,7 +85,7 @@ def _resample_tensor(
 
 @lru_cache(maxsize=8)
 def _filters(rate: int, new_rate: int, resampler: Resampler) -> Any:
-    """Kept, since building them takes longer than applying them."""
+    """The filters are cached, since building them takes longer than applying them."""
     if resampler == "julius":
         from julius import ResampleFrac
 

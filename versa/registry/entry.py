@@ -1,4 +1,4 @@
-"""What a metric declares about itself. Nothing here imports the metric."""
+"""The classes with which a metric is declared. They do not import the metric's code."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import InitVar, dataclass, field, replace
@@ -121,11 +121,11 @@ class Metric:
         name: What recipes call it.
         summary: What it measures, in a line.
         inference: The function that scores an item, or a whole set.
-        outputs: Every key that it may write. If there are none, they are those of its first result.
+        outputs: Every key that it may write. If none is listed, the returned keys are used.
         setup: The function that makes its `model`, if it has one.
         citation: Where the method is published.
         checked: What its results were checked against.
-        version: Raised whenever a change to the code moves a score. None if nobody does that,
+        version: Raise it whenever a change to the code changes a score. It may be None,
             and then no result is cached.
         models: The models that it uses. Each is a place in the setup's result, such as `model`
             or `model.recognizer`, or a `module:function` that makes them from the options that
@@ -149,7 +149,7 @@ class Metric:
         extra: The extra of versa-eval that installs `requires`.
         requires: Top-level modules that it needs beyond the core installation.
         default_model: The Hugging Face name of the weights that it fetches by default.
-        proviso: What else it takes to run, in the words of `versa metrics`.
+        proviso: Any further requirement, which `versa metrics` prints.
         batch: A function that takes some of the inference's arguments and lists the
             `(model, input)` pairs that it will ask for, so that they are computed in batches.
         check: For a metric without a setup, a function that takes some of its options and
@@ -158,7 +158,8 @@ class Metric:
             without any of them, `gt` is needed.
         may_crash: Its native code can kill a process, so even a tiny job runs in a worker.
         state: The inference parameters that the setup's result fills; several unpack a tuple.
-        unsigned: Options that do not move a score, or that the models' identity covers.
+        unsigned: Options to leave out of the signature and the cache key, because they do not
+            change a score, or only say where a model's weights are.
         defaults_from: Given this entry's options and those of the recipe's other entries by
             metric name, gives defaults for this entry.
         also_exports: Further functions to offer as `versa.NAME`.
@@ -225,12 +226,12 @@ class Metric:
 
     @property
     def functions(self) -> list[str]:
-        """Those that have a `module:function`."""
+        """The metric's functions that are named as `module:function`."""
         given = (self.setup, self.inference, *self.also_exports)
         return [target for target in given if isinstance(target, str)]
 
     def outputs_for(self, values: Mapping[str, Any]) -> Sequence[Output]:
-        """Its outputs, or else those that one of its results shows."""
+        """The declared outputs. If there are none, an output for each key of this result."""
         return self.outputs or [
             self.number(key, pass_fail=isinstance(value, bool))
             if value is None or isinstance(value, (int, float))
@@ -252,7 +253,7 @@ class Metric:
 
 @dataclass(frozen=True, kw_only=True)
 class OwnMetric(Metric):
-    """A user's metric that no registry holds, so its results must describe it.
+    """A user's own metric. It is not in the registry, so the summary stores its description.
 
     Attributes:
         shared: What is declared of all its numbers, such as their direction.

@@ -55,14 +55,14 @@ def metric(
     digits: int | None = None,
     **further: Any,
 ) -> Any:
-    """Declare more about a function that serves as a metric. It can still be called as before.
+    """Describe a function that is used as a metric. The function can still be called directly.
 
     Args:
         better: The direction in which its numbers improve. A verdict needs one.
         name: The key of a number that it returns. The default is the function's name.
         version: Allows caching its results. Raise it whenever a change moves a score.
         outputs: The keys of a dict that it returns, or each key's own direction. The default is
-            the keys of its first result.
+            whichever keys it returns.
         further: Other attributes of `versa.Metric`. `range`, `label`, `unit` and `digits` are
             those of `versa.Output`.
 
@@ -155,9 +155,9 @@ def _for_workers(target: Target | None) -> Target | None:
 
 
 def _declared(function: Any) -> dict[str, Any]:
-    """A declaration shows through what holds the function, but its version does not.
+    """What `versa.metric` declared, also through a wrapper. A wrapper drops the version.
 
-    No version covers a partial's arguments, a method's object or another decorator's work.
+    A partial's arguments, a method's object or another decorator could change the score.
     """
     if isinstance(function, partial):
         held = getattr(function, "__wrapped__", function.func)
@@ -212,7 +212,7 @@ def imported_entry(target: str) -> Metric:
 
 
 def make_importable(target: str, folders: Sequence[Path]) -> None:
-    """A recipe's own module lies beside it, or in the working directory. Workers inherit this."""
+    """Add the folder that holds a recipe's own module to `sys.path`, which workers inherit."""
     top = target.partition(":")[0].partition(".")[0]
     for folder in map(os.path.abspath, folders):
         if Path(folder, f"{top}.py").is_file() or Path(folder, top).is_dir():

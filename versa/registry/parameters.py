@@ -1,4 +1,4 @@
-"""What each parameter of a metric's functions stands for, and checking a value against one."""
+"""The role of each parameter of a metric's functions, and checking the values for them."""
 
 import inspect
 import json
@@ -71,12 +71,12 @@ def _is_plain(default: Any) -> bool:
 
 
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:
-    """A PyTorch module's is that of its `forward`."""
+    """A function's signature. For a PyTorch module, the signature of its `forward`."""
     return inspect.signature(getattr(function, "forward", function))
 
 
 def type_hints(function: Callable[..., Any]) -> dict[str, Any]:
-    """Empty for a callable object, and where a name was imported only for type checkers."""
+    """A function's annotations. Empty for a callable object, or if one cannot be resolved."""
     with suppress(NameError):
         if inspect.isroutine(function := inspect.unwrap(function)):
             return get_type_hints(function, include_extras=True)

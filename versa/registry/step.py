@@ -1,4 +1,4 @@
-"""One entry of a recipe, checked against its metric's signatures. No model is touched."""
+"""One entry of a recipe, checked against its metric's functions. No model is loaded."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -35,10 +35,10 @@ class Step:
 
     Args:
         separation: The recipe scores separated sources, so each source's value is written too.
-        conventions: Whose values the options have that `given` leaves out.
+        conventions: Chooses the defaults of the options that `given` leaves out.
 
     Attributes:
-        name: What its errors and notes go under: the prefix and the metric's name.
+        name: The prefix and the metric's name. Rows list errors and notes under this name.
         options: Every option, defaults included.
         field_defaults: Per-item fields that the recipe gives for all items.
         inputs: By parameter, the input (`pred`, `gt`, `text`) or field of audio that fills it.
@@ -144,7 +144,7 @@ class Step:
         return callable(self.metric.inference) or callable(self.metric.setup)
 
     def without_functions(self) -> "Step":
-        """For a worker that only passes its results on, and needs none of a user's objects."""
+        """A copy without the user's functions, for a worker that does not compute this step."""
         if not self.has_live_function:
             return self
         bare = object.__new__(_BareStep)
@@ -165,11 +165,11 @@ class Step:
         return [name for name in self.parameters if {name, self.prefix + name} & written]
 
     def takes(self, source: str) -> bool:
-        """Whether it is given `pred`, `gt`, `text` or a field's audio when there is one."""
+        """Whether the step uses this input: `pred`, `gt`, `text` or a field of audio."""
         return source in self.inputs.values() or source == self.reference_field
 
     def decodes(self, source: str) -> bool:
-        """Whether this audio must be read for it, if only for the reference's rate."""
+        """Whether this audio must be decoded for the step, even if just to learn its rate."""
         return self.takes(source) or (source == "gt" and self.common["pair_rate"] == "lower")
 
     @property
@@ -183,7 +183,7 @@ class Step:
 
     @property
     def signed_common(self) -> dict[str, Any]:
-        """Which signals it is given, unless they are downmixes at the rate of `gt`."""
+        """The options `against`, `channels` and `pair_rate`, where the signature needs them."""
         chosen = {**self.common, "channels": self.channels}
         plain = {"against": (None, "gt"), "channels": ("mean",), "pair_rate": ("reference",)}
         return {n: chosen[n] for n in plain if self.audio and chosen[n] not in plain[n]}
@@ -217,10 +217,10 @@ class Step:
 
     @cached_property
     def needs(self) -> list[str]:
-        """The inputs (`pred`, `gt`, `text`) and fields that it cannot do without."""
+        """The inputs (`pred`, `gt`, `text`) and fields that the step requires."""
         alternatives = [self.options[n] for n in self.metric.instead_of_gt if n in self.options]
-        reference = self.inputs.get("gt_x", "gt")
-        return [reference] * (bool(alternatives) and not any(alternatives)) + [
+        needed = [self.inputs.get("gt_x", "gt")] if alternatives and not any(alternatives) else []
+        return needed + [
             self.inputs.get(name, name)
             for name, parameter in self.parameters.items()
             if parameter.required
@@ -262,6 +262,6 @@ def checked_language(value: Any) -> str | None:
 
 
 def _spellings(values: Any) -> set[str]:
-    """One value or a list of them, as text, since a table's cells are."""
+    """One value or a list of values as lower-case text, to compare with a table's cells."""
     listed = values if isinstance(values, (list, tuple)) else [values]
     return {str(value).strip().casefold() for value in listed if value is not None}

@@ -21,7 +21,7 @@ def require_few_absent(missing: Sequence[str], total: int) -> None:
 
 
 def is_subset(summary: Mapping[str, Any]) -> bool:
-    """Whether its values leave out absent outputs, as those of a summary without `subset` do."""
+    """Whether the summary's values leave out absent outputs. Older summaries always did."""
     return bool(summary["missing"]) and summary.get("subset", True)
 
 
@@ -40,7 +40,7 @@ def absence_remarks(summary: Mapping[str, Any]) -> Iterator[str]:
 
 
 def absent_row(key: str, entries: Mapping[str, Entry], lengths: Mapping[str, Any]) -> Row:
-    """The row of an absent output, from its reference's length under each error rate's key."""
+    """The row of an absent output. `lengths` gives the reference's length for each error rate."""
     row = Row(key=key)
     for name, entry in entries.items():
         row[name] = None

@@ -99,5 +99,5 @@ def _candidates(entries: Mapping[str, Entry], tags: Sequence[str]) -> dict[str, 
 
 
 def _hidden(name: str) -> str:
-    """In capitals, the aggregator takes no notice of its special words."""
+    """Write `wer`, `cer` and `text` in capitals, so that ESPnet's aggregator ignores them."""
     return _SPECIAL_WORDS.sub(lambda found: found[0].upper(), name)

@@ -19,7 +19,7 @@ from versa.stats.intervals import Scale, pooled_interval, pooled_value
 from versa.stats.reductions import F1, Ratio, Reduction, WholeSet, from_json, to_json
 
 RESULT_FORMAT = 1
-# The keys of a row that are no metric's.
+# The keys of a row that are not scores.
 ROW_PARTS = ("key", "input", "errors", "error_codes", "notes")
 # Under `input`. Many manifests have a `duration` of their own, in any unit.
 DURATION = "pred_duration_s"
@@ -38,7 +38,7 @@ def measured_keys(audio_names: Iterable[str]) -> list[str]:
 
 
 class Outcome(NamedTuple):
-    """What one step made of one item. An empty one means that the step does not apply.
+    """One step's result for one item. An empty outcome means that the step does not apply.
 
     Attributes:
         values: Under the metric's own keys, without any prefix.
@@ -75,7 +75,7 @@ class Row(dict[str, Any]):
                 returned[step.name] = list(outcome.values)
             for output in step.own_outputs or step.metric.outputs_for(outcome.values):
                 name, value = step.prefix + output.key, outcome.values.get(output.key)
-                # Of two steps that write one key, the one that pools it has the last word.
+                # If two steps write one key, the value of the step that pools it is kept.
                 is_wanted = output.reduction or row.get(name) is None
                 if output.in_rows and is_wanted and not (output.optional and value is None):
                     row[name] = value
@@ -154,7 +154,7 @@ class Row(dict[str, Any]):
 
 
 class Declaration(TypedDict):
-    """What a user's own metric says of an output. A registered one's is looked up instead."""
+    """How a user's own metric describes an output. Registered metrics need no such copy."""
 
     summary: str
     citation: str
@@ -315,17 +315,21 @@ class Tally:
             if (terms := self.reduction.terms(row)) is not None:
                 self._terms.extend(terms)
                 self._labels.add(row)
-                for at, key in enumerate(self.reduction.row_keys()[:3]) if self.error_rate else ():
-                    self._edits[at] += row[key]
-                # An output that could not be read has failed, and is all deletions too.
-                if self.error_rate and self.step in row.errors:
-                    self._failed[row.cause(self.step)[0]] += 1
-                    self._failed_with_terms += 1
+                if self.error_rate:
+                    self._add_edits(row)
             elif self.step in row.errors:
                 self._failed[row.cause(self.step)[0]] += 1
             else:
                 self._not_applicable += 1
         return self
+
+    def _add_edits(self, row: Row) -> None:
+        for at, key in enumerate(self.row_keys()[:3]):
+            self._edits[at] += row[key]
+        # An unreadable output counts as a failure, and also as all deletions.
+        if self.step in row.errors:
+            self._failed[row.cause(self.step)[0]] += 1
+            self._failed_with_terms += 1
 
     def add_rows_without_value(self, count: int, failed: Counter[str]) -> None:
         """Count the rows that came before this output's key first appeared."""
@@ -376,7 +380,7 @@ class Tally:
 
 
 def scale_of(reduction: Reduction, ends: Sequence[float | None], pass_fail: bool) -> Scale:
-    """A rate of counts has its bounds even in a file that declares none."""
+    """An output's bounds. A rate of counts has a lower bound of 0 even if none is declared."""
     low, high = ends
     if low is None and isinstance(reduction, (Ratio, F1)):
         low = 0.0

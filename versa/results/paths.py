@@ -1,4 +1,4 @@
-"""The files that make up a result, and the check that every command puts on what it will write."""
+"""The files that make up a result, and the check that no output overwrites an input."""
 
 import os
 from collections.abc import Callable, Hashable, Iterable
@@ -21,7 +21,7 @@ def corpus_path(result_file: Path) -> Path:
 
 
 def details_path(result_file: Path) -> Path:
-    """Holds the full rows of a result whose own are flat."""
+    """The file that holds the full rows when the result file has flat rows."""
     return Path(f"{result_file}.details.jsonl")
 
 
@@ -48,14 +48,16 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Input] = ()) 
     any_exists = any(path.exists() for path in written.values())
     # An input that does not exist yet, such as a result's companion, is known only by its path.
     new = {real.name for real in written if isinstance(real, Path)}
-    for source in inputs if written else ():
+    if not written:
+        return
+    for source in inputs:
         if callable(source):
             if reason := next(filter(None, map(source, written.values())), None):
                 raise Refusal(reason)
         elif any_exists and (output := written.get(_file_identity(source))):
             raise Refusal(_overwrites(output, source))
         elif Path(source).name in new and (output := written.get(Path(os.path.realpath(source)))):
-            raise Refusal(f"the output {output} would pass for the input {source}")
+            raise Refusal(f"the output {output} would later be mistaken for the input {source}")
 
 
 def any_of(find: Callable[[], Iterable[str | Path]]) -> Input:

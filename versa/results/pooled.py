@@ -1,4 +1,4 @@
-"""What a summary needs of many rows: eight bytes for each number, key and speaker."""
+"""Compact storage of rows for a later summary: eight bytes for each number, key and speaker."""
 
 import math
 from array import array
@@ -75,7 +75,7 @@ def _pad(column: array, length: int, gap: float) -> array:
 
 
 def each_key_once(parts: Sequence[PooledRows]) -> Iterator[Row]:
-    """The processes' rows in turn, as a distributed sampler deals them: its padding comes last."""
+    """The processes' rows, interleaved in a distributed sampler's order, without repeated keys."""
     seen = set()
     for key, row in (each for turn in zip_longest(*parts) for each in turn if each):
         if key == _NO_KEY or key not in seen:

@@ -1,4 +1,4 @@
-"""A protocol's figures as its authors print them, and what a reader must know of them."""
+"""Formatting a protocol's figures, and saying when they are not the official ones."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping

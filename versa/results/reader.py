@@ -31,7 +31,7 @@ class ResultFile:
 
 
 def read_results(path: Path) -> ResultFile:
-    """A foreign file gets a summary without metrics, which `compat.rows` can fill in."""
+    """Read rows and summary. The public toolkit's files get a summary with no metrics."""
     full = details_path(path) if _is_flat(path) else path
     if not full.exists() and full != path:
         raise Refusal(f"{path} has flat rows. Keep {full.name}, which has the rest, beside it.")
@@ -43,7 +43,7 @@ def read_results(path: Path) -> ResultFile:
 
 
 def _is_flat(path: Path) -> bool:
-    """By its digest, since another program may have written the file since."""
+    """Whether the file holds the flat rows that its summary describes, going by their digest."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         return json.loads(summary_path(path).read_bytes())["flat"]["sha256"] == file_digest(path)
     return False

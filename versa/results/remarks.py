@@ -35,7 +35,7 @@ class RemarkCounts:
                 self.examples.setdefault((kind, step), (row.key, message))
 
     def exit_status(self, summary: Summary, strict: bool) -> int:
-        """1 if a metric failed on all its items, if nothing was had at all, or as `strict` says."""
+        """1 if a metric failed on every item, if there is no value, or on a `strict` failure."""
         entries, failures = summary["metrics"].values(), self.counts["errors"]
         with_values = {entry["step"] for entry in entries if entry["value"] is not None}
         all_failed = failures.keys() - self._succeeded

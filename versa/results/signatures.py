@@ -30,7 +30,7 @@ _DNSMOS_WINDOW_S = 9.01
 
 
 def scoring_differences(key: str, *sides: tuple[Entry, Collection[Row]]) -> list[str]:
-    """The settings in which two results of one key differ, but for those that moved no score."""
+    """The settings in which two results of one key differ, unless they changed no score."""
     first, second = (_upgraded(entry["signature"]) for entry, _ in sides)
     differing = {name for name, _, _ in _differing(first, second, "signature")}
     harmless = {
@@ -42,7 +42,7 @@ def scoring_differences(key: str, *sides: tuple[Entry, Collection[Row]]) -> list
 
 
 def setting_differences(first: Any, second: Any, ignored: Collection[str] = ()) -> Iterator[str]:
-    """Each setting in which two signatures differ. A library's version is no setting.
+    """Each setting in which two signatures differ. Library versions are ignored.
 
     >>> list(setting_differences({"options": {"beam_size": 5}}, {"options": {"beam_size": 1}}))
     ['beam_size (5 and 1)']
@@ -79,7 +79,7 @@ def _were_unsigned(first: Any, second: Any) -> bool:
 
 
 def _upgraded(signature: Signature) -> Signature:
-    """As the current version signs a run whose options give the earlier version's scores."""
+    """An older signature as it would be written today, for a run that gives the same scores."""
     upgraded, version = dict(signature), signature.get("version")
     if signature.get("metric") in _ONLY_DEFAULTS_MOVED.get(version or 0, ()):
         upgraded["version"] += 1

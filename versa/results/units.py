@@ -87,7 +87,7 @@ class Units:
         return replace(self, numbers=self.numbers[items])
 
     def or_clips(self, scored: Any = slice(None), least: int = LEAST_UNITS) -> "Units":
-        """Clips instead, if the `scored` items are of fewer than `least` units."""
+        """Use clips as the units instead, if the `scored` items have fewer than `least` units."""
         if self.name == CLIP or self.is_chosen:
             return self
         distinct = np.unique(numbers := self.numbers[scored])

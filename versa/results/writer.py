@@ -2,7 +2,7 @@
 
 Rows go straight to OUT, and the summary is written last. A resumed run first moves the old rows to
 a hidden file beside OUT, reads them from there, and removes that file once OUT is whole again.
-Flat rows replace the full ones only at the end, so that a part of a run cannot pass for the whole.
+Flat rows replace the full ones only at the end, so an unfinished run cannot look finished.
 """
 
 import hashlib
@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 
 
 class ResultWriter(ExitStack):
-    """Holds a result file from entering to leaving. Nothing in it changes before `start`.
+    """Locks a result file inside a `with` block. The file does not change before `start`.
 
     Args:
         corpus_keys: What will be written to OUT.corpus.
@@ -47,7 +47,7 @@ class ResultWriter(ExitStack):
 
     def __enter__(self) -> "ResultWriter":
         self._outdated = _own_companions(self._path, self._corpus_keys)
-        # Through a link, the rows that the target's summary describes are replaced too.
+        # If the output is a symbolic link, its target's summary goes out of date too.
         with suppress(Refusal):
             self._outdated += _own_companions(self._real, ())
         self._details = _own_details(self._path, needed=self._flat)
@@ -99,7 +99,7 @@ class ResultWriter(ExitStack):
             else:
                 self._previous_path.unlink(missing_ok=True)
         for path in self._outdated:
-            # Emptied and not removed if it is a link, which the next summary is written through.
+            # A symbolic link is kept and its target emptied, so the new summary goes there too.
             path.write_bytes(b"") if path.is_symlink() else path.unlink(missing_ok=True)
         self._file.seek(0)
         self._file.truncate()
@@ -193,7 +193,7 @@ def stored_corpus_keys(result_file: Path, known: Collection[str]) -> list[str] |
 
 
 def _own_companions(path: Path, corpus_keys: Collection[str]) -> list[Path]:
-    """The summary and corpus file of an earlier result. A user's own file is never among them."""
+    """The summary and corpus files of an earlier result. Refuses if one is a user's own file."""
     summary, corpus, metrics = summary_path(path), corpus_path(path), {}
     if summary.is_file() and summary.stat().st_size:
         try:

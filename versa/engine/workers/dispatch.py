@@ -31,7 +31,7 @@ _THREADS_A_GPU_WORKER = 2
 
 
 class Workers(ExitStack):
-    """Each lane's workers, which start when it first has work and last until this is closed."""
+    """The worker pools for services, CPUs and GPUs. Each starts when it first has work."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -85,7 +85,7 @@ class Workers(ExitStack):
 
 
 def _lanes(active: Modules, settings: Settings) -> list[list[ScoreModule]]:
-    """A derived metric comes after all that it may read."""
+    """Group the modules by where they run. Derived metrics come last."""
     here = [module for module in active if _stays_here(module, settings)]
     others = [module for module in active if not _stays_here(module, settings)]
     direct = [module for module in others if not module.step.metric.derived]
@@ -96,7 +96,7 @@ def _lanes(active: Modules, settings: Settings) -> list[list[ScoreModule]]:
 
 
 def _stays_here(module: ScoreModule, settings: Settings) -> bool:
-    """A function may use a network that is being trained, so it is copied only on request."""
+    """Whether a user's function runs in this process. It may use a network under training."""
     asked = settings.num_workers or settings.timeout or settings.ray
     return module.step.has_live_function and not asked
 

@@ -1,4 +1,4 @@
-"""Handing chunks to workers, where a crash or a hang costs one metric on one item."""
+"""Handing chunks to workers. A crash or a hang loses only one metric of one item."""
 
 import logging
 import time
@@ -14,7 +14,7 @@ from versa.engine.chunk import Activity, Task
 from versa.errors import RunAborted
 from versa.results.format import Outcome, Row
 
-# Finished rows wait for a slow one before them; this bounds how many do.
+# Limits how many finished rows may wait for an earlier, slower row.
 MAX_ROWS_AHEAD = 4096
 
 Events = SimpleQueue[tuple["Worker", Any]]
@@ -26,13 +26,13 @@ class Signal(Enum):
 
 
 class Worker(ABC):
-    """Somewhere that scores chunks.
+    """A process or a Ray actor that scores chunks.
 
     It puts on the pool's events an `Activity` before each computation, a row for each task, log
     records, a `RunAborted` or a `Signal`.
 
     Attributes:
-        tasks: Those that it still owes a row for.
+        tasks: The tasks for which it has not yet sent a row.
         activity: What it last said that it was doing.
     """
 
@@ -52,12 +52,12 @@ class Worker(ABC):
     def exit_reason(self) -> str: ...
 
     def timeout_s(self) -> float:
-        """How long it may stay silent in its present activity."""
+        """How long the current activity may take before the worker counts as hung."""
         return float("inf")
 
 
 class Pool:
-    """Gives rows back in order. Workers start on demand and last until the pool is left.
+    """Returns rows in order. Workers start on demand, and stop when the pool is closed.
 
     Args:
         start_worker: Makes the worker of a numbered slot, which reports to the events.
@@ -117,7 +117,8 @@ class Pool:
         else:
             if worker in self._slots:
                 self._handle(worker, message)
-        # Only with no word waiting: a parent that was slow must not blame its workers.
+        # Check for a timeout only when the queue is empty, or a slow parent would
+        # time out a healthy worker.
         for worker in list(self._slots) if self._events.empty() else ():
             if worker.tasks and time.monotonic() - worker.last_message_at > worker.timeout_s():
                 reason = f"no result after {worker.timeout_s():.0f} s (see --timeout)"

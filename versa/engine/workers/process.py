@@ -1,7 +1,7 @@
 """The parent's side of a worker process.
 
 It is a fresh interpreter that never imports the caller's script, so notebooks and scripts without
-a `__main__` guard can use it. It is told settings, never live models.
+a `__main__` guard can use it. It is sent settings, never loaded models.
 """
 
 import logging

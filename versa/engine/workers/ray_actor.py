@@ -48,7 +48,7 @@ class RayWorker(Worker):
     def __init__(self, job: WorkerSetup, resources: dict[str, Any], events: Events) -> None:
         import ray
 
-        # Not ready until it is placed: after a node is lost, there may be no room for it.
+        # The actor is ready only once Ray has placed it. After a node is lost, it may not fit.
         super().__init__(ready=False)
         self._events, self._failure = events, ""
         remote_class: Any = ray.remote(_Actor)

@@ -39,7 +39,7 @@ def _longest(items: Sequence[Item], workers: int) -> list[int]:
     sizes = [sum(map(stored_bytes, item.audio().values())) for item in items]
     usual, after, late = median(sizes), 0, []
     for at in reversed(range(len(items))):
-        # One that shares its archive or recording with others is cheapest read in its turn.
+        # Items that share an archive or a recording are quickest to read in their stored order.
         if sizes[at] > max(_LONG * usual, after / (2 * workers)) and not _container(items[at]):
             late.append(at)
         else:
@@ -52,7 +52,7 @@ def _in_order(
 ) -> Iterator[list[Task]]:
     """Chunks that shrink towards the end.
 
-    One grows to the end of its last item's container, which no second worker then has to read.
+    A chunk is extended to the end of its last archive, so that only one worker reads that file.
     """
     start = 0
     while left := len(items) - start:

@@ -27,7 +27,7 @@ _BYTES_PER_SAMPLE = 64
 # Two recordings that are held whole, in float64, and a copy while one is decoded.
 _BYTES_PER_HELD_SAMPLE = 24
 _MOST_SAMPLES_PER_STORED_BYTE = 8
-# Of a segment: 16 bits at 48 kHz.
+# Assumed for a segment of a recording: 16 bits at 48 kHz.
 _BYTES_A_SECOND = 96_000
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -40,7 +40,7 @@ def available_cores() -> int:
 
 
 def worker_count(modules: Sequence[ScoreModule], items: Sequence[Item], settings: Settings) -> int:
-    """0 means that this process does the scoring."""
+    """The number of workers to start. With 0, this process does the scoring."""
     if any(str(module.step.metric.inference).startswith("__main__:") for module in modules):
         if settings.timeout:
             raise Refusal(
@@ -96,7 +96,7 @@ def stored_bytes(source: AudioSource | None) -> int:
 
 
 def _sample_count(source: AudioSource | None) -> int:
-    """Judged by the header. That of a streamed file may state any length, hence the bound."""
+    """Estimated from the header, with a limit, since a streamed file may state any length."""
     stored = stored_bytes(source)
     if isinstance(source, Segment):
         whole, length_s = _sample_count(source.recording), source.length_s
