@@ -230,8 +230,8 @@ def awkward_comparison():
 
 
 def test_names_stay_text_in_csv_and_markdown(awkward_comparison):
+    from versa.report.compare.exports import as_csv
     from versa.report.compare.markdown import as_markdown
-    from versa.report.compare.tables import as_csv
 
     lines = list(csv.DictReader(as_csv(awkward_comparison).splitlines()))
     assert [line["system"] for line in lines[:3]] == ["'" + AWKWARD[0], *AWKWARD[1:]]

@@ -216,7 +216,7 @@ def compare_and_report(
     from versa.analysis.compare.groups import fields_in
     from versa.api import match_systems
     from versa.inputs.protected import protected_manifest
-    from versa.report.compare import tables
+    from versa.report.compare import exports
     from versa.report.compare.latex import as_latex
     from versa.report.compare.markdown import as_markdown
     from versa.report.compare.methods import as_methods
@@ -227,7 +227,7 @@ def compare_and_report(
     files = {name: path for name, path in outputs.items() if not (is_printed and name == "methods")}
     check_reports(files, chain(matched.paths(), protected_manifest(manifest)))
     comparison = compare_matched(matched, cluster, by, manifest, **options)
-    writers: dict[str, Any] = {"json": tables.as_json, "csv": tables.as_csv, "latex": as_latex}
+    writers: dict[str, Any] = {"json": exports.as_json, "csv": exports.as_csv, "latex": as_latex}
     writers |= {"markdown": as_markdown, "methods": lambda found: as_methods(matched, found)}
     for name, target in files.items():
         if name == "html":

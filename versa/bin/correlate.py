@@ -62,8 +62,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _correlate(arguments: argparse.Namespace) -> int:
     from versa.api import correlate_named
+    from versa.report.compare.exports import as_json
     from versa.report.compare.markdown import document, grid_blocks
-    from versa.report.compare.tables import as_json
     from versa.report.correlate.grids import correlation_grids, overview
     from versa.report.terminal import plain_console, print_grid, print_line
 

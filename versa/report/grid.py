@@ -1,4 +1,4 @@
-"""A table of plain texts, which the terminal, Markdown, LaTeX and the pages each set their way."""
+"""A table of plain text that can be rendered for the terminal, Markdown, LaTeX or HTML."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,23 +6,30 @@ from typing import NamedTuple
 
 
 class Cell(NamedTuple):
-    """`detail` is smaller print, such as an interval. `mark` is `better`, `worse` or `best`."""
+    """One cell.
+
+    Attributes:
+        detail: Shown in smaller print, such as an interval.
+        mark: Selects a colour or bold type: `better`, `worse`, `best`, `baseline` or `unscored`.
+        superscript: Footnote signs that follow the text.
+    """
 
     text: str
     detail: str = ""
     mark: str = ""
+    superscript: str = ""
 
     def __str__(self) -> str:
-        return f"{self.text} {self.detail}".strip()
+        return f"{self.text}{self.superscript} {self.detail}".strip()
 
 
 @dataclass(frozen=True)
 class Grid:
-    """The first column names the rows.
+    """A table whose first column names the rows.
 
     Attributes:
-        kind: The page's class for it.
-        caption: How to read it.
+        kind: Its CSS class in a page.
+        caption: Text under the table that explains it.
     """
 
     kind: str

@@ -1,11 +1,11 @@
 """Results, comparisons and correlations as Jupyter shows them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from versa.report.compare import grids
-from versa.report.compare.standings import gate_lines, interval_units, method, notes, standings
-from versa.report.compare.tables import by_system
+from versa.report.compare import captions, grids
+from versa.report.compare.main_table import difference_grid, values_grid
 from versa.report.correlate.grids import correlation_grids
 from versa.report.grid import Cell, Grid
 from versa.report.templates import environment
@@ -24,7 +24,7 @@ def results_html(rows: Sequence[Row], summary: Mapping[str, Any]) -> str:
         [Cell(row.key), *(Cell(format_number(row.get(key))) for key in keys)]
         for row in rows[:_ROWS_SHOWN]
     ]
-    rest = f"The first {_ROWS_SHOWN} of {len(rows):,} rows." * (len(rows) > _ROWS_SHOWN)
+    rest = f"The first {_ROWS_SHOWN} of {len(rows):,} rows." if len(rows) > _ROWS_SHOWN else ""
     shown = [Grid("", "", ["Metric", *titles], pooled), Grid("", "", ["Key", *keys], first, rest)]
     return _html(shown, (line for _, line in remark_lines(summary, RemarkCounts(rows))))
 
@@ -32,21 +32,15 @@ def results_html(rows: Sequence[Row], summary: Mapping[str, Any]) -> str:
 def findings_html(found: Any) -> str:
     if "correlations" in found:
         return _html(correlation_grids(found), found["warnings"])
-    by_metric = standings(found)
-    header = ["System", *(column[0].style.heading for column in by_metric.values())]
-    values = [
-        [Cell(system), *(grids.value_cell(each) if each else Cell("-") for each in row)]
-        for system, row in by_system(found, by_metric)
-    ]
-    shown, lines = [Grid("", "", header, values)], gate_lines(found)
+    shown = [replace(values_grid(found), caption=captions.values_caption(found))]
+    lines = captions.gate_lines(found)
     if "leaderboard" in found:
         shown += grids.place_grids(found).values()
-        lines.append(grids.places_caption(found))
+        lines.append(captions.places_caption(found))
     elif found["comparisons"]:
-        shown.append(grids.difference_grid(found))
-        lines.append(method(found))
+        shown.append(difference_grid(found))
     shown += [*grids.summary_grids(found), *grids.breakdown_grids(found).values()]
-    return _html(shown, [*lines, *interval_units(found), *notes(found), *found["warnings"]])
+    return _html(shown, [*lines, *captions.notes(found), *found["warnings"]])
 
 
 def _html(shown: Iterable[Grid], lines: Iterable[str]) -> str:

@@ -5,7 +5,6 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from versa import __version__
-from versa.report.compare import standings
 from versa.report.errors.terminal import slip_text
 from versa.report.terminal import error_breakdown
 
@@ -21,5 +20,5 @@ def environment() -> Environment:
     )
     made.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     made.filters.update(breakdown=error_breakdown, slip=slip_text)
-    made.globals.update(wording=standings, version=__version__)
+    made.globals.update(version=__version__)
     return made

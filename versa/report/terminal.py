@@ -20,7 +20,13 @@ from versa.results.protocol import caveats, figure_text
 from versa.results.remarks import RemarkCounts, scope_remarks
 from versa.results.units import CLIP
 
-MARK_STYLES = {"better": "green", "worse": "red", "baseline": "dim", "best": "bold"}
+MARK_STYLES = {
+    "better": "green",
+    "worse": "red",
+    "unscored": "red",
+    "baseline": "dim",
+    "best": "bold",
+}
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNWRAPPED_WIDTH = 200

@@ -1,39 +1,15 @@
-"""A comparison's further tables: places, mean ranks, the best checkpoint, and groups."""
+"""A comparison's other tables: leaderboards, mean ranks, the best checkpoint, and groups."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from versa.analysis.compare.comparison import Comparison
-from versa.report.compare.standings import (
-    CAVEAT,
-    LEFT_OUT,
-    Standing,
-    method,
-    standing,
-    standings,
-    styles_of,
-)
+from versa.analysis.compare.ranking import Rank
+from versa.report.compare.captions import method
+from versa.report.compare.main_table import CAVEAT_MARK, FormattedScore, main_table, styles_of
 from versa.report.grid import Cell, Grid
-from versa.results.units import CLIP
-from versa.stats.intervals import LEAST_UNITS
 
 _OUTCOMES = {"better": "+", "worse": "−"}
-_TURNED = {"better": "worse", "worse": "better"}
-
-
-def value_cell(each: Standing) -> Cell:
-    marks = "†" * bool(each.value["left_out"]) + CAVEAT * bool(each.value["caveats"])
-    return Cell(each.number + marks, each.interval, "best" * each.value["best"])
-
-
-def places_caption(comparison: Comparison) -> str:
-    left_out = any(value["left_out"] for value in comparison["values"])
-    return (
-        "Systems that share a letter cannot be told apart. In the numbered columns, + means that "
-        "the row's system is better than the system of that row number, − that it is worse, and · "
-        f"that the test cannot tell. {method(comparison)}"
-        + f" † {LEFT_OUT}, and is ranked as if it had the worst result on those. It shares no "
-        "letter with a system that fails significantly less often." * left_out
-    )
+_OPPOSITE = {"better": "worse", "worse": "better"}
 
 
 def place_grids(comparison: Comparison, plain: bool = False) -> dict[str, Grid]:
@@ -43,10 +19,10 @@ def place_grids(comparison: Comparison, plain: bool = False) -> dict[str, Grid]:
     verdicts = {}
     for each in comparison["comparisons"]:
         verdicts[each["metric"], each["system"], each["baseline"]] = each["verdict"] or ""
-        verdicts[each["metric"], each["baseline"], each["system"]] = _TURNED.get(
+        verdicts[each["metric"], each["baseline"], each["system"]] = _OPPOSITE.get(
             each["verdict"] or "", ""
         )
-    by_metric, grids = standings(comparison, plain=plain), {}
+    by_metric, grids = main_table(comparison, plain=plain), {}
     for key, places in comparison["leaderboard"]["metrics"].items():
         column = {each.system: each for each in by_metric[key]}
         rows = []
@@ -55,8 +31,8 @@ def place_grids(comparison: Comparison, plain: bool = False) -> dict[str, Grid]:
             outcomes = (verdicts.get((key, system, other["system"])) for other in places)
             rows.append(
                 [
-                    Cell(f"{number}. {system}", "(equal)" * (place["rank"] != number)),
-                    value_cell(column[system]),
+                    Cell(f"{number}. {system}", "" if place["rank"] == number else "(equal)"),
+                    column[system].cells["value"],
                     Cell((" " if any(name[1:] for name in groups) else "").join(groups)),
                     *map(_outcome, outcomes),
                 ]
@@ -73,62 +49,59 @@ def _outcome(verdict: str | None) -> Cell:
 
 
 def summary_grids(comparison: Comparison, plain: bool = False) -> Iterator[Grid]:
-    """Those that span the metrics."""
-    styles = styles_of(comparison, plain)
-    if series := comparison.get("series"):
-        values = {
-            (k, e.system): e for k, own in standings(comparison, plain=plain).items() for e in own
-        }
-        yield Grid(
-            "series",
-            "The best checkpoint",
-            ["Metric", "Best", "Value [95%]", "Cannot be told from it"],
-            [
-                [
-                    Cell(styles[each["metric"]].heading),
-                    Cell(each["best"], mark="best"),
-                    value_cell(values[each["metric"], each["best"]])._replace(mark=""),
-                    Cell(", ".join(each["tied"]) or "none"),
-                ]
-                for each in series
-            ],
-            "The best is chosen on these very items, so its value is a little optimistic. "
-            + method(comparison),
-        )
-    if (board := comparison.get("leaderboard")) and board["mean_ranks"]:
-        yield Grid(
-            "mean-ranks",
-            "Mean rank",
-            ["System", "Mean rank [95%]", "First in"],
-            [
-                [
-                    Cell(each["system"]),
-                    Cell(f"{each['mean_rank']:.2f}", "[{:.2f}, {:.2f}]".format(*each["ci95"])),
-                    Cell(f"{each['first']:.0%}"),
-                ]
-                for each in board["mean_ranks"]
-            ],
-            f"The mean of the ranks on {', '.join(styles[key].title for key in board['counted'])}; "
-            "1 is best. The interval, and how often a system comes first, are from resampling the "
-            "test set. Other metrics could give another order."
-            + f" The notes marked {CAVEAT} touch it too."
-            * any(v["caveats"] for v in comparison["values"]),
-        )
+    """The tables that cover all metrics together, if the comparison has them."""
+    if comparison.get("series"):
+        yield _series_grid(comparison, plain)
+    if "leaderboard" in comparison and comparison["leaderboard"]["mean_ranks"]:
+        yield _mean_rank_grid(comparison, plain)
     if ranks := comparison.get("ranking"):
-        yield Grid(
-            "ranking",
-            "The recipe's ranking",
-            ["System", "Overall rank", *ranks[0]["categories"]],
-            [
-                [
-                    Cell(e["system"]),
-                    *(Cell(f"{x:.3f}") for x in (e["overall"], *e["categories"].values())),
-                ]
-                for e in ranks
-            ],
-            "Ranks on each metric, averaged within each category and then across them; the lowest "
-            "wins. A rank says nothing of whether a difference is real.",
+        yield _ranking_grid(ranks)
+
+
+def _series_grid(comparison: Comparison, plain: bool) -> Grid:
+    table, rows = main_table(comparison, plain=plain), []
+    for each in comparison["series"]:
+        best = next(score for score in table[each["metric"]] if score.system == each["best"])
+        name, value = Cell(best.system, mark="best"), best.cells["value"]._replace(mark="")
+        rows.append(
+            [Cell(best.style.heading), name, value, Cell(", ".join(each["tied"]) or "none")]
         )
+    header = ["Metric", "Best", "Value [95%]", "Cannot be told from it"]
+    caption = "The best is chosen on these same items, so its value is a little optimistic."
+    return Grid("series", "The best checkpoint", header, rows, f"{caption} {method(comparison)}")
+
+
+def _mean_rank_grid(comparison: Comparison, plain: bool) -> Grid:
+    board, styles = comparison["leaderboard"], styles_of(comparison, plain)
+    rows = [
+        [
+            Cell(each["system"]),
+            Cell(f"{each['mean_rank']:.2f}", "[{:.2f}, {:.2f}]".format(*each["ci95"])),
+            Cell(f"{each['first']:.0%}"),
+        ]
+        for each in board["mean_ranks"]
+    ]
+    caption = (
+        f"The mean of the ranks on {', '.join(styles[key].title for key in board['counted'])}; "
+        "1 is best. The interval, and how often a system comes first, are from resampling the "
+        "test set. Other metrics could give another order."
+    )
+    if any(value["caveats"] for value in comparison["values"]):
+        caption += f" The notes marked {CAVEAT_MARK} also apply to the mean rank."
+    return Grid("mean-ranks", "Mean rank", ["System", "Mean rank [95%]", "First in"], rows, caption)
+
+
+def _ranking_grid(ranks: Sequence[Rank]) -> Grid:
+    rows = []
+    for rank in ranks:
+        numbers = (rank["overall"], *rank["categories"].values())
+        rows.append([Cell(rank["system"]), *(Cell(f"{number:.3f}") for number in numbers)])
+    header = ["System", "Overall rank", *ranks[0]["categories"]]
+    caption = (
+        "Ranks on each metric, averaged within each category and then across them; the lowest "
+        "wins. A rank does not show whether a difference is significant."
+    )
+    return Grid("ranking", "The recipe's ranking", header, rows, caption)
 
 
 def breakdown_grids(comparison: Comparison, plain: bool = False) -> dict[str, Grid]:
@@ -136,7 +109,7 @@ def breakdown_grids(comparison: Comparison, plain: bool = False) -> dict[str, Gr
     rows: dict[str, list[list[Cell]]] = {}
     headers = {}
     for label, findings in comparison["groups"].items():
-        for key, column in standings(comparison, findings, plain).items():
+        for key, column in main_table(comparison, findings, plain).items():
             value = column[0].value
             count = value["scored"] + value["failed"] + value["missing"] + value["not_applicable"]
             named = [Cell(f"{comparison['by']} = {label}"), Cell(str(count))]
@@ -149,54 +122,10 @@ def breakdown_grids(comparison: Comparison, plain: bool = False) -> dict[str, Gr
     }
 
 
-def breakdown_caption(comparison: Comparison) -> str:
-    if len(comparison["systems"]) < 2:
-        return f"Each group's values, with 95% intervals.{_group_units(comparison)}"
-    return (
-        f"Each group's values, with 95% intervals and any verdict against "
-        f"{comparison['baseline']}. {method(comparison, of_groups=True)}{_group_units(comparison)}"
-    )
-
-
-def _group_units(comparison: Comparison) -> str:
-    values = [each for part in comparison["groups"].values() for each in part["values"]]
-    units = {each.get("unit", CLIP) for each in values} - {CLIP}
-    words = "".join(f" Intervals resample by {unit}." for unit in units)
-    if any(each.get("scope") for each in values):
-        words += (
-            f" Where a group has under {LEAST_UNITS} speakers or prompts, its intervals resample "
-            "by clip, and hold only for those speakers or prompts."
-        )
-    return words
-
-
-def _group_cell(each: Standing) -> Cell:
-    cell = value_cell(each)
-    if each.verdict in _OUTCOMES:
-        cell = Cell(cell.text, f"{cell.detail} {each.marked_verdict}".strip(), each.verdict)
-    return cell._replace(detail=f"{cell.detail} ({each.gaps})".strip()) if each.gaps else cell
-
-
-def difference_grid(comparison: Comparison) -> Grid:
-    """Every pair that was tested, and the baseline too where it has gaps."""
-    styles = styles_of(comparison)
-    values = {(each["metric"], each["system"]): each for each in comparison["values"]}
-    rows = []
-    for key, style in styles.items():
-        first = standing(values[key, comparison["baseline"]], None, style)
-        own = (each for each in comparison["comparisons"] if each["metric"] == key)
-        for each in [first] * bool(first.gaps) + [
-            standing(values[key, contrast["system"]], contrast, style) for contrast in own
-        ]:
-            other = f" against {each.contrast['baseline']}" if each.contrast else ""
-            rows.append(
-                [
-                    Cell(f"{style.title}, {each.system}{other * comparison['all_pairs']}"),
-                    Cell(each.delta, each.delta_interval),
-                    *map(Cell, (each.p, each.p_adjusted, each.pairs)),
-                    Cell(each.marked_verdict, mark=each.verdict * (each.verdict in _OUTCOMES)),
-                    Cell(each.gaps),
-                ]
-            )
-    header = ["Metric, system", "Difference [95%]", "p", "Holm p", "Pairs", "Verdict", "Unscored"]
-    return Grid("differences", "", header, rows)
+def _group_cell(score: FormattedScore) -> Cell:
+    cell, verdict, unscored = (score.cells[name] for name in ("value", "verdict", "unscored"))
+    if verdict.mark in _OUTCOMES:
+        cell = cell._replace(detail=f"{cell.detail} {verdict.text}".strip(), mark=verdict.mark)
+    if unscored.text:
+        cell = cell._replace(detail=f"{cell.detail} ({unscored.text})".strip())
+    return cell

@@ -11,13 +11,14 @@ from versa.analysis.compare.comparison import Comparison, compare_matched
 from versa.analysis.errors.word_errors import ErrorAnalysis, analyse
 from versa.analysis.matching import MatchedResults, Measure
 from versa.io.files import write_text
-from versa.report.compare import grids
+from versa.report.compare import captions, grids
 from versa.report.compare.examples import Example, examples_for
 from versa.report.compare.item_table import ItemTable
-from versa.report.compare.standings import Standing, Style, standings, styles_of
+from versa.report.compare.main_table import FormattedScore, main_table, styles_of
 from versa.report.media import MAX_DURATION_S, PageAudio, Recording, gather_sounds
 from versa.report.plots import Axis, Chart, Point, Strip
 from versa.report.provenance import provenance_grids
+from versa.report.style import Style
 from versa.report.templates import environment
 
 PAGE_BYTES = 24_000_000
@@ -32,7 +33,7 @@ class Panel:
 
     measure: Measure
     style: Style
-    standings: Sequence[Standing]
+    scores: Sequence[FormattedScore]
     value_axis: Axis
     change_axis: Axis
     value_strips: dict[str, Strip]
@@ -54,7 +55,7 @@ class RemarkGroup:
 def write_page(
     page: Path, matched: MatchedResults, comparison: Comparison, manifest: Any = None
 ) -> None:
-    by_metric = standings(comparison)
+    by_metric = main_table(comparison)
     measures = [measure for measure in matched.measures if measure.key in by_metric]
     panels = [_panel(matched, comparison, each, by_metric[each.key]) for each in measures]
     board = comparison
@@ -66,6 +67,7 @@ def write_page(
         "board": board,
         "panels": panels,
         "grids": grids,
+        "captions": captions,
         "provenance": list(provenance_grids(matched.files)),
         "failures": _remark_groups(matched, "errors"),
         "remarks": _remark_groups(matched, "notes"),
@@ -91,7 +93,10 @@ def render(template: str, parts: dict[str, Any], library: PageAudio) -> str:
 
 
 def _panel(
-    matched: MatchedResults, comparison: Comparison, measure: Measure, column: Sequence[Standing]
+    matched: MatchedResults,
+    comparison: Comparison,
+    measure: Measure,
+    column: Sequence[FormattedScore],
 ) -> Panel:
     style = column[0].style
 
@@ -124,7 +129,7 @@ def _landmarks(estimates: dict[str, tuple[float | None, list[float]]]) -> list[f
     return [mark for estimate, ends in estimates.values() for mark in (estimate, *ends)]
 
 
-def _curve(comparison: Comparison, key: str, column: Sequence[Standing]) -> Chart:
+def _curve(comparison: Comparison, key: str, column: Sequence[FormattedScore]) -> Chart:
     marks, style = {}, column[0].style
     for found in (each for each in comparison["series"] if each["metric"] == key):
         marks = {found["best"]: "best", **dict.fromkeys(found["tied"], "tied")}
@@ -132,7 +137,7 @@ def _curve(comparison: Comparison, key: str, column: Sequence[Standing]) -> Char
         Point(
             comparison["steps"][each.system],
             style.factor * each.value["value"],
-            f"{each.system}: {each.number} {each.interval}",
+            f"{each.system}: {each.cells['value']}",
             marks.get(each.system, ""),
             [style.factor * end for end in each.value["ci95"] or ()],
         )

@@ -9,8 +9,8 @@ import numpy as np
 
 from versa.analysis.matching import MatchedResults, Measure
 from versa.report.compare.examples import Take, with_audio
-from versa.report.compare.standings import Style
 from versa.report.media import PageAudio, Recording
+from versa.report.style import Style
 from versa.results.format import Row
 
 _TEXT_LENGTH = 400

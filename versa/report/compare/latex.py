@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from versa.analysis.compare.comparison import Comparison
-from versa.report.compare import grids
-from versa.report.compare.standings import Standing, notes, standings
-from versa.report.compare.tables import by_system, marks_of, values_caption
+from versa.report.compare import captions, grids
+from versa.report.compare.main_table import CAVEAT_MARK, values_grid
 from versa.report.grid import Cell, Grid
 from versa.report.terminal import printable
 
@@ -40,23 +39,16 @@ _LATEX_ESCAPES = str.maketrans(
 
 
 def as_latex(comparison: Comparison) -> str:
-    by_metric = standings(comparison)
-    titles = [column[0].style.heading for column in by_metric.values()]
-    rows = [["System", *map(_text, titles)]]
-    for system, row in by_system(comparison, by_metric):
-        rows.append([_text(system), *(_value(comparison, each) for each in row)])
-        rows.append(["", *(_small(each.interval if each else "") for each in row)])
-    widths = [max(map(len, ["System", *comparison["systems"]])), *map(len, titles)]
     subsets = ", ".join(comparison.get("subsets", ()))
     subset = f" Only a subset of the test set was scored for {subsets}." if subsets else ""
-    caveats = (note for note in notes(comparison) if note[0] == "‡")
-    caption = " ".join([values_caption(comparison) + subset, *caveats])
-    lines = [r"% Needs \usepackage{booktabs}", *_tables(caption, rows, widths)]
+    caveats = (note for note in captions.notes(comparison) if note.startswith(CAVEAT_MARK))
+    caption = " ".join([captions.values_caption(comparison) + subset, *caveats])
+    lines = [r"% Needs \usepackage{booktabs}", *_grid(values_grid(comparison), caption)]
     for grid in grids.summary_grids(comparison):
         lines += _grid(grid, grid.caption + subset)
     for grid in grids.breakdown_grids(comparison).values():
-        # LaTeX holds only so many tables that wait for a place.
-        lines += [*_grid(grid, grids.breakdown_caption(comparison) + subset), r"\clearpage"]
+        # LaTeX fails if too many floats are waiting to be placed.
+        lines += [*_grid(grid, captions.breakdown_caption(comparison) + subset), r"\clearpage"]
     lines += [f"% {printable(warning)}" for warning in comparison["warnings"]]
     return "\n".join(lines) + "\n"
 
@@ -64,18 +56,18 @@ def as_latex(comparison: Comparison) -> str:
 def _grid(grid: Grid, caption: str) -> Iterator[str]:
     rows = [list(map(_text, grid.header))]
     for row in grid.rows:
-        rows.append(list(map(_cell, row)))
+        rows.append([_text(row[0].text), *map(_cell, row[1:])])
         if any(cell.detail for cell in row):
             rows.append([_small(cell.detail) for cell in row])
     widths = [
         max(len(title), *(max(len(cell.text), len(cell.detail) * 3 // 4) for cell in column))
         for title, *column in zip(grid.header, *grid.rows, strict=True)
     ]
-    return _tables(f"{grid.title}. {caption}", rows, widths)
+    return _tables(f"{grid.title}. {caption}" if grid.title else caption, rows, widths)
 
 
 def _tables(caption: str, rows: Sequence[Sequence[str]], widths: Sequence[int]) -> Iterator[str]:
-    """Split to fit the page, each with the first column. The first row is the header."""
+    """Split the columns into tables that fit the page, and repeat the first column in each."""
     parts: list[list[int]] = []
     room = 0
     for at, width in enumerate(widths[1:], start=1):
@@ -109,14 +101,9 @@ def _small(text: str) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    text = _numbers(_text(cell.text))
-    return rf"\textbf{{{text}}}" if cell.mark == "best" else text
-
-
-def _value(comparison: Comparison, each: Standing | None) -> str:
-    if each is None or each.value["value"] is None:
-        return "--"
-    number = _cell(Cell(each.number, mark="best" * each.value["best"]))
-    marks = re.sub(r"[a-zA-Z]\w*", r"\\mathrm{\g<0>}", marks_of(comparison, each))
+    text = "--" if cell.text == "-" else _numbers(_text(cell.text))
+    if cell.mark == "best":
+        text = rf"\textbf{{{text}}}"
+    marks = re.sub(r"[a-zA-Z]\w*", r"\\mathrm{\g<0>}", cell.superscript)
     marks = marks.replace("†", r"\dagger").replace("‡", r"\ddagger")
-    return number + (rf"\rlap{{$^{{{marks}}}$}}" if marks else "")
+    return rf"{text}\rlap{{$^{{{marks}}}$}}" if marks else text

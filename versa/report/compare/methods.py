@@ -7,7 +7,7 @@ from typing import Any
 
 from versa.analysis.compare.comparison import Comparison
 from versa.analysis.matching import MatchedResults, Measure
-from versa.report.compare.standings import interval_units, method
+from versa.report.compare.captions import interval_units, method
 from versa.report.signatures import settings_in, weights_in
 from versa.report.terminal import printable
 from versa.stats.intervals import RESAMPLES

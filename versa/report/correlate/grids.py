@@ -5,8 +5,8 @@ from typing import Any
 
 from versa.analysis.correlate.correlation import LEVELS, Correlation
 from versa.registry.entry import SIGNS
-from versa.report.compare.standings import Style
 from versa.report.grid import Cell, Grid
+from versa.report.style import Style
 from versa.stats.correlation import COEFFICIENTS
 
 

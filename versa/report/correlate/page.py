@@ -11,11 +11,11 @@ from versa.io.files import write_text
 from versa.registry.entry import SIGNS
 from versa.report.compare.examples import Example, example_of
 from versa.report.compare.html import PAGE_BYTES, recordings_of, render
-from versa.report.compare.standings import Style
 from versa.report.correlate import grids
 from versa.report.media import PageAudio, gather_sounds
 from versa.report.plots import Chart, Point
 from versa.report.provenance import provenance_grids
+from versa.report.style import Style
 from versa.stats.intervals import SEED
 
 _OUTLIERS = 2

@@ -1,15 +1,14 @@
-"""A comparison as JSON and CSV, and what its tables for papers share."""
+"""A comparison as JSON and CSV."""
 
 import csv
 import io
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from versa.analysis.compare.comparison import Comparison, Findings
 from versa.io.spreadsheet import text_cell
-from versa.report.compare.standings import CAVEAT, LEFT_OUT, Standing, interval_units, method
 
 _CSV_COLUMNS = (
     *("group", "metric", "system", "value", "value_low", "value_high"),
@@ -44,35 +43,3 @@ def as_csv(comparison: Comparison) -> str:
                 texts = {n: text_cell(c) for n, c in cells.items() if c and isinstance(c, str)}
                 writer.writerow(cells | texts)
     return text.getvalue()
-
-
-def by_system(
-    comparison: Comparison, by_metric: Mapping[str, Sequence[Standing]]
-) -> Iterator[tuple[str, list[Standing | None]]]:
-    columns = [{each.system: each for each in column} for column in by_metric.values()]
-    for system in comparison["systems"]:
-        yield system, [column.get(system) for column in columns]
-
-
-def marks_of(comparison: Comparison, each: Standing) -> str:
-    """A value's superscripts: its groups if every pair was tested, or a star for a verdict."""
-    marks = "*" * each.significant
-    if "leaderboard" in comparison:
-        places = comparison["leaderboard"]["metrics"].get(each.value["metric"], ())
-        marks = "".join(name for p in places if p["system"] == each.system for name in p["groups"])
-    return marks + "†" * bool(each.value["left_out"]) + CAVEAT * bool(each.value["caveats"])
-
-
-def values_caption(comparison: Comparison) -> str:
-    if len(comparison["systems"]) < 2:
-        return " ".join(["Values with 95% intervals.", *interval_units(comparison)])
-    scopes = {each.get("scope") for each in comparison["comparisons"] if each["p"] is not None}
-    scope = f" {scopes.pop()}" if len(scopes) == 1 and None not in scopes else ""
-    verdicts = f"* differs from {comparison['baseline']}{scope}."
-    if "leaderboard" in comparison:
-        verdicts = f"Values that share a letter cannot be told apart{scope}."
-    return (
-        f"Values with 95% intervals; the best in bold. {verdicts} "
-        + f"† {LEFT_OUT}. " * any(value["left_out"] for value in comparison["values"])
-        + " ".join([method(comparison), *interval_units(comparison)])
-    )

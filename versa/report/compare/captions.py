@@ -1,0 +1,135 @@
+"""The sentences that go with a comparison's tables: captions, notes and the gate's outcome."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from versa.analysis.compare.comparison import Comparison
+from versa.analysis.compare.verdicts import Contrast
+from versa.report.compare.main_table import CAVEAT_MARK, LEFT_OUT_MARK, styles_of
+from versa.report.terminal import unit_sentences
+from versa.results.units import CLIP
+from versa.stats.intervals import LEAST_UNITS
+from versa.stats.paired import ALPHA
+
+LEFT_OUT = f"{LEFT_OUT_MARK} has no value for some items that another system scored"
+
+_GATE_RULES = {
+    "worse": "no metric may be significantly worse, or worse on too few items to test",
+    "unproven": "every confidence interval must rule out a drop larger than the margin",
+}
+
+
+def values_caption(comparison: Comparison) -> str:
+    if len(comparison["systems"]) < 2:
+        return " ".join(["Values with 95% intervals.", *interval_units(comparison)])
+    scopes = {each.get("scope") for each in comparison["comparisons"] if each["p"] is not None}
+    scope = f" {scopes.pop()}" if len(scopes) == 1 and None not in scopes else ""
+    sentences = ["Values with 95% intervals; the best in bold."]
+    if "leaderboard" in comparison:
+        sentences.append(f"Values that share a letter cannot be told apart{scope}.")
+    else:
+        sentences.append(f"* differs from {comparison['baseline']}{scope}.")
+    if any(value["left_out"] for value in comparison["values"]):
+        sentences.append(f"{LEFT_OUT}.")
+    return " ".join([*sentences, method(comparison), *interval_units(comparison)])
+
+
+def places_caption(comparison: Comparison) -> str:
+    caption = (
+        "Systems that share a letter cannot be told apart. In the numbered columns, + means that "
+        "the row's system is better than the system of that row number, − that it is worse, and · "
+        f"that the test cannot tell. {method(comparison)}"
+    )
+    if any(value["left_out"] for value in comparison["values"]):
+        caption += (
+            f" {LEFT_OUT}, and is ranked as if it had the worst result on those. It shares no "
+            "letter with a system that fails significantly less often."
+        )
+    return caption
+
+
+def breakdown_caption(comparison: Comparison) -> str:
+    sentences = ["Each group's values, with 95% intervals."]
+    if len(comparison["systems"]) > 1:
+        sentences = [
+            "Each group's values, with 95% intervals and any verdict against "
+            f"{comparison['baseline']}. {method(comparison, of_groups=True)}"
+        ]
+    values = [each for part in comparison["groups"].values() for each in part["values"]]
+    units = {each.get("unit", CLIP) for each in values} - {CLIP}
+    sentences += [f"Intervals resample by {unit}." for unit in units]
+    if any(each.get("scope") for each in values):
+        sentences.append(
+            f"Where a group has under {LEAST_UNITS} speakers or prompts, its intervals resample "
+            "by clip, and hold only for those speakers or prompts."
+        )
+    return " ".join(sentences)
+
+
+def method(comparison: Comparison, of_groups: bool = False) -> str:
+    """A sentence that names the test, its units and the correction for multiple comparisons."""
+    parts = comparison["groups"].values() if of_groups else [comparison]
+    tested = [each for part in parts for each in part["comparisons"] if each["p"] is not None]
+    family = sum(each["metric"] not in comparison["repeats"] for each in tested)
+    unit = _tested_units(comparison, tested, of_groups)
+    repeats = ", ".join(f"{key} repeats {first}" for key, first in comparison["repeats"].items())
+    return (
+        f"Paired randomisation test over {unit}, at the {ALPHA:.0%} level after Holm's "
+        f"correction for {family} comparison{'' if family == 1 else 's'}"
+        + (f" (counted once: {repeats})." if repeats else ".")
+    )
+
+
+def _tested_units(comparison: Comparison, tested: Sequence[Contrast], of_groups: bool) -> str:
+    labels: dict[str, dict[str, None]] = {}
+    for each in tested:
+        unit, scope = each.get("unit", comparison["cluster"] or CLIP), each.get("scope")
+        words = "items" if unit == CLIP else f"items clustered by {unit}"
+        if scope:  # For a group, the verdict's cell names the speakers.
+            words = (
+                "single items where the verdict says so" if of_groups else f"items, {scope} only"
+            )
+        labels.setdefault(words, {})[comparison["labels"][each["metric"]]["label"]] = None
+    if len(labels) < 2 or of_groups:
+        return ", or over ".join(labels) or "items"
+    return ", and over ".join(f"{words} ({', '.join(own)})" for words, own in labels.items())
+
+
+def interval_units(comparison: Comparison) -> list[str]:
+    labels = comparison["labels"]
+    return unit_sentences((labels[each["metric"]]["label"], each) for each in comparison["values"])
+
+
+def notes(comparison: Comparison, plain: bool = False) -> list[str]:
+    """Each caveat with the metrics that it applies to, then the tests' notes on unscored items."""
+    styles, touched = styles_of(comparison, plain), defaultdict(list)
+    for value in comparison["values"]:
+        for caveat in value["caveats"]:
+            touched[value["system"], caveat].append(styles[value["metric"]].title)
+    caveats = [
+        f"{CAVEAT_MARK} {', '.join(titles)}: {system}, {caveat}."
+        for (system, caveat), titles in touched.items()
+    ]
+    gaps = [
+        f"{styles[each['metric']].title}, {each['system']}: {each['note']}."
+        for each in comparison["comparisons"]
+        if each["note"] and each["baseline"] == comparison["baseline"]
+    ]
+    return caveats + gaps
+
+
+def gate_lines(comparison: Comparison) -> list[str]:
+    """Whether the gate passed, then each reason why not. Empty if there is no gate."""
+    if (gate := comparison.get("gate")) is None:
+        return []
+    rule = _GATE_RULES[gate["fail_on"]]
+    if margins := ", ".join(f"{key} {amount:g}" for key, amount in gate["margins"].items()):
+        rule += f" (margins: {margins})"
+    lines = [
+        f"Gate {'passed' if gate['passed'] else 'failed'}: against {comparison['baseline']}, "
+        f"{rule}, and no more items may fail.",
+        *(f"{each['system']}, {each['metric']}: {each['reason']}." for each in gate["failures"]),
+    ]
+    if unchecked := ", ".join(gate["unchecked"]):
+        lines.append(f"Not gated, for lack of a direction or a test: {unchecked}.")
+    return lines
