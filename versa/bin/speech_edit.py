@@ -111,7 +111,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _evaluate(arguments: argparse.Namespace) -> int:
     from versa.benchmarks.speech_edit import layout
-    from versa.benchmarks.speech_edit.evaluation import Job, evaluate
+    from versa.benchmarks.speech_edit.evaluation import TaskRun, evaluate
     from versa.benchmarks.speech_edit.result_rows import write_run_page
     from versa.benchmarks.speech_edit.screen import Screen
     from versa.results.paths import check_outputs, result_paths
@@ -120,22 +120,29 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     one_folder = None if every_task else arguments.output_dir
     name = arguments.model_name or layout.inferred_model_name(one_folder or arguments.output_root)
     model_folder = (arguments.results_root or root / "eval_results") / layout.slug(name)
-    jobs = []
+    task_runs = []
     for task, file in _samples_files(arguments).items():
         outputs = one_folder or arguments.output_root / task
         eval_set = arguments.eval_set or layout.inferred_eval_set(task, file, outputs, root)
         version = arguments.dataset_version or layout.inferred_dataset_version(file, root)
         folder = model_folder / task / layout.slug(eval_set)
-        jobs.append(Job(task, root, file, outputs, folder, model_folder.name, folder.name, version))
+        task_runs.append(
+            TaskRun(task, root, file, outputs, folder, model_folder.name, folder.name, version)
+        )
     mixed = model_folder / "aggregate" / layout.slug(arguments.eval_set or "mixed")
-    aggregate_folder = mixed if every_task else jobs[0].folder
-    inputs = [*(job.samples_file for job in jobs), arguments.models]
+    aggregate_folder = mixed if every_task else task_runs[0].folder
+    inputs = [*(task_run.samples_file for task_run in task_runs), arguments.models]
     written = [arguments.html, aggregate_folder / layout.LATEST_AGGREGATE]
-    for job in jobs:
-        written += [job.folder / layout.LATEST, *result_paths(job.folder / layout.LATEST_ROWS)]
+    for task_run in task_runs:
+        written += [
+            task_run.folder / layout.LATEST,
+            *result_paths(task_run.folder / layout.LATEST_ROWS),
+        ]
     check_outputs(written, inputs)
     screen = Screen(arguments.cli_lang)
-    aggregate = evaluate(jobs, aggregate_folder, _evaluator(arguments), arguments.strict, screen)
+    aggregate = evaluate(
+        task_runs, aggregate_folder, _evaluator(arguments), arguments.strict, screen
+    )
     if arguments.html and write_run_page(arguments.html, aggregate, arguments.cli_lang):
         screen.say("page", path=arguments.html)
     return 0 if aggregate["status"] == "ok" else common.FAILED

@@ -29,8 +29,8 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Job:
-    """One task for one system. `folder` is where its results go."""
+class TaskRun:
+    """One task to evaluate for one system. Its results are written to `folder`."""
 
     task: str
     root: Path
@@ -52,30 +52,34 @@ class Job:
 
 
 def evaluate(
-    jobs: Sequence[Job], aggregate_folder: Path, evaluator: Evaluator, strict: bool, screen: Screen
+    task_runs: Sequence[TaskRun],
+    aggregate_folder: Path,
+    evaluator: Evaluator,
+    strict: bool,
+    screen: Screen,
 ) -> Record:
-    """Run every job and give the aggregate. Only `RunAborted` keeps a later job from running."""
+    """Evaluate every task and return the aggregate. Only `RunAborted` skips the later tasks."""
     run_id = layout.reserve_run_id(aggregate_folder.parents[1], aggregate_folder)
     screen.announce_models(evaluator.models)
     outcomes: dict[str, Record] = {}
     skipped: dict[str, str] = {}
     abort_reason = None
-    for job in jobs:
+    for task_run in task_runs:
         if abort_reason:
-            skipped[job.task] = abort_reason
-            layout.mark_stale(job.folder, run_id)
+            skipped[task_run.task] = abort_reason
+            layout.mark_stale(task_run.folder, run_id)
             continue
         try:
-            outcome = _run_job(job, run_id, evaluator, strict, screen)
+            outcome = _run_task(task_run, run_id, evaluator, strict, screen)
         except Exception as error:
-            logger.debug("%s failed", job.task, exc_info=True)
+            logger.debug("%s failed", task_run.task, exc_info=True)
             abort_reason = str(error) if isinstance(error, RunAborted) else None
             outcome = {"status": "error", "error": abort_reason or reason_for(error)}
         if outcome["status"] != "ok":
-            layout.mark_stale(job.folder, run_id)
-        outcomes[job.task] = {"status": outcome["status"], **job.labels, **outcome}
-        screen.report_task(job.task, outcome)
-    aggregate = _aggregate(run_id, jobs, outcomes, skipped) | {
+            layout.mark_stale(task_run.folder, run_id)
+        outcomes[task_run.task] = {"status": outcome["status"], **task_run.labels, **outcome}
+        screen.report_task(task_run.task, outcome)
+    aggregate = _aggregate(run_id, task_runs, outcomes, skipped) | {
         "model_set": evaluator.models.described
     }
     latest = aggregate_folder / layout.LATEST_AGGREGATE
@@ -84,8 +88,10 @@ def evaluate(
     return aggregate
 
 
-def _run_job(job: Job, run_id: str, evaluator: Evaluator, strict: bool, screen: Screen) -> Record:
-    samples, problems = read_samples(job.samples_file, job.task)
+def _run_task(
+    task_run: TaskRun, run_id: str, evaluator: Evaluator, strict: bool, screen: Screen
+) -> Record:
+    samples, problems = read_samples(task_run.samples_file, task_run.task)
     needs, prompts = evaluator.needs(samples), evaluator.prompts
     required = [measurement for measurement in needs if not measurement.diagnostic]
     if problems := problems or emotion_judge_problems(samples) or evaluator.problems(required):
@@ -95,33 +101,37 @@ def _run_job(job: Job, run_id: str, evaluator: Evaluator, strict: bool, screen: 
         for measurement in needs
         if measurement.role and not isinstance(module := evaluator.find(measurement), str)
     }
-    screen.announce_task(job.task, used, evaluator.problems(needs), prompts)
+    screen.announce_task(task_run.task, used, evaluator.problems(needs), prompts)
 
-    folders = (job.samples_file.parent, job.root)
-    cases = [Case(each, find_output(job.output_dir, each.sample_id), folders) for each in samples]
+    folders = (task_run.samples_file.parent, task_run.root)
+    cases = [
+        Case(each, find_output(task_run.output_dir, each.sample_id), folders) for each in samples
+    ]
     if not any(case.output for case in cases):
-        screen.complain("no_outputs", folder=job.output_dir, name=samples[0].sample_id)
-    rows = _rows(job.task, cases, evaluator, screen)
-    summary, details = summarize(job.task, rows), [row for row in rows if has_output(row)]
+        screen.complain("no_outputs", folder=task_run.output_dir, name=samples[0].sample_id)
+    rows = _rows(task_run.task, cases, evaluator, screen)
+    summary, details = summarize(task_run.task, rows), [row for row in rows if has_output(row)]
     model_set = evaluator.models.described | {"models": used}
     if "judge" in used:
         model_set["prompts"] = {"digest": prompts.digest, "custom": list(prompts.custom)}
-    metadata = job.labels | {
-        "task_id": job.task,
-        "samples_file": str(job.samples_file),
+    metadata = task_run.labels | {
+        "task_id": task_run.task,
+        "samples_file": str(task_run.samples_file),
         "format": layout.TASK_FILE_FORMAT,
         "versa_version": __version__,
         "run_id": run_id,
         "model_set": model_set,
     }
     document: Record = {"summary": summary, "details": details, "metadata": metadata}
-    if job.task in _LIST_MISSING:
+    if task_run.task in _LIST_MISSING:
         document["missing_outputs"] = [row["sample_id"] for row in rows if not has_output(row)]
-    files = job.folder / "runs" / f"{run_id}.json", job.folder / layout.LATEST
+    files = task_run.folder / "runs" / f"{run_id}.json", task_run.folder / layout.LATEST
     layout.write_json(document, *files)
     row_files = [file.with_suffix(".jsonl") for file in files]
-    signature = _signature(job, required, evaluator)
-    write_result_rows(job.task, cases, rows, signature, *row_files, inputs=[job.samples_file])
+    signature = _signature(task_run, required, evaluator)
+    write_result_rows(
+        task_run.task, cases, rows, signature, *row_files, inputs=[task_run.samples_file]
+    )
     errors = Counter(row["error"] for row in details if row.get("error"))
     return {
         "status": "ok",
@@ -165,12 +175,12 @@ def validation_errors(overall: Mapping[str, int], strict: bool) -> list[str]:
     return problems
 
 
-def _signature(job: Job, required: Sequence[Measurement], evaluator: Evaluator) -> Record:
+def _signature(task_run: TaskRun, required: Sequence[Measurement], evaluator: Evaluator) -> Record:
     """It covers the models that decide a pass, so a diagnostic does not keep runs apart."""
     ordered = sorted(required, key=lambda each: (each.role or "", each.entry["name"]))
     signatures = [module.signature for module in evaluator.modules(ordered)]
     options = {
-        "task": job.task,
+        "task": task_run.task,
         "official_models": evaluator.models.official,
         "speaker_threshold": evaluator.models.speaker_threshold,
         "metric_versions": {each["metric"]: each["version"] for each in signatures},
@@ -184,7 +194,10 @@ def _signature(job: Job, required: Sequence[Measurement], evaluator: Evaluator) 
 
 
 def _aggregate(
-    run_id: str, jobs: Sequence[Job], outcomes: Mapping[str, Record], skipped: Mapping[str, str]
+    run_id: str,
+    task_runs: Sequence[TaskRun],
+    outcomes: Mapping[str, Record],
+    skipped: Mapping[str, str],
 ) -> Record:
     failed = {task: each["status"] for task, each in outcomes.items() if each["status"] != "ok"}
     checked = ((task, each.get("validation_errors")) for task, each in outcomes.items())
@@ -193,12 +206,12 @@ def _aggregate(
         "format": layout.TASK_FILE_FORMAT,
         "run_id": run_id,
         "result_layout": "model_task_eval_set_latest_runs",
-        "selected_tasks": [job.task for job in jobs],
-        "model_name": jobs[0].model_name,
+        "selected_tasks": [task_run.task for task_run in task_runs],
+        "model_name": task_runs[0].model_name,
         "evaluator_version": EVALUATOR_VERSION,
         "status": "failed" if failed or invalid else "ok",
-        "eval_sets": {job.task: job.eval_set for job in jobs},
-        "dataset_versions": {job.task: job.dataset_version for job in jobs},
+        "eval_sets": {task_run.task: task_run.eval_set for task_run in task_runs},
+        "dataset_versions": {task_run.task: task_run.dataset_version for task_run in task_runs},
         "skipped": skipped,
         "validation_errors": invalid,
         "failed_status_tasks": failed,
