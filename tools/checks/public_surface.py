@@ -1,8 +1,10 @@
-"""Add today's public names, flags, keys and recipes to test/public_surface.json.
+"""Write the names, flags, keys and protocols that the manual shows to test/public_surface.json.
 
-Nothing is ever taken out of that file: a test holds every release to all that it lists.
+A test compares that file with the code, so that no change to them goes unnoticed. If the file's
+diff removes or alters something, docs/changelog.md needs an upgrade step.
 """
 
+import argparse
 import inspect
 import json
 from contextlib import suppress
@@ -10,89 +12,59 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-import versa
 from tools.docs.commands import parser_of
-from versa import scorer_shared
+from tools.docs.python_api import public_names
 from versa.__main__ import COMMANDS
+from versa.scorer_shared import METRICS
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 PINNED = REPOSITORY / "test" / "public_surface.json"
-_LOADERS = ("load_transformers_model", "read_tensors", "load_tensors")
-# What CONTRIBUTING.md teaches, and the public toolkit's helpers.
-_FURTHER_NAMES = (
-    *(f"versa.io.audio:{name}" for name in ("Clip", "Clip.of", "Clip.at", "require_sound")),
-    *(f"versa.models.base:Model{name}" for name in ("", ".compute", ".load", ".one", ".many")),
-    "versa.models.weights:find_weights",
-    *(f"versa.models.runtime:{name}" for name in _LOADERS),
-    *(f"versa:Scorer.{name}" for name in ("__call__", "summary", "results", "reset", "close")),
-    *(f"versa:Results.{name}" for name in ("column", "save", "to_pandas")),
-    "versa.training.lightning:VersaCallback",
-    "versa.training.torchmetrics:VersaMetric",
-    *(f"versa.utils_shared:{name}" for name in ("find_files", "load_audio", "wav_normalize")),
-)
 
 
-def surface() -> dict[str, Any]:
-    """Each public thing by name. A list's order matters; a dict's does not."""
-    metrics = scorer_shared.METRICS
-    functions = [target for metric in metrics for target in metric.functions]
-    names = [
-        *(f"versa:{name}" for name in versa.__all__),
-        *(f"versa.scorer_shared:{name}" for name in scorer_shared.__all__),
-        *_FURTHER_NAMES,
-        *(f"versa.bin.{command}:main" for command in COMMANDS),
-        *functions,
-    ]
-    recipes = (REPOSITORY / "egs").rglob("*.yaml")
+def surface() -> dict[str, dict[str, Any]]:
+    functions = [target for metric in METRICS for target in metric.functions]
+    protocols = sorted((REPOSITORY / "egs" / "protocols").glob("*.yaml"))
     return {
-        "names": {name: _parameters(resolve_name(name)) for name in names},
-        "exports": {target.partition(":")[2]: target for target in functions},
+        "names": {name: _parameters(resolve_name(name)) for name in [*public_names(), *functions]},
         "flags": {command: _flags(command) for command in COMMANDS},
-        "metrics": {name: m.name for m in metrics for name in (m.name, *m.aliases)},
-        "outputs": {m.name: {output.key: True for output in m.outputs} for m in metrics},
-        "recipes": {p.relative_to(REPOSITORY / "egs").as_posix(): True for p in sorted(recipes)},
+        "aliases": {alias: metric.name for metric in METRICS for alias in metric.aliases},
+        "outputs": {metric.name: [output.key for output in metric.outputs] for metric in METRICS},
+        "recipes": {"protocols": [path.stem for path in protocols]},
     }
 
 
-def _parameters(thing: Any) -> dict[str, Any]:
-    """The positional parameters in order, the keyword-only ones, and the plain defaults."""
+def _parameters(function: Any) -> str:
+    """The signature without annotations. A default that is not a plain value is shown as 'set'."""
     with suppress(TypeError, ValueError):
-        listed = inspect.signature(thing).parameters.values()
-        plain = (bool, int, float, str, type(None))
-        return {
-            "order": [p.name for p in listed if p.kind is not p.KEYWORD_ONLY],
-            "defaults": {p.name: repr(p.default) for p in listed if isinstance(p.default, plain)},
-            "optional": {p.name: p.default is not p.empty for p in listed},
-        }
-    return {}
+        parameters = []
+        for each in inspect.signature(function).parameters.values():
+            is_plain = isinstance(each.default, (bool, int, float, str, type(None)))
+            default = each.default if is_plain or each.default is each.empty else "set"
+            parameters.append(each.replace(annotation=each.empty, default=default))
+        return str(inspect.Signature(parameters))
+    return ""
 
 
 def _flags(command: str) -> dict[str, Any]:
-    actions = parser_of(command)._actions
+    actions = [
+        action
+        for action in parser_of(command)._actions
+        if action.dest != "help" and action.help != argparse.SUPPRESS
+    ]
     return {"positional": [action.dest for action in actions if not action.option_strings]} | {
-        flag: {"values": action.nargs, "choices": dict.fromkeys(action.choices or (), True)}
+        flag: {"values": action.nargs, "choices": list(action.choices or ())}
         for action in actions
         for flag in action.option_strings
     }
 
 
-def extended(pinned: Any, current: Any) -> Any:
-    """What was pinned, with whatever is new added. A list may only grow at its end."""
-    if isinstance(pinned, dict) and isinstance(current, dict):
-        return current | {name: extended(old, current.get(name)) for name, old in pinned.items()}
-    if isinstance(pinned, list) and isinstance(current, list):
-        return pinned + current[len(pinned) :]
-    return pinned
-
-
 def main() -> None:
-    pinned = extended(json.loads(PINNED.read_text()) if PINNED.exists() else {}, surface())
-    # A line for each thing, so that a change reads well in a diff.
+    # One line for each name, so that a change is easy to read in a diff.
     sections = (
         f' "{section}": {{\n'
-        + ",\n".join(f"  {json.dumps(name)}: {json.dumps(each)}" for name, each in things.items())
+        + ",\n".join(f"  {json.dumps(name)}: {json.dumps(each)}" for name, each in named.items())
         + "\n }"
-        for section, things in pinned.items()
+        for section, named in surface().items()
     )
     PINNED.write_text("{\n" + ",\n".join(sections) + "\n}\n")
 

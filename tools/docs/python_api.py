@@ -1,6 +1,7 @@
 """docs/python.md: the public names, each with a line here and a directive for mkdocstrings."""
 
 import inspect
+import re
 from collections.abc import Iterator, Sequence
 from pkgutil import resolve_name
 
@@ -20,7 +21,7 @@ print(rows[0]["stoi"], summary["metrics"]["stoi"]["ci95"])
 ```
 
 Each [metric](metrics.md)'s own functions can be imported from `versa` too, and work on NumPy
-arrays. `versa metrics NAME` names them.
+arrays. That page shows a call for each metric.
 
 On the built site, every name below has its signature and its arguments. In a checkout, each line
 that starts with three colons stands for them, and `help(versa.score)` prints the same."""
@@ -57,17 +58,17 @@ _ERRORS = ("Refusal", "ModelUnavailable", "CannotScore")
 _WRITING = ("metric", "note", "Metric", "Output")
 _ADAPTERS = ("torchmetrics.VersaMetric", "lightning.VersaCallback")
 # What CONTRIBUTING.md teaches, with the members that a metric's author uses.
-_HELPERS = {
-    "versa.io.audio.Clip": "[of, at]",
+_HELPERS: dict[str, list[str] | None] = {
+    "versa.io.audio.Clip": ["of", "at"],
     "versa.io.audio.require_sound": None,
-    "versa.models.base.Model": "[compute, load, parts, one, many]",
+    "versa.models.base.Model": ["compute", "load", "parts", "one", "many"],
     "versa.models.weights.find_weights": None,
-    "versa.models.weights.Weights": "false",
+    "versa.models.weights.Weights": [],
     "versa.models.runtime.load_transformers_model": None,
     "versa.models.runtime.read_tensors": None,
     "versa.models.runtime.load_tensors": None,
 }
-_MEMBERS = {"versa.Metric": "false", "versa.Output": "false", **_HELPERS}
+_MEMBERS = {"versa.Metric": [], "versa.Output": [], **_HELPERS}
 
 
 def page() -> Iterator[str]:
@@ -84,6 +85,23 @@ def page() -> Iterator[str]:
     yield from _section("The registry", TOOLKIT, [f"versa.scorer_shared.{n}" for n in functions])
 
 
+def public_names() -> list[str]:
+    """Every name that the page shows, with the listed members of its classes."""
+    names = re.findall(r"(?m)^::: (\S+)", "\n".join(page()))
+    members = [f"{name}.{member}" for name in names for member in _members_shown(name)]
+    return sorted([*names, *members])
+
+
+def _members_shown(name: str) -> list[str]:
+    shown = resolve_name(name)
+    if name in _MEMBERS or not inspect.isclass(shown):
+        return _MEMBERS.get(name) or []
+    if name.startswith("versa.training."):  # Their methods are the frameworks' hooks.
+        return []
+    methods = (member for member, value in vars(shown).items() if inspect.isfunction(value))
+    return sorted(method for method in methods if method == "__call__" or method[0] != "_")
+
+
 def _section(title: str, introduction: str, names: Sequence[str]) -> Iterator[str]:
     yield from (f"## {title}", introduction)
     docstrings = (inspect.getdoc(resolve_name(name)) or "" for name in names)
@@ -93,5 +111,7 @@ def _section(title: str, introduction: str, names: Sequence[str]) -> Iterator[st
 
 
 def _directive(name: str) -> str:
-    members = _MEMBERS.get(name)
-    return f"::: {name}" + (f"\n    options: {{members: {members}}}" if members else "")
+    if (members := _MEMBERS.get(name)) is None:
+        return f"::: {name}"
+    listed = f"[{', '.join(members)}]" if members else "false"
+    return f"::: {name}\n    options: {{members: {listed}}}"
