@@ -24,7 +24,7 @@ def page() -> Iterator[str]:
 
 
 def parser_of(command: str) -> argparse.ArgumentParser:
-    """The command is started, and stopped as it begins to parse."""
+    """Run the command until it calls `parse_args`, and return its parser."""
     with (
         mock.patch.object(argparse.ArgumentParser, "parse_args", autospec=True) as parse,
         mock.patch.object(argparse.ArgumentParser, "parse_intermixed_args", parse),
@@ -50,7 +50,7 @@ def _section(
     shown = [a for a in parser._actions if a.dest != "help" and a.help != argparse.SUPPRESS]
     positional = [_forms(action)[0] for action in shown if not action.option_strings]
     required = [_forms(action)[0] for action in shown if action.option_strings and action.required]
-    optional = ["[flags]"] * (len(shown) > len(positional) + len(required))
+    optional = ["[flags]"] if len(shown) > len(positional) + len(required) else []
     yield f"```text\n{' '.join([name, *positional, *required, *optional])}\n```"
 
     own_groups = parser._action_groups[2:]
@@ -66,7 +66,7 @@ def _section(
 
 
 def _forms(action: argparse.Action) -> list[str]:
-    """Each way to type it, with its values."""
+    """Each spelling of the argument, with its values."""
     placeholder = action.dest.upper() if action.option_strings else action.dest
     values = argparse.HelpFormatter("")._format_args(action, placeholder)
     if not action.option_strings:

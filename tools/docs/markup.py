@@ -1,4 +1,4 @@
-"""Markdown that GitHub and MkDocs read alike."""
+"""Markdown that GitHub and MkDocs render the same way."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,7 @@ def code(*names: str) -> str:
 
 
 def prose(text: str) -> str:
-    """Text that was written for a terminal, in which only backticks are markup."""
+    """Escape text that was written for a terminal. Backticks stay markup."""
     parts = re.split("(`[^`]*`)", " ".join(text.split()))
     parts[::2] = (re.sub(r"([*\[\]|])", r"\\\1", part).replace("<", "&lt;") for part in parts[::2])
     return "".join(parts)

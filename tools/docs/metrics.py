@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from tools.docs.calls import example_call
 from tools.docs.markup import code, prose, table
 from versa.registry.entry import Metric, Options, Output
 from versa.registry.parameters import INPUTS, read_parameters
@@ -17,6 +18,23 @@ A recipe names a metric and sets its options, as in `{name: stoi, compensate_del
 metric has a recipe in `egs/separate_metrics/`, and `versa metrics NAME` describes it in a terminal.
 Read the [notes on metrics](metric-notes.md) for conventions and limits, and the page on
 [word errors](wer.md) for error rates.
+
+Each metric's functions can also be imported and called on NumPy arrays:
+
+```python
+import soundfile
+from versa import stoi_metric
+
+pred_x, fs = soundfile.read("egs/sample/coded/ferry.flac")
+gt_x, _ = soundfile.read("egs/sample/gt/ferry.flac")
+print(stoi_metric(pred_x, gt_x, fs))
+```
+
+Every section below shows such a call. `pred_x` is the audio to score, `gt_x` is the reference
+audio, `fs` is the sample rate of both, and `ref_text` is the transcript or caption. `pred_sources`
+and `gt_sources` are lists of arrays, one for each source. `pred_set` and `gt_set` are lists of
+`versa.io.audio.Clip`. Any other variable holds the manifest field of that name. Pass an option as
+a keyword to the function that declares it; `help()` shows both functions' arguments.
 
 Among the inputs, `pred` is the audio to score, `gt` is its reference and `text` is its transcript
 or caption. Any other input is a field of the [manifest](scoring.md). An extra is an optional part
@@ -74,6 +92,11 @@ def _section(metric: Metric) -> Iterator[str]:
     }
     yield "\n".join(f"- **{title}:** {text}" for title, text in facts.items() if text)
 
+    yield example_call(metric)
+    called = (metric.setup, metric.inference)
+    if others := [name.partition(":")[2] for name in metric.functions if name not in called]:
+        yield f"Also importable: {code(*others)}."
+
     options = list(options_of(metric))
     defaults = {name: option.default for name, option, _ in options}
     # A recipe's default can differ from the function's.
@@ -94,7 +117,7 @@ def _output(output: Output, defaults: Options) -> tuple[str, ...]:
     assert output.reduction is not None
     is_off = output.only_if is not None and not output.only_if(defaults)
     return (
-        code(output.key) + " (not by default)" * is_off,
+        code(output.key) + (" (not by default)" if is_off else ""),
         prose(output.label or ""),
         output.unit or "",
         output.better or "neither",
