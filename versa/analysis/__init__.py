@@ -1,1 +1,1 @@
-"""Questions put to finished results."""
+"""Analyses of finished results: comparison, correlation, filtering and word errors."""

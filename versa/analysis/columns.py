@@ -1,4 +1,4 @@
-"""Columns that a user added to result files, as further metrics."""
+"""Treating columns that a user added to result files as metrics."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,7 +15,7 @@ from versa.stats.reductions import Mean
 def with_directions(
     files: Mapping[str, ResultFile], better: Mapping[str, str]
 ) -> dict[str, ResultFile]:
-    """The files with these keys' directions set. A column that no summary has gets an entry."""
+    """Return the files with these keys' directions set, adding summary entries where needed."""
     files = dict(files)
     for key, direction in better.items():
         if direction not in ("higher", "lower"):
@@ -48,7 +48,7 @@ def _with_direction(file: ResultFile, key: str, direction: str) -> ResultFile:
 
 
 def _with_number(file: ResultFile, row: Row, key: str) -> Row:
-    """A manifest's field is text if it came from a table. A gap counts as a failure."""
+    """Convert the column's value, which may be text, to a number. A missing value is a failure."""
     written = row.get(key, row.inputs.get(key))
     written = written.item() if isinstance(written, np.generic) else written
     # NaN is how pandas and NumPy mark a gap.

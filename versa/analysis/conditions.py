@@ -60,7 +60,7 @@ class Condition:
         return self.comparison in _ORDERINGS
 
     def holds(self, value: Any) -> bool | None:
-        """None for a value that cannot be compared, which therefore meets neither == nor !=."""
+        """Whether the value meets the condition; None if it cannot be compared, even for `!=`."""
         if not isinstance(value, (str, int, float)):
             return None
         if not self.is_ordering:
@@ -71,7 +71,7 @@ class Condition:
         return _ORDERINGS[self.comparison](number, self.number)
 
     def equals(self, value: Any) -> bool:
-        """As text in any case, or as numbers. The speaker 007 is not the speaker 7."""
+        """Compare as text, ignoring case, or as numbers. The speaker 007 is not the speaker 7."""
         text = str(value).strip()
         if _folded(text) == _folded(self.target):
             return True
@@ -80,7 +80,7 @@ class Condition:
 
 
 def number_in(value: Any) -> float | None:
-    """A table's cells are all text. Whole numbers stay exact, since they may be long ids."""
+    """Read a number from a value or a table's text. Integers stay exact: they may be long ids."""
     if not isinstance(value, str):
         return value if isinstance(value, (int, float)) else None
     if not _NUMBER.fullmatch(text := value.strip()):

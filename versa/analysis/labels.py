@@ -1,4 +1,4 @@
-"""How a paper names each metric key."""
+"""The labels under which tables print metric keys."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ class Label(TypedDict):
 
 
 def labels_of(measures: Sequence[Measure]) -> dict[str, Label]:
-    """Keys that would share a label, as two recognisers' WER would, keep their keys beside it."""
+    """Each key's label. If two keys share a label, such as WER, the key is added to it."""
     counts = Counter(measure.output.label for measure in measures)
     return {
         each.key: Label(

@@ -49,7 +49,7 @@ class Measure:
 
     @property
     def sign(self) -> int:
-        """What a difference is multiplied by to be positive when it is an improvement."""
+        """1 if higher is better, -1 if lower is better, and otherwise 0."""
         return SIGNS[self.better]
 
     @property
@@ -71,12 +71,12 @@ class Measure:
         terms = self.terms.values() or [np.array([[v, 1.0]]) for v in values if v is not None]
         if self.output.digits is None:
             return Tolerance.of(terms)
-        # Distances of 0 show no scale. Four decimals beyond those that tables print are noise.
+        # If all values are 0 they give no scale, so also ignore 1/10,000 of the last printed digit.
         decimals = self.output.digits + (2 if self.output.unit == "%" else 0)
         return Tolerance.of(terms, least=10.0 ** -(decimals + 4))
 
     def changes(self, system: str, baseline: str) -> Floats:
-        """Each item's value less the baseline's; 0 where they are equal but for rounding."""
+        """Each item's value minus the baseline's; 0 where they differ only by rounding."""
         new, old = self.item_values(system), self.item_values(baseline)
         return np.where(self.tolerance.equal(new, old), 0, new - old)
 
@@ -89,15 +89,15 @@ class Measure:
         return numerator / np.where(denominator == 0, np.nan, denominator)
 
     def filled(self, system: str) -> Floats:
-        """Its terms, with the worst result on each item that only others scored."""
+        """The system's terms, with the worst score for each item that only other systems scored."""
         return np.where(self.scored(system)[:, None], self.terms[system], self.worst_terms)
 
     @cached_property
     def worst_terms(self) -> Floats:
         """The worst that a system could have done on each item; NaN where none scored it.
 
-        A metric without a bound has no worst value. It gets one as far beyond the worst that
-        any system scored as that is from the best; a pooled error rate, at least 1.
+        For a metric without a bound, this is the worst score of any system, made worse by the
+        gap between the best and worst scores. For a pooled error rate, it is at least 1.
         """
         seen = np.concatenate([self.item_values(system) for system in self.terms])
         merits = self.sign * seen[~np.isnan(seen)]
@@ -108,7 +108,7 @@ class Measure:
         elif self.better == "lower" and (self.output.texts or kinds != {Mean.kind}):
             worst = max(worst, 1.0)
         weight = np.fmax.reduce([terms[:, 1] for terms in self.terms.values()])
-        # An item with an empty reference can still be got wrong.
+        # An item with an empty reference can still have insertions.
         return np.column_stack([worst * np.where(weight == 0, 1, weight), weight])
 
 
@@ -135,7 +135,7 @@ class MatchedResults:
         return next(iter(self.files))
 
     def paths(self) -> Iterator[Input]:
-        """The result files and the scored clips, so that no output replaces one."""
+        """The result files and the scored clips, which outputs must not overwrite."""
         return (path for file in self.files.values() for path in result_files(file))
 
     def labels(self, name: str, records: Mapping[str, Any]) -> list[str | None]:
@@ -160,7 +160,7 @@ class MatchedResults:
         return as_numbers_if_all(labels)
 
     def units(self, cluster: str | None, records: Mapping[str, Any]) -> Units:
-        """A field that the user names must be complete, and the same in every file."""
+        """The resampling units. A `cluster` field must be complete and agree in all files."""
         count, fields = len(self.keys), unit_fields(cluster)
         if not (cluster and fields):
             return Units.of(count, ((name, self._first_labels(name, records)) for name in fields))
@@ -181,7 +181,7 @@ class MatchedResults:
 
 
 def as_numbers_if_all(labels: Sequence[Any]) -> list[Any]:
-    """One spelling for each number, if all are numbers. The speaker 007 is not the speaker 7.
+    """If all labels are numbers, spell equal ones alike. The speaker 007 is not the speaker 7.
 
     >>> as_numbers_if_all(["19.0", None, "19", "2.50"]), as_numbers_if_all(["007", "7.0"])
     (['19', None, '19', '2.5'], ['007', '7.0'])
@@ -237,7 +237,7 @@ def _match_items(files: Mapping[str, ResultFile]) -> tuple[list[str], dict[str, 
         pairs, matched = pair_keys(file.rows, known), {}
         for key, row in file.rows.items():
             common = pairs.get(key, key)
-            # Of a.wav and a.flac, only one can stand for the other file's a.
+            # Only one of a.wav and a.flac can be matched with the other file's key `a`.
             taken = common != key and (common in matched or common in file.rows)
             matched[key if taken else common] = row
         if baseline.rows.keys().isdisjoint(matched):
@@ -282,7 +282,7 @@ def _measure(
 def _declarations(
     key: str, entries: Mapping[str, Entry], registry: Registry
 ) -> Iterator[tuple[Metric, Output]]:
-    """A step's name is the recipe's prefix and then its metric's, and so is each of its keys."""
+    """Find a key's metric and output in the registry, allowing for the recipe's prefix."""
     for entry in entries.values():
         if own := entry.get("declared"):
             low, high = own["range"]

@@ -32,10 +32,10 @@ def build_parser() -> argparse.ArgumentParser:
         "baseline", type=named_path, metavar="BASELINE", help="a result file, or NAME=FILE"
     )
     parser.add_argument(
-        "others", nargs="*", type=named_path, metavar="OTHER", help="likewise, for each system"
+        "others", nargs="*", type=named_path, metavar="OTHER", help="the same for each other system"
     )
     add_metric_flags(
-        parser, "compare only these; the fewer, the smaller the difference that can be told"
+        parser, "compare only these; with fewer metrics, smaller differences can be significant"
     )
     add_grouping_flags(parser)
     parser.add_argument(
@@ -54,7 +54,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--fail_on",
         choices=("worse", "unproven"),
         help="exit 1 if more items fail, or if a metric is significantly worse or is worse on too "
-        "few items to test; with unproven, unless its interval rules out a drop",
+        "few items to test; with unproven, exit 1 unless every interval rules out a drop",
     )
     gate.add_argument(
         "--margin",
@@ -80,7 +80,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def add_metric_flags(parser: Any, help: str) -> None:
-    """Those that `correlate` has too."""
+    """Add the flags that `compare` and `correlate` share."""
     parser.add_argument("--metrics", nargs="+", action="extend", metavar="KEY", help=help)
     parser.add_argument(
         "--better",
@@ -119,7 +119,7 @@ def add_grouping_flags(parser: Any) -> None:
 
 
 def named_path(text: str) -> tuple[str | None, Path]:
-    """`NAME=PATH`, unless that is itself a path, as `lr=0.1/wavs` may be."""
+    """Split `NAME=PATH`, unless the whole text is an existing path, such as `lr=0.1/wavs`."""
     splits = [(text[:at], text[at + 1 :]) for at in range(1, len(text) - 1) if text[at] == "="]
     if not splits or Path(text).exists():
         return None, Path(text)
@@ -144,11 +144,13 @@ def _steps(text: str) -> list[float]:
     try:
         return [float(step) for step in text.split(",") if step]
     except ValueError:
-        raise argparse.ArgumentTypeError(f"expected such as 1000,2000, not {text!r}") from None
+        raise argparse.ArgumentTypeError(
+            f"expected steps such as 1000,2000, not {text!r}"
+        ) from None
 
 
 def with_lists_spelt_out(argv: Sequence[str]) -> Iterator[str]:
-    """Let a few flags take several values, without their swallowing the files that follow."""
+    """Rewrite `--by a b` as `--by a --by b`, without taking the files that follow as values."""
     further = {
         "--by": r"[^-./=][^./=]*(:[-+.,\d]+)?",
         "--better": r"[^-].*=(higher|lower)",
@@ -211,7 +213,7 @@ def compare_and_report(
     manifest: Path | None = None,
     **options: Any,
 ) -> int:
-    """Write the files of each format in `outputs`, print the comparison and give the status."""
+    """Write each file in `outputs`, print the comparison and return the exit status."""
     from versa.analysis.compare.comparison import compare_matched
     from versa.analysis.compare.groups import fields_in
     from versa.api import match_systems
@@ -248,7 +250,7 @@ def compare_and_report(
 
 
 def check_reports(files: Mapping[str, Path], inputs: Any) -> None:
-    """A flag whose FILE was forgotten takes the next result file for it."""
+    """Refuse to overwrite a result file, as `--json a.jsonl b.jsonl` would if FILE is forgotten."""
     from versa.results.paths import check_outputs, summary_path
 
     for name, path in files.items():

@@ -103,7 +103,7 @@ def _assess(arguments: argparse.Namespace) -> int:
     )
     if arguments.emph_model_path is None:
         print(common.BUILTIN_NOTICE, file=sys.stderr)
-    # Or an interrupted --overwrite would leave the old results to pass for the new.
+    # Otherwise an interrupted --overwrite would leave old results that look like new ones.
     for path in existing:
         path.resolve().unlink()
     scored: list[Row] = []

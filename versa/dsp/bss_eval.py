@@ -66,7 +66,7 @@ def projections(
 
 
 def ratio_db(wanted: Samples, unwanted: Samples) -> float:
-    """Within the ceiling either way. If nothing is wanted, it is the lowest value."""
+    """The energy ratio within plus or minus the ceiling; the minimum if `wanted` is silent."""
     if not wanted.any():
         return -CEILING_DB
     with np.errstate(divide="ignore"):

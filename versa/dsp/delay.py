@@ -10,7 +10,7 @@ from versa.io.audio import Samples, frame_power, is_silent
 MAX_DELAY_S = 1.0
 MIN_DURATION_S = 0.05
 _EXCERPT_S = 12
-# Correlations from which two waveforms, or two spectrograms, are taken for the same sound.
+# The minimum correlations at which two waveforms, or spectrograms, count as the same sound.
 _SAME_WAVEFORM = _SAME_SPECTROGRAM = 0.7
 _TRACE_OF_WAVEFORM, _PEAK_PROMINENCE, _PEAK_WIDTH_S = 0.2, 2.5, 0.001
 _WINDOW_S, _HOP_S = 0.016, 0.002
@@ -40,7 +40,7 @@ def find_delay(pred: Samples, gt: Samples, rate: int) -> Delay | None:
 
 
 def _waveform_lag(pred: Samples, gt: Samples, rate: int, reach: int) -> int | None:
-    """The peak of the correlation, if it is high or, as in heavy noise, stands alone."""
+    """The lag of the correlation's peak, if it is high or, in heavy noise, clearly the highest."""
     plain = np.abs(_correlation(pred[None], gt[None], reach))
     if plain.max() >= _SAME_WAVEFORM:
         return int(plain.argmax()) - reach

@@ -8,7 +8,7 @@ from typing import Any
 
 @cache
 def import_librosa() -> Any:
-    """One process at a time, since a new installation compiles parts of it on import.
+    """Import librosa under a lock, since a new installation compiles parts of it on import.
 
     If two do that at once, Numba's cache can mix their code, and later processes then crash.
     """

@@ -44,7 +44,7 @@ def speech_frames(samples: Samples, hop_s: float) -> Samples:
     power = mel_spectrogram(samples, 16000, 512, round(hop_s * 16000), 40)
     sounding = power.sum(axis=1) >= power.sum(axis=1).max() * 10 ** (-_SOUND_RANGE_DB / 10)
     cepstra = dct(np.log(power + _FLOOR * power.max() + 1e-20))[:, :20]
-    # Only the movement is kept, so that steady sounds, such as two pauses, are not alike.
+    # Keep only the change over time, so that steady sounds, such as two pauses, do not match.
     cepstra -= uniform_filter1d(cepstra, round(_STEADY_S / hop_s), axis=0)
     cepstra /= cepstra[sounding].std(axis=0) + 1e-9
     return sounding[:, None] * cepstra / (np.linalg.norm(cepstra, axis=1, keepdims=True) + 1e-9)

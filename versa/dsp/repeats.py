@@ -1,4 +1,4 @@
-"""Where speech says again what it has just said, found from the sound alone."""
+"""Finding immediate repetitions in speech, from the audio alone."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from versa.io.audio import Samples
 
 _FRAME_S = 0.02
 _MIN_LAG_FRAMES = 10
-# Frames count towards a match by how far their cosine passes this.
+# A pair of frames adds its cosine minus this threshold to a match's score.
 _ALIKE, _SLIP_COST = 0.5, 0.2
 # The total that a match needs grows with its lag, since common words recur far apart.
 _LEAST, _FOR_EACH_FRAME, _MOST = 3.0, 0.15, 8.0

@@ -1,4 +1,4 @@
-"""Clips and their spectrograms, encoded to travel inside a page."""
+"""Clips and their spectrograms, encoded for embedding in a page."""
 
 import base64
 import io
@@ -45,7 +45,7 @@ class Sound(NamedTuple):
 
 @dataclass
 class PageAudio:
-    """The sounds that a page holds, and for each of the others the reason why not."""
+    """The sounds embedded in a page, and the reason why each other recording is absent."""
 
     lossless: bool
     sounds: dict[Recording, Sound] = field(default_factory=dict)
@@ -63,9 +63,9 @@ class PageAudio:
 def gather_sounds(
     wanted: Sequence[Recording], budget_bytes: int, further: Iterable[Recording] = ()
 ) -> PageAudio:
-    """As FLAC if all that are `wanted` fit, and else as MP3, for as many of the first as fit.
+    """Encode the `wanted` recordings as FLAC if all fit, and otherwise as many as fit as MP3.
 
-    The `further` ones fill what is left of half of the budget.
+    The `further` recordings are then added until half of the budget is used.
     """
     for lossless in (True, False):
         library = PageAudio(lossless)
@@ -79,7 +79,7 @@ def gather_sounds(
 
 
 def _add(library: PageAudio, recordings: Iterable[Recording], room: int) -> int:
-    """The room that is left; negative if a recording did not fit."""
+    """Add recordings, and return the bytes left: a negative number if one did not fit."""
     for recording in recordings:
         if room < 0:
             break
@@ -128,7 +128,7 @@ def _audio(clip: Clip, lossless: bool) -> str:
 
 
 def _spectrogram(clip: Clip) -> str:
-    """On fixed scales of frequency and level, so that lost bandwidth and gain both show."""
+    """A JPEG on fixed frequency and level scales, so that lost bandwidth and gain are visible."""
     samples = np.pad(clip.at(2 * _TOP_HZ), _FRAME // 2)
     starts = np.linspace(0, len(samples) - _FRAME, _COLUMNS).astype(int)
     window = np.hanning(_FRAME)

@@ -35,7 +35,7 @@ class Axis:
 
     @classmethod
     def around(cls, samples: Iterable[Floats], landmarks: Iterable[float | None]) -> "Axis":
-        """Holds the landmarks and the bulk of each sample; outliers will lie at its ends."""
+        """An axis that covers the landmarks and 99% of each sample. Outliers go at its ends."""
         ends = [mark for mark in landmarks if mark is not None]
         for sample in samples:
             if len(known := sample[~np.isnan(sample)]):
@@ -76,7 +76,7 @@ class Axis:
 
 
 class Point(NamedTuple):
-    """Places from the left and from the top. `ends` are those of its interval, from the top."""
+    """A point. In a chart, `x` is measured from the left, and `y` and the interval from the top."""
 
     x: float
     y: float
@@ -100,7 +100,7 @@ class Chart:
     def of(
         cls, x_title: str, y_title: str, given: Sequence[Point], joined: bool = False
     ) -> "Chart":
-        """From points that hold values, and not yet places."""
+        """Make the axes, and convert the points' values to positions on them."""
         across = Axis.around([], [point.x for point in given])
         up = Axis.around([], [value for point in given for value in (point.y, *point.ends)])
         placed = [

@@ -33,7 +33,7 @@ _UNWRAPPED_WIDTH = 200
 
 
 def plain_console(stderr: bool = False) -> Console:
-    """A console that takes no text for markup, and wraps only in a terminal."""
+    """A console that does not interpret markup, and wraps lines only in a terminal."""
     console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = _UNWRAPPED_WIDTH
@@ -41,7 +41,7 @@ def plain_console(stderr: bool = False) -> Console:
 
 
 def printable(text: str) -> str:
-    """Users' text with controls, line breaks, direction overrides and stray bytes spelt out."""
+    """Escape control characters, line breaks, direction overrides and undecodable bytes."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -90,7 +90,7 @@ def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[[int, int]
 
 
 def format_number(value: float | None, scale: float | None = None) -> str:
-    """With as many decimals as give `scale`, or else the value, about four digits.
+    """Format with enough decimals to show about four digits of `scale`, or else of the value.
 
     >>> [format_number(value) for value in (0.06123, 3.14159, 123.456, 0.00004, None)]
     ['0.0612', '3.142', '123.5', '4.00e-05', '-']
@@ -104,7 +104,7 @@ def format_number(value: float | None, scale: float | None = None) -> str:
 
 
 def error_breakdown(entry: Mapping[str, Any]) -> str:
-    """An error rate's parts, and its mean over items; nothing for another metric."""
+    """An error rate's three parts and its mean over items; empty for any other metric."""
     if entry.get("mean_of_items") is None:
         return ""
     parts = (
@@ -114,7 +114,7 @@ def error_breakdown(entry: Mapping[str, Any]) -> str:
 
 
 def unit_sentences(estimates: Iterable[tuple[str, Mapping[str, Any]]]) -> list[str]:
-    """What the intervals of these metrics resample, unless that is simply clips."""
+    """Sentences that name the intervals' resampling units; none if the unit is the clip."""
     keys: dict[str, dict[str, None]] = {}
     for key, each in (pair for pair in estimates if pair[1]["ci95"]):
         unit, scope = each.get("unit", CLIP), each.get("scope")

@@ -51,7 +51,7 @@ def correlations(x: Floats, y: Floats, units: Indices) -> dict[str, Estimate]:
     units = np.unique(units, return_inverse=True)[1]
     if (count := int(units.max()) + 1) < MIN_UNITS:
         return {name: Estimate(value) for name, value in zip(COEFFICIENTS, values, strict=True)}
-    if count > _MAX_UNITS:  # Units that are dealt at random into groups are independent too.
+    if count > _MAX_UNITS:  # Random groups of independent units are also independent.
         units = (np.random.default_rng(SEED).permutation(count) % _MAX_UNITS)[units]
         count = _MAX_UNITS
     estimates = {}
@@ -64,7 +64,7 @@ def correlations(x: Floats, y: Floats, units: Indices) -> dict[str, Estimate]:
 
 
 def _fisher(name: str, value: float, points: int) -> list[float]:
-    """Bonett and Wright's (2000) interval. Resampling alone calls a few points in order certain."""
+    """Bonett and Wright's (2000) interval. For a few ordered points, a bootstrap has no width."""
     variance = {
         "pearson": 1 / (points - 3),
         "spearman": (1 + value**2 / 2) / (points - 3),
@@ -82,7 +82,7 @@ def _resampled(x: Floats, y: Floats, units: Indices) -> Floats:
     counts = np.concatenate([*resample_counts(int(units.max()) + 1)])[:_RESAMPLES]
     concordance, found = _concordance(x, y, units), []
     ties = [_Ties(side) for side in (x, y)]
-    # On one scale, so that a constant resample is told from rounding whatever the units.
+    # Rescale, so that one threshold detects a constant resample at any magnitude.
     x, y = ((side - side.mean()) / side.std() for side in (x, y))
     for block in np.array_split(counts, math.ceil(len(counts) * len(x) / _BLOCK_CELLS)):
         weights = block[:, units]
@@ -115,7 +115,7 @@ class _Ties:
 
 
 def _concordance(x: Floats, y: Floats, units: Indices) -> Floats:
-    """For two units, their points' concordant pairs less their discordant ones."""
+    """For each two units, the concordant minus the discordant pairs of their points."""
     order = np.argsort(units, kind="stable")
     x, y, units = x[order], y[order], units[order]
     starts = np.unique(units, return_index=True)[1]

@@ -20,7 +20,7 @@ _SUBSET_SIZE = 1000
 
 
 class Rows(Protocol):
-    """A matrix, or anything that gives chosen rows as one does."""
+    """A matrix, or any object that can be indexed by rows like one."""
 
     def __len__(self) -> int: ...
 
@@ -37,7 +37,7 @@ class Gaussian:
     @classmethod
     def of(cls, rows: Rows, draws: Iterable[Indices] | None = None) -> "Gaussian":
         """Fit at least two rows: all of them, or those that the blocks of `draws` name."""
-        # Sums about a point among the rows do not cancel, however far these lie from zero.
+        # Centre on a point near the data, to avoid cancellation when the rows are far from zero.
         origin = rows[np.arange(1)][0].astype(np.float64)
         count, total, products = 0, np.zeros_like(origin), np.zeros((len(origin), len(origin)))
         for indices in _blocks(len(rows)) if draws is None else draws:

@@ -67,7 +67,7 @@ def _units(terms: Floats) -> Floats:
     ordered = terms[np.lexsort(terms.T)]
     if len(ordered) <= _MAX_UNITS:
         return ordered
-    # Sums of rows dealt at random are independent too, and far cheaper to resample.
+    # Sums over random groups of rows are also independent, and far cheaper to resample.
     groups = np.random.default_rng(SEED).permutation(len(ordered)) % _MAX_UNITS
     return np.column_stack([np.bincount(groups, column) for column in ordered.T])
 
@@ -86,7 +86,7 @@ def resample_counts(units: int) -> Iterable[Floats]:
 
 @lru_cache(maxsize=1)
 def _kept_counts(units: int) -> list[Floats]:
-    """A summary asks for the same ones for each of its keys."""
+    """Cached, because a summary needs the same resamples for each of its keys."""
     return list(_drawn_counts(units))
 
 
@@ -101,7 +101,7 @@ def _drawn_counts(units: int) -> Iterator[Floats]:
 
 
 def _interval(units: Floats, sums: Floats, scale: Scale) -> list[float]:
-    """Percentiles fall short on the long side of skewed counts; the bootstrap-t extends that."""
+    """The percentile interval, widened to the bootstrap-t bounds, which suit skewed counts."""
     sums = sums[sums[:, 1] != 0]
     bounds = expanded_percentiles(sums[:, 0] / sums[:, 1], len(units))
     bounds += _studentised(units, sums)
@@ -135,7 +135,7 @@ def student_margin(shifts: Floats, weights: Floats) -> float:
 
 
 def count_margin(sample: Floats) -> float:
-    """The least half-width of an interval for whole numbers, which can all be equal by chance.
+    """The minimum half-width of an interval for counts, which can all be equal by chance.
 
     It is Wilson's upper bound for an event that happened on none of the words or clips.
 
@@ -154,7 +154,7 @@ def expanded_percentiles(resampled: Floats, units: int) -> list[float]:
 
 
 def _studentised(units: Floats, sums: Floats) -> list[float]:
-    """The bootstrap-t bounds, kept within the units' own values and so within the metric's."""
+    """The bootstrap-t bounds, clipped to the observed values and so to the metric's range."""
     total, weight, own_squares, _, _ = _moments(units).sum(axis=0)
     numerator, denominator, squares, products, weight_squares = sums.T
     shift = numerator / denominator - total / weight
@@ -173,7 +173,7 @@ _Z_95 = 1.959964
 
 
 def _pass_rate_interval(units: Floats) -> list[float] | None:
-    """Clustered items count as fewer: Korn and Graubard's (1998) effective sample size."""
+    """Wilson's interval, with Korn and Graubard's (1998) effective sample size for clusters."""
     passes, count = map(float, units.sum(axis=0))
     if len(units) == count:
         return wilson_interval(passes, count)

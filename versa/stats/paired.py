@@ -64,7 +64,7 @@ def paired_differences(samples: Sequence[Floats], draws: int = _MIN_DRAWS) -> li
         if ends and (margin := count_margin(sample)):
             delta = deltas[index] or 0
             ends = [min(ends[0], delta - margin), max(ends[1], delta + margin)]
-        # Swapping a tie changes nothing, so the swaps of the other units are all that there are.
+        # Swapping a tied unit changes nothing, so only the other units need to be swapped.
         if len(differing) <= MAX_EXACT_UNITS:
             exact.add(index)
             sums = _subset_sums(_columns(differing), _MIN_DRAWS)
@@ -72,7 +72,7 @@ def paired_differences(samples: Sequence[Floats], draws: int = _MIN_DRAWS) -> li
     if draws > _MIN_DRAWS:
         small = [i for i, found in enumerate(results) if (found.p or 1) < _WORTH_MORE_DRAWS]
         finer = {i: _p_bound(samples[i]) for i in small if i not in exact}
-        # A difference that no draw would reach needs none.
+        # Skip the extra draws if the bound shows that none would reach the difference.
         drawn = {index: samples[index] for index, bound in finer.items() if bound > 1 / draws}
         for index, sums in _sums_of(drawn, draws, only_p=True):
             finer[index] = _p_value(samples[index], sums, is_exact=False)
@@ -121,7 +121,7 @@ def _differing(sample: Floats) -> Floats:
 
 
 def units_behind(sample: Floats) -> int:
-    """How many units a difference rests on: those that differ, or the outliers that dwarf them.
+    """How many units cause a difference: all that differ, or only the outliers that dominate.
 
     >>> gains = np.array([0, 0, 1, -1, 1, -1, 1, 1, 50, 60])
     >>> sample = np.column_stack([np.zeros(10), np.ones(10), gains, np.ones(10)])
@@ -139,7 +139,7 @@ def units_behind(sample: Floats) -> int:
 
 
 def newcombe_interval(first: Floats, second: Floats) -> list[float]:
-    """For the second rate of passes less the first, on the same items: Newcombe's (1998) method 10.
+    """Newcombe's (1998) method 10, for the second pass rate minus the first on the same items.
 
     >>> [round(end, 4) for end in newcombe_interval(np.zeros(6), np.zeros(6))]
     [-0.3903, 0.3903]
@@ -161,7 +161,7 @@ def newcombe_interval(first: Floats, second: Floats) -> list[float]:
 
 
 def least_units(comparisons: int) -> int:
-    """The fewest units with which one of so many comparisons can be significant.
+    """The fewest units that allow a significant result among this many comparisons.
 
     >>> [least_units(comparisons) for comparisons in (1, 20, 180)]
     [6, 10, 13]
@@ -176,7 +176,7 @@ def draws_for(comparisons: int) -> int:
 
 
 def smallest_p(units: int, draws: int) -> float:
-    """What even a system that wins on every unit cannot go below."""
+    """The smallest possible p-value, reached by a system that wins on every unit."""
     if units <= MAX_EXACT_UNITS:
         return 2.0 ** (1 - units)
     bound = 2 * math.exp(-units / 2) if draws > _MIN_DRAWS else 1.0
@@ -197,7 +197,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def _batches(columns: Mapping[int, Floats], draws: int) -> Iterator[list[int]]:
-    """Samples that can share their subsets, few enough at a time for their sums to stay small."""
+    """Group samples that can share their subsets, in batches small enough to bound memory."""
     alike: dict[int, list[int]] = {}
     for index, own in columns.items():
         alike.setdefault(min(own.shape[1], MAX_EXACT_UNITS + 1), []).append(index)
@@ -208,7 +208,7 @@ def _batches(columns: Mapping[int, Floats], draws: int) -> Iterator[list[int]]:
 
 
 def _columns(sample: Floats) -> Floats:
-    """The numerator's gain and the denominator; if that moves, also its gain and the numerator."""
+    """The numerator's change and the denominator; more columns if the denominators differ."""
     numerator, denominator = sample[:, :2].T
     gain, denominator_gain = (sample[:, 2:] - sample[:, :2]).T
     rest = [denominator_gain, numerator] if denominator_gain.any() else []
@@ -220,7 +220,7 @@ def _subset_sums(columns: Floats, draws: int) -> Floats:
     units = columns.shape[1]
     if units <= MAX_EXACT_UNITS:
         return columns @ (np.arange(2**units) >> np.arange(units)[:, None] & 1).astype(np.float64)
-    # Drawn unit by unit, so that a shorter sample gets the same subsets in any company.
+    # Draw unit by unit, so that a sample's subsets do not depend on the other samples.
     bits, sums = np.random.PCG64(SEED), np.zeros((len(columns), draws), columns.dtype)
     for start in range(0, units, _TILE_UNITS):
         part = np.ascontiguousarray(columns[:, start : start + _TILE_UNITS])
@@ -265,14 +265,14 @@ def _interval(sample: Floats, sums: Floats) -> list[float] | None:
 
 
 def _jackknife_interval(sample: Floats) -> list[float] | None:
-    """Student's interval, for five units or fewer: their subsets are too few to hold 95%."""
+    """Student's interval, for five units or fewer: they have too few subsets for 95% coverage."""
     rest = sample.sum(axis=0) - sample
     without_one = rest[:, 2] / rest[:, 3] - rest[:, 0] / rest[:, 1]
     if not np.isfinite(without_one).all():
         return None
     delta = difference(sample) or 0
     margin = student_margin(without_one - delta, sample[:, 1] + sample[:, 3])
-    # Counts are equal by chance too often for, say, three lost passes to show that none vary.
+    # A few counts are often equal by chance, so zero variance must not give zero width.
     if margin < 1e-11 * abs(delta) and count_margin(sample):
         return None
     return [float(delta - margin), float(delta + margin)]

@@ -23,7 +23,7 @@ class Tolerance(NamedTuple):
         """From each system's numerators and denominators. Counts have no rounding error.
 
         A score near 0, such as 0 dB, is as noisy as a typical one, so a median sets the scale.
-        It is the smallest system's, or one that diverged would hide the others' differences.
+        The smallest median is used, or a diverged system would hide the others' differences.
         """
         scored = [terms[terms[:, 1] > 0] for terms in systems]
         if not any((terms % 1).any() for terms in scored):
@@ -40,7 +40,7 @@ class Tolerance(NamedTuple):
         return (one > other) & ~self.equal(one, other)
 
     def levelled(self, sample: Floats) -> Floats:
-        """A paired sample in which equal scores are exactly equal."""
+        """The paired sample, with scores that differ only by rounding made exactly equal."""
         first, weight, second, other_weight = sample.T
         divisor = np.where(weight == 0, 1, weight)
         is_tie = (weight == other_weight) & self.equal(first / divisor, second / divisor)

@@ -1,4 +1,4 @@
-"""What a reader must know beside a value: notes on most of its items, and repeated metrics."""
+"""Caveats to print with a value: notes on most of its items, and keys that repeat others."""
 
 import re
 from collections import Counter
@@ -13,14 +13,14 @@ _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
 
 
 def kind_of(remark: str) -> str:
-    """Remarks that differ only in their numbers are of one kind."""
+    """The remark without its numbers, so that similar remarks can be grouped."""
     return _NUMBER.sub("", remark)
 
 
 def caveats_of(
     matched: MatchedResults, measure: Measure, system: str, items: np.ndarray
 ) -> list[str]:
-    """The metric's notes, and those on the inputs, where half of the scored items have one."""
+    """The notes of the metric, or on the inputs, that at least half of the scored items have."""
     entry = measure.entries[system]
     scored = items if measure.whole_set else items[measure.scored(system)[items]]
     rows = [row for index in scored.tolist() if (row := matched.rows[system][index])]
@@ -31,13 +31,13 @@ def caveats_of(
         if notes and 2 * len(notes) >= len(rows):
             commonest = Counter(map(kind_of, notes)).most_common(1)[0][0]
             example = next(note for note in notes if kind_of(note) == commonest)
-            such_as = ", such as" * (len(set(notes)) > 1)
+            such_as = ", such as" if len(set(notes)) > 1 else ""
             caveats.append(f"on {len(notes)} of {len(rows)} items{such_as}: {example}")
     return caveats
 
 
 def repeats_among(measures: Sequence[Measure]) -> dict[str, str]:
-    """Each key that only repeats another of its metric, as SAR does SDR for a single source."""
+    """Map each key to the key whose values it repeats, as SAR repeats SDR for a single source."""
     repeats: dict[str, str] = {}
     for first, second in combinations((each for each in measures if not each.whole_set), 2):
         if first.key not in repeats and second.key not in repeats and _is_repeat(first, second):

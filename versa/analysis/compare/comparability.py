@@ -16,7 +16,7 @@ from versa.results.signatures import library_differences, scoring_differences, s
 
 
 def check_comparable(matched: MatchedResults, allow_mismatch: bool) -> list[str]:
-    """Refuse files that do not match, unless that is allowed, and give what readers should know."""
+    """Refuse files that do not match, unless `allow_mismatch` is set. Return the warnings."""
     checks = _changed_settings, _changed_items, _changed_coverage
     mismatches = [mismatch for check in checks for mismatch in check(matched)]
     if mismatches and not allow_mismatch:
@@ -75,7 +75,8 @@ def _changed_items(matched: MatchedResults) -> Iterator[str]:
     targets = {"gt_digest": "reference audio", "text": "transcript"}
     for metric in filter(None, (measure.metric for measure in matched.measures)):
         targets |= {
-            name + "_digest" * (name in metric.files): f"`{name}`" for name in metric.targets
+            f"{name}_digest" if name in metric.files else name: f"`{name}`"
+            for name in metric.targets
         }
     for measure in matched.measures:
         options = (each["signature"].get("options", {}) for each in measure.entries.values())
@@ -86,7 +87,9 @@ def _changed_items(matched: MatchedResults) -> Iterator[str]:
         keys_by_part: dict[str, list[str]] = {}
         pairs = zip(matched.keys, matched.rows[baseline], matched.rows[name], strict=True)
         for key, one, other in pairs:
-            for part in _changed_parts(one, other, targets) if one and other else ():
+            if not (one and other):
+                continue
+            for part in _changed_parts(one, other, targets):
                 keys_by_part.setdefault(part, []).append(key)
         for part, keys in keys_by_part.items():
             yield (
@@ -96,7 +99,7 @@ def _changed_items(matched: MatchedResults) -> Iterator[str]:
 
 
 def _changed_coverage(matched: MatchedResults) -> Iterator[str]:
-    """A composite leaves out the parts that failed, so failing on a hard part would raise it."""
+    """Composites must cover the same parts, or failing on a hard part would raise the score."""
     for measure in matched.measures:
         if not (weight := measure.output.coverage):
             continue
@@ -130,7 +133,7 @@ def _differ(one: Any, other: Any) -> bool:
 
 
 def _parsed(value: Any) -> Any:
-    """A table's cell spells as text what JSON Lines hold as a number, list or object."""
+    """Parse JSON, so that a table's text equals the same number or list from JSON Lines."""
     with suppress(TypeError, ValueError):
         return json.loads(value)
     return " ".join(value.split()) if isinstance(value, str) else value

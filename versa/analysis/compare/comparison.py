@@ -35,7 +35,7 @@ class Findings(TypedDict):
 
 
 class Best(TypedDict):
-    """A metric's best checkpoint, and those that cannot be told from it."""
+    """A metric's best checkpoint, and the checkpoints that are not significantly worse."""
 
     metric: str
     best: str
@@ -70,7 +70,7 @@ class Comparison(Findings, _WhereDeclared):
 
 
 def system_names(named: Sequence[tuple[str | None, Path]]) -> list[str]:
-    """The given names; the others are the shortest ends of the paths that tell them apart.
+    """Keep the given names. Name each other system by the shortest unique end of its path.
 
     >>> system_names([(None, Path(path)) for path in ("a/out.jsonl", "b/out.jsonl", "c.jsonl")])
     ['a/out', 'b/out', 'c']
@@ -104,10 +104,10 @@ def compare_matched(
     fail_on: FailOn | None = None,
     margin: Mapping[str, float] | None = None,
 ) -> Comparison:
-    """The comparison; of a single system, just its values."""
+    """Compare the systems. For a single system, the result holds only its values."""
     warnings = check_comparable(matched, allow_mismatch)
     check_gate(matched, fail_on, margin or {})
-    # Which checkpoint is best is seen only afterwards, so every pair must be allowed for.
+    # The best checkpoint is not known in advance, so the correction must cover every pair.
     all_pairs = (all_pairs or bool(matched.steps)) and len(matched.files) > 1
     records, fields = _records(manifest), fields_in(by)
     everything = Selection(np.arange(len(matched.keys)), matched.units(cluster, records))
@@ -187,7 +187,7 @@ def _findings(
     repeats: Mapping[str, str],
     all_pairs: bool,
 ) -> tuple[list[Findings], str | None]:
-    """Each selection's findings, corrected as one family, and why none can be significant."""
+    """Each selection's findings, corrected together, and a reason if none can be significant."""
     counted = [measure for measure in measures if measure.key not in repeats]
     tests = sum(verdicts.count_tests(m, each, all_pairs) for m in counted for each in selections)
     findings = []

@@ -1,4 +1,4 @@
-"""Whether a change may pass: the verdict of `--fail_on`."""
+"""The gate of `--fail_on`: whether a new system passes against the baseline."""
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -13,7 +13,7 @@ from versa.stats.paired import least_units
 
 FailOn = Literal["worse", "unproven"]
 
-# Nobody lets a drop of fifty points pass.
+# A margin this large on a rate was surely typed in percent, where a fraction is expected.
 _MAX_SHARE = 0.5
 
 
@@ -24,7 +24,7 @@ class Failure(TypedDict):
 
 
 class Gate(TypedDict):
-    """`unchecked` names the metrics that cannot fail it by their values."""
+    """The gate's outcome. `unchecked` lists the metrics whose values cannot fail the gate."""
 
     fail_on: FailOn
     margins: dict[str, float]
@@ -44,7 +44,7 @@ def check_gate(matched: MatchedResults, fail_on: str | None, margins: Mapping[st
     for key, amount in margins.items():
         if key not in directed:
             hint = did_you_mean(key, directed)
-            raise Refusal(f"--margin: {key!r} is no compared metric with a direction.{hint}")
+            raise Refusal(f"--margin: {key!r} is not a compared metric with a direction.{hint}")
         if not (isinstance(amount, (int, float)) and 0 <= amount < math.inf):
             raise Refusal(f"--margin {key}: give the size of a drop, from 0 up, not {amount!r}")
         if directed[key].output.unit == "%" and amount >= _MAX_SHARE:
@@ -61,7 +61,7 @@ def gate_of(
     margins: Mapping[str, float],
     repeats: Collection[str],
 ) -> Gate:
-    """Each system is held against the first."""
+    """Check each system against the first."""
     baseline, *others = matched.files
     entries = matched.files[baseline].summary["metrics"]
     failures = [
@@ -103,7 +103,7 @@ def _gaps(
 ) -> Iterator[str]:
     before, after = (each["failed"] + each["missing"] for each in (old, new))
     if measure.sign and not measure.whole_set:
-        # Items that the baseline was never given must not make up for any that are lost.
+        # Count only the baseline's items, so that extra items cannot offset failed ones.
         lacked = set(matched.files[old["system"]].summary["missing"])
         rows = zip(matched.keys, matched.rows[old["system"]], strict=True)
         given = np.array([row is not None or key in lacked for key, row in rows])
@@ -117,7 +117,7 @@ def _gaps(
 
 
 def _lacking(matched: MatchedResults, measure: Measure, system: str, given: np.ndarray) -> int:
-    """The given items that a system has no score or no readable output for."""
+    """Count the `given` items for which the system has no score or no readable output."""
     step = measure.entries[system]["step"] if measure.output.texts else None
     unwritten = [
         bool(row and (row.is_absent or step in row.errors)) for row in matched.rows[system]
@@ -128,12 +128,12 @@ def _lacking(matched: MatchedResults, measure: Measure, system: str, given: np.n
 def _drops(
     contrast: Contrast, measure: Measure, margin: float, fail_on: FailOn, least: int
 ) -> Iterator[str]:
-    """`least` is how many units must differ for the test to be able to find a drop."""
+    """Reasons to fail the gate. `least` is how many units must differ for a significant test."""
     sign, ends = measure.sign, contrast["ci95"]
     drop = -sign * (contrast["delta"] or 0)
     scope = f" {contrast['scope']}" if contrast["scope"] else ""
     beyond = scope + (f", beyond the margin of {margin:g}" if margin else "")
-    # A drop of just the margin must not fail by rounding.
+    # A drop exactly equal to the margin must pass despite rounding.
     margin = margin * (1 + 1e-9) + measure.tolerance.absolute
     if fail_on == "unproven":
         if ends is None:
@@ -144,7 +144,7 @@ def _drops(
         if contrast["verdict"] == "worse" or measure.whole_set:
             yield f"it is worse by {drop:.4g}{beyond}"
         elif contrast["note"] and ends and min(-sign * end for end in ends) > 0:
-            # The baseline's own gaps cost it the verdict, which is no excuse for a drop.
+            # The verdict is undecided only because the baseline lacks items. The drop is real.
             yield f"it is worse by {drop:.4g}{beyond}, on the items that both scored"
         elif contrast["rests_on"] < least:
             yield (

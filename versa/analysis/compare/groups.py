@@ -26,7 +26,7 @@ Level = tuple[tuple[Any, ...], str]
 
 
 def fields_in(by: str | Sequence[str] | None) -> list[str]:
-    """Each `FIELD`, `FIELD:BINS` or `FIELD:EDGE,EDGE...`; commas also part the fields.
+    """Split `--by` into its fields, each `FIELD`, `FIELD:BINS` or `FIELD:EDGE,EDGE...`.
 
     >>> fields_in(["snr:0,5,noise", "room"])
     ['snr:0,5', 'noise', 'room']
@@ -43,7 +43,7 @@ def name_of(field: str) -> str:
 def groups_of(
     matched: MatchedResults, fields: Sequence[str], records: Mapping[str, Any]
 ) -> dict[str, list[int]]:
-    """The items of each combination of the fields' levels that occurs, in order."""
+    """The items of each group, in order. A group is one combination of the fields' values."""
     columns = [_levels(field, matched.labels(name_of(field), records)) for field in fields]
     groups: dict[tuple[Level, ...], list[int]] = {}
     for index, levels in enumerate(zip(*columns, strict=True)):
@@ -60,7 +60,7 @@ def _levels(field: str, labels: Sequence[str | None]) -> list[Level]:
         for label in labels
         if label is not None
     }
-    # As R and pandas write a gap. Among words, `NA` may be a name.
+    # R and pandas write missing numbers this way. In a field of words, `NA` may be a name.
     texts = [label for label, number in numbers.items() if number is None]
     if len(texts) < len(numbers) and all(text.lower() in _GAPS for text in texts):
         numbers = {label: number for label, number in numbers.items() if number is not None}
@@ -82,7 +82,7 @@ def _levels(field: str, labels: Sequence[str | None]) -> list[Level]:
 
 
 def _natural(label: str) -> list[Any]:
-    """So that s2 comes before s10, and -10dB before -5dB and 2.5dB.
+    """A sort key that puts s2 before s10, and -10dB before -5dB and 2.5dB.
 
     >>> sorted(["clean", "5", "-5", "10", "-10", "s-10", "s-2"], key=_natural)
     ['-10', '-5', '5', '10', 'clean', 's-2', 's-10']
@@ -92,7 +92,7 @@ def _natural(label: str) -> list[Any]:
 
 
 def _edges(field: str, bins: str, values: Sequence[Any]) -> list[float]:
-    """None for a few values, or for whole numbers that recur, as speakers' do."""
+    """The bins' edges; None if there are few values, or recurring integers such as speaker ids."""
     if "," in bins:
         given = [number_in(edge) for edge in bins.split(",") if edge.strip()]
         edges = sorted({edge for edge in given if edge is not None})

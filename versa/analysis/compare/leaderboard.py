@@ -16,7 +16,7 @@ from versa.stats.rounding import Tolerance
 
 
 class Place(TypedDict):
-    """Two systems that share one of their `groups` cannot be told apart."""
+    """A system's rank. Systems that share a letter in `groups` do not differ significantly."""
 
     system: str
     rank: int
@@ -25,7 +25,7 @@ class Place(TypedDict):
 
 
 class MeanRank(TypedDict):
-    """`first` is the share of resamples in which it has the lowest mean rank."""
+    """A system's mean rank. `first` is the share of resamples in which that rank is the lowest."""
 
     system: str
     mean_rank: float
@@ -48,7 +48,7 @@ def leaderboard_of(
     selection: Selection,
     repeats: Collection[str],
 ) -> Leaderboard:
-    """A system gets the worst result on an item that it left out, so failing wins no place."""
+    """Rank the systems. Unscored items get the worst score, so failing cannot improve a rank."""
     ranked = [each for each in measures if each.sign and not each.whole_set]
     terms = {m.key: {name: selection.of(m.filled(name)) for name in m.terms} for m in ranked}
     places = {}
@@ -68,9 +68,9 @@ def leaderboard_of(
 
 
 def _fails_more(measure: Measure, selection: Selection, tests: int) -> list[set[str]]:
-    """Pairs of which one lacks scores more often, by a sign test with Bonferroni's correction.
+    """Pairs in which one system fails more often, by a sign test with Bonferroni's correction.
 
-    Their scores may be too few for a verdict, but such systems are not alike.
+    Such systems must not share a letter, even if they share too few scores for a verdict.
     """
     by_item = np.column_stack([*map(measure.scored, measure.terms)])
     scored = selection.or_clips(by_item.sum(axis=1) > 0, least_units(tests)).of(
@@ -108,7 +108,7 @@ def _places(
 
 
 def letter_groups(order: Sequence[str], apart: Sequence[set[str]]) -> dict[str, list[str]]:
-    """Letters that two systems share exactly if they are not `apart`.
+    """Assign letters so that two systems share one exactly if they are not in `apart`.
 
     >>> letter_groups(["x", "y", "z"], [{"x", "z"}])
     {'x': ['a'], 'y': ['a', 'b'], 'z': ['b']}
@@ -129,7 +129,7 @@ def letter_groups(order: Sequence[str], apart: Sequence[set[str]]) -> dict[str, 
 def _mean_ranks(
     systems: Sequence[str], measures: Sequence[Measure], selection: Selection
 ) -> list[MeanRank]:
-    """The same resamples serve every system and metric, since they share their items."""
+    """Mean ranks with intervals. All systems and metrics use the same resamples of the items."""
     columns = [np.nan_to_num(each.filled(system)) for each in measures for system in systems]
     scored = np.any([each.scored(system) for each in measures for system in systems], axis=0)
     units = selection.or_clips(scored).of(np.hstack(columns))
@@ -153,6 +153,6 @@ def _mean_ranks(
 
 
 def _ranks(merits: Floats, tolerance: Tolerance) -> Floats:
-    """In each row, 1 for the highest. Equals share the mean of their ranks."""
+    """Rank each row, with 1 for the highest value. Ties get the mean of their ranks."""
     leads = tolerance.ahead(merits[:, None, :], merits[:, :, None])
     return (merits.shape[1] + 1 + leads.sum(axis=2) - leads.sum(axis=1)) / 2

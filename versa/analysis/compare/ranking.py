@@ -22,7 +22,7 @@ class Rank(TypedDict):
 
 
 def rank_systems(matched: MatchedResults) -> tuple[list[Rank], list[str]]:
-    """Best first, if the recipes declared a ranking; and warnings about it."""
+    """The ranking that the recipes declare, best first, and warnings about it."""
     declared = [file.summary.get("ranking") for file in matched.files.values()]
     if len(declared) < 2 or not any(declared):
         return [], []
@@ -47,7 +47,7 @@ def rank_systems(matched: MatchedResults) -> tuple[list[Rank], list[str]]:
 
 
 def dense_ranks(merits: Mapping[str, float]) -> dict[str, int]:
-    """Equals share a rank, and no rank is skipped.
+    """Ranks in which ties share a rank and no rank is skipped.
 
     >>> dense_ranks({"a": 0.5, "b": 0.9, "c": 0.9})
     {'a': 2, 'b': 1, 'c': 1}
@@ -75,21 +75,22 @@ def mean_ranks(
 
 
 def _merits(matched: MatchedResults, measure: Measure) -> dict[str, float]:
-    """Higher is better, and no value is worst. Empty unless every system ran the metric."""
+    """Values signed so that higher is better; -inf for none. Empty if a system lacks the metric."""
     values = {system: entry["value"] for system, entry in measure.entries.items()}
     if len(values) < len(matched.files) or set(values.values()) == {None} or not measure.sign:
         return {}
     protocol = matched.files[matched.baseline].summary.get("protocol")
-    # Failing on hard items must win no rank. A protocol keeps its challenge's own rule.
+    # Failing on hard items must not improve a rank. A protocol keeps its challenge's own rule.
     if not (protocol or measure.whole_set):
         for system in (name for name, value in values.items() if value is not None):
             terms = measure.filled(system)
             values[system] = pooled_value(terms[~np.isnan(terms[:, 0])])
     known = {system: value for system, value in values.items() if value is not None}
     # Values that the protocol prints alike are a tie.
-    for figure in protocol["figures"].values() if protocol else ():
+    figures = protocol["figures"] if protocol else {}
+    for figure in figures.values():
         if figure["key"] == measure.key and figure["decimals"] is not None:
-            places = figure["decimals"] + 2 * figure["percent"]
+            places = figure["decimals"] + (2 if figure["percent"] else 0)
             known = {system: round(value, places) for system, value in known.items()}
     merits = dict.fromkeys(values, -math.inf)
     for system, value in known.items():

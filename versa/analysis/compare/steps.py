@@ -16,7 +16,7 @@ _SCALES = {"k": "e3", "m": "e6"}
 
 
 def steps_of(names: Sequence[str], given: Sequence[float] = ()) -> dict[str, float]:
-    """The names with their steps, earliest first. Without `given`, each name must hold its own.
+    """Each name with its step, earliest first. Without `given`, steps are read from the names.
 
     >>> steps_of(["v2-epoch=3-step=12k", "v2-epoch=0-step=500"])
     {'v2-epoch=0-step=500': 500, 'v2-epoch=3-step=12k': 12000}
@@ -41,7 +41,7 @@ def _in_names(names: Sequence[str]) -> list[float]:
         if places and epochs:
             in_order = [epoch for _, epoch in sorted(zip(places[0], epochs[0], strict=True))]
             places = places if in_order == sorted(in_order) else []
-    else:  # A fraction without a word for it is rather a loss or a learning rate.
+    else:  # An unlabelled fraction is more likely a loss or a learning rate than a step.
         places = [p for p in _places(numbers) if _all_differ(p) and not any(n % 1 for n in p)]
     if len(places) != 1:
         raise Refusal(
@@ -57,7 +57,7 @@ def _counters(name: str, words: str) -> list[str]:
 
 
 def _places(numbers: Sequence[Sequence[str]]) -> list[list[float]]:
-    """The numbers that stand at one place in every name."""
+    """The numbers that appear at the same position in every name."""
     places = zip(*numbers, strict=True) if len(set(map(len, numbers))) == 1 else ()
     return [[float(n[:-1] + _SCALES.get(n[-1], n[-1])) for n in place] for place in places]
 

@@ -24,7 +24,7 @@ from versa.stats.paired import (
     units_behind,
 )
 
-# A baseline, and a system that is held against it.
+# A baseline, and the system that is compared with it.
 Pair = tuple[str, str]
 
 
@@ -78,7 +78,7 @@ class Selection:
         return self.units.sums(terms[self.items])
 
     def or_clips(self, scored: NDArray[np.bool_], least: int = LEAST_UNITS) -> "Selection":
-        """By clip, if the scored items are of too few speakers."""
+        """Resample by clip instead if the scored items come from too few speakers."""
         return Selection(self.items, self.units.or_clips(scored[self.items], least))
 
 
@@ -115,7 +115,7 @@ def count_tests(measure: Measure, selection: Selection, all_pairs: bool) -> int:
 def contrasts_of(
     measure: Measure, selection: Selection, tests: int, all_pairs: bool
 ) -> Iterator[Contrast]:
-    """With raw p-values; `decide` adjusts them for all the `tests` and gives the verdicts."""
+    """Test each pair of systems. The p-values are raw until `decide` corrects them."""
     pairs, tolerance = pairs_of(measure, all_pairs), measure.tolerance
     if measure.whole_set:
         for pair in pairs:
@@ -162,7 +162,7 @@ def _both(measure: Measure, pair: Pair) -> NDArray[np.bool_]:
 def _reported(
     found: Difference, old: Floats, new: Floats, measure: Measure, units: int
 ) -> Difference:
-    """The difference of the items' own terms, with the interval that suits the metric."""
+    """The difference computed from the unrounded terms, with an interval suited to the metric."""
     before, after, ends = pooled_value(old), pooled_value(new), found.ci95
     if before is None or after is None:
         return found
@@ -170,7 +170,7 @@ def _reported(
         by_clip = newcombe_interval(old[:, 0], new[:, 0])
         if units == len(old):
             ends = by_clip
-        elif ends:  # Newcombe's formula knows nothing of clusters, so it is the least width.
+        elif ends:  # Newcombe's formula ignores clusters, so it only sets the minimum width.
             ends = [max(-1.0, min(ends[0], by_clip[0])), min(1.0, max(ends[1], by_clip[1]))]
     if found.delta and not measure.tolerance.equal(before, after):
         return Difference(after - before, ends, found.p)
@@ -178,7 +178,7 @@ def _reported(
 
 
 def pairs_of(measure: Measure, all_pairs: bool) -> list[Pair]:
-    """The first system's pairs come first."""
+    """The pairs of systems to test, starting with those of the baseline."""
     pairs = list(combinations(measure.entries, 2))
     return pairs if all_pairs else pairs[: len(measure.entries) - 1]
 
@@ -186,7 +186,7 @@ def pairs_of(measure: Measure, all_pairs: bool) -> list[Pair]:
 def decide(
     parts: Sequence[Sequence[Contrast]], measures: Sequence[Measure], repeats: Mapping[str, str]
 ) -> list[Contrast]:
-    """Correct p-values for their number, and let those alone give the verdicts.
+    """Apply Holm's correction, and set each verdict from the corrected p-value alone.
 
     Returns:
         The family: all that were tested, but for those that repeat another key's.
@@ -221,7 +221,7 @@ def _value(matched: MatchedResults, measure: Measure, system: str, selection: Se
         missing = sum(row is None for row in unscored)
         anyone = np.any([measure.scored(name)[selection.items] for name in measure.terms], axis=0)
         left_out = int(anyone.sum()) - scored
-        if measure.output.texts:  # An unreadable output has failed, though its deletions count.
+        if measure.output.texts:  # An unreadable output is a failure, but adds deletions.
             counted = (rows[index] for index in selection.items[has_terms])
             unread = sum(entry["step"] in row.errors for row in counted if row)
             scored, failed = scored - unread, failed + unread
@@ -243,7 +243,7 @@ def _value(matched: MatchedResults, measure: Measure, system: str, selection: Se
 
 
 def _mark_best(values: Sequence[Value], measure: Measure, selection: Selection) -> None:
-    """A system that left items out is best only if it would be with the worst result on those."""
+    """Mark the best value. It must still be best if its unscored items get the worst score."""
     merits = {v["system"]: measure.sign * v["value"] for v in values if v["value"] is not None}
     if not measure.sign or len(merits) < 2:
         return
@@ -260,7 +260,7 @@ def _mark_best(values: Sequence[Value], measure: Measure, selection: Selection) 
 
 
 def _allow_for_worst_case(contrast: Contrast, worst: Difference, leader: str, skipped: int) -> None:
-    """A lead must hold both on the pairs and with the leader's gaps filled in at their worst."""
+    """Keep the larger p-value: on shared items, or with the leader's unscored items at worst."""
     p, delta = contrast["p"], contrast["delta"]
     assert p is not None and delta is not None and worst.p is not None and worst.delta is not None
     contrast["p"] = max(p, worst.p) if worst.delta * delta > 0 else 1.0

@@ -27,12 +27,12 @@ from versa.stats.rounding import Tolerance
 CORRELATION_FORMAT = 1
 LEVELS = ("clip", "system")
 
-# With fewer, systems are too few to resample, and count as given.
+# With fewer systems than this, the systems are treated as fixed and are not resampled.
 _MANY_SYSTEMS = 10
 
 
 class Coefficients(TypedDict):
-    """With their plain signs. `points` counts the clips or systems that have a value.
+    """One metric's correlations, signs unchanged. `points` counts the clips or systems used.
 
     Attributes:
         mse: The mean squared error, which means something only on the ratings' own scale.
@@ -85,7 +85,7 @@ class Study:
 
     @cached_property
     def systems(self) -> tuple[list[str], Indices]:
-        """Their names, and each clip's number among them."""
+        """The systems' names, and for each clip the index of its system."""
         names, numbers = np.unique([clip.system or "" for clip in self.clips], return_inverse=True)
         return names.tolist(), numbers
 
@@ -115,7 +115,7 @@ class Study:
 
 
 def _rounded(means: Floats) -> Floats:
-    """Equal means must tie, whatever the order in which they were summed."""
+    """Round the means, so that equal ones tie whatever the order of summation."""
     return np.array([float(f"{mean:.12g}") for mean in means])
 
 
@@ -225,7 +225,7 @@ def _coefficients(study: Study, key: str, level: str, unit: str, units: Indices)
 
 
 def _units(study: Study, cluster: str | None) -> tuple[str, Indices, Units]:
-    """What the clips are resampled by, each clip's such unit, and its unit within its system."""
+    """The name of the resampling unit, each clip's unit, and each clip's unit within its system."""
     clips, (names, systems) = study.clips, study.systems
     sentences = _numbered([clip.sentence for clip in clips])
     if cluster and chosen_field(cluster) and cluster != "system":

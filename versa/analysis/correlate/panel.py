@@ -1,4 +1,4 @@
-"""How well a panel of listeners agrees with itself, which no metric can be expected to pass."""
+"""How well the listeners agree with each other, which limits any metric's correlation."""
 
 import math
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ class HalfPanels(TypedDict):
 
 
 def half_panels(clips: Sequence[RatedClip]) -> list[HalfPanels]:
-    """By clip and by system, as far as both halves rated enough of them."""
+    """Split-half correlations by clip and by system, where both halves rated enough of them."""
     votes = [
         (at, v.listener, v.rating) for at, c in enumerate(clips) for v in c.votes if v.listener
     ]

@@ -83,7 +83,7 @@ def rated_clips(
 
 
 def _with_folders_as_systems(votes: Sequence[Vote], files: Sequence[str]) -> Sequence[Vote]:
-    """Crowdsourcing platforms give just a clip's address, such as `…/lyra/a.wav`."""
+    """Take systems from folder names: crowdsourcing platforms give only `…/lyra/a.wav`."""
     if len(files) < 2 or any(vote.system for vote in votes):
         return votes
     folders = [PurePosixPath(vote.key.replace("\\", "/")).parent.name for vote in votes]
@@ -95,7 +95,7 @@ def _with_folders_as_systems(votes: Sequence[Vote], files: Sequence[str]) -> Seq
 def _matches(
     results: Mapping[str, MatchedResults], rated: Collection[Name]
 ) -> Iterator[tuple[str, Name, int]]:
-    """Each file, a rated clip that it holds, and that clip's number in it."""
+    """For each rated clip that a file holds: the file, the clip and its index in the file."""
     file_of = _files_by_system({system for system, _ in rated if system}, list(results))
     system_of = {file: system for system, file in file_of.items()}
     for file, matched in results.items():
@@ -123,7 +123,7 @@ def _indices(rated: Collection[Name], matched: MatchedResults) -> dict[Name, int
 
 
 def _files_by_system(systems: set[str], names: Sequence[str]) -> dict[str, str]:
-    """`Lyra 6` is the file of that name, else `lyra_6`, else `out.Lyra_6` or `lyra_6/out`."""
+    """Find each system's file: for `Lyra 6`, that name, `lyra_6`, `out.Lyra_6` or `lyra_6/out`."""
 
     def plain(name: str) -> str:
         return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
@@ -132,7 +132,7 @@ def _files_by_system(systems: set[str], names: Sequence[str]) -> dict[str, str]:
         return [name]
 
     def parts(name: str) -> list[str]:
-        # The 5 of `opus_1.5` is no part of its own.
+        # Do not split `opus_1.5` at its decimal point.
         return [*re.split(r"(?<!\d)\.|\.(?!\d)", name, maxsplit=1)[1:], *name.split("/")]
 
     found = {system: system for system in systems if system in names}
@@ -189,7 +189,7 @@ def _doubts(clips: Sequence[RatedClip]) -> Iterator[str]:
 
 
 def _misnamed(clips: Sequence[RatedClip]) -> Iterator[str]:
-    """Keys alone cannot show that a file holds the one system that was rated."""
+    """Check the files' names, since keys do not show that a file holds the rated system."""
     systems: dict[str, set[str | None]] = {}
     for clip in (each for each in clips if str(each.system) not in each.row.key):
         systems.setdefault(clip.file, set()).add(clip.votes[0].system)

@@ -1,4 +1,4 @@
-"""What the errors behind an error rate are: the worst sentences, and the commonest slips."""
+"""The errors behind an error rate: the worst sentences, and the most frequent word errors."""
 
 from collections import Counter
 from typing import NamedTuple, cast
@@ -28,7 +28,7 @@ class ErrorAnalysis(NamedTuple):
 
 
 def error_rates_in(matched: MatchedResults) -> list[Measure]:
-    """The rates by word, and those by character that cover further items, as in Chinese."""
+    """The word error rates, plus character rates that cover more items, as in Chinese."""
     chosen: dict[tuple[str, str], int] = {}
     measures = []
     for measure in matched.measures:
@@ -41,7 +41,7 @@ def error_rates_in(matched: MatchedResults) -> list[Measure]:
 
 
 def row_pairs(row: Row, texts: Texts | None) -> Pairs:
-    """Empty if the row lacks a text."""
+    """The aligned tokens of the row's reference and hypothesis; empty if it lacks either text."""
     if texts is None:
         return []
     reference, hypothesis = row.get(texts.reference), row.get(texts.hypothesis)
@@ -54,7 +54,7 @@ def row_pairs(row: Row, texts: Texts | None) -> Pairs:
 
 def analyse(matched: MatchedResults, measure: Measure, system: str) -> ErrorAnalysis:
     """The worst sentence has the most errors, since it adds most to the pooled rate."""
-    # Counted afresh, since older summaries and the public toolkit's have no parts.
+    # Count again, since older summaries and the public toolkit's do not break the rate down.
     tally, sentences = Tally.like({**measure.entries[system], "mean_of_items": None}), []
     # Its value may be the mean of the items' rates, but errors are counts.
     tally.reduction = pooled = cast(Ratio, measure.output.reduction)

@@ -24,7 +24,7 @@ _Claim = tuple[Row, AudioSource, Sequence[str]]
 
 
 def require_scored_locations(rows: Sequence[Row]) -> None:
-    """For a manifest, which names the audio as the rows do."""
+    """Before writing a manifest, check that the rows' paths still hold the scored audio."""
     for side in _SIDES:
         read = (row for row in rows if f"{side}_digest" in row.inputs)
         _require((row, Separated(sources_at(row.inputs[side])), [side]) for row in read)
@@ -33,7 +33,7 @@ def require_scored_locations(rows: Sequence[Row]) -> None:
 def require_scored_records(
     rows: Sequence[Row], scored_at: float, corpus: Corpus, pairs: Mapping[str, str]
 ) -> None:
-    """For a subset of the corpus as it is now. `pairs` gives each row's key in the corpus."""
+    """Before writing a corpus subset, check its audio. `pairs` maps rows to the corpus's keys."""
     scored = {
         side: _files(source for row in rows for source in sources_at(row.inputs.get(side)))
         for side in _SIDES
@@ -52,7 +52,9 @@ def require_scored_records(
         checked |= {row.key for row in kept if _digests(row.inputs, sides)}
     # No digest covers a transcript, or audio that no metric read.
     newer = next((file for file in corpus.files if file.stat().st_mtime > scored_at), None)
-    for row in rows if newer else ():
+    if newer is None:
+        return
+    for row in rows:
         text = corpus.entries[pairs[row.key]].record.get("text")
         if row.key not in checked or text not in (None, row.inputs.get("text")):
             raise Refusal(

@@ -36,10 +36,10 @@ class Amount(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    """A result's rows, parted.
+    """A result's rows, divided into kept and removed.
 
     Attributes:
-        causes: For each row, all that speaks against it; nothing for one that is kept.
+        causes: For each row, the reasons to remove it; empty if it is kept.
         failed_elsewhere: The rows that meet every condition, but on which another metric failed.
     """
 
@@ -57,7 +57,7 @@ class Selection:
         return [*unmet, *sorted(set().union(*self.causes) - set(unmet))]
 
     def removed_by(self, cause: Cause, only: bool = False) -> list[Row]:
-        """With `only`, those that nothing else removes."""
+        """The rows that this cause removes; with `only`, the rows that no other cause removes."""
         pairs = zip(self.rows, self.causes, strict=True)
         return [row for row, own in pairs if cause in own and not (only and len(own) > 1)]
 
@@ -85,7 +85,7 @@ def select(result: ResultFile, conditions: Sequence[Condition]) -> Selection:
 
 
 def _values(result: ResultFile, rows: Sequence[Row], name: str) -> list[Any]:
-    """A score's, else the clips' lengths for `duration`, else a field's."""
+    """Each row's value for a name: a score, else the clip's `duration`, else a manifest field."""
     scores = dict.fromkeys(key for row in rows for key in row.scores)
     if name == "key" or name in scores:
         return [row.get(name) for row in rows]
@@ -94,7 +94,7 @@ def _values(result: ResultFile, rows: Sequence[Row], name: str) -> list[Any]:
         return [row.inputs.get(field) for row in rows]
     fields = dict.fromkeys(field for row in rows for field in row.record)
     if field == DURATION:
-        own = " The manifest's own field is `input.duration`." * ("duration" in fields)
+        own = " The manifest's own field is `input.duration`." if "duration" in fields else ""
         raise Refusal(
             f"{result.path} does not give its clips' lengths. Score it again with --resume, which "
             f"adds them if a metric reads the audio.{own}"
@@ -113,7 +113,7 @@ def _values(result: ResultFile, rows: Sequence[Row], name: str) -> list[Any]:
 def _check_target(
     condition: Condition, values: Sequence[Any], verdicts: Sequence[bool | None]
 ) -> None:
-    """Catch a condition that can hardly mean what was typed."""
+    """Refuse a condition whose target is almost certainly a typing mistake."""
     present = [value for value in values if value is not None]
     if not present:
         return

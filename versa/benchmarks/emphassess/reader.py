@@ -1,4 +1,4 @@
-"""EmphAssess's input rows, and the manifest that they stand for."""
+"""Reading EmphAssess's input rows, and converting them to a manifest."""
 
 import unicodedata
 from collections.abc import Sequence

@@ -16,7 +16,7 @@ _ORIGINAL_ARGUMENTS = (
     *("df_filename", "output_dir", "emph_model_path", "use_tmp", "overwrite"),
     *("simalign_method", "whispermodel_name"),
 )
-# Listed only when they are used, so that a plain run's file is the original's.
+# Listed only when they are used, so that a default run writes the same file as the original.
 _OWN_ARGUMENTS: dict[str, Any] = {
     "word_times": "ctc",
     "aligner": [],
@@ -29,7 +29,7 @@ _OWN_ARGUMENTS: dict[str, Any] = {
 
 
 def score_columns(swapped: bool) -> dict[str, str]:
-    """The metric's key under each of the original's labels, which it has the wrong way round."""
+    """Map the original's column names to metric keys. The original swaps precision and recall."""
     keys = ["emphasis_precision", "emphasis_recall"]
     precision, recall = keys[::-1] if swapped else keys
     return {"Precision": precision, "Recall": recall, "F1 Score": "emphasis_f1"}

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 from versa.errors import Refusal
 from versa.io.files import read_text
 
-# What stands in for a description when the model that writes it was absent or failed.
+# The placeholders that MER-Factory writes when a describing model was absent or failed.
 _PLACEHOLDER = re.compile(r"\s*(?:(?i:n/a)?\.?\s*\Z|Error\b)")
 _TRANSCRIPT_WRAPPER = re.compile(r"\A\s*the audio transcript is:\s*", re.IGNORECASE)
 
@@ -25,7 +25,7 @@ Description = Annotated[str | None, AfterValidator(_unless_placeholder)]
 
 
 class PeakFrame(BaseModel):
-    """Checked by the AU metric, so that a fault here costs no other score."""
+    """Not validated here but by the AU metric, so that a bad value fails only that metric."""
 
     frame_number: Any = None
     top_aus_intensities: Any = None

@@ -75,7 +75,7 @@ def print_remarks(console: Console, rows: Sequence[Row]) -> None:
 def print_findings(
     console: Console, ranking: Sequence[Row], summary: Mapping[str, Any], remarks: RemarkCounts
 ) -> None:
-    # The remarks alone: the panel has the figures, and skipped folders were named at the start.
+    # Print only the remarks: the figures and the skipped folders were already shown.
     print_summary(console, {**summary, "metrics": {}, "missing": []}, remarks)
     console.print()
     top = [row for row in ranking[:_TOP] if row[_OVERALL.key] is not None]

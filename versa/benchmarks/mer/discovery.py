@@ -47,7 +47,7 @@ class Sample:
 
 @dataclass
 class Discovery:
-    """The samples of the wanted type, out of so many `folders`, and why any were `skipped`."""
+    """The samples of the wanted type, the number of `folders`, and why any were `skipped`."""
 
     folders: int
     samples: list[Sample] = field(default_factory=list)

@@ -26,7 +26,7 @@ _METRICS_OF = {
     "image": (STYLE, CLIP, NLI),
     "au": (STYLE, AU),
 }
-# These pipelines write one text and no frame, so to lack more is no fault of the sample.
+# These pipelines write one text and no frame, so other missing inputs are not errors.
 _USUALLY_ABSENT = {("audio", NLI), ("video", NLI), ("video", CLIP)}
 # MER-Factory's JSON lists only the units above this intensity.
 _LISTED_ABOVE = 0.8
@@ -36,7 +36,7 @@ Fields = dict[str, Any]
 
 @dataclass(frozen=True)
 class Options:
-    """What moves the scores.
+    """The options that affect the scores.
 
     Attributes:
         models: A `model_tag` by metric; `none` switches that metric off.
@@ -78,7 +78,7 @@ def prepare(
 
 
 def item_for(sample: Sample, options: Options) -> Item:
-    """With the inputs of each metric that applies, or else the reason why there are none."""
+    """A sample's item: the inputs of each applicable metric, or the reason why they are missing."""
     fields: Fields = {"type": sample.kind}
     known, notes = {}, {}
     for name in (name for name in METRIC_NAMES if sample.kind in _types_for(name, options)):

@@ -25,7 +25,7 @@ _SCORES = (
 def ranked(rows: Iterable[Row]) -> list[Row]:
     """By falling `scored_weight`, then by falling composite, then by name.
 
-    A composite of the easy parts alone is often higher than a full one, and must not lead.
+    A composite that covers only the easy parts is often high, and must not rank first.
     """
     return sorted(
         rows,
@@ -36,7 +36,7 @@ def ranked(rows: Iterable[Row]) -> list[Row]:
 def write_outputs(
     by_folder: Mapping[Path, Row], ranking: Iterable[Row], csv_file: Path | None
 ) -> dict[Path, str]:
-    """Gives the reason for each file that cannot be written, which stops no other."""
+    """Write every file that can be written, and return the reason for each that cannot."""
     texts = {folder / EVALUATION_FILE: _evaluation_text(row) for folder, row in by_folder.items()}
     if csv_file:
         texts[csv_file] = _csv_text(ranking)

@@ -166,7 +166,7 @@ def _rows(task: str, cases: Sequence[Case], evaluator: Evaluator, screen: Screen
 
 
 def validation_errors(overall: Mapping[str, int], strict: bool) -> list[str]:
-    """What makes a task that ran fail the run."""
+    """The reasons why a completed task should still fail the run."""
     problems = [] if overall["outputs_evaluated"] else ["no model outputs were evaluated"]
     if strict and overall["missing_outputs"]:
         problems.append(f"missing model outputs: {overall['missing_outputs']}")
@@ -176,7 +176,7 @@ def validation_errors(overall: Mapping[str, int], strict: bool) -> list[str]:
 
 
 def _signature(task_run: TaskRun, required: Sequence[Measurement], evaluator: Evaluator) -> Record:
-    """It covers the models that decide a pass, so a diagnostic does not keep runs apart."""
+    """The signature lists only the models that decide a pass, so diagnostics may differ."""
     ordered = sorted(required, key=lambda each: (each.role or "", each.entry["name"]))
     signatures = [module.signature for module in evaluator.modules(ordered)]
     options = {

@@ -58,7 +58,7 @@ def inferred_dataset_version(samples_file: Path, root: Path) -> str:
 
 
 def reserve_run_id(model_folder: Path, aggregate_folder: Path) -> str:
-    """The local time, with a count if another run of this model has that second."""
+    """A run id from the local time, with a counter if this model already has that id."""
     stamp = time.strftime("%Y%m%d_%H%M%S")
     (aggregate_folder / "runs").mkdir(parents=True, exist_ok=True)
     numbers = count(1)
@@ -82,7 +82,7 @@ def write_json(document: Mapping[str, Any], *paths: Path) -> None:
 
 
 def mark_stale(folder: Path, failed_run_id: str) -> None:
-    """Keep an older run's `latest` files from passing for this one's. `runs/` still has them."""
+    """Mark an older run's `latest` files as outdated. Their copies in `runs/` are kept."""
     latest = folder / LATEST
     with suppress(OSError, ValueError, TypeError):
         marked = {"stale": True, **json.loads(latest.read_bytes()), "failed_run_id": failed_run_id}

@@ -30,7 +30,7 @@ _METRIC_OF = {
 }
 _PATH_OPTIONS = ("model_tag", "wavlm_tag", "cache_dir")
 _NAMING_OPTIONS = {"model_tag", "backend"}
-# What is measured, and how the judge is asked, belongs to the protocol.
+# The protocol fixes these options, so a user's file may not set them.
 _FIXED_OPTIONS = (
     *("name", "prefix", "language", "first_window", "stress_words", "predictor_types"),
     *("question", "prompt", "labels", "scale", "answer_type", "answer_keys"),
@@ -50,7 +50,7 @@ class ModelSet:
 
     @property
     def official(self) -> bool:
-        """UTMOS decides nothing, and the judge's other options move no score."""
+        """Whether these are the benchmark's models, ignoring UTMOS and the judge's options."""
         ours, theirs = (
             {role: _without_cache(options) for role, options in roles.items()}
             | {"utmos": None, "judge": roles["judge"].get("model_tag")}
@@ -61,7 +61,7 @@ class ModelSet:
 
     @property
     def described(self) -> Options:
-        """As result files record it."""
+        """The model set as result files record it."""
         names = ("name", "official", "precision", "speaker_threshold")
         return {name: getattr(self, name) for name in names}
 
@@ -139,7 +139,7 @@ def _from_file(path: Path, root: Path) -> ModelSet:
     roles = dict(base.roles)
     for role, written in given.items():
         options = _options(path, role, written)
-        # Options that name no model must not swap the base's for their metric's default.
+        # If the options name no model, keep the base set's model and not the metric's default.
         roles[role] = options if _NAMING_OPTIONS & set(options) else roles[role] | options
     before, after = (_without_cache(each["speaker"]) for each in (base.roles, roles))
     if threshold is None and before != after:

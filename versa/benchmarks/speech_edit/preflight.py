@@ -1,4 +1,4 @@
-"""Whether the models that some samples need can be had. Nothing is loaded."""
+"""Checking that the models which the samples need are available, without loading them."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ from versa.scorer_shared import all_metrics
 
 @dataclass(frozen=True)
 class Evaluator:
-    """All that measuring takes. It remembers which models it has looked for."""
+    """The models, prompts and settings of a run. It caches the result of each model lookup."""
 
     models: ModelSet
     prompts: Prompts
@@ -26,7 +26,7 @@ class Evaluator:
     _found: dict[str, ScoreModule | str] = field(default_factory=dict)
 
     def needs(self, samples: Sequence[Sample]) -> list[Measurement]:
-        """One measurement for each recipe that the samples call for, whichever outputs exist."""
+        """One measurement for each distinct recipe that the samples need, whatever the outputs."""
         distinct: dict[str, Measurement] = {}
         for sample in samples:
             for measurement in measurements_for(Case(sample, None), self.models, self.prompts):
@@ -35,7 +35,7 @@ class Evaluator:
         return list(distinct.values())
 
     def find(self, measurement: Measurement) -> ScoreModule | str:
-        """The measurement's metric with its models found, or why they cannot be."""
+        """The measurement's metric with its weights located, or why they are unavailable."""
         if measurement.recipe_key not in self._found:
             try:
                 with use_cache(self.settings.open_cache()):
@@ -46,7 +46,7 @@ class Evaluator:
         return self._found[measurement.recipe_key]
 
     def modules(self, measurements: Iterable[Measurement]) -> list[ScoreModule]:
-        """Of those whose models can be had."""
+        """The score modules of the measurements whose models are available."""
         return [found for found in map(self.find, measurements) if isinstance(found, ScoreModule)]
 
     def problems(self, measurements: Iterable[Measurement]) -> list[str]:
@@ -55,7 +55,7 @@ class Evaluator:
 
 
 def emotion_judge_problems(samples: Sequence[Sample]) -> list[str]:
-    """The original's other emotion judge must not be replaced in silence."""
+    """Report a request for the original's other emotion judge, which versa does not have."""
     chosen = os.environ.get("SPEECHEDITBENCH_EMOTION_JUDGE", "").strip().lower() or "gemini"
     kinds = {edit.component_type for sample in samples for edit in sample.components}
     if chosen == "gemini" or "emotion" not in kinds:

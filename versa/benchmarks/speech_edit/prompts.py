@@ -85,7 +85,7 @@ class Prompts:
 
 
 def load_prompts(folder: Path | None = None) -> Prompts:
-    """The bundled templates, with those in the folder in their place."""
+    """The bundled templates, each replaced by the folder's file of the same name if it has one."""
     bundled = sorted((bundled_recipes() / "speech_edit" / "prompts").glob("*.txt"))
     templates = {path.name: read_text(path).strip() for path in bundled}
     given = sorted(folder.glob("[!.]*.txt")) if folder else []

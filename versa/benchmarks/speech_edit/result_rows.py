@@ -21,7 +21,7 @@ from versa.stats.reductions import Mean
 
 STEP = "speech_edit"
 
-# Signed apart, so that the official rates still compare when a corrected rule changes.
+# A separate version, so that official rates stay comparable when a corrected rule changes.
 _CORRECTED_RULES_VERSION = 4
 _RATE_KEYS = (*FLAGS, *(f"corrected_{flag}" for flag in FLAGS))
 _CORRECTED_KEYS = {f"corrected_{key}" for key in (*FLAGS, "content_preservation_error")}
@@ -57,7 +57,7 @@ def write_result_rows(
 
 
 def write_run_page(page: Path, aggregate: Record, language: str) -> bool:
-    """A page that says what its figures do and do not cover. False if no task has rows."""
+    """Write the run's page, with notes on what its figures cover. False if no task has rows."""
     outcomes, models = aggregate["tasks"].items(), aggregate["model_set"]
     files = {task: Path(each["rows_file"]) for task, each in outcomes if "rows_file" in each}
     if not files:

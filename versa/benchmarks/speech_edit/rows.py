@@ -47,7 +47,7 @@ def build_row(task: str, trials: Sequence[Trial]) -> Record:
 
 
 def missing_row(task: str, case: Case) -> Record:
-    """It has no official outcome, and is no part of `details`."""
+    """The row of a sample without an output. It has no official outcome and is not in `details`."""
     corrected: Record = {"status": "missing", **dict.fromkeys(FLAGS, False)}
     if task == "compositional_editing":
         corrected["component_success"] = [False] * len(case.sample.components)
@@ -79,7 +79,7 @@ def _preservation(trial: Trial, measurement: str, expected: str | None) -> Recor
 
 
 def _atomic(trial: Trial, verdict: Verdict) -> Record:
-    """Each task has its own way with failures, which the official keys keep."""
+    """The official keys of a single edit. Each task treats failures as the original does."""
     kind, target = trial.edit.component_type, verdict.passed
     error = _joined([verdict.error, trial.failure("output")])
     row = _preservation(trial, "output", trial.case.sample.expected_text) | verdict.details
@@ -162,7 +162,7 @@ def _preservation_result(trial: Trial) -> Record:
 
 
 def _corrected(trial: Trial, verdicts: Sequence[Verdict], compositional: bool) -> Record:
-    """One rule for every task: an unusable output fails, and our own faults decide nothing."""
+    """The corrected outcome: an unusable output fails, and an evaluator's fault is left out."""
     sample, heard = trial.case.sample, trial.outcome("output")
     unusable = heard.side == "prediction" or heard.values.get("transcript_of_silence")
     error = _token_error(trial, "output", sample.expected_text)
@@ -204,12 +204,12 @@ def _joined(messages: Iterable[str | None]) -> str | None:
 
 
 def _all_known(flags: Iterable[bool | None]) -> bool | None:
-    """The official conjunction: None if any is."""
+    """Combine outcomes by the official rule: None if any outcome is None."""
     listed = list(flags)
     return None if None in listed else all(listed)
 
 
 def _none_failed(flags: Iterable[bool | None]) -> bool | None:
-    """The corrected conjunction: a known failure outweighs an unknown."""
+    """Combine outcomes by the corrected rule: False if any is False, even if another is None."""
     listed = list(flags)
     return False if False in listed else _all_known(listed)

@@ -74,7 +74,7 @@ class Edit(_Fields):
 
     @property
     def subtype(self) -> str:
-        """What picks the target rule. Only prosody and acoustics have more than one."""
+        """The subtype selects the target rule. Only prosody and acoustics have several rules."""
         anchor = self.anchor
         if self.component_type == "prosody":
             return anchor.prosody_type if anchor.prosody_type in _PROSODY_TYPES else "unknown"

@@ -92,7 +92,7 @@ def _status(problems: list[str]) -> Record:
 
 
 def _check_group(measurements: Sequence[Measurement], evaluator: Evaluator) -> Record:
-    """A group has the name of the benchmark's model, so say which ones stand in it."""
+    """A group is named after the official model, so also report the models actually in use."""
     names = dict.fromkeys(str(m) for each in evaluator.modules(measurements) for m in each.models)
     found = map(evaluator.find, measurements)
     problems = dict.fromkeys(each for each in found if isinstance(each, str))

@@ -15,7 +15,7 @@ from versa.text.edit_bench_text import official_errors, spoken_length, token_err
 from versa.text.edit_spans import edited_in_place, substring_verdict
 from versa.utterance_metrics.sound_scene import SCENES
 
-# The original gives an unfit output a cosine or a DNSMOS all the same, and does not drop it.
+# The original computes a cosine or DNSMOS even for an unusable output, and keeps its row.
 _FAILED_WHEN_EMPTY = ("speaker", "enhancement")
 _EMOTION_ALIASES = {
     "fear": "fearful",
@@ -187,7 +187,7 @@ def _reply(trial: Trial) -> tuple[Reply, Any]:
 
 
 def _decide_on_scale(verdict: Verdict, passed: bool, answer: float, top: int) -> None:
-    """A score off the judge's scale is clamped officially, and decides nothing when corrected."""
+    """A score outside the judge's scale is clamped officially, and is left out when corrected."""
     verdict.decide(passed)
     if not 0 <= answer <= top:
         verdict.corrected = None

@@ -1,4 +1,4 @@
-"""What a target rule is given, and what it fills in."""
+"""The input and the result of a target rule."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -44,18 +44,18 @@ class Trial:
         return self.outcome(measurement).error
 
     def value(self, measurement: str, key: str) -> float | None:
-        """A diagnostic, rounded; None if it could not be had."""
+        """A diagnostic value, rounded; None if the measurement failed."""
         return r4(self.outcome(measurement).values.get(key))
 
     def transcript(self, measurement: str = "output") -> str:
-        """As much of the transcript as the benchmark's recognisers hear."""
+        """The part of the transcript that the benchmark's own recognisers would produce."""
         row = self.measured(measurement)
         return row["transcript_first_30s" if "transcript_first_30s" in row else "transcript"]
 
 
 @dataclass
 class Verdict:
-    """A rule fills it in as it goes, so a failure leaves what was known by then.
+    """A rule's result. It is filled in step by step, so a failure keeps the earlier values.
 
     Attributes:
         details: The benchmark's keys for this kind of edit.

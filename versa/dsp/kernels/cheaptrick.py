@@ -7,7 +7,7 @@ from versa.dsp.framing import in_blocks
 from versa.dsp.kernels.compiled import compiled
 from versa.io.audio import Samples
 
-# Stands in where a frame is unvoiced, or three of its periods do not fit in the FFT.
+# The F0 used where a frame is unvoiced, or three of its periods do not fit in the FFT.
 DEFAULT_F0_HZ = 500
 _RECOVERY = 0.15
 # WORLD adds noise of these powers to each bin and each sample, so that silence has a logarithm.
@@ -98,7 +98,7 @@ def _smooth(
 
 @compiled("i8[::1], f8[:, ::1]")
 def _add_dither(window_lengths: NDArray[np.int64], power: Samples) -> None:
-    """WORLD's very numbers, since they are all that a frame of digital silence holds.
+    """Add the same noise values as WORLD, since they alone determine a frame of digital silence.
 
     Each is the sum of twelve from Marsaglia's xorshift128. WORLD first draws one for each sample
     of the window. Those are so faint that their mean power serves.

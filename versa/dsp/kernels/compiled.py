@@ -31,7 +31,7 @@ def _machine_code(loop: Loop, argument_types: str, reorder_sums: bool) -> Any:
     from numba import njit
     from numba.core.registry import cpu_target
 
-    # Most of the time to load goes here, and processes need not queue for it.
+    # This is the slow part of loading, so it runs before the lock is taken.
     cpu_target.target_context.refresh()
     signature = f"({argument_types},)"
     options: dict[str, Any] = {

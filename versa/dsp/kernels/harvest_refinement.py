@@ -25,7 +25,7 @@ _WORK_ROWS = np.cumsum([2, _HARMONICS, _HARMONICS, 2, 2, 4])
 def refined(
     signal: Samples, rate: float, rough_hz: Samples, floor_hz: float, ceiling_hz: float
 ) -> tuple[Samples, Samples]:
-    """The candidates that stand, and their scores: a row a frame, filled up with zeros."""
+    """The candidates that are kept, and their scores: a row for each frame, padded with zeros."""
     frame_count = len(rough_hz)
     usable = (rough_hz > 0) & (rough_hz <= rate / 2)
     width = np.convolve(usable.sum(axis=1), np.ones(_TRIES, int)).max() + 1

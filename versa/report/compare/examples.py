@@ -1,5 +1,6 @@
 """The items worth listening to: each metric's worst, and its biggest regressions."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,7 +20,7 @@ _SHOWN_APART = ("pred", "gt", "text")
 
 @dataclass(frozen=True)
 class Take:
-    """One system's attempt at an item, or a clip that it was given, which has a `label`."""
+    """One system's output for an item, or an input clip such as the reference, with a `label`."""
 
     system: str | None
     value: float | None
@@ -32,7 +33,7 @@ class Take:
 
 @dataclass(frozen=True)
 class Example:
-    """`rank` counts from 0 among those of its system."""
+    """One item shown in a page. `rank` counts from 0 among its system's examples."""
 
     key: str
     rank: int
@@ -45,16 +46,17 @@ def examples_for(matched: MatchedResults, measure: Measure) -> dict[str, list[Ex
     """Examples under their headings. The more systems there are, the fewer each one gets."""
     if measure.whole_set:
         return {}
-    others = list(measure.terms)[1:]
     systems = list(measure.terms)
-    count = -(-_SHOWN // len(systems))
+    # Only a metric with a direction has regressions.
+    others = systems[1:] if measure.sign else []
+    count = math.ceil(_SHOWN / len(systems))
     signs = {"Worst clips": measure.sign} if measure.sign else {"Lowest": 1, "Highest": -1}
     headings: dict[str, list[Example]] = {}
-    for system in others if measure.sign else ():
+    for system in others:
         change = measure.changes(system, matched.baseline)
         headings.setdefault("Biggest regressions", []).extend(
             example_of(matched, measure, index, rank, [system, matched.baseline], change[index])
-            for rank, index in _lowest(measure.sign * change, -(-_SHOWN // len(others)))
+            for rank, index in _lowest(measure.sign * change, math.ceil(_SHOWN / len(others)))
             if measure.sign * change[index] < 0
         )
     headings.get("Biggest regressions", []).sort(key=lambda each: -abs(each.change or 0))
@@ -63,7 +65,7 @@ def examples_for(matched: MatchedResults, measure: Measure) -> dict[str, list[Ex
             example_of(matched, measure, index, rank, [system], None)
             for system in systems
             for rank, index in _lowest(sign * measure.item_values(system), count)
-            # A clip without the fault is no example of it.
+            # For a fault metric, list only the clips that have the fault.
             if not measure.output.spans or measure.item_values(system)[index]
         ]
         headings[heading].sort(key=lambda each: sign * (each.takes[0].value or 0))
@@ -105,7 +107,7 @@ def example_of(
 
 
 def _take(matched: MatchedResults, measure: Measure, system: str, row: Row, index: int) -> Take:
-    # Under any metric, what was heard helps to explain a score.
+    # The recogniser's transcript helps to explain any metric's score.
     rates = (each for each in (measure, *matched.measures) if each.output.texts)
     texts = next(
         (
@@ -126,7 +128,7 @@ def _take(matched: MatchedResults, measure: Measure, system: str, row: Row, inde
 
 
 def with_audio(take: Take, row: Row, name: str) -> list[Take]:
-    """Separated sources get a player each."""
+    """Attach the row's audio to the take. Separated sources give one take each."""
     if not (location := row.inputs.get(name)):
         return [take]
     digest = row.inputs.get(f"{name}_digest")

@@ -23,8 +23,9 @@ from versa.report.templates import environment
 
 PAGE_BYTES = 24_000_000
 
-# Of what the summary and the plots leave; the audio gets the rest.
+# The item table's share of the bytes left after the summary and plots. Audio gets the rest.
 _ITEM_TABLE_SHARE = 0.7
+_MISSING = "missing: this system has no output for the item"
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Panel:
 
 @dataclass
 class RemarkGroup:
-    """A system's items with one kind of reason. `steps` is an ordered set."""
+    """A system's items that share one kind of error or note. `steps` is an ordered set."""
 
     system: str
     steps: dict[str, None] = field(default_factory=dict)
@@ -82,7 +83,7 @@ def write_page(
 
 
 def recordings_of(examples: Iterable[Example]) -> list[Recording]:
-    """Every list's first example comes before any second one, should there be no room for all."""
+    """Each list's first example comes before any second one, in case not all fit the page."""
     in_order = sorted(examples, key=lambda example: example.rank)
     return [take.recording for each in in_order for take in each.takes if take.recording]
 
@@ -148,7 +149,7 @@ def _curve(comparison: Comparison, key: str, column: Sequence[FormattedScore]) -
 
 
 def _remark_groups(matched: MatchedResults, kind: str) -> list[RemarkGroup]:
-    """The rows' `errors` or `notes`, the commonest first. Paths and numbers tell no two apart."""
+    """Group the rows' `errors` or `notes`, ignoring paths and numbers; largest group first."""
     groups: dict[tuple[str, str], RemarkGroup] = {}
     for system in matched.rows:
         for key, step, reason, without_paths in _remarks(matched, system, kind):
@@ -163,7 +164,7 @@ def _remarks(matched: MatchedResults, system: str, kind: str) -> Iterator[tuple[
     for key, row in zip(matched.keys, matched.rows[system], strict=True):
         if row is None:
             if kind == "errors":
-                yield key, "all", *["missing: this system has no output for the item"] * 2
+                yield key, "all", _MISSING, _MISSING
             continue
         for step, reason in row.get(kind, {}).items():
             general = str(reason)

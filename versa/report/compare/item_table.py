@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -57,14 +58,9 @@ class ItemTable:
             for row in rows.values()
         ]
         details.append(([], _recordings(next(filter(None, rows.values()), Row()), "gt")))
-        added = [
-            remark
-            for _, remark in zip(
-                range(len(self._remarks) - known), reversed(self._remarks), strict=False
-            )
-        ]
+        added = list(islice(reversed(self._remarks), len(self._remarks) - known))
         encoded = json.dumps([cells, [each for each, _ in details], added], separators=(",", ":"))
-        # Inside a page, each of these four takes six bytes.
+        # In the page, each of these four characters is escaped to six bytes.
         cost = len(encoded) + 5 * sum(map(encoded.count, "<>&'"))
         cost += _BYTES_A_RECORDING * sum(1 + len(recordings) for _, recordings in details)
         if self.size + cost > budget_bytes:
@@ -97,7 +93,7 @@ class ItemTable:
         return (each for details in self._details for _, own in details for each in own)
 
     def data(self, library: PageAudio) -> dict[str, Any]:
-        """For the page's script. A recording is its number, the reason for its absence, or null."""
+        """The page script's data. A recording is an index, a reason for its absence, or null."""
 
         def found(recording: Recording) -> int | str | None:
             return library.numbers.get(recording, library.absent.get(recording))

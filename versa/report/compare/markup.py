@@ -1,4 +1,4 @@
-"""A row's words, each with the mark that a page gives it."""
+"""A row's words, marked with their recognition errors or emphasis for the page."""
 
 from itertools import groupby
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class Word(NamedTuple):
 
 
 def word_errors(row: Row, texts: Texts | None) -> list[Word]:
-    """The reference with what was not heard marked `deleted`, and what was instead `inserted`.
+    """The reference's words. Missed words are marked `deleted`, and extra words `inserted`.
 
     >>> [word[:2] for word in word_errors(Row(r="a b", h="a c"), Texts("r", "h"))]
     [('a ', ''), ('b ', 'deleted'), ('c ', 'inserted')]
@@ -45,7 +45,7 @@ def emphasis(row: Row, metric: str) -> dict[str, list[Word]]:
     marks = {(True, True): "hit", (True, False): "missed", (False, True): "spurious"}
     lines = {
         "source": [
-            Word(f"{text} ", "gold" * (i in gold), source_scores.get(i))
+            Word(f"{text} ", "gold" if i in gold else "", source_scores.get(i))
             for i, text in enumerate(source)
         ],
         "output": [
@@ -57,7 +57,7 @@ def emphasis(row: Row, metric: str) -> dict[str, list[Word]]:
 
 
 def _nearest_prefix(row: Row, ending: str, metric: str) -> str | None:
-    """What stands before `ending` in a key of the row: the metric's own prefix, or else any."""
+    """The prefix of a row key that ends in `ending`, preferring the metric's own prefix."""
     prefixes = [key.removesuffix(ending) for key in row if key.endswith(ending)]
     return max(filter(metric.startswith, prefixes), key=len, default=next(iter(prefixes), None))
 

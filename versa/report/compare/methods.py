@@ -21,7 +21,7 @@ def references() -> dict[str, set[str]]:
 
 
 def as_methods(matched: MatchedResults, comparison: Comparison) -> str:
-    """The paragraph cites by key, in brackets. BibTeX skips it, so the file is a .bib too."""
+    """The paragraph, then its BibTeX entries. BibTeX ignores prose, so this is a valid .bib."""
     cited: dict[str, None] = {}
 
     def cite(*names: str) -> str:
@@ -90,7 +90,8 @@ def _scope(matched: MatchedResults, comparison: Comparison) -> str:
     scorers = (file.summary["version"] for file in matched.files.values() if not file.is_foreign)
     versions, count = list(dict.fromkeys(scorers)), len(comparison["systems"])
     tool = f" with versa {_listed(versions)}" if versions else ""
-    return f"We evaluated {count} system{'s' * (count > 1)} on {comparison['items']:,} items{tool}."
+    systems = "1 system" if count == 1 else f"{count} systems"
+    return f"We evaluated {systems} on {comparison['items']:,} items{tool}."
 
 
 def _of_metric(matched: MatchedResults, measures: Sequence[Measure], named: str) -> Iterator[str]:
@@ -99,7 +100,7 @@ def _of_metric(matched: MatchedResults, measures: Sequence[Measure], named: str)
         yield f"The settings of {named} were not recorded."
         return
     models = dict.fromkeys(f"{n} (revision {r})" for n, r in weights_in(signature.get("models")))
-    yield f"We computed {named}{f' with {_listed([*models])}' * bool(models)}."
+    yield f"We computed {named} with {_listed([*models])}." if models else f"We computed {named}."
     if against := signature.get("options", {}).get("against"):
         rows = (row for file in matched.files.values() for row in file.rows.values())
         others = any(row.get(first.key) and against not in row.inputs for row in rows)

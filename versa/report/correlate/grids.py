@@ -29,7 +29,7 @@ def coefficient_cell(each: Any, name: str) -> Cell:
 
 
 def correlation_grids(found: Correlation, plain: bool = False) -> Iterator[Grid]:
-    """A table for each level, the metric that follows the listeners best first; then verdicts."""
+    """A table by clip and one by system, each with the best metric first; then the verdicts."""
     styles, rating_sign = styles_of(found, plain), SIGNS[found["rating_better"]]
     scope = f", {found['scope']}" if found.get("scope") else ""
 

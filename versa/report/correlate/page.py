@@ -62,7 +62,7 @@ def _panel(study: Study, found: Correlation, key: str, style: Style) -> Panel:
                 style.factor * values[at],
                 ratings[at],
                 _name(study, numbers[at]) if by_clip else study.systems[0][numbers[at]],
-                "outlier" * bool(is_marked[at]),
+                "outlier" if is_marked[at] else "",
             )
             for at in shown
         ]
@@ -76,14 +76,16 @@ def _panel(study: Study, found: Correlation, key: str, style: Style) -> Panel:
 
 
 def _outliers(study: Study, key: str, sign: int, rating_sign: int) -> list[list[int]]:
-    """The clips whose place by the metric is furthest above, and below, that by the listeners."""
+    """The clips that the metric ranks furthest above, and furthest below, the listeners' rank."""
     from scipy.stats import rankdata
 
+    if not sign:
+        return []
     values, ratings, numbers = study.points(key, "clip")
     gaps = rankdata(sign * values) - rankdata(rating_sign * ratings)
     return [
         [int(numbers[at]) for at in np.argsort(-side, kind="stable")[:_OUTLIERS] if side[at] > 0]
-        for side in ((gaps, -gaps) if sign else ())
+        for side in (gaps, -gaps)
     ]
 
 

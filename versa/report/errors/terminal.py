@@ -11,10 +11,10 @@ from versa.report.terminal import error_breakdown, format_number, printable
 def error_lines(title: str, analysis: ErrorAnalysis, top: int, width: int) -> Iterator[str]:
     entry, sentences = analysis.entry, analysis.sentences
     yield f"{printable(title)} = {format_number(entry['value'])}: {error_breakdown(entry)}"
-    unscored = f"; {entry['failed']} more could not be scored" * bool(entry["failed"])
+    unscored = f"; {entry['failed']} more could not be scored" if entry["failed"] else ""
     yield f"{len(sentences)} of {entry['scored']} items have errors{unscored}."
     for sentence in sentences[:top]:
-        plural = "s" * (sentence.errors > 1)
+        plural = "s" if sentence.errors > 1 else ""
         yield f"\n{printable(sentence.key)}: {sentence.errors} error{plural} in {sentence.length}"
         yield from _alignment(sentence.pairs, width)
     for kind, counts in analysis.slips.items():

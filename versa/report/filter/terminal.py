@@ -16,7 +16,7 @@ def print_selection(selection: Selection) -> None:
     decimals = min(4, max(1, 3 - math.floor(math.log10(whole.hours or 1))))
 
     def cells(amount: Amount) -> tuple[str, str]:
-        hours = f"{amount.hours:,.{decimals}f}" + "+" * bool(amount.untimed)
+        hours = f"{amount.hours:,.{decimals}f}" + ("+" if amount.untimed else "")
         return f"{amount.clips:,}", "?" if amount.untimed == amount.clips > 0 else hours
 
     numbers = (Column(heading, justify="right", no_wrap=True) for heading in _HEADINGS)

@@ -15,9 +15,11 @@ _POOLING = {"mean": "mean", "ratio": "pooled", "f1": "pooled F1", "whole_set": "
 
 
 def needs_of(metric: Metric) -> list[str]:
-    """The inputs and per-item fields that it cannot do without."""
+    """The inputs and per-item fields that the metric requires."""
     needed = [name for name, parameter in _per_item(metric).items() if parameter.required]
-    return needed + [" or ".join(["gt", *metric.instead_of_gt])] * bool(metric.instead_of_gt)
+    if metric.instead_of_gt:
+        needed.append(" or ".join(["gt", *metric.instead_of_gt]))
+    return needed
 
 
 def options_of(metric: Metric) -> Iterator[tuple[str, Parameter, str]]:
@@ -43,7 +45,7 @@ def _parameters(metric: Metric, in_setup: bool) -> dict[str, Parameter]:
 
 
 def readiness(metric: Metric) -> str:
-    """Whether it runs here, with its default options, as things stand."""
+    """Whether the metric can run on this machine with its default options, or what it needs."""
     if hint := metric.install_hint():
         return f"needs {hint}"
     if metric.default_model and not is_here(metric.default_model):
