@@ -171,7 +171,7 @@ def test_papers_get_labels_and_programs_get_keys(capsys):
 
 
 def test_every_pooled_output_has_a_label_and_every_paper_an_entry():
-    cited = set().union(*references().values())
+    cited = {name for entry in references() for name in entry["keywords"].split(", ")}
     for metric in METRICS:
         pooled = [output for output in metric.outputs if output.reduction]
         assert all(output.label and output.digits is not None for output in pooled), metric.name

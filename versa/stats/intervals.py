@@ -191,6 +191,8 @@ def _pass_rate_interval(units: Floats) -> list[float] | None:
 def wilson_interval(passes: float, count: float) -> list[float] | None:
     """Wilson's 95% interval. A bootstrap would call 5 passes of 5 a certainty.
 
+    SciPy's `binomtest` is not used: it refuses the fractional counts of clustered items.
+
     >>> [round(bound, 4) for bound in wilson_interval(5, 5)]
     [0.5655, 1.0]
     """

@@ -5,6 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 
+import bibtexparser
+from bibtexparser.model import Entry
+
 from versa.analysis.compare.comparison import Comparison
 from versa.analysis.matching import MatchedResults, Measure
 from versa.report.compare.captions import interval_units, method
@@ -13,22 +16,21 @@ from versa.report.terminal import printable
 from versa.stats.intervals import RESAMPLES
 
 
-def references() -> dict[str, set[str]]:
-    """Each BibTeX entry, with the metrics, keys and `model:WORD`s for which it is cited."""
-    entries = files("versa.report").joinpath("references.bib").read_text("ascii").split("\n\n")
-    parts = (re.split(r",\n  keywords = \{(.*)\}", entry.strip()) for entry in entries)
-    return {start + end: set(names.split(", ")) for start, names, end in parts}
+def references() -> list[Entry]:
+    """The BibTeX entries. `keywords` lists the metrics, keys and `model:WORD`s that cite each."""
+    text = files("versa.report").joinpath("references.bib").read_text("ascii")
+    return bibtexparser.parse_string(text).entries
 
 
 def as_methods(matched: MatchedResults, comparison: Comparison) -> str:
     """The paragraph, then its BibTeX entries. BibTeX ignores prose, so this is a valid .bib."""
-    cited: dict[str, None] = {}
+    entries = references()
+    cited: dict[str, Entry] = {}
 
     def cite(*names: str) -> str:
-        own = [entry for entry, users in references().items() if users.intersection(names)]
-        cited.update(dict.fromkeys(own))
-        keys = (re.split("[{,]", entry)[1] for entry in own)
-        return f" [{', '.join(keys)}]" if own else ""
+        own = {e.key: e for e in entries if set(e["keywords"].split(", ")).intersection(names)}
+        cited.update(own)
+        return f" [{', '.join(own)}]" if own else ""
 
     by_step: dict[str, list[Measure]] = {}
     for measure in (each for each in matched.measures if each.key in comparison["better"]):
@@ -69,7 +71,13 @@ def as_methods(matched: MatchedResults, comparison: Comparison) -> str:
     lines = [" ".join(sentences), *(["Settings, for an appendix:", *settings] if settings else [])]
     # To BibTeX, an at sign starts an entry.
     prose = "\n".join(map(printable, lines)).replace("@", " at ")
-    return "\n\n".join([prose, *cited]) + "\n"
+    return "\n\n".join([prose, *map(_bibtex, cited.values())]) + "\n"
+
+
+def _bibtex(entry: Entry) -> str:
+    fields = [field for field in entry.fields if field.key != "keywords"]
+    library = bibtexparser.Library([Entry(entry.entry_type, entry.key, fields)])
+    return bibtexparser.write_string(library).replace("\t", "  ").strip()
 
 
 def _model_words(signature: Mapping[str, Any]) -> list[str]:
