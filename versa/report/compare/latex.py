@@ -56,7 +56,7 @@ def as_latex(comparison: Comparison) -> str:
 def _grid(grid: Grid, caption: str) -> Iterator[str]:
     rows = [list(map(_text, grid.header))]
     for row in grid.rows:
-        rows.append([_text(row[0].text), *map(_cell, row[1:])])
+        rows.append(list(map(_cell, row)))
         if any(cell.detail for cell in row):
             rows.append([_small(cell.detail) for cell in row])
     widths = [

@@ -72,7 +72,7 @@ def _table(comparison: Comparison, keys: list[str], wide: bool) -> Table:
 
 def _column(name: str) -> Column:
     if name in ("verdict", "unscored"):
-        return Column(TITLES[name], min_width=9)
+        return Column(TITLES[name], min_width=9 if name == "verdict" else None)
     return Column(TITLES[name], justify="right", no_wrap=True)
 
 
