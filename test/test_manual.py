@@ -190,7 +190,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_reference_has_every_public_name():
-    """The pinned surface is what releases promise, whatever the generator finds."""
+    """Everything in the pinned surface is shown in the manual."""
     surface = json.loads((REPOSITORY / "test" / "public_surface.json").read_text())
     commands, metrics, python = (
         (DOCS / f"{name}.md").read_text("utf-8") for name in ("commands", "metrics", "python")
@@ -201,5 +201,5 @@ def test_reference_has_every_public_name():
         assert set(flags) - {"positional", "-h", "--help"} <= set(listed)
     for metric, outputs in surface["outputs"].items():
         section = metrics.split(f"\n## {metric}\n")[1].split("\n## ")[0]
-        assert set(outputs) <= set(re.findall(r"`([^`]+)`", section))
+        assert set(outputs) <= set(re.findall(r"`([^`\n]+)`", section))
     assert set(versa.__all__) <= set(re.findall(r"(?m)^::: versa\.(\w+)$", python))

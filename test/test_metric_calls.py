@@ -42,9 +42,8 @@ def test_names_and_arguments_are_real(metric):
 
 @pytest.fixture(scope="module")
 def variables():
-    (pred_x, fs), (gt_x, _) = (
-        soundfile.read(SAMPLE / side / "ferry.flac") for side in ("coded", "gt")
-    )
+    pred_x, fs = soundfile.read(SAMPLE / "coded" / "ferry.ogg")
+    gt_x, _ = soundfile.read(SAMPLE / "gt" / "ferry.flac")
     return {
         "pred_x": pred_x,
         "gt_x": gt_x,
@@ -54,15 +53,22 @@ def variables():
         "ref_text": "the ferry leaves at noon",
         "hyp": "the fairy leaves at noon",
         "summary": "She smiles and then looks away.",
+        "clip_image_score": 0.6,
+        "clap_audio_score": 0.6,
+        "asr_wer": 0.1,
+        "au_f1": 1.0,
         "au_text": "AU12",
         "au_intensities": {"AU12_r": 2.0},
     }
 
 
-@pytest.mark.parametrize(
-    "metric", [metric for metric in METRICS if not metric.setup], ids=lambda metric: metric.name
-)
-def test_examples_without_a_model_run(metric, variables):
+# These have a setup, but download nothing. ViSQOL's returns two values.
+WITH_SETUP = ("bandwidth", "dnsmos", "mer_composite", "visqol")
+RUNNABLE = [metric for metric in METRICS if not metric.setup or metric.name in WITH_SETUP]
+
+
+@pytest.mark.parametrize("metric", RUNNABLE, ids=lambda metric: metric.name)
+def test_examples_that_need_no_download_run(metric, variables):
     if hint := metric.install_hint():
         pytest.skip(f"needs {hint}")
     namespace = dict(variables)

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 
 from versa.registry.entry import Metric
 
+_LINE_LENGTH = 100
 # These have defaults, but a score is wrong or meaningless without them.
 _ALWAYS_PASSED = ("fs", "gt_set")
 # Optional arguments of which a metric needs at least some.
@@ -28,7 +29,13 @@ def example_call(metric: Metric) -> str:
         passed += metric.state
     lines.append(f"scores = {_call(str(metric.inference), passed)}")
     names = ", ".join(sorted(target.partition(":")[2] for target in targets))
-    return "\n".join(["```py", f"from versa import {names}", "", *lines, "```"])
+    return "\n".join(["```py", f"from versa import {names}", "", *map(_wrapped, lines), "```"])
+
+
+def _wrapped(line: str) -> str:
+    """Break a long call as `ruff format` does, which also formats the manual's code."""
+    start, _, arguments = line.removesuffix(")").partition("(")
+    return line if len(line) <= _LINE_LENGTH else f"{start}(\n    {arguments}\n)"
 
 
 def _call(target: str, passed: Collection[str]) -> str:

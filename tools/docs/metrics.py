@@ -25,7 +25,7 @@ Each metric's functions can also be imported and called on NumPy arrays:
 import soundfile
 from versa import stoi_metric
 
-pred_x, fs = soundfile.read("egs/sample/coded/ferry.flac")
+pred_x, fs = soundfile.read("egs/sample/coded/ferry.ogg")
 gt_x, _ = soundfile.read("egs/sample/gt/ferry.flac")
 print(stoi_metric(pred_x, gt_x, fs))
 ```
