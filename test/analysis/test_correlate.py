@@ -219,4 +219,4 @@ def test_a_code_for_no_answer_and_another_systems_ratings_are_called_out():
         "warnings"
     ]
     assert "'u007' has a rating of -99" in sentinel
-    assert "A was taken for the ratings' system B" in taken
+    assert "A was matched to the ratings' system B" in taken

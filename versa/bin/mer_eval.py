@@ -26,7 +26,9 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 done, even if a file or model is missing; 1 nothing was scored, "
         "an output could not be written, or anything is missing under --strict; 2 refused.",
     )
-    parser.add_argument("output_root", type=user_path, help="the folder with a subfolder a sample")
+    parser.add_argument(
+        "output_root", type=user_path, help="the folder with one subfolder for each sample"
+    )
     parser.add_argument(
         "--type",
         type=str.lower,
@@ -87,7 +89,7 @@ def build_parser() -> argparse.ArgumentParser:
         type=float,
         default=0.8,
         metavar="X",
-        help="the least intensity of a detected action unit (default: 0.8)",
+        help="the minimum intensity of a detected action unit (default: 0.8)",
     )
     scoring.add_argument("--language", help="the language spoken (default: Whisper detects it)")
 

@@ -24,7 +24,7 @@ def build_parser() -> argparse.ArgumentParser:
         description=__doc__,
         epilog="The judge reads GEMINI_API_KEY, GEMINI_BASE_URL and SPEECHEDITBENCH_JUDGE_WORKERS. "
         "Exit status: 0 done, whatever the scores; 1 a task is unknown, failed or found no "
-        "output, or --strict found fault; 2 wrong usage.",
+        "output, or --strict found a problem; 2 wrong usage.",
     )
     parser.add_argument("--task", help=f"all, or one of {', '.join(TASKS)}")
     parser.add_argument(

@@ -22,7 +22,7 @@ def check_comparable(matched: MatchedResults, allow_mismatch: bool) -> list[str]
     if mismatches and not allow_mismatch:
         raise Refusal(
             "\n".join(mismatches)
-            + "\nScore them alike, choose other --metrics, or go on with --allow_mismatch."
+            + "\nScore them the same way, choose other --metrics, or go on with --allow_mismatch."
         )
     warnings = [f"{mismatch}." for mismatch in mismatches]
     if libraries := dict.fromkeys(_changed_libraries(matched)):

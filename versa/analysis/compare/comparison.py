@@ -119,7 +119,7 @@ def compare_matched(
     (overall,), doubt = _findings(matched, measures, [everything], repeats, all_pairs)
     if doubt:
         warnings.append(
-            f"No verdict is possible: {doubt}. That takes more data, or fewer systems or --metrics."
+            f"No verdict is possible: {doubt}. Use more data, or fewer systems or --metrics."
         )
     by_group, group_doubt = _findings(
         matched,

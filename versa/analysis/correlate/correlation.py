@@ -144,7 +144,9 @@ def study_of(
         raise Refusal("the files share no metric that has a value for each clip")
     mismatches = list(dict.fromkeys(_changed_settings(chosen, results)))
     if mismatches and not allow_mismatch:
-        raise Refusal("\n".join([*mismatches, "Score them alike, or go on with --allow_mismatch."]))
+        raise Refusal(
+            "\n".join([*mismatches, "Score them the same way, or go on with --allow_mismatch."])
+        )
     return Study(results, clips, chosen, warnings + mismatches)
 
 
@@ -183,7 +185,7 @@ def correlate_study(
             )
             verdicts.append(agreement_of(key, ours, theirs))
     if (count := int(units.max()) + 1) < MIN_UNITS:
-        warnings.append(f"Intervals take {MIN_UNITS} units, and there are {count} by {unit}.")
+        warnings.append(f"Intervals need {MIN_UNITS} units, and there are {count} by {unit}.")
     if len(theirs) and (count := int(within.numbers.max()) + 1) < LEAST_UNITS:
         warnings.append(f"No verdict on a pair is possible with only {count} independent units.")
     panel = half_panels(clips)
@@ -271,7 +273,7 @@ def _doubts(
     for halves in (each for each in panel if each["reliability"] < LEAST_RELIABILITY):
         yield (
             f"The panel does not agree with itself by {halves['level']}: its halves correlate at "
-            f"only {halves['pearson']:.2f}. A low correlation there may be the ratings' fault."
+            f"only {halves['pearson']:.2f}. A low correlation there may be caused by the ratings."
         )
     if listeners and not panel:
         yield "The panel's own agreement is unknown, since too few clips have two listeners."
@@ -279,7 +281,7 @@ def _doubts(
         if lacking := len(study.clips) - each["points"]:
             yield f"{each['metric']} has no value for {lacking} of the {len(study.clips)} clips."
         elif each["pearson"] is None:
-            yield f"{each['metric']} has no correlation: that takes three clips that vary."
+            yield f"{each['metric']} has no correlation: that needs three clips that differ."
     undirected = [key for key in study.measures if not study.measure(key).sign]
     if undirected and len(study.systems[0]) > 1:
         yield f"Verdicts need a direction, which --better gives: {', '.join(undirected)}."

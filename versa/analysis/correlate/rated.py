@@ -76,7 +76,7 @@ def rated_clips(
     found = [clips[name] for name in by_clip if name in clips]
     if len({(clip.file, clip.index) for clip in found}) < len(found):
         raise Refusal(
-            "two keys of the ratings name one clip, such as a and a.wav; spell them alike"
+            "two keys of the ratings name one clip, such as a and a.wav; use one spelling"
         )
     unscored = [name for name in by_clip if name not in clips]
     return found, [*_gaps(results, found, unscored), *_doubts(found), *_misnamed(found)]
@@ -184,7 +184,7 @@ def _doubts(clips: Sequence[RatedClip]) -> Iterator[str]:
     if same := sum(each.get("pred_digest", 0) == each.get("gt_digest") for each in inputs):
         yield (
             f"{same} rated clips are their own references. Any metric with a reference ranks them "
-            "first for free, which raises its correlation; leave their results out."
+            "first regardless, which raises its correlation; leave their results out."
         )
 
 
@@ -195,7 +195,7 @@ def _misnamed(clips: Sequence[RatedClip]) -> Iterator[str]:
         systems.setdefault(clip.file, set()).add(clip.votes[0].system)
     for file, (system, *others) in systems.items():
         if system and not others and not _files_by_system({system}, [file]):
-            yield f"The result {file} was taken for the ratings' system {system}."
+            yield f"The result {file} was matched to the ratings' system {system}."
 
 
 def _some(names: Sequence[str]) -> str:

@@ -143,6 +143,6 @@ def _legend() -> Panel:
     grid = Table.grid(Column(style="bold", no_wrap=True), Column(), padding=(0, 2))
     for score in _SCORES:
         grid.add_row(score.title, f"{score.meaning}; {score.range}, {score.better} is better")
-    grid.add_row("Scored", "the share of the weight that Overall rests on")
+    grid.add_row("Scored", "the share of Overall's weight that was scored")
     grid.add_row("-", "not scored; --verbose says why")
     return Panel(grid, title="Legend", title_align="left", expand=False)

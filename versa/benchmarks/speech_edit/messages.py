@@ -27,7 +27,7 @@ MESSAGES = {
     "task": ("Task {task}", "任务 {task}"),
     "no_diagnostic": ("A diagnostic is left out. {reason}", "已跳过一项诊断指标。{reason}"),
     "own_prompts": (
-        "The judge gets versa's prompts, not the benchmark's wording; wording moves scores.",
+        "The judge gets versa's prompts, not the benchmark's wording; this affects the scores.",
         "评审模型使用 versa 的提示词，而非基准原文；措辞会影响分数。",
     ),
     "custom_prompts": (
@@ -58,7 +58,7 @@ MESSAGES = {
         "{folder} 及其 audio/ 中都没有样本的输出，例如 {name}.wav、.flac 或 .mp3。",
     ),
     "left_out": (
-        "Left out, for want of a result: {tasks}.",
+        "Left out, because they have no result: {tasks}.",
         "以下任务没有结果，未计入：{tasks}。",
     ),
     "pooled": (

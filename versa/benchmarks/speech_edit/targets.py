@@ -144,7 +144,7 @@ def _emotion(trial: Trial, verdict: Verdict) -> None:
     verdict.details["predicted_emotion"] = label if label in offered else "unknown"
     verdict.decide(label in offered and label == target)
     if target not in offered:
-        verdict.withhold(f"the target {target!r} is none of the labels that the judge is offered")
+        verdict.withhold(f"the target {target!r} is not among the labels that the judge is offered")
 
 
 def _style(trial: Trial, verdict: Verdict) -> None:
