@@ -27,12 +27,12 @@ from versa.stats.rounding import Tolerance
 CORRELATION_FORMAT = 1
 LEVELS = ("clip", "system")
 
-# With fewer, systems are too few to resample, and count as given.
+# With fewer systems than this, the systems are treated as fixed and are not resampled.
 _MANY_SYSTEMS = 10
 
 
 class Coefficients(TypedDict):
-    """With their plain signs. `points` counts the clips or systems that have a value.
+    """One metric's correlations, signs unchanged. `points` counts the clips or systems used.
 
     Attributes:
         mse: The mean squared error, which means something only on the ratings' own scale.
@@ -85,7 +85,7 @@ class Study:
 
     @cached_property
     def systems(self) -> tuple[list[str], Indices]:
-        """Their names, and each clip's number among them."""
+        """The systems' names, and for each clip the index of its system."""
         names, numbers = np.unique([clip.system or "" for clip in self.clips], return_inverse=True)
         return names.tolist(), numbers
 
@@ -115,7 +115,7 @@ class Study:
 
 
 def _rounded(means: Floats) -> Floats:
-    """Equal means must tie, whatever the order in which they were summed."""
+    """Round the means, so that equal ones tie whatever the order of summation."""
     return np.array([float(f"{mean:.12g}") for mean in means])
 
 
@@ -144,7 +144,9 @@ def study_of(
         raise Refusal("the files share no metric that has a value for each clip")
     mismatches = list(dict.fromkeys(_changed_settings(chosen, results)))
     if mismatches and not allow_mismatch:
-        raise Refusal("\n".join([*mismatches, "Score them alike, or go on with --allow_mismatch."]))
+        raise Refusal(
+            "\n".join([*mismatches, "Score them the same way, or go on with --allow_mismatch."])
+        )
     return Study(results, clips, chosen, warnings + mismatches)
 
 
@@ -183,7 +185,7 @@ def correlate_study(
             )
             verdicts.append(agreement_of(key, ours, theirs))
     if (count := int(units.max()) + 1) < MIN_UNITS:
-        warnings.append(f"Intervals take {MIN_UNITS} units, and there are {count} by {unit}.")
+        warnings.append(f"Intervals need {MIN_UNITS} units, and there are {count} by {unit}.")
     if len(theirs) and (count := int(within.numbers.max()) + 1) < LEAST_UNITS:
         warnings.append(f"No verdict on a pair is possible with only {count} independent units.")
     panel = half_panels(clips)
@@ -225,7 +227,7 @@ def _coefficients(study: Study, key: str, level: str, unit: str, units: Indices)
 
 
 def _units(study: Study, cluster: str | None) -> tuple[str, Indices, Units]:
-    """What the clips are resampled by, each clip's such unit, and its unit within its system."""
+    """The name of the resampling unit, each clip's unit, and each clip's unit within its system."""
     clips, (names, systems) = study.clips, study.systems
     sentences = _numbered([clip.sentence for clip in clips])
     if cluster and chosen_field(cluster) and cluster != "system":
@@ -271,7 +273,7 @@ def _doubts(
     for halves in (each for each in panel if each["reliability"] < LEAST_RELIABILITY):
         yield (
             f"The panel does not agree with itself by {halves['level']}: its halves correlate at "
-            f"only {halves['pearson']:.2f}. A low correlation there may be the ratings' fault."
+            f"only {halves['pearson']:.2f}. A low correlation there may be caused by the ratings."
         )
     if listeners and not panel:
         yield "The panel's own agreement is unknown, since too few clips have two listeners."
@@ -279,7 +281,7 @@ def _doubts(
         if lacking := len(study.clips) - each["points"]:
             yield f"{each['metric']} has no value for {lacking} of the {len(study.clips)} clips."
         elif each["pearson"] is None:
-            yield f"{each['metric']} has no correlation: that takes three clips that vary."
+            yield f"{each['metric']} has no correlation: that needs three clips that differ."
     undirected = [key for key in study.measures if not study.measure(key).sign]
     if undirected and len(study.systems[0]) > 1:
         yield f"Verdicts need a direction, which --better gives: {', '.join(undirected)}."

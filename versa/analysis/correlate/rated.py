@@ -76,14 +76,14 @@ def rated_clips(
     found = [clips[name] for name in by_clip if name in clips]
     if len({(clip.file, clip.index) for clip in found}) < len(found):
         raise Refusal(
-            "two keys of the ratings name one clip, such as a and a.wav; spell them alike"
+            "two keys of the ratings name one clip, such as a and a.wav; use one spelling"
         )
     unscored = [name for name in by_clip if name not in clips]
     return found, [*_gaps(results, found, unscored), *_doubts(found), *_misnamed(found)]
 
 
 def _with_folders_as_systems(votes: Sequence[Vote], files: Sequence[str]) -> Sequence[Vote]:
-    """Crowdsourcing platforms give just a clip's address, such as `…/lyra/a.wav`."""
+    """Take systems from folder names: crowdsourcing platforms give only `…/lyra/a.wav`."""
     if len(files) < 2 or any(vote.system for vote in votes):
         return votes
     folders = [PurePosixPath(vote.key.replace("\\", "/")).parent.name for vote in votes]
@@ -95,7 +95,7 @@ def _with_folders_as_systems(votes: Sequence[Vote], files: Sequence[str]) -> Seq
 def _matches(
     results: Mapping[str, MatchedResults], rated: Collection[Name]
 ) -> Iterator[tuple[str, Name, int]]:
-    """Each file, a rated clip that it holds, and that clip's number in it."""
+    """For each rated clip that a file holds: the file, the clip and its index in the file."""
     file_of = _files_by_system({system for system, _ in rated if system}, list(results))
     system_of = {file: system for system, file in file_of.items()}
     for file, matched in results.items():
@@ -123,7 +123,7 @@ def _indices(rated: Collection[Name], matched: MatchedResults) -> dict[Name, int
 
 
 def _files_by_system(systems: set[str], names: Sequence[str]) -> dict[str, str]:
-    """`Lyra 6` is the file of that name, else `lyra_6`, else `out.Lyra_6` or `lyra_6/out`."""
+    """Find each system's file: for `Lyra 6`, that name, `lyra_6`, `out.Lyra_6` or `lyra_6/out`."""
 
     def plain(name: str) -> str:
         return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
@@ -132,7 +132,7 @@ def _files_by_system(systems: set[str], names: Sequence[str]) -> dict[str, str]:
         return [name]
 
     def parts(name: str) -> list[str]:
-        # The 5 of `opus_1.5` is no part of its own.
+        # Do not split `opus_1.5` at its decimal point.
         return [*re.split(r"(?<!\d)\.|\.(?!\d)", name, maxsplit=1)[1:], *name.split("/")]
 
     found = {system: system for system in systems if system in names}
@@ -184,18 +184,18 @@ def _doubts(clips: Sequence[RatedClip]) -> Iterator[str]:
     if same := sum(each.get("pred_digest", 0) == each.get("gt_digest") for each in inputs):
         yield (
             f"{same} rated clips are their own references. Any metric with a reference ranks them "
-            "first for free, which raises its correlation; leave their results out."
+            "first regardless, which raises its correlation; leave their results out."
         )
 
 
 def _misnamed(clips: Sequence[RatedClip]) -> Iterator[str]:
-    """Keys alone cannot show that a file holds the one system that was rated."""
+    """Check the files' names, since keys do not show that a file holds the rated system."""
     systems: dict[str, set[str | None]] = {}
     for clip in (each for each in clips if str(each.system) not in each.row.key):
         systems.setdefault(clip.file, set()).add(clip.votes[0].system)
     for file, (system, *others) in systems.items():
         if system and not others and not _files_by_system({system}, [file]):
-            yield f"The result {file} was taken for the ratings' system {system}."
+            yield f"The result {file} was matched to the ratings' system {system}."
 
 
 def _some(names: Sequence[str]) -> str:

@@ -11,19 +11,21 @@ from versa.analysis.compare.comparison import Comparison, compare_matched
 from versa.analysis.errors.word_errors import ErrorAnalysis, analyse
 from versa.analysis.matching import MatchedResults, Measure
 from versa.io.files import write_text
-from versa.report.compare import grids
+from versa.report.compare import captions, grids
 from versa.report.compare.examples import Example, examples_for
 from versa.report.compare.item_table import ItemTable
-from versa.report.compare.standings import Standing, Style, standings, styles_of
+from versa.report.compare.main_table import FormattedScore, main_table, styles_of
 from versa.report.media import MAX_DURATION_S, PageAudio, Recording, gather_sounds
 from versa.report.plots import Axis, Chart, Point, Strip
 from versa.report.provenance import provenance_grids
+from versa.report.style import Style
 from versa.report.templates import environment
 
 PAGE_BYTES = 24_000_000
 
-# Of what the summary and the plots leave; the audio gets the rest.
+# The item table's share of the bytes left after the summary and plots. Audio gets the rest.
 _ITEM_TABLE_SHARE = 0.7
+_MISSING = "missing: this system has no output for the item"
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Panel:
 
     measure: Measure
     style: Style
-    standings: Sequence[Standing]
+    scores: Sequence[FormattedScore]
     value_axis: Axis
     change_axis: Axis
     value_strips: dict[str, Strip]
@@ -44,7 +46,7 @@ class Panel:
 
 @dataclass
 class RemarkGroup:
-    """A system's items with one kind of reason. `steps` is an ordered set."""
+    """A system's items that share one kind of error or note. `steps` is an ordered set."""
 
     system: str
     steps: dict[str, None] = field(default_factory=dict)
@@ -54,7 +56,7 @@ class RemarkGroup:
 def write_page(
     page: Path, matched: MatchedResults, comparison: Comparison, manifest: Any = None
 ) -> None:
-    by_metric = standings(comparison)
+    by_metric = main_table(comparison)
     measures = [measure for measure in matched.measures if measure.key in by_metric]
     panels = [_panel(matched, comparison, each, by_metric[each.key]) for each in measures]
     board = comparison
@@ -66,6 +68,7 @@ def write_page(
         "board": board,
         "panels": panels,
         "grids": grids,
+        "captions": captions,
         "provenance": list(provenance_grids(matched.files)),
         "failures": _remark_groups(matched, "errors"),
         "remarks": _remark_groups(matched, "notes"),
@@ -80,7 +83,7 @@ def write_page(
 
 
 def recordings_of(examples: Iterable[Example]) -> list[Recording]:
-    """Every list's first example comes before any second one, should there be no room for all."""
+    """Each list's first example comes before any second one, in case not all fit the page."""
     in_order = sorted(examples, key=lambda example: example.rank)
     return [take.recording for each in in_order for take in each.takes if take.recording]
 
@@ -91,7 +94,10 @@ def render(template: str, parts: dict[str, Any], library: PageAudio) -> str:
 
 
 def _panel(
-    matched: MatchedResults, comparison: Comparison, measure: Measure, column: Sequence[Standing]
+    matched: MatchedResults,
+    comparison: Comparison,
+    measure: Measure,
+    column: Sequence[FormattedScore],
 ) -> Panel:
     style = column[0].style
 
@@ -124,7 +130,7 @@ def _landmarks(estimates: dict[str, tuple[float | None, list[float]]]) -> list[f
     return [mark for estimate, ends in estimates.values() for mark in (estimate, *ends)]
 
 
-def _curve(comparison: Comparison, key: str, column: Sequence[Standing]) -> Chart:
+def _curve(comparison: Comparison, key: str, column: Sequence[FormattedScore]) -> Chart:
     marks, style = {}, column[0].style
     for found in (each for each in comparison["series"] if each["metric"] == key):
         marks = {found["best"]: "best", **dict.fromkeys(found["tied"], "tied")}
@@ -132,7 +138,7 @@ def _curve(comparison: Comparison, key: str, column: Sequence[Standing]) -> Char
         Point(
             comparison["steps"][each.system],
             style.factor * each.value["value"],
-            f"{each.system}: {each.number} {each.interval}",
+            f"{each.system}: {each.cells['value']}",
             marks.get(each.system, ""),
             [style.factor * end for end in each.value["ci95"] or ()],
         )
@@ -143,7 +149,7 @@ def _curve(comparison: Comparison, key: str, column: Sequence[Standing]) -> Char
 
 
 def _remark_groups(matched: MatchedResults, kind: str) -> list[RemarkGroup]:
-    """The rows' `errors` or `notes`, the commonest first. Paths and numbers tell no two apart."""
+    """Group the rows' `errors` or `notes`, ignoring paths and numbers; largest group first."""
     groups: dict[tuple[str, str], RemarkGroup] = {}
     for system in matched.rows:
         for key, step, reason, without_paths in _remarks(matched, system, kind):
@@ -158,7 +164,7 @@ def _remarks(matched: MatchedResults, system: str, kind: str) -> Iterator[tuple[
     for key, row in zip(matched.keys, matched.rows[system], strict=True):
         if row is None:
             if kind == "errors":
-                yield key, "all", *["missing: this system has no output for the item"] * 2
+                yield key, "all", _MISSING, _MISSING
             continue
         for step, reason in row.get(kind, {}).items():
             general = str(reason)
