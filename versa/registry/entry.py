@@ -133,8 +133,8 @@ class Metric:
         libraries: The installed distributions that compute it, besides its models' own.
         resampler: What it resamples with unless its entry chooses; its models declare their own.
         fields: The inference's parameters that each item fills, by name or as a `Field`. Its other
-            parameters are options. If no field but audio is listed, every parameter whose default
-            is None or absent is a field.
+            parameters are options. If this is None, or lists only files and audio, every other
+            parameter whose default is None or absent is a field too.
         targets: Short for listing `Field(name, target=True)` in `fields`.
         audio_fields: Short for listing `Field(name, "audio")` in `fields`.
         channels: What it gets of audio with several channels, unless the recipe's entry chooses:

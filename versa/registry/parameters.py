@@ -102,7 +102,7 @@ def _role(metric: Metric, declared: inspect.Parameter, in_setup: bool) -> Role:
     kinds = {each.name: each.kind for each in metric.declared_fields}
     if name in kinds:
         return "field"
-    lists_every_field = metric.fields is not None and set(kinds.values()) != {"audio"}
+    lists_every_field = "value" in kinds.values() if kinds else metric.fields is not None
     lacks_default = declared.default is None or declared.default is declared.empty
     return "field" if lacks_default and not lists_every_field else "option"
 
