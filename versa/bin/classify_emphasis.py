@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import os
 import re
 import sys
 from collections.abc import Sequence
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from versa.bin import common
 from versa.errors import CannotScore, Refusal
-from versa.io.files import read_text, user_path, write_text
+from versa.io.files import names_file, read_text, user_path, write_text
 
 if TYPE_CHECKING:
     from versa.io.audio import Clip
@@ -103,7 +102,7 @@ def _detect(
     elif arguments.detector != "v2":
         raise Refusal("give --model_path or --detector, not both")
     classifier = None if is_builtin else emphaclass(arguments.model_path, arguments.use_gpu)
-    # Unless it is steered, EmphaClass needs no words: its stretches are runs of frames.
+    # Without --threshold or --max_words, EmphaClass needs no words: it marks runs of frames.
     runs = classifier.spans(clip) if classifier and choice == Choice() else None
     words: list[Word] = []
     language = None
@@ -148,13 +147,13 @@ def _timed_transcript(
 
     timed = require_times(timer.align(clip, text, language))
     untimed = (word["text"] for word in timed["words"] if word["start_s"] is None)
-    # Such a word would lend its sound to the one before it.
+    # The audio of an untimed word would be counted in the word before it.
     if lost := [each for each in untimed if any(map(str.isalnum, each))]:
         raise Refusal(
             f"no times for {', '.join(lost)}: write them as they are spoken, or give "
             "--word_times whisper"
         )
-    # An aligner finds a place for any words at all.
+    # An aligner also gives times to words that were never said, so check the transcript.
     heard = timer.recognizer.transcribe(clip, language and timed["language"])["text"]
     if ratio(heard, text, processor=default_process) < _LEAST_LIKENESS:
         logger.warning("--text may not be what is said. Whisper hears: %s", heard)
@@ -163,10 +162,7 @@ def _timed_transcript(
 
 def _known_text(given: str) -> str:
     """The words themselves, or a file that holds them."""
-    path = user_path(given)
-    # A misspelt path must not be taken for what was said.
-    is_file = os.path.isfile(path) or re.fullmatch(r"\S+\.[A-Za-z]\w+", given, re.ASCII)  # noqa: PTH113
-    text = " ".join((read_text(path) if is_file else given).split())
+    text = " ".join((read_text(user_path(given)) if names_file(given) else given).split())
     if not any(map(str.isalnum, text)):
         raise Refusal("--text has no words")
     return text

@@ -4,16 +4,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from versa.errors import Refusal
-from versa.inputs.gather import gather_items, is_audio_object
+from versa.inputs.gather import gather_items
+from versa.inputs.item_maker import is_audio_object
 from versa.inputs.items import Item, lacking_inputs
 from versa.inputs.options import InputOptions
-from versa.inputs.padding import clips_in, ends_in_padding, is_array, listed_clips, unpadded
-from versa.io.audio import may_be_batch
+from versa.inputs.padding import clips_in, ends_in_padding, listed_clips, unpadded
+from versa.io.shapes import is_array, require_one_clip
 from versa.io.sources import is_held_audio
 from versa.registry.step import Step
 from versa.results.format import Outcome
 
-# What data loaders call these arguments. As mere fields, they would be ignored in silence.
+# What data loaders call these arguments. Taken for fields, they would be silently ignored.
 OTHER_NAMES = {
     "lengths": ("length", "lens", "wav_lens", "pred_lengths"),
     "gt_lengths": ("gt_length", "gt_lens", "target_lengths"),
@@ -139,16 +140,13 @@ def _in_order(given: Any, keys: Sequence[Any] | None, name: str) -> Any:
 
 
 def _checked(batch: Any, name: str, separated: bool) -> Any:
-    """What a data loader yields is a list or a dict too, but of batches and not of clips."""
+    """Refuse a list of batches, such as a data loader yields, where a list of clips belongs."""
     if batch is None or is_array(batch):
         return batch
     clips = listed_clips(batch, name)
-    for clip in () if separated else clips:
-        if is_array(clip) and may_be_batch(clip.shape):
-            raise Refusal(
-                f"one clip of {name} has the shape {tuple(clip.shape)}, which may be a batch. Give "
-                "each part of a batch as its own argument, or pass clip.T for channels."
-            )
+    if not separated:
+        for clip in filter(is_array, clips):
+            require_one_clip(clip.shape, f"one clip of {name}")
     return clips
 
 

@@ -1,22 +1,24 @@
 """From what a caller gives for one input (a path, arrays, records) to its values by key."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from versa.errors import Refusal
 from versa.inputs.corpora.formats import Corpus, is_corpus_file, read_corpus
+from versa.inputs.corpora.kaldi_folder import segments_beside
+from versa.inputs.corpora.separation import mixtures_in, separated_in
 from versa.inputs.locations import source_at
-from versa.inputs.padding import clips_in, is_array
-from versa.inputs.records import AUDIO, Entry, seconds
+from versa.inputs.padding import clips_in
+from versa.inputs.records import AUDIO, LocatedRecord, seconds
 from versa.io import lists
-from versa.io.audio import as_array, may_be_batch
-from versa.io.files import user_path
+from versa.io.audio import as_array
+from versa.io.files import names_file, user_path
 from versa.io.segments import Segment
+from versa.io.shapes import is_array, is_batch, is_clip_list, require_one_clip
 from versa.io.sources import AudioArray, AudioBytes, AudioSource, Separated, is_held_audio
 
 Value = TypeVar("Value")
@@ -29,36 +31,62 @@ class Keyed(Generic[Value]):
     Attributes:
         origin: How messages name it.
         positional: Its values came without keys, and pair with the predictions by their order.
-        files: Those that were read to list them, which no output may replace.
+        files: The files that list the values. No output may replace them.
+        uncut: If the values are Kaldi segments, the whole recordings.
+        mixtures: If the values are separated sources, the mixtures that lie beside them.
     """
 
     values: Mapping[str, Value]
     origin: str
     positional: bool = False
     files: Sequence[Path] = ()
+    uncut: "Keyed[Value] | None" = None
+    mixtures: "Keyed[Value] | None" = None
 
 
 def keyed_audio(
-    given: Any, name: str, io: lists.IoMode, fs: int | None, separated: bool = False
+    given: Any,
+    name: str,
+    io: lists.IoMode,
+    fs: int | None,
+    separated: bool = False,
+    wants_mixtures: bool = False,
 ) -> Keyed[AudioSource]:
     """A list, folder, corpus or file; one clip; or an iterable or mapping of clips."""
-    if isinstance(given, (str, os.PathLike)):
-        path = user_path(given)
-        if is_corpus_file(path):
-            return _corpus_audio(read_corpus(path, io), str(given), io)
-        single = lists.is_audio_name(path.name) and not path.is_dir()
-        return Keyed(lists.read_audio_list(path, io), str(given), positional=single)
+    is_path = isinstance(given, (str, os.PathLike))
+    audio = _stored_audio(given, io) if is_path else _held_audio(given, name, io, fs, separated)
+    if separated and name != "mixture" and (sources := separated_in(audio.values)):
+        found = mixtures_in(audio.values, audio.origin) if wants_mixtures else {}
+        audio = replace(
+            audio, values=sources, mixtures=replace(audio, values=found) if found else None
+        )
+    if is_path and (segments := segments_beside(scp := user_path(given), audio.values)):
+        return Keyed(segments, audio.origin, files=[scp.with_name("segments")], uncut=audio)
+    return audio
+
+
+def _stored_audio(given: str | os.PathLike[str], io: lists.IoMode) -> Keyed[AudioSource]:
+    path = user_path(given)
+    if is_corpus_file(path):
+        return _corpus_audio(read_corpus(path, io), str(given), io)
+    single = lists.is_audio_name(path.name) and not path.is_dir()
+    return Keyed(lists.read_audio_list(path, io), str(given), positional=single)
+
+
+def _held_audio(
+    given: Any, name: str, io: lists.IoMode, fs: int | None, separated: bool
+) -> Keyed[AudioSource]:
     listed: Iterable[tuple[Any, Any]]
     if has_keys := isinstance(given, Mapping) and not is_held_audio(given):
         listed = given.items()
     elif hasattr(given, "with_format") or hasattr(given, "columns"):
         return _corpus_audio(read_corpus(given), name, io, fs)
     else:
-        if is_array(given) and given.ndim == 3 and given.shape[0] < max(given.shape[1:]):
+        if is_array(given) and is_batch(given.shape):
             given = clips_in(given, name)
         elif isinstance(given, Iterable) and not (is_array(given) or is_held_audio(given)):
             given = list(given)
-        listed = enumerate(given if _is_several(given) else [given])
+        listed = enumerate(given if is_clip_list(given) else [given])
     sources = {str(key): audio_source(one, fs, separated=separated) for key, one in listed}
     return Keyed(sources, name, positional=not has_keys)
 
@@ -76,14 +104,14 @@ def _corpus_audio(
 
 
 def record_audio(
-    corpus: Corpus, entry: Entry, name: str, io: lists.IoMode, fs: int | None = None
+    corpus: Corpus, entry: LocatedRecord, name: str, io: lists.IoMode, fs: int | None = None
 ) -> AudioSource:
     """The audio in a record's field of that name, cut as the record says."""
     whole = audio_source(entry.record[name], fs, entry.folder, io=io)
     return segment_of(whole, entry, corpus.format.rounds_down)
 
 
-def segment_of(source: AudioSource, entry: Entry, rounds_down: bool) -> AudioSource:
+def segment_of(source: AudioSource, entry: LocatedRecord, rounds_down: bool) -> AudioSource:
     """What a record's `offset` cuts from a source. Without one, `duration` is a plain field."""
     record = entry.record
     if "offset" not in record:
@@ -97,22 +125,10 @@ def segment_of(source: AudioSource, entry: Entry, rounds_down: bool) -> AudioSou
     )
 
 
-def _is_several(given: Any) -> bool:
-    """False for a list of samples, and for a pair of samples and their rate."""
-    return isinstance(given, (list, tuple)) and not any(isinstance(x, Real) for x in given[:2])
-
-
 def keyed_text(given: Any, for_one_clip: bool) -> Keyed[str]:
     """A `key text` file, a mapping or a sequence; or, for one clip, its transcript itself."""
-    if isinstance(given, str) and for_one_clip and not os.path.isfile(given):  # noqa: PTH113
-        # A misspelt path must not be scored as what was said.
-        given = (
-            given
-            if re.fullmatch(
-                r"\S*([/\\]\S+|\.(txt|tsv|csv|trn|scp|jsonl?|hyp|ref))", given, re.ASCII
-            )
-            else [given]
-        )
+    if isinstance(given, str) and for_one_clip and not names_file(given):
+        given = [given]
     if isinstance(given, (str, os.PathLike)):
         return Keyed(lists.read_transcripts(user_path(given)), str(given))
     positional = not isinstance(given, Mapping)
@@ -146,7 +162,7 @@ def audio_source(
         return AudioArray(as_array(decoded.data).T, decoded.sample_rate)
     if is_held_audio(given):
         return AudioBytes(bytes(given))
-    if _is_several(given) and given and (separated or isinstance(given[0], (str, os.PathLike))):
+    if is_clip_list(given) and given and (separated or isinstance(given[0], (str, os.PathLike))):
         return Separated(tuple(audio_source(one, fs, folder, io=io) for one in given))
     if isinstance(given, Sequence) and len(given) == 2:
         for rate, samples in (given, given[::-1]):
@@ -172,9 +188,5 @@ def _dict_source(given: Mapping[str, Any], folder: Path) -> AudioSource:
 
 def _array_source(given: Any, rate: Any) -> AudioArray:
     array = as_array(given)
-    if may_be_batch(array.shape):
-        raise Refusal(
-            f"an array of shape {array.shape} may be a batch or channels: give a batch its "
-            "`lengths`, so that no padding is scored, or pass array.T for channels"
-        )
+    require_one_clip(array.shape, "an array")
     return AudioArray(array, rate)

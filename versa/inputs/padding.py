@@ -2,15 +2,15 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from versa.errors import Refusal
 from versa.io.audio import as_array
+from versa.io.shapes import is_array, is_clip_list, require_batch, time_first
 
-# A codec may give back a few frames more or fewer than it was given.
+# A codec's output may be a few frames longer or shorter than its input.
 _SLACK_S = 0.1
 # Spectrograms and codecs step by more samples than this.
 _LEAST_HOP = 64
@@ -18,19 +18,12 @@ _LEAST_HOP = 64
 logger = logging.getLogger(__name__)
 
 
-def is_array(given: Any) -> bool:
-    """A tensor or an array of samples; a pandas column of paths is neither."""
-    if isinstance(dtype := getattr(given, "dtype", None), np.dtype):
-        return dtype.kind not in "OUS"
-    return dtype is not None and str(dtype) not in ("str", "string")
-
-
 def listed_clips(batch: Any, name: str) -> list[Any]:
     """The clips of a batch that is no array. One clip is a batch too."""
     if isinstance(batch, (str, bytes, Mapping)) or not isinstance(batch, Iterable):
         return [batch]
     clips = list(batch)
-    if not any(isinstance(each, Real) for each in clips[:2]):
+    if is_clip_list(clips):
         return clips
     if len(clips) == 2 and any(np.count_nonzero(np.array(np.shape(c)) > 1) > 1 for c in clips):
         raise Refusal(f"{name} holds a batch and a number: give its rate as `fs`")
@@ -41,16 +34,10 @@ def clips_in(batch: Any, name: str) -> list[Any]:
     """Each clip of a list or an array. Arrays come back with time as their first axis."""
     if not is_array(batch):
         clips = listed_clips(batch, name)
-        return [_time_first(as_array(each)) if is_array(each) else each for each in clips]
+        return [time_first(as_array(each)) if is_array(each) else each for each in clips]
     array = as_array(batch)
-    if not 1 <= array.ndim <= 3 or (array.ndim == 2 and array.shape[0] > array.shape[1] > 0):
-        raise Refusal(f"{name} has the shape {array.shape}; a batch is (B, T) or (B, channels, T)")
-    return [_time_first(clip) for clip in (array if array.ndim > 1 else [array])]
-
-
-def _time_first(clip: np.ndarray) -> np.ndarray:
-    clip = np.atleast_1d(clip.squeeze())
-    return clip.T if clip.ndim == 2 and clip.shape[0] < clip.shape[1] else clip
+    require_batch(array.shape, name)
+    return [time_first(clip) for clip in (array if array.ndim > 1 else [array])]
 
 
 def unpadded(
@@ -72,7 +59,7 @@ def unpadded(
     if gts is not None and gt_lengths is not None:
         gts = _cut(gts, _in_samples(gt_lengths, gts, "gt_lengths", gt_fs))
     elif gts is not None and counts is not None:
-        # References that each have their own length are not padded, however near that is.
+        # References of different lengths are not padded, so they get no tolerance.
         is_even = is_array(gt) or (len(gts) > 1 and len({len(g) for g in gts if is_array(g)}) == 1)
         slack_s, pairs = _SLACK_S if is_even else 0, zip(preds, gts, strict=True)
         if all(is_array(g) and abs(len(p) / fs - len(g) / gt_fs) <= slack_s for p, g in pairs):
@@ -96,7 +83,7 @@ def _in_samples(lengths: Any, clips: Sequence[Any], name: str, fs: int) -> list[
     # SpeechBrain gives each length as a share of the padded one.
     if given.dtype.kind == "f" and given.max() == 1:
         given = np.round(given * widths.max())
-    # A clip of less than 10 ms is rather a length in frames or in seconds.
+    # Lengths under 10 ms are probably in frames or seconds, not in samples.
     if (given % 1).any() or (given < 0).any() or 0 < given.max() < min(widths.max(), fs / 100):
         raise Refusal(f"{name} must count samples, or be shares whose largest is 1: {given[:4]}")
     if (beyond := given > widths + _SLACK_S * fs).any():

@@ -1,4 +1,4 @@
-"""The one form that every reader's records are given: their keys, and the names of their fields."""
+"""Giving every reader's records their keys, and versa's names for their fields."""
 
 import logging
 import math
@@ -40,8 +40,8 @@ _END_LIKE = re.compile(r"(?i)(.*[\W_])?(end|stop)|(end|stop|dur|duration)([\W_].
 logger = logging.getLogger(__name__)
 
 
-class Entry(NamedTuple):
-    """A record, and where it stands: in which file, if any, and on which line or row.
+class LocatedRecord(NamedTuple):
+    """A record with its file, if any, and its line or row in that file.
 
     Attributes:
         members: In a tar, the numbers of the files that make up the record.
@@ -62,7 +62,7 @@ class Entry(NamedTuple):
         return self.path.parent if self.path else Path()
 
 
-def by_key(written: Iterable[Entry], fields: Mapping[str, str]) -> dict[str, Entry]:
+def by_key(written: Iterable[LocatedRecord], fields: Mapping[str, str]) -> dict[str, LocatedRecord]:
     """The entries under our names. `fields` gives, for a name of ours, the corpus's."""
     entries, ids = [], []
     unseen, seen = set(filter(None, fields.values())), dict[str, None]()
@@ -86,8 +86,8 @@ def by_key(written: Iterable[Entry], fields: Mapping[str, str]) -> dict[str, Ent
             + did_you_mean(min(unseen), seen)
         )
     _check_uncut(entries, fields)
-    keyed: dict[str, Entry] = {}
-    firsts: dict[str, Entry] = {}
+    keyed: dict[str, LocatedRecord] = {}
+    firsts: dict[str, LocatedRecord] = {}
     for entry, key in zip(entries, _keys(entries, ids, fields), strict=True):
         # Accents can be encoded in two ways.
         first = firsts.setdefault(unicodedata.normalize("NFC", key), entry)
@@ -98,7 +98,7 @@ def by_key(written: Iterable[Entry], fields: Mapping[str, str]) -> dict[str, Ent
 
 
 def seconds(written: Any, name: str, where: str) -> float:
-    """Also with a decimal comma, unless it could part thousands."""
+    """A decimal comma is accepted, unless it could be a thousands separator."""
     number = written
     if isinstance(written, str) and not re.fullmatch(r"[1-9]\d{,2},\d{3}", written):
         number = written.replace(",", ".")
@@ -118,7 +118,7 @@ def _look_up(record: Mapping[str, Any], name: str) -> Any:
     return record.get(name, record.get(field_name(name)))
 
 
-def _renamed(entry: Entry, fields: Mapping[str, str]) -> Record:
+def _renamed(entry: LocatedRecord, fields: Mapping[str, str]) -> Record:
     record = {field_name(str(n)): value for n, value in entry.record.items() if _is_given(value)}
     mapped = {ours: _look_up(record, theirs) for ours, theirs in fields.items() if theirs}
     moved = [theirs for ours, theirs in fields.items() if ours in (*_SIDES, "text", "offset")]
@@ -145,7 +145,7 @@ def _is_given(value: Any) -> bool:
     return value is not None and not (isinstance(value, float) and math.isnan(value))
 
 
-def _audio_name(record: Record, entry: Entry) -> str | None:
+def _audio_name(record: Record, entry: LocatedRecord) -> str | None:
     """Audio that the record holds comes before a path, which may be where it once lay."""
     held = [
         n for n, value in record.items() if isinstance(value, AudioSource) or is_held_audio(value)
@@ -172,7 +172,7 @@ def is_audio(value: Any, by_suffix: bool = False) -> bool:
     return not isinstance(value, Real)
 
 
-def _check(entry: Entry) -> None:
+def _check(entry: LocatedRecord) -> None:
     record, from_file = entry.record, entry.path is not None
     for name in filter(record.__contains__, ("key", "text", "hyp")):
         value = record[name]
@@ -194,7 +194,7 @@ def _check(entry: Entry) -> None:
         raise Refusal(f"{entry.where}: {audio} is a URL, and versa reads only local files")
 
 
-def _check_times(entry: Entry, fields: Mapping[str, str]) -> None:
+def _check_times(entry: LocatedRecord, fields: Mapping[str, str]) -> None:
     """Refuse an `offset` that would cut another stretch than the record means."""
     record = entry.record
     if "offset" not in record:
@@ -222,7 +222,7 @@ def _path_of(audio: Any) -> str | None:
     return str(audio) if isinstance(audio, (str, Path)) else None
 
 
-def _possible_keys(entry: Entry) -> dict[str, str]:
+def _possible_keys(entry: LocatedRecord) -> dict[str, str]:
     """What could name a corpus's record that has no `key`, best first."""
     record = entry.record
     if "key" in record or not record.keys() & _SIDES:
@@ -248,7 +248,9 @@ def _possible_keys(entry: Entry) -> dict[str, str]:
 
 
 def _keys(
-    entries: Sequence[Entry], possible: Sequence[Mapping[str, str]], fields: Mapping[str, str]
+    entries: Sequence[LocatedRecord],
+    possible: Sequence[Mapping[str, str]],
+    fields: Mapping[str, str],
 ) -> list[str]:
     """Of the ways to name the records that have no `key`, the first that tells them all apart."""
     keys = [entry.record.pop("key", None) for entry in entries]
@@ -278,7 +280,7 @@ def _keys(
     return keys
 
 
-def _twice(key: str, first: Entry, second: Entry) -> str:
+def _twice(key: str, first: LocatedRecord, second: LocatedRecord) -> str:
     if first.path is None:
         return f"the key {key!r} comes twice in the manifest"
     if first.path == second.path:
@@ -290,7 +292,7 @@ def _twice(key: str, first: Entry, second: Entry) -> str:
     )
 
 
-def _check_uncut(entries: Sequence[Entry], fields: Mapping[str, str]) -> None:
+def _check_uncut(entries: Sequence[LocatedRecord], fields: Mapping[str, str]) -> None:
     """A start under another name, or left empty, must not have a row score its whole recording."""
     paths = [_path_of(entry.record.get("pred", entry.record.get(AUDIO))) for entry in entries]
     cut = {path for path, entry in zip(paths, entries, strict=True) if "offset" in entry.record}

@@ -32,7 +32,7 @@ def field_name(written: str) -> str:
 
 
 def listed_paths(written: Any) -> list[str]:
-    """Those of separated sources: a list, which a table's cell spells as JSON."""
+    """The paths of separated sources. A table's cell gives their list as JSON."""
     if isinstance(written, str) and written.startswith('["'):
         with suppress(ValueError):
             written = json.loads(written)
@@ -81,7 +81,7 @@ def _require_aligned(
     quote = f"Put quotes around text that holds {separator!r}"
     for number, cells in rows:
         where, width = f"{path}, line {number}", len(cells)
-        counts = f"{where}: {width} cell{'s' * (width > 1)} under {len(names)} columns"
+        counts = f"{where}: {width} {'cell' if width == 1 else 'cells'} under {len(names)} columns"
         is_odd = may_slip and is_ragged and width != len(names)
         if width <= last or (is_odd and width < len(names)):
             raise Refusal(f"{counts}. Give every row a cell for each column, even an empty one.")
@@ -97,19 +97,19 @@ def _rows(
     path: Path, lines: list[str], first: int, separator: str, names: list[str]
 ) -> Iterator[tuple[int, list[str]]]:
     counts = {line.count(separator) for line in lines if line.strip()}
-    if separator in "\t|" and counts == {len(names) - 1}:
-        # Scripts write such text bare, quotes and all; spreadsheets quote whole cells.
-        for number, line in enumerate(lines, start=first):
-            yield number, [_unquoted(cell.strip()) for cell in line.split(separator)]
-        return
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    # Scripts write such tables without escaping quotes; spreadsheets quote whole cells.
+    is_bare = separator in "\t|" and counts == {len(names) - 1}
+    quoting: Any = csv.QUOTE_NONE if is_bare else csv.QUOTE_MINIMAL
+    rows = csv.reader(
+        lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
+    )
     done = 0
     try:
         for row in rows:
             opening, *inside = lines[done : rows.line_num]
             if any(_is_row_like(line, opening, separator, names) for line in inside):
                 raise csv.Error("a quote opens a cell that swallows the next rows")
-            yield first + done, row
+            yield first + done, [_unquoted(cell.strip()) for cell in row] if is_bare else row
             done = rows.line_num
     except csv.Error as error:
         raise Refusal(
@@ -131,7 +131,7 @@ def _is_row_like(line: str, opening: str, separator: str, names: list[str]) -> b
 
 
 def bare_cells(line: str, separator: str) -> list[str]:
-    """Those of a line whose quotes are bare and often unbalanced, unless a spreadsheet saved it.
+    """The cells of a line whose quotes are part of the text, unless a spreadsheet added them.
 
     >>> bare_cells('a|"Yes"|"He said ""no""."', "|")
     ['a', '"Yes"', 'He said "no".']

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from versa.errors import CannotScore
 from versa.io.resampling import Resampler, resample
+from versa.io.shapes import require_one_clip, time_first
 from versa.notes import note
 
 Samples = NDArray[np.float64]
@@ -176,18 +177,6 @@ def as_mono(samples: ArrayLike, name: str = "the audio") -> Samples:
     return mono
 
 
-def may_be_batch(shape: tuple[int, ...]) -> bool:
-    """Two rows are taken for stereo, unless a third axis shows them to be two clips.
-
-    >>> [may_be_batch(shape) for shape in [(4, 99), (2, 1, 99), (2, 99), (1, 2, 99), (99, 4)]]
-    [True, True, False, False, False]
-    """
-    if len(shape) == 3 and 1 < shape[0] < max(shape[1:]):
-        return True
-    long_axes = [size for size in shape if size > 1]
-    return len(long_axes) == 2 and 2 < long_axes[0] < long_axes[1]
-
-
 def _as_frames(samples: ArrayLike, name: str) -> NDArray[np.floating]:
     array = as_array(samples)
     if array.size == 0:
@@ -199,17 +188,11 @@ def _as_frames(samples: ArrayLike, name: str) -> NDArray[np.floating]:
         limits = np.iinfo(array.dtype)
         half_range = (limits.max - limits.min + 1) / 2
         array = (array - (limits.min + half_range)) / half_range
-    if may_be_batch(array.shape):
-        raise _invalid(
-            f"{name} has the shape {array.shape}, which may be a batch. A metric takes one clip: "
-            "give versa.Scorer a batch, or pass array.T for channels"
-        )
-    array = np.atleast_1d(array.squeeze())
+    require_one_clip(array.shape, name, _invalid)
+    array = time_first(array)
     if array.ndim > 2 or (array.ndim == 2 and min(array.shape) > _MAX_CHANNELS):
         raise _invalid(f"{name} has the shape {array.shape}; expected samples by channels")
-    if array.ndim == 1:
-        return checked_frames(array[:, None], name)
-    return checked_frames(array if array.shape[1] <= array.shape[0] else array.T, name)
+    return checked_frames(array.reshape(len(array), -1), name)
 
 
 def checked_frames(frames: NDArray[np.floating], name: str) -> NDArray[np.floating]:

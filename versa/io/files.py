@@ -17,6 +17,7 @@ from versa.errors import Refusal
 MAX_FILE_BYTES = 10**9
 MAX_LINE_CHARACTERS = 10**6
 
+_PATH_PART = re.compile(r"[/\\].|\.(?!(?:com|org|net|edu|gov)$)[A-Za-z]\w+$", re.ASCII)
 _OPEN_FILES = Path("/proc/self/fd")
 
 
@@ -85,7 +86,7 @@ def replacing(path: Path) -> Iterator[Path]:
             stack.callback(os.close, unnamed)
         yield (draft := named if unnamed is None else _OPEN_FILES / str(unnamed))
         if real.exists() and real.stat().st_nlink > 1:
-            # Renaming would part the file from its other names.
+            # Renaming would break the file's hard links.
             _overwrite(real, draft)
             return
         with suppress(OSError):
@@ -166,6 +167,20 @@ def naming(path: Path) -> Iterator[None]:
 def write_text(path: Path, text: str) -> None:
     """A path's undecodable bytes become escapes."""
     write_atomically(path, text.encode(errors="backslashreplace"))
+
+
+def names_file(given: str) -> bool:
+    """Whether an argument that may be a path or a transcript is a path.
+
+    One word with a slash or an extension is a path even if the file does not exist, so that a
+    misspelt path is reported and not scored as speech.
+
+    >>> [names_file(each) for each in ("data/txet", "a.lab", "Hello.", "amazon.com", "a b.txt")]
+    [True, True, False, False, False]
+    """
+    if os.path.isfile(user_path(given)):  # noqa: PTH113 (Path's raises for an over-long name)
+        return True
+    return bool(re.fullmatch(r"\S+", given, re.ASCII) and _PATH_PART.search(given))
 
 
 def user_path(written: str | os.PathLike[str]) -> Path:

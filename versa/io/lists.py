@@ -45,7 +45,7 @@ def read_audio_list(location: Path, io: IoMode = "auto") -> dict[str, AudioSourc
     else:
         sources = unique_by_key(location, _audio_entries(location, io))
     if not sources:
-        hint = ". If it holds a corpus, give it as --manifest." * location.is_dir()
+        hint = ". If it holds a corpus, give it as --manifest." if location.is_dir() else ""
         raise Refusal(f"no audio found in {location}{hint}")
     return sources
 
@@ -125,7 +125,7 @@ def audio_file(written: str, folder: Path) -> AudioFile:
 
 def _split_lines(path: Path) -> Iterator[tuple[int, str, str]]:
     lines = list(numbered_lines(path))
-    # If tabs part every line, a key may hold spaces, as a file's name may.
+    # If every line has a tab, a key may hold spaces, as a file's name may.
     tabbed = all("\t" in line or len(line.split()) == 1 for _, line in lines)
     for number, line in lines:
         key, *rest = line.split("\t" if tabbed else None, maxsplit=1)

@@ -38,7 +38,7 @@ class _Header(tarfile.TarInfo):
             raise tarfile.ReadError("a header is damaged") from error
 
     def _proc_member(self, tar: tarfile.TarFile) -> Any:
-        """The method that tarfile's source offers to subclasses. It loads a long name whole."""
+        """tarfile loads a long name whole, and only this hook for subclasses runs before that."""
         if self.type in _EXTENDED_HEADERS and self.size > MAX_LINE_CHARACTERS:
             raise tarfile.ReadError("a header is too long")
         return super()._proc_member(tar)  # type: ignore[misc]
@@ -80,7 +80,7 @@ class Archive:
         forward_links, end = [], 0
         with self._reading():
             while header := self._tar.next():
-                # tarfile would keep every header.
+                # tarfile would keep every header: about 480 MB for a million files, in each worker.
                 vars(self._tar)["members"].clear()
                 name, end = normpath(header.name), self._tar.offset
                 member = Member(header.name, None, header.mtime)

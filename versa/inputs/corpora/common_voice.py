@@ -6,7 +6,7 @@ from pathlib import Path
 
 from versa.errors import Refusal
 from versa.inputs.corpora.subsets import Kept, write_lines
-from versa.inputs.records import AUDIO, Entry
+from versa.inputs.records import AUDIO, LocatedRecord
 from versa.inputs.tables import read_table
 from versa.io.files import read_text
 from versa.io.sources import AudioFile
@@ -19,13 +19,13 @@ def is_header(line: str) -> bool:
     return names >= _COLUMNS and not names & {"key", "pred"}
 
 
-def read(path: Path) -> Iterator[Entry]:
+def read(path: Path) -> Iterator[LocatedRecord]:
     for number, written in read_table(path, ["client_id"]):
         record = {name.lower(): value for name, value in written.items()}
         if not (name := record.pop("path", None)):
             raise Refusal(f"{path}, line {number}: the row has no `path`")
         audio = AudioFile(str(path.parent / "clips" / name))
-        yield Entry({"key": name, AUDIO: audio, **record}, path, number, "line")
+        yield LocatedRecord({"key": name, AUDIO: audio, **record}, path, number, "line")
 
 
 def write_subset(kept: Kept, output: Path) -> None:

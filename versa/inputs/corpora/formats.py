@@ -25,7 +25,7 @@ from versa.inputs.corpora import (
 )
 from versa.inputs.corpora.objects import records_of
 from versa.inputs.corpora.subsets import Kept
-from versa.inputs.records import AUDIO_NAMES, FILE_NAMES, ID_NAMES, URL, Entry, by_key
+from versa.inputs.records import AUDIO_NAMES, FILE_NAMES, ID_NAMES, URL, LocatedRecord, by_key
 from versa.inputs.tables import read_table
 from versa.io.files import numbered_lines, user_path
 from versa.io.json_lines import read_json
@@ -43,7 +43,7 @@ _SAVED = "pass load_from_disk()'s result to versa.score"
 logger = logging.getLogger(__name__)
 
 
-class Reading(NamedTuple):
+class ReaderOptions(NamedTuple):
     """What a reader may need to know. `mapped` are the fields that the user named."""
 
     io: IoMode
@@ -61,7 +61,7 @@ class Format:
         is_test_set: It lists a benchmark's items, so other inputs' further keys are no part of it.
     """
 
-    read: Callable[[Path, Reading], Iterable[Entry]]
+    read: Callable[[Path, ReaderOptions], Iterable[LocatedRecord]]
     write_subset: Callable[[Kept, Path], None] | None = None
     suffixes: tuple[str, ...] = ()
     files: Callable[[Path], list[Path]] = lambda path: [path]
@@ -69,10 +69,10 @@ class Format:
     is_test_set: bool = False
 
 
-def _read_manifest(path: Path, reading: Reading) -> Iterator[Entry]:
+def _read_manifest(path: Path, reading: ReaderOptions) -> Iterator[LocatedRecord]:
     columns = [*AUDIO_NAMES, *FILE_NAMES, *ID_NAMES, *reading.mapped]
     records = read_json(path) if _has_suffix(path, _JSON) else read_table(path, columns)
-    return (Entry(record, path, number, "line") for number, record in records)
+    return (LocatedRecord(record, path, number, "line") for number, record in records)
 
 
 FORMATS = {
@@ -115,7 +115,7 @@ class Corpus:
         files: Those that describe it, and the globs that found them. No output may be among them.
     """
 
-    entries: dict[str, Entry]
+    entries: dict[str, LocatedRecord]
     origin: Origin | None = None
     files: Sequence[Path] = ()
     format: Format = field(default_factory=lambda: FORMATS["manifest"])
@@ -128,11 +128,11 @@ def read_corpus(given: Any, io: IoMode = "auto", fields: Mapping[str, str] | Non
         fields: For a field of ours, the corpus's name for it. An empty name removes the field.
     """
     fields = {ours: theirs or "" for ours, theirs in (fields or {}).items()}
-    reading = Reading(io, set(filter(None, fields.values())))
+    reading = ReaderOptions(io, set(filter(None, fields.values())))
     listed = given if isinstance(given, (list, tuple)) and given else [given]
     if not all(isinstance(each, (str, os.PathLike)) for each in listed):
         records = enumerate(records_of(given, reading.mapped))
-        return Corpus(by_key((Entry(record, None, at) for at, record in records), fields))
+        return Corpus(by_key((LocatedRecord(record, None, at) for at, record in records), fields))
     paths = list(dict.fromkeys(path for each in listed for path in _expand(os.fspath(each))))
     files = [file for path in paths for file in _files_in(path)]
     name = _format_of(files[0])

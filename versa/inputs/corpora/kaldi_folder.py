@@ -7,7 +7,7 @@ from pathlib import Path
 
 from versa.errors import Refusal
 from versa.inputs.corpora.subsets import Kept, absolute, encoded_lines, require_empty_folder
-from versa.inputs.records import AUDIO, URL, Entry, seconds
+from versa.inputs.records import AUDIO, URL, LocatedRecord, seconds
 from versa.io.files import numbered_lines, write_folder
 from versa.io.lists import IoMode, read_audio_list, read_transcripts, unique_by_key
 from versa.io.segments import Segment
@@ -26,7 +26,7 @@ def files(scp: Path) -> list[Path]:
     return _tables(scp.parent, *_BY_UTTERANCE, *_BY_RECORDING, *_BY_SPEAKER)
 
 
-def read(scp: Path, io: IoMode) -> Iterator[Entry]:
+def read(scp: Path, io: IoMode) -> Iterator[LocatedRecord]:
     recordings = read_audio_list(scp, "kaldi" if io == "kaldi" else "auto")
     for key, source in recordings.items():
         if isinstance(source, AudioFile) and URL.match(source.path):
@@ -48,7 +48,7 @@ def read(scp: Path, io: IoMode) -> Iterator[Entry]:
     keys = [*audio, *tables.get("text", ()), *(line.split()[0] for _, line in listed)]
     for number, key in enumerate(dict.fromkeys(keys)):
         record = {field: table_of.get(key) for field, table_of in tables.items()}
-        yield Entry({"key": key, AUDIO: audio.get(key), **record}, scp, number)
+        yield LocatedRecord({"key": key, AUDIO: audio.get(key), **record}, scp, number)
 
 
 def segments_beside(scp: Path, recordings: Mapping[str, AudioSource]) -> dict[str, AudioSource]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from versa.errors import Refusal
 from versa.inputs.corpora.subsets import Kept, absolute, write_json_subset
-from versa.inputs.records import AUDIO, Entry, seconds
+from versa.inputs.records import AUDIO, LocatedRecord, seconds
 from versa.io.json_lines import Record, read_json
 from versa.io.lists import IoMode, locate
 from versa.io.segments import Segment
@@ -36,10 +36,10 @@ def is_lhotse(first: Record) -> bool:
 _OTHER_MANIFESTS = ({"sources", "sampling_rate"}, {"recording_id", "start", "duration", "channel"})
 
 
-def read(path: Path, io: IoMode) -> Iterator[Entry]:
+def read(path: Path, io: IoMode) -> Iterator[LocatedRecord]:
     partly_covered = []
     for number, cut in read_json(path):
-        entry = Entry({}, path, number, "line")
+        entry = LocatedRecord({}, path, number, "line")
         if "type" not in cut:
             raise Refusal(
                 f"{path} holds Lhotse's recordings or supervisions, not cuts. Join them first: "
@@ -61,7 +61,7 @@ def read(path: Path, io: IoMode) -> Iterator[Entry]:
         )
 
 
-def _audio(cut: Record, entry: Entry, io: IoMode) -> AudioSource:
+def _audio(cut: Record, entry: LocatedRecord, io: IoMode) -> AudioSource:
     named = f"{entry.where}: the cut {cut['id']!r}"
     if cut["type"] not in _READ:
         raise Refusal(f"{named} is a {cut['type']}, which is not supported. {_REMEDY}.")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from versa.errors import Refusal
-from versa.inputs.records import AUDIO, Entry
+from versa.inputs.records import AUDIO, LocatedRecord
 from versa.inputs.tables import bare_cells
 from versa.io.files import numbered_lines
 from versa.io.lists import is_audio_name, read_text_file, read_transcripts
@@ -28,19 +28,19 @@ def transcript_files(folder: Path) -> list[Path]:
     return sorted(found)
 
 
-def read_librispeech(path: Path) -> Iterator[Entry]:
+def read_librispeech(path: Path) -> Iterator[LocatedRecord]:
     """A transcript without its clip, or a clip without its transcript, is an item all the same."""
     texts, clips = read_transcripts(path), _clips(path)
     for number, key in enumerate(sorted({*texts, *clips})):
         record = {"key": key, AUDIO: clips.get(key), "text": texts.get(key)}
-        yield Entry(record | _origin(key, "-"), path, number)
+        yield LocatedRecord(record | _origin(key, "-"), path, number)
 
 
 def libritts_files(path: Path) -> list[Path]:
     return [path, *path.parent.glob("*.normalized.txt")]
 
 
-def read_libritts(path: Path) -> Iterator[Entry]:
+def read_libritts(path: Path) -> Iterator[LocatedRecord]:
     """The table also lists sentences whose clips the corpus left out."""
     texts = {}
     for number, line in numbered_lines(path):
@@ -52,7 +52,7 @@ def read_libritts(path: Path) -> Iterator[Entry]:
         record = {"key": key, AUDIO: clip, **texts.get(key, {})}
         if "text" not in record and (own := path.with_name(f"{key}.normalized.txt")).is_file():
             record["text"] = read_text_file(own, path).strip()
-        yield Entry(record | _origin(key, "_"), path, number)
+        yield LocatedRecord(record | _origin(key, "_"), path, number)
 
 
 def _clips(path: Path) -> dict[str, AudioFile]:

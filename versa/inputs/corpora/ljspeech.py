@@ -7,7 +7,7 @@ from statistics import median
 
 from versa.errors import Refusal
 from versa.inputs.corpora.subsets import Kept, absolute, encoded_lines
-from versa.inputs.records import AUDIO, AUDIO_NAMES, FILE_NAMES, Entry
+from versa.inputs.records import AUDIO, AUDIO_NAMES, FILE_NAMES, LocatedRecord
 from versa.inputs.tables import bare_cells
 from versa.io.files import numbered_lines, replacing
 from versa.io.lists import beside, is_audio_name, locate
@@ -28,7 +28,7 @@ def is_ljspeech(path: Path, first_lines: Sequence[str]) -> bool:
     return any(os.path.isfile(_audio(cells[0], path.parent)) for cells in rows)  # noqa: PTH113
 
 
-def read(path: Path, mapped: Collection[str]) -> Iterator[Entry]:
+def read(path: Path, mapped: Collection[str]) -> Iterator[LocatedRecord]:
     from rapidfuzz.fuzz import ratio
 
     # Excel takes the line `sep=|` as a hint.
@@ -46,7 +46,7 @@ def read(path: Path, mapped: Collection[str]) -> Iterator[Entry]:
     for number, (key, *texts) in rows:
         record = {name: text for name, text in zip(_TEXTS, texts, strict=False) if text}
         audio = AudioFile(_audio(key, path.parent))
-        yield Entry({"key": key, AUDIO: audio, **record}, path, number, "line")
+        yield LocatedRecord({"key": key, AUDIO: audio, **record}, path, number, "line")
 
 
 def _cells(line: str) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from versa.errors import Refusal
 from versa.inputs.corpora.subsets import Kept, absolute, write_json_subset
-from versa.inputs.records import Entry
+from versa.inputs.records import LocatedRecord
 from versa.io.files import MAX_FILE_BYTES, read_text
 from versa.io.json_lines import Record, read_json
 from versa.io.lists import beside, locate, read_text_file
@@ -23,10 +23,10 @@ def files(path: Path) -> list[Path]:
     return [path, *filter(None, (_text_file(record, path) for _, record in records))]
 
 
-def read(path: Path) -> Iterator[Entry]:
+def read(path: Path) -> Iterator[LocatedRecord]:
     text_bytes = 0
     for number, record in read_json(path):
-        entry = Entry(record, path, number, "line")
+        entry = LocatedRecord(record, path, number, "line")
         audio = next((record[name] for name in _AUDIO if record.get(name)), None)
         if not isinstance(audio, str):
             raise Refusal(f"{entry.where}: `audio_filepath` must name one file, not {audio!r:.80}")

@@ -9,7 +9,7 @@ import numpy as np
 from versa.errors import Refusal
 from versa.inputs.corpora.arrow import audio_columns, label_columns, label_records
 from versa.inputs.corpora.subsets import Kept, absolute
-from versa.inputs.records import Entry
+from versa.inputs.records import LocatedRecord
 from versa.io.files import MAX_FILE_BYTES, MAX_LINE_CHARACTERS, replacing
 from versa.io.lists import beside, is_audio_name
 from versa.io.parquet import ParquetCell, is_binary, open_parquet, reading_parquet
@@ -19,7 +19,7 @@ _GROUP_ROWS = 100
 _BATCH_BYTES = 2**26
 
 
-def read(path: Path, mapped: Collection[str]) -> Iterator[Entry]:
+def read(path: Path, mapped: Collection[str]) -> Iterator[LocatedRecord]:
     with reading_parquet(path), open_parquet(path) as file:
         schema, row, name = file.schema_arrow, 0, str(path)
         audio, labels = audio_columns(schema, mapped), label_columns(schema, mapped)
@@ -35,7 +35,7 @@ def read(path: Path, mapped: Collection[str]) -> Iterator[Entry]:
                 for column in audio:
                     file_name = (record.get(column) or {}).get("path")
                     record[column] = ParquetCell(name, column, row, group, size, file_name)
-                yield Entry(record, path, row, "row")
+                yield LocatedRecord(record, path, row, "row")
                 row += 1
 
 

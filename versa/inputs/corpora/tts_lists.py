@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from versa.errors import Refusal
-from versa.inputs.records import Entry
+from versa.inputs.records import LocatedRecord
 from versa.io.files import numbered_lines, user_path
 from versa.io.json_lines import Record
 from versa.io.lists import is_audio_name
@@ -21,7 +21,7 @@ def is_tts_list(path: Path, first_line: str) -> bool:
     return is_text and _form_of(path, first_line) is not None
 
 
-def read(path: Path) -> Iterator[Entry]:
+def read(path: Path) -> Iterator[LocatedRecord]:
     """Records with `prompt`, `prompt_text`, `text` and `gt`."""
     lines = list(numbered_lines(path))
     form = _form_of(path, lines[0][1])
@@ -31,7 +31,7 @@ def read(path: Path) -> Iterator[Entry]:
         if not (found := read_line(_cells(line, separator), path.parent)):
             raise Refusal(f"{path}, line {number}: expected {shape}")
         key, record = found
-        yield Entry({"key": key, **record}, path, number, "line")
+        yield LocatedRecord({"key": key, **record}, path, number, "line")
 
 
 def _form_of(path: Path, line: str) -> tuple[str, Reader, str] | None:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from versa.errors import Refusal
 from versa.inputs.corpora.subsets import Kept
-from versa.inputs.records import AUDIO, Entry
+from versa.inputs.records import AUDIO, LocatedRecord
 from versa.io.files import MAX_FILE_BYTES, MAX_LINE_CHARACTERS, replacing
 from versa.io.json_lines import Record
 from versa.io.lists import SYSTEM_FOLDERS, is_audio_name
@@ -37,7 +37,7 @@ class _File(NamedTuple):
     content: TarMember | Record
 
 
-def read(path: Path, mapped: Collection[str]) -> Iterator[Entry]:
+def read(path: Path, mapped: Collection[str]) -> Iterator[LocatedRecord]:
     """The audio is skipped. Files of one sample need not be neighbours, as `tar` leaves them."""
     samples = _with_further_clips(path, _samples(path), mapped)
     records = {key: _record(path, files) for key, files in samples.items()}
@@ -50,7 +50,7 @@ def read(path: Path, mapped: Collection[str]) -> Iterator[Entry]:
         is_transcript = has_texts and "text" in record and not _ABOUT_THE_CORPUS.fullmatch(key)
         if key in with_audio or is_transcript:
             members = tuple(file.number for file in samples[key])
-            yield Entry(record | {"key": key}, path, number, "sample", members)
+            yield LocatedRecord(record | {"key": key}, path, number, "sample", members)
         else:
             left_out.append(key)
     if left_out:
