@@ -21,7 +21,7 @@ from versa.conventions import Conventions
 from versa.engine.plan import Settings, make_plan
 from versa.engine.run import run
 from versa.errors import Refusal, did_you_mean
-from versa.inputs.options import InputOptions
+from versa.inputs.options import InputOptions, TextFormat
 from versa.inputs.padding import unpadded
 from versa.inputs.protected import protected_manifest, result_inputs
 from versa.inputs.ratings import read_ratings
@@ -121,6 +121,8 @@ def score(
     cluster: str | None = None,
     conventions: Conventions | None = None,
     subset: bool = False,
+    text_format: TextFormat = "auto",
+    hyp_format: TextFormat = "auto",
 ) -> Results:
     """Run a recipe. Arguments that are not described here are the scorer's flags.
 
@@ -130,7 +132,7 @@ def score(
         pred: A folder, list or audio file; an array; a `(samples, rate)` tuple; a file's bytes;
             an audio dict; or a list or dict of those. A list's keys are "0", "1" and so on.
         gt: The references, likewise. Lists pair by position, and everything else by key.
-        text: A `key text` file, a list or dict of transcripts, or one clip's transcript.
+        text: A file, list or dict of transcripts, or one clip's transcript.
         hyp: A system's texts for `text_wer`, likewise.
         manifest: The path or glob of a manifest or corpus; a `Dataset` or `DataFrame`; or any
             iterable of records as dicts.
@@ -164,7 +166,7 @@ def score(
         settings,
         output_file,
         language=language,
-        options=InputOptions(io, fs, fields),
+        options=InputOptions(io, fs, fields, text_format, hyp_format),
         no_match=no_match,
         conventions=conventions,
         subset=subset,

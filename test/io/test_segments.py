@@ -82,13 +82,14 @@ def test_each_toolkit_s_rounding():
 @pytest.mark.parametrize("name", ["ramp.wav", "ramp.ogg"])
 def test_segment_past_the_end_is_null(name):
     write_audio(Path(name), RAMP)
-    times = [(0.5, 0.505), (0.5, 0.52), (1.0, 0.005), (0.5, 0)]
+    times = [(0.5, 0.95), (0.5, 1.02), (1.0, 0.005), (0.5, 0)]
     records = [{"pred": name, "offset": offset, "duration": length} for offset, length in times]
     rounded, *failed = versa.score(["level"], manifest=records).rows
     assert rounded["level"] == pytest.approx(0.49, abs=0.05)
+    assert "0.450 s past its recording" in rounded["notes"]["input"]
     assert [row["level"] for row in failed] == [None] * 3
     late, later, empty = (row["errors"]["level"] for row in failed)
-    assert late == f"the segment ends at 1.020 s, past the end of {name}, which lasts 1.000 s"
+    assert late == f"the segment ends at 1.520 s, past the end of {name}, which lasts 1.000 s"
     assert "starts at 1.000 s, past the end" in later
     assert "has no samples" in empty
 

@@ -153,6 +153,9 @@ class MatchedResults:
         if not any(labels):
             rows = [row.inputs for file in self.files.values() for row in file.rows.values()]
             known = {field for fields in (*rows, *records.values()) for field in fields}
+            alike = [field for field in known if field.casefold() == name.casefold()]
+            if len(alike) == 1 and alike != [name]:
+                return self.labels(alike[0], records)
             raise Refusal(
                 f"no item has a `{name}` field.{did_you_mean(name, known)} Fields come from a "
                 "--manifest, given here or to the scorer."

@@ -16,16 +16,27 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
         "to score several systems and compare them with the first",
     )
     inputs.add_argument("--gt", help="reference audio, likewise; None for none")
-    inputs.add_argument("--text", help="transcripts or captions, as `key text` lines")
+    inputs.add_argument(
+        "--text",
+        help="transcripts or captions: `key text` lines, a table, STM, CTM, trn, SegLST, or "
+        "lines with no keys",
+    )
     inputs.add_argument(
         "--hyp",
         action="append",
-        help="a system's texts for text_wer, as `key text` lines; repeat it as NAME=FILE likewise",
+        help="a system's texts for text_wer, in the formats of --text; repeat it as NAME=FILE",
     )
+    for name in ("text", "hyp"):
+        inputs.add_argument(
+            f"--{name}_format",
+            choices=("auto", "kaldi", "lines", "table", "stm", "ctm", "trn", "seglst"),
+            default="auto",
+            help=f"the format of --{name}, if it could be read in two ways (default: auto)",
+        )
     inputs.add_argument(
         "--manifest",
         nargs="+",
-        help="JSON Lines or CSV with key, pred, gt, text and more; a benchmark's test list; or a "
+        help="JSON Lines, CSV or Excel with key, pred, gt, text and more; a test list; or a "
         "corpus: NeMo, Lhotse, Kaldi, Parquet, tar, LJSpeech, Common Voice, LibriSpeech, LibriTTS",
     )
     inputs.add_argument(
@@ -34,7 +45,7 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
         action="extend",
         type=_field_pair,
         metavar="OURS=THEIRS",
-        help="the manifest's names for our fields, such as text=sentence speaker=client_id",
+        help="a manifest's or table's names for our fields, such as text=sentence key=clip",
     )
     inputs.add_argument("--mixture", help="the mixtures that were separated, given as --gt is")
     inputs.add_argument("--utt2lang", help="each item's language, as `key language` lines")
@@ -60,7 +71,12 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
 def input_options(arguments: argparse.Namespace) -> "InputOptions":
     from versa.inputs.options import InputOptions
 
-    return InputOptions(arguments.io, fields=dict(arguments.fields or ()))
+    return InputOptions(
+        arguments.io,
+        fields=dict(arguments.fields or ()),
+        text_format=arguments.text_format,
+        hyp_format=arguments.hyp_format,
+    )
 
 
 def _field_pair(text: str) -> tuple[str, str]:

@@ -16,6 +16,7 @@ from versa.inputs.items import Item, ItemSet
 from versa.inputs.keyed import Keyed, audio_source, keyed_audio, keyed_text
 from versa.inputs.options import InputOptions
 from versa.inputs.records import AUDIO
+from versa.inputs.transcripts.sides import transcript_sides
 from versa.io import lists
 from versa.registry.step import Step
 
@@ -38,19 +39,18 @@ def gather_items(
     """
     io, fs, fields = options.io, options.fs, options.fields
     separated = any(step.separation for step in steps)
-    if fields and "manifest" not in given:
+    if fields and not given.keys() & {"manifest", "text", "hyp"}:
         raise Refusal("--fields names the fields of a --manifest, but none was given")
     corpus = read_corpus(given["manifest"], io, fields) if "manifest" in given else Corpus({})
     sides = _sides(given, corpus, io, fs, separated)
-    lead_name = next((name for name in ("pred", "hyp", "manifest") if name in sides), None)
+    lead_name = next((name for name in ("pred", "hyp", "manifest") if name in given), None)
     if lead_name is None:
         raise Refusal(
             "nothing to score: give --pred, --hyp or --manifest, or `inputs` in the recipe"
         )
+    sides |= transcript_sides(given, options, list(sides.values()))
     if not (lead := sides[lead_name]).values:
         raise Refusal(f"nothing to score: {lead.origin} is empty")
-    if "text" in given:
-        sides["text"] = keyed_text(given["text"], lead.positional and len(lead.values) == 1)
     sides |= _uncut_if_keyed_by_recording(sides)
     lead = sides[lead_name]
     if has_test_set := corpus.format.is_test_set:
@@ -139,10 +139,8 @@ def _sides(
         is_path = isinstance(given["manifest"], (str, os.PathLike))
         origin = str(given["manifest"]) if is_path else "the manifest"
         sides["manifest"] = Keyed(corpus.entries, origin)
-    if "hyp" in given:
-        sides["hyp"] = keyed_text(given["hyp"], for_one_clip=True)
     if "utt2lang" in given:
-        sides["utt2lang"] = keyed_text(given["utt2lang"], for_one_clip=False)
+        sides["utt2lang"] = keyed_text(given["utt2lang"])
     return sides
 
 
@@ -204,7 +202,8 @@ def _join(lead: Keyed[Any], side: Keyed[Any]) -> tuple[Mapping[str, Any], dict[s
     if not pairs:
         raise Refusal(
             f"no key is common to {lead.origin}, which has {next(iter(lead.values))!r}, "
-            f"and {side.origin}, which has {next(iter(side.values), None)!r}"
+            f"and {side.origin}, which has {next(iter(side.values), None)!r}. If their names "
+            "differ, list the pairs in a --manifest."
         )
     matched = set(pairs.values())
     unmatched = dict.fromkeys(key for key in side.values if key not in matched)

@@ -15,7 +15,13 @@ from versa.io.shapes import is_array
 from versa.io.sources import AudioSource, is_held_audio
 
 # Inputs that fill one field of each item.
-_FIELDS = {"hyp": "hyp", "mixture": "mixture", "utt2lang": "language"}
+_FIELDS = {
+    "hyp": "hyp",
+    "mixture": "mixture",
+    "utt2lang": "language",
+    "text_turns": "text_turns",
+    "hyp_turns": "hyp_turns",
+}
 _NO_RECORD = LocatedRecord({})
 
 

@@ -16,7 +16,7 @@ from versa.inputs.padding import clips_in
 from versa.inputs.records import AUDIO, LocatedRecord, seconds
 from versa.io import lists
 from versa.io.audio import as_array
-from versa.io.files import names_file, user_path
+from versa.io.files import user_path
 from versa.io.segments import Segment
 from versa.io.shapes import is_array, is_batch, is_clip_list, require_one_clip
 from versa.io.sources import AudioArray, AudioBytes, AudioSource, Separated, is_held_audio
@@ -125,10 +125,8 @@ def segment_of(source: AudioSource, entry: LocatedRecord, rounds_down: bool) -> 
     )
 
 
-def keyed_text(given: Any, for_one_clip: bool) -> Keyed[str]:
-    """A `key text` file, a mapping or a sequence; or, for one clip, its transcript itself."""
-    if isinstance(given, str) and for_one_clip and not names_file(given):
-        given = [given]
+def keyed_text(given: Any) -> Keyed[str]:
+    """A `key text` file, a mapping or a sequence."""
     if isinstance(given, (str, os.PathLike)):
         return Keyed(lists.read_transcripts(user_path(given)), str(given))
     positional = not isinstance(given, Mapping)

@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from versa.io.lists import IoMode
+
+TextFormat = Literal["auto", "kaldi", "lines", "table", "stm", "ctm", "trn", "seglst"]
 
 
 @dataclass(frozen=True)
@@ -13,3 +16,5 @@ class InputOptions:
     io: IoMode = "auto"
     fs: int | None = None
     fields: Mapping[str, str] | None = None
+    text_format: TextFormat = "auto"
+    hyp_format: TextFormat = "auto"

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 from numbers import Real
@@ -11,9 +12,9 @@ import numpy as np
 
 from versa.errors import Refusal
 from versa.inputs.corpora.objects import records_of
-from versa.inputs.tables import read_table
+from versa.inputs.tables import read_records, table_head
 from versa.io.files import user_path
-from versa.io.json_lines import Record, read_json
+from versa.io.json_lines import Record, holds_json
 
 FIELDS = ("key", "rating", "system", "listener")
 
@@ -27,6 +28,10 @@ _OTHER_NAMES = {
 # These only mark the header, so that the refusal can list its columns.
 _LIKELY_NAMES = ("mos", "score", "system", "listener")
 _NO_VOTE = ("", "na", "n/a", "nan", "null", "none")
+# VoiceMOS's lists have `file.wav,3.5` lines and no header.
+_VOTE_LINE = re.compile(
+    r'(?:[^,;|\t]+[,;|\t] ?|\S+ )"?(-?\d+([.,]\d+)?|na|n/a|nan|)"?', re.IGNORECASE
+)
 _LISTS = (list, tuple, np.ndarray)
 
 
@@ -65,7 +70,14 @@ def read_ratings(given: Any, fields: Mapping[str, str] | None = None) -> list[Vo
     votes = [vote for where, record in records for vote in _votes(where, record, columns)]
     if not votes:
         raise Refusal(f"{origin}: every rating is empty")
-    return votes
+    # Listeners type their own names, and not always in the same case.
+    spellings: dict[str, str] = {}
+    return [
+        vote._replace(listener=spellings.setdefault(vote.listener.casefold(), vote.listener))
+        if vote.listener
+        else vote
+        for vote in votes
+    ]
 
 
 def _records(given: Any, columns: Iterable[str]) -> Iterator[tuple[str, Record]]:
@@ -74,8 +86,10 @@ def _records(given: Any, columns: Iterable[str]) -> Iterator[tuple[str, Record]]
     if not isinstance(given, (str, os.PathLike)):
         return ((f"rating {n}", each) for n, each in enumerate(records_of(given, ()), start=1))
     path = user_path(given)
-    is_json = path.suffix.lower() in (".jsonl", ".json")
-    read = read_json(path) if is_json else read_table(path, list(columns))
+    head = [] if holds_json(path) else table_head(path)
+    # A title such as `Study,2024` looks like a vote too, but a header follows it.
+    has_votes_only = head and all(_VOTE_LINE.fullmatch(line) for line in head)
+    read = read_records(path, list(columns), ("key", "rating") if has_votes_only else None)
     return ((f"{path}, line {number}", record) for number, record in read)
 
 
@@ -102,9 +116,11 @@ def _votes(where: str, record: Record, columns: Mapping[str, str]) -> Iterator[V
 
 def _number(where: str, written: Any) -> float:
     try:
-        if math.isfinite(number := float(written)):
+        if math.isfinite(
+            number := float(written.replace(",", ".") if type(written) is str else written)
+        ):
             return number
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         pass
     raise Refusal(f"{where}: a rating is a plain number such as 3.5, not {written!r:.40}")
 

@@ -22,13 +22,14 @@ AUDIO_NAMES = (AUDIO, "audio_filepath", "audio_filename", "audio_path", "wav", "
 # Beside a `key`, these are plain fields.
 FILE_NAMES = ("file_name", "filename", "filepath", "file_path", "path", "file")
 ID_NAMES = ("id", "__key__", "utt_id", "utterance_id", "segment_id", "audio_id")
+TEXT_NAMES = (
+    *("normalized_transcription", "transcription", "transcript", "sentence"),
+    *("normalized_text", "text_normalized", "txt"),
+)
 URL = re.compile(r"[a-z][a-z0-9+]+:/|pipe:", re.IGNORECASE)
 
 _USUAL_NAMES = {
-    "text": (
-        *("normalized_transcription", "transcription", "transcript", "sentence"),
-        *("normalized_text", "text_normalized", "txt"),
-    ),
+    "text": TEXT_NAMES,
     "speaker": ("speaker_id", "client_id", "spk_id", "spk"),
     "language": ("lang", "locale"),
 }

@@ -5,16 +5,19 @@ import io
 import json
 import logging
 import re
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
 from versa.errors import Refusal
-from versa.io.files import read_text
-from versa.io.json_lines import Record
+from versa.io.files import lines_of, read_text
+from versa.io.json_lines import Record, holds_json, read_json
 from versa.io.lists import is_audio_name
 from versa.io.spreadsheet import EMPTY_TEXT, cell_text
+from versa.io.workbook import is_workbook, workbook_text
 
 _KNOWN_FIELDS = (
     *("key", "pred", "gt", "text", "hyp"),
@@ -22,6 +25,11 @@ _KNOWN_FIELDS = (
     *("offset", "duration", "end"),
 )
 _SEPARATORS = ",;\t|"
+_HEAD_LINES = 20
+_TITLE_CELLS = 2
+_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
+# In these columns, `1,5` is a name, a text or a list of word positions.
+_NEVER_NUMBERS = re.compile(r"(?i)key|hyp|text|transcript|sentence|words|emphasis|(^|_)id$")
 
 logger = logging.getLogger(__name__)
 
@@ -39,11 +47,37 @@ def listed_paths(written: Any) -> list[str]:
     return written if isinstance(written, list) and set(map(type, written)) == {str} else []
 
 
-def read_table(path: Path, columns: Collection[str]) -> Iterator[tuple[int, Record]]:
-    """Its header names `key`, `pred` or one of `columns`."""
+def read_records(
+    path: Path, columns: Collection[str], without_header: Sequence[str] | None = None
+) -> Iterator[tuple[int, Record]]:
+    """The records of a JSON file or a table, with their line numbers."""
+    return read_json(path) if holds_json(path) else read_table(path, columns, without_header)
+
+
+def table_head(path: Path) -> list[str]:
+    """The first lines that are not blank."""
+    return [line for _, line in islice(lines_of(path, _table_text(path)), _HEAD_LINES)]
+
+
+def _table_text(path: Path) -> str:
+    return workbook_text(path) if is_workbook(path) else read_text(path)
+
+
+def read_table(
+    path: Path, columns: Collection[str], without_header: Sequence[str] | None = None
+) -> Iterator[tuple[int, Record]]:
+    """A table whose header names `key`, `pred` or one of `columns`.
+
+    Args:
+        without_header: The names of the columns, if the table has no header.
+    """
     # Tables joined with `cat` carry their byte-order marks into the middle.
-    lines = [line.lstrip("\ufeff") for line in io.StringIO(read_text(path))]
-    header_line, separator, names = _find_header(path, lines, columns)
+    lines = [line.lstrip("\ufeff") for line in io.StringIO(_table_text(path))]
+    if without_header:
+        found = next(filter(None, (re.search(f"[{_SEPARATORS}]", line) for line in lines)), None)
+        header_line, separator, names = 0, found[0] if found else " ", list(without_header)
+    else:
+        header_line, separator, names = _find_header(path, lines, columns)
     rows = _rows(path, lines[header_line:], header_line + 1, separator, names)
     stripped = ((number, [cell.strip() for cell in row]) for number, row in rows)
     filled = [
@@ -52,6 +86,8 @@ def read_table(path: Path, columns: Collection[str]) -> Iterator[tuple[int, Reco
         if any(cells) and [field_name(cell) for cell in cells] != names
     ]
     _require_aligned(path, filled, separator, names)
+    if separator == ";":
+        _use_decimal_points([cells for _, cells in filled], names)
     untranscribed = []
     for number, cells in filled:
         # An empty `hyp` is a system that wrote nothing, which is not an absent value.
@@ -67,6 +103,18 @@ def read_table(path: Path, columns: Collection[str]) -> Iterator[tuple[int, Reco
             "If nothing is said in a clip, write a lone %s there.",
             *(path, len(untranscribed), untranscribed[0], EMPTY_TEXT),
         )
+
+
+def _use_decimal_points(rows: list[list[str]], names: list[str]) -> None:
+    """Spreadsheets separate cells with semicolons where numbers have a decimal comma."""
+    for at, name in enumerate(names):
+        if not name or _NEVER_NUMBERS.search(name):
+            continue
+        filled = [cells for cells in rows if cells[at]]
+        numeric = [cells for cells in filled if _NUMBER.fullmatch(cells[at])]
+        if sum("," in cells[at] for cells in numeric) == sum("," in cells[at] for cells in filled):
+            for cells in numeric:
+                cells[at] = cells[at].replace(",", ".")
 
 
 def _require_aligned(
@@ -148,17 +196,29 @@ def _unquoted(cell: str) -> str:
 def _find_header(
     path: Path, lines: list[str], columns: Collection[str]
 ) -> tuple[int, str, list[str]]:
-    """The first line that names a known column; a title may stand above it."""
-    known = {name.lower() for name in columns}
-    for number, line in enumerate(lines[:20], start=1):
-        for separator in _SEPARATORS:
-            cells = next(csv.reader([line[:65536]], delimiter=separator, skipinitialspace=True), [])
-            names = [field_name(cell_text(cell)) for cell in cells]
-            is_known = len(list(filter(None, names))) > 1 and known & set(map(str.lower, names))
-            if "key" in names or "pred" in names or is_known:
-                if twice := next((name for name in names if name and names.count(name) > 1), None):
-                    raise Refusal(f"{path}, line {number}: the column {twice!r} comes twice")
-                return number, separator, names
+    """The first line that names a known column, unless it is a title above a fuller header."""
+    marks = {"key", "pred", *map(str.lower, columns)}
+    known = {*marks, *_KNOWN_FIELDS}
+    header, best = None, (0, 0)
+    head = [(number, line) for number, line in enumerate(lines, start=1) if line.strip()]
+    for (number, line), separator in product(head[:_HEAD_LINES], _SEPARATORS):
+        cells = next(csv.reader([line[:65536]], delimiter=separator, skipinitialspace=True), [])
+        names = [field_name(cell_text(cell)) for cell in cells]
+        filled = [name.lower() for name in names if name]
+        is_header = not marks.isdisjoint(filled) and (
+            len(filled) > 1
+            or filled[0] in ("key", "pred")
+            or (len(names), number) == (1, head[0][0])
+        )
+        # A title may name a known column too, but the header is wider or names more of them.
+        rank = len(known.intersection(filled)), len(filled)
+        if is_header and rank > best and best[1] <= min(rank[1], _TITLE_CELLS):
+            header, best = (number, separator, names), rank
+    if header:
+        number, _, names = header
+        if twice := next((n for n, count in Counter(names).items() if n and count > 1), None):
+            raise Refusal(f"{path}, line {number}: the column {twice!r} comes twice")
+        return header
     raise Refusal(
         f"{path}: found no header with a `key` or `pred` column. A manifest is a table "
         "(key,pred,gt,text,...), a .jsonl file with one object a line, or a test list whose "

@@ -8,8 +8,18 @@ from typing import Any
 
 from versa.errors import Refusal
 from versa.io.files import lines_of, numbered_lines, read_text
+from versa.io.workbook import is_workbook
 
 Record = dict[str, Any]
+
+JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
+
+
+def holds_json(path: Path) -> bool:
+    """By its suffix or, as for WeNet's `data.list`, by its first characters."""
+    if path.name.lower().removesuffix(".gz").endswith(JSON_SUFFIXES):
+        return True
+    return not is_workbook(path) and bool(re.match(r'\s*(\[\s*)?\{\s*"', read_text(path)))
 
 
 def read_json(path: Path) -> Iterator[tuple[int, Record]]:

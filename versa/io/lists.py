@@ -23,6 +23,7 @@ AUDIO_SUFFIXES = frozenset(
 )
 # What macOS, Windows and network drives add to a folder; some hold copies or deleted clips.
 SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir")
+_DNS_FILE_ID = re.compile(r"(?<![a-z])fileid_\d+")
 _HEADERLESS = re.compile(r"([^.].*)\.(?:pcm|raw)", re.IGNORECASE)
 _UNFINISHED = re.compile(r"\.?(.+)\.(?:icloud|part|crdownload)", re.IGNORECASE)
 
@@ -192,7 +193,8 @@ def pair_keys(keys: Collection[str], others: Collection[str]) -> dict[str, str]:
     """For each key that has one, its counterpart among `others`.
 
     Equal keys pair first; then keys that differ only in their audio extension or in how accents
-    are encoded; then a key in a subfolder with its bare name. Nothing ambiguous is paired.
+    are encoded; then a key in a subfolder with its bare name; then the DNS Challenge's
+    `..._fileid_7` with `clean_fileid_7`. Nothing ambiguous is paired.
 
     >>> pair_keys(["a.wav", "s1/b.wav", "s1/c.wav", "s2/c.wav"], {"a.flac", "b", "c"})
     {'a.wav': 'a.flac', 's1/b.wav': 'b'}
@@ -212,6 +214,11 @@ def pair_keys(keys: Collection[str], others: Collection[str]) -> dict[str, str]:
         # Two different folders are two different items.
         if name in (_stem(key), _stem(other)):
             pairs[key] = other
+    for key in keys:
+        if key not in pairs and (found := _DNS_FILE_ID.search(_bare_name(key))):
+            other = by_name.get(f"clean_{found[0]}")
+            if other and _bare_name(key) != _bare_name(other):
+                pairs[key] = other
     return pairs
 
 

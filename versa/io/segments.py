@@ -18,6 +18,8 @@ from versa.notes import collect_notes, note
 
 # Manifests give an offset and a duration in hundredths of a second, each rounded.
 _ROUNDING_S = 0.01
+# Kaldi's extract-segments cuts a segment short if it ends at most this far past its recording.
+_OVERSHOOT_S = 0.5
 _SEEKABLE_SUFFIXES = (".wav", ".wave", ".flac", ".sph", ".aif", ".aiff", ".w64", ".rf64", ".caf")
 
 # One for the predictions and one for the references.
@@ -120,7 +122,7 @@ class Segment(AudioSource):
             last = first + samples(self.duration_s)
         else:
             last = length if self.end_s is None else samples(self.end_s)
-        if first >= length or last > length + _ROUNDING_S * rate + 1:
+        if first >= length or last > length + _OVERSHOOT_S * rate + 1:
             edge, at = ("starts", first) if first >= length else ("ends", last)
             raise CannotScore(
                 f"the segment {edge} at {at / rate:.3f} s, past the end of {self.recording}, "
@@ -128,6 +130,8 @@ class Segment(AudioSource):
             )
         if last <= first:
             raise CannotScore(f"the segment {self} has no samples")
+        if last > length + _ROUNDING_S * rate + 1:
+            note(f"the segment ends {(last - length) / rate:.3f} s past its recording, and was cut")
         return first, min(last, length)
 
     def _fragment(self) -> str:

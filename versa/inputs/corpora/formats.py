@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,18 +25,17 @@ from versa.inputs.corpora import (
 from versa.inputs.corpora.objects import records_of
 from versa.inputs.corpora.subsets import Kept
 from versa.inputs.records import AUDIO_NAMES, FILE_NAMES, ID_NAMES, URL, LocatedRecord, by_key
-from versa.inputs.tables import read_table
-from versa.io.files import numbered_lines, user_path
-from versa.io.json_lines import read_json
+from versa.inputs.tables import read_records, table_head
+from versa.io.files import user_path
+from versa.io.json_lines import JSON_SUFFIXES, holds_json, read_json
 from versa.io.lists import IoMode, pair_keys
+from versa.io.workbook import is_workbook
 from versa.results.format import Origin
 
-_JSON = (".jsonl", ".json", ".ndjson")
 _PARQUET = (".parquet", ".parq", ".pq")
 _SHARDS = (*_PARQUET, ".tar")
 # The first of these that a folder holds makes it a corpus.
 _TABLES = ("wav.scp", "metadata.csv", "metadata.jsonl")
-_HEAD_LINES = 20
 _SAVED = "pass load_from_disk()'s result to versa.score"
 
 logger = logging.getLogger(__name__)
@@ -71,7 +69,7 @@ class Format:
 
 def _read_manifest(path: Path, reading: ReaderOptions) -> Iterator[LocatedRecord]:
     columns = [*AUDIO_NAMES, *FILE_NAMES, *ID_NAMES, *reading.mapped]
-    records = read_json(path) if _has_suffix(path, _JSON) else read_table(path, columns)
+    records = read_records(path, columns)
     return (LocatedRecord(record, path, number, "line") for number, record in records)
 
 
@@ -79,7 +77,11 @@ FORMATS = {
     "manifest": Format(_read_manifest),
     "tts_list": Format(lambda path, _: tts_lists.read(path), is_test_set=True),
     "nemo": Format(
-        lambda path, _: nemo.read(path), nemo.write_subset, _JSON, nemo.files, rounds_down=True
+        lambda path, _: nemo.read(path),
+        nemo.write_subset,
+        JSON_SUFFIXES,
+        nemo.files,
+        rounds_down=True,
     ),
     # Lhotse takes a .json file for one array.
     "lhotse": Format(lambda path, how: lhotse.read(path, how.io), lhotse.write_subset, (".jsonl",)),
@@ -150,7 +152,10 @@ def read_corpus(given: Any, io: IoMode = "auto", fields: Mapping[str, str] | Non
 
 def is_corpus_file(path: Path) -> bool:
     """Whether a file or glob given as audio must be a corpus, since it cannot be a list."""
-    return _has_suffix(path, (*_JSON, *_PARQUET, *webdataset.SUFFIXES)) and not path.is_dir()
+    if path.suffix == ".list" and path.is_file():
+        return holds_json(path)
+    suffixes = (*JSON_SUFFIXES, *_PARQUET, *webdataset.SUFFIXES, ".xlsx")
+    return _has_suffix(path, suffixes) and not path.is_dir()
 
 
 def files_of(origin: Origin) -> Iterator[Path]:
@@ -204,7 +209,7 @@ def write_subset(
         raise Refusal(f"a subset cannot be written in the format {name}: write a .jsonl manifest")
     if form.suffixes and not _has_suffix(output, form.suffixes):
         raise Refusal(f"the corpus is {name}, so {output} must end in {' or '.join(form.suffixes)}")
-    if not form.suffixes and _has_suffix(output, (*_JSON, *_PARQUET, *webdataset.SUFFIXES)):
+    if not form.suffixes and _has_suffix(output, (*JSON_SUFFIXES, *_PARQUET, *webdataset.SUFFIXES)):
         raise Refusal(f"the corpus is {name}, which is written as a folder and not as {output}")
     # Reading a corpus runs none of its commands.
     corpus = read_corpus(origin["paths"], "kaldi", origin["fields"])
@@ -270,7 +275,9 @@ def _files_in(path: Path) -> list[Path]:
         return found
     if (path / "state.json").is_file():
         raise Refusal(f"{path} is a saved Dataset: {_SAVED}")
-    listed = [f.name for f in visible if _has_suffix(f, (*_JSON, ".tsv", ".csv")) or f.is_dir()]
+    listed = [
+        f.name for f in visible if _has_suffix(f, (*JSON_SUFFIXES, ".tsv", ".csv")) or f.is_dir()
+    ]
     raise Refusal(
         f"{path} holds no wav.scp, metadata.csv, LibriSpeech transcripts, Parquet or tar files. "
         + (f"Name one of its parts ({', '.join(listed[:12])}), or pass" if listed else "Pass")
@@ -289,12 +296,14 @@ def _format_of(path: Path) -> str:
         return "kaldi"
     if path.name.endswith((librispeech.LIBRISPEECH, librispeech.LIBRITTS)):
         return "librispeech" if path.name.endswith(librispeech.LIBRISPEECH) else "libritts"
-    if _has_suffix(path, _JSON):
+    if is_workbook(path):
+        return "manifest"
+    if holds_json(path):
         _, first = next(read_json(path), (0, {}))
         return (
             "lhotse" if lhotse.is_lhotse(first) else "nemo" if nemo.is_nemo(first) else "manifest"
         )
-    lines = [line for _, line in islice(numbered_lines(path), _HEAD_LINES)]
+    lines = table_head(path)
     if lines and tts_lists.is_tts_list(path, lines[0]):
         return "tts_list"
     if any(map(common_voice.is_header, lines)):

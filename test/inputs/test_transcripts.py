@@ -1,0 +1,262 @@
+"""The formats of --text and --hyp. Expected rates are counted by hand, unless a test says more."""
+
+import csv
+import io
+import json
+from pathlib import Path
+
+import openpyxl
+import pytest
+from helpers import REPOSITORY, read_manifest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import versa
+from versa.inputs.gather import gather_items
+from versa.inputs.options import InputOptions
+from versa.inputs.ratings import Vote, read_ratings
+from versa.inputs.transcripts.turns import Turn
+from versa.io.lists import pair_keys
+
+MEETINGS = REPOSITORY.parent / "shared" / "data" / "meeting-transcripts"
+seeded = settings(derandomize=True, deadline=None, max_examples=25, database=None)
+
+WORDS = st.sampled_from(["we", "Went", "été", "中文", "it's", "so,", "a;b", '"hi"', "(aside)", "7"])
+TEXTS = st.lists(WORDS, min_size=1, max_size=5).map(" ".join)
+KEYS = st.from_regex(r"[a-z]{1,3}[_-]?[0-9]{1,2}", fullmatch=True)
+TRANSCRIPTS = st.dictionaries(KEYS, TEXTS, min_size=1, max_size=5)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("transcripts")
+
+
+def save(path, content):
+    if str(path).endswith(".xlsx"):
+        book = openpyxl.Workbook()
+        for row in content:
+            book.active.append(row)
+        book.save(path)
+    else:
+        Path(path).write_text(content, "utf-8")
+    return str(path)
+
+
+def table(rows, separator=","):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(rows)
+    return text.getvalue()
+
+
+def lines(form, texts):
+    return "".join(form.format(key=key, text=text) + "\n" for key, text in texts.items())
+
+
+def ctm(texts):
+    words = ((key, at, word) for key, t in texts.items() for at, word in enumerate(t.split()))
+    return "".join(reversed([f"{key} A {at}.0 0.5 {word} 0.9\n" for key, at, word in words]))
+
+
+WRITERS = {
+    "kaldi.txt": lambda texts: lines("{key} {text}", texts),
+    "a.stm": lambda texts: ";; comment\n" + lines("{key} 1 Ann 0 2.5 <o,f0,male> {text}", texts),
+    "a.ctm": ctm,
+    "a.trn": lambda texts: lines("{text} ({key})", texts),
+    "a.csv": lambda texts: table([("Study", "2024"), ("ID", "Transcript"), *texts.items()]),
+    "a.tsv": lambda texts: table([("key", "text"), *texts.items()], "\t"),
+    "bare.csv": lambda texts: table(texts.items(), ";"),
+    "a.xlsx": lambda texts: [("key", "text"), *texts.items()],
+    "bare.xlsx": lambda texts: list(texts.items()),
+    "a.list": lambda texts: "\n".join(json.dumps({"key": k, "txt": t}) for k, t in texts.items()),
+    "object.json": lambda texts: json.dumps(texts, indent=1),
+    "seglst.json": lambda texts: json.dumps(
+        [{"session_id": k, "words": t} for k, t in texts.items()]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@seeded
+@given(TRANSCRIPTS)
+def test_each_format_gives_back_its_texts(folder, name, texts):
+    path = save(folder / name, WRITERS[name](texts))
+    for inputs in ({"hyp": path, "text": texts}, {"hyp": texts, "text": path}):
+        found = {item.key: (item.text, item.fields["hyp"]) for item in gather_items(inputs).items}
+        assert found == {key: (text, text) for key, text in texts.items()}
+
+
+@seeded
+@given(st.lists(st.tuples(TEXTS, TEXTS | st.just("")), min_size=1), st.integers(1, 3))
+def test_lines_pair_by_position(folder, pairs, ends):
+    text = save(folder / "r.txt", "\n".join(said for said, _ in pairs) + "\n" * ends)
+    hyp = save(folder / "h.txt", "\n".join(written for _, written in pairs) + "\n")
+    options = InputOptions(text_format="lines", hyp_format="lines")
+    items = gather_items({"text": text, "hyp": hyp}, options).items
+    assert [(item.text, item.fields["hyp"]) for item in items] == pairs
+
+
+@pytest.fixture
+def wer(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def wer(text, hyp, names=("ref.txt", "hyp.txt"), **options):
+        text, hyp = save(names[0], text), save(names[1], hyp)
+        results = versa.score(["text_wer"], text=text, hyp=hyp, language="en", **options)
+        return results.summary["metrics"]["text_wer"]["value"]
+
+    return wer
+
+
+@pytest.mark.parametrize(
+    ("text", "hyp", "expected"),
+    [
+        ("we went home\nwe ran off", "we went away\nhe ran off", 2 / 6),
+        ("yes\nno\n", "yes\ngo\n", 1 / 2),
+        ("ferry The boat left\nstorm Rain fell", "ferry the boat left\nstorm rain", 1 / 5),
+        ("ferry the boat left\nstorm rain fell", "storm rain\nferry the boat left", 1 / 5),
+        ("u1 go home (laughs)\nu2 go (laughs)", "u1 go home (laughs)\nu2 go (laughs)", 0),
+        ("we went home (a_1)\nit was (a_2)", "it is (a_2)\nwe went home (a_1)", 1 / 5),
+        ("u1,we went home\nu2,it was", "u2 it is\nu1 we went home", 1 / 5),
+        ("t1|s1 we went\nt1|s2 go home", "t1|s1 we went\nt1|s2 go away", 1 / 4),
+        ("t 1 B 2.0 3.0 home\nt 1 A 0.0 1.0 we went", "t 1 0.0 0.4 we\nt 1 2.0 0.4 home", 1 / 3),
+        ("ref\thyp\nwe went\twe want", "ref\thyp\nwe went\twe want", 1 / 2),
+    ],
+)
+def test_format_is_recognised_by_content(wer, text, hyp, expected):
+    assert wer(text, hyp) == pytest.approx(expected)
+
+
+def test_spoken_digits_are_no_times(tmp_path):
+    path = save(tmp_path / "digits", "u1 1 2 3 4 5\nu2 1 9 8 7 6 5")
+    assert [i.fields["hyp"] for i in gather_items({"hyp": path}).items] == [
+        "1 2 3 4 5",
+        "1 9 8 7 6 5",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "hyp", "form", "expected"),
+    [
+        ("we went home\nit was late", "we went away\nit is late", "lines", 2 / 6),
+        ("we went home\nit was late", "we went away\nit is late", "kaldi", 2 / 4),
+        ("t1 1 Ann 0.0 2.5 we went", "t1 we want", "stm", 1 / 2),
+    ],
+)
+def test_file_with_two_readings_needs_the_flag(wer, text, hyp, form, expected):
+    with pytest.raises(versa.Refusal, match=f"could be .*, or .*--text_format {form}"):
+        wer(text, hyp)
+    assert wer(text, hyp, text_format=form) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("names", "text", "hyp", "message"),
+    [
+        (("r.stm", "h"), "t1 1 A 0 1 go\nt1 1 A go", "t1 go", "line 2: expected STM's"),
+        (("r.stm", "h"), "t1 1 A 0 1 { um / @ } go", "t1 go", "alternatives"),
+        (("r", "h.ctm"), "t1 new york", "t1 1 0 1 new york", "line 1: expected CTM's"),
+        (("r.trn", "h"), "go (u1)\nstop", "u1 go", "line 2: expected trn's"),
+        (("r.csv", "h.csv"), "Datei,Satz\nu1,go", "Datei,Satz\nu1,go", "--fields key=NAME"),
+        (("r.csv", "r.csv"), "", "key,text,mine\nu1,go,no", "both be the column `text`"),
+        (("r", "h"), "we go\nwe ran\nit is", "we go\nwe ran", "2 items, but r has 3"),
+        (("r", "h"), "u1 we go\nu2 we ran", "we go\nwe ran", "--hyp_format lines"),
+    ],
+)
+def test_bad_file_is_refused(wer, names, text, hyp, message):
+    with pytest.raises(versa.Refusal, match=message):
+        wer(text, hyp, names)
+
+
+def test_fields_name_a_tables_columns(wer):
+    content, fields = "Datei;Satz;Mein\nu1;we go;we no", {"key": "Datei", "text": "Satz"}
+    assert wer(content, content, ("a.csv", "a.csv"), fields=fields | {"hyp": "Mein"}) == 1 / 2
+
+
+def test_channels_and_ignored_stretches(wer):
+    stm = "t A x 0 3 we went home\nt B y 1 2 yes\nt A gap 3 9 IGNORE_TIME_SEGMENT_IN_SCORING"
+    words = [("A", 0, "we"), ("A", 1, "went"), ("B", 1.5, "yes"), ("A", 2, "away"), ("A", 5, "la")]
+    hyp = "\n".join(f"t {channel} {start} 0.4 {word}" for channel, start, word in words)
+    assert wer(stm, hyp, ("r.stm", "h.ctm")) == 1 / 4
+
+
+def test_turns_stay_on_the_item_and_rows_hold_their_digest(wer):
+    def score(speaker, output):
+        text = save("r.stm", f"t 1 Bob 2 3 home\nt 1 {speaker} 0 1.5 we went")
+        inputs = {"text": text, "hyp": save("h.ctm", "t 1 0 0.5 we")}
+        results = versa.score(
+            ["text_wer"], **inputs, language="en", output_file=output, resume=True
+        )
+        return gather_items(inputs).items[0].fields, results.rows[0]["input"]
+
+    fields, first = score("Ann", "a.jsonl")
+    turns = [Turn("we went", 0, 1.5, "Ann", "1"), Turn("home", 2, 3, "Bob", "1")]
+    assert (list(fields["text_turns"]), first["text"]) == (turns, "we went home")
+    assert list(fields["hyp_turns"]) == [Turn("we", 0, 0.5, None, "1")]
+    assert first["text_turns"].startswith("2 turns, sha256 ")
+    assert score("Ann", "a.jsonl")[1] == first != score("Eve", "a.jsonl")[1]
+    score("Ann", "b.jsonl")
+    assert versa.compare("a.jsonl", "b.jsonl")["systems"]
+
+
+@pytest.mark.skipif(not MEETINGS.is_dir(), reason="needs ../shared/data/meeting-transcripts")
+@pytest.mark.parametrize("suffix", ["stm", "seglst.json"])
+def test_meetevals_examples(suffix):
+    inputs = {"text": MEETINGS / f"ref.{suffix}", "hyp": MEETINGS / f"hyp.{suffix}"}
+    first, second = gather_items(inputs).items
+    assert (first.key, second.key) == ("recordingA", "recordingB")
+    assert {turn.speaker for turn in second.fields["hyp_turns"]} == {"Alice", "Bob"}
+    assert first.text.endswith("land the plane")
+
+
+RATINGS = st.dictionaries(
+    KEYS.map("{}.wav".format), st.integers(8, 40).map(lambda n: n / 8), min_size=1
+)
+
+
+@seeded
+@given(
+    RATINGS, st.sampled_from([[], [("key", "rating")], [("Listener", "all"), ("Key", "Rating")]])
+)
+def test_ratings_as_people_save_them(folder, ratings, header):
+    commas = [(key, str(rating).replace(".", ",")) for key, rating in ratings.items()]
+    for name, content in (
+        ("mos.txt", table([*header, *ratings.items()])),
+        ("mos.csv", table([*header, *commas], ";")),
+        ("mos.xlsx", [*header, *ratings.items()]),
+    ):
+        votes = read_ratings(save(folder / name, content))
+        assert votes == [Vote(key, rating, None, None) for key, rating in ratings.items()]
+
+
+def test_listener_is_one_person_in_any_case():
+    votes = read_ratings([{"key": "a", "rating": 1, "listener": who} for who in ("Ann", "ann ")])
+    assert [vote.listener for vote in votes] == ["Ann", "Ann"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("m.csv", "Audio;set 2\nkey;text;snr\na;1,5;-7,25\nb;x;NA"),
+        (
+            "m.xlsx",
+            [("Key", "set 2"), (), ("key", "text", "snr"), ("a", "1,5", -7.25), ("b", "x", "NA")],
+        ),
+        ("data.list", '{"key":"a","text":"1,5","snr":"-7.25"}\n{"key":"b","text":"x","snr":"NA"}'),
+    ],
+)
+def test_manifest_forms(tmp_path, name, content):
+    expected = {"a": {"text": "1,5", "snr": "-7.25"}, "b": {"text": "x", "snr": "NA"}}
+    assert read_manifest(save(tmp_path / name, content)) == expected
+
+
+def test_dns_challenge_names_pair_by_file_id():
+    noisy, clean = ["bus_snr5_fileid_1.wav", "x_fileid_10.wav"], ["clean_fileid_1.wav"]
+    assert pair_keys(noisy, clean) == {noisy[0]: clean[0]}
+    assert pair_keys(noisy, ["car_snr9_fileid_1.wav"]) == {}
+
+
+def test_group_field_in_any_case(toys):
+    records = [{"key": key, "text": "ab", "speaker": key[0]} for key in ("a1", "a2", "b1", "b2")]
+    results = versa.score(["letters"], manifest=records)
+    found, plain = (json.dumps(versa.compare(results, by=by)) for by in ("Speaker", "speaker"))
+    assert found.replace("Speaker", "speaker") == plain

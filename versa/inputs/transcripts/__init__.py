@@ -1,0 +1,1 @@
+"""Readers of the files that --text and --hyp take."""

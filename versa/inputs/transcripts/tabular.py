@@ -1,0 +1,124 @@
+"""Transcripts in a table or in JSON. SegLST is a JSON table with a record for each turn."""
+
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from versa.errors import Refusal
+from versa.inputs.records import AUDIO_NAMES, FILE_NAMES, ID_NAMES, TEXT_NAMES, seconds
+from versa.inputs.tables import read_records
+from versa.inputs.transcripts.turns import Turn, Turns, by_recording
+from versa.io.files import read_text
+from versa.io.json_lines import Record, holds_json
+from versa.io.lists import unique_by_key
+
+_RECORDING_NAMES = ("session_id", "recording_id", "recording")
+_KEY_NAMES = ("key", *ID_NAMES, "utt", "uttid", *AUDIO_NAMES, *FILE_NAMES, *_RECORDING_NAMES)
+_EITHER_SIDE = ("text", *TEXT_NAMES, "words", "caption")
+# For each of our names, the columns that may hold it. The first that a table has is taken.
+_COLUMNS = {
+    "key": _KEY_NAMES,
+    "text": ("ref", "reference", "ref_text", "ground_truth", *_EITHER_SIDE),
+    "hyp": ("hyp", "hypothesis", "hyp_text", "pred_text", "prediction", *_EITHER_SIDE),
+    "speaker": ("speaker", "speaker_id"),
+    "offset": ("start_time", "start", "begin"),
+    "end": ("end_time", "end"),
+}
+
+
+def header_names(fields: Mapping[str, str]) -> tuple[set[str], set[str]]:
+    """The names that mark a header: those of a key column, and those of a text column."""
+    names = _names(fields)
+    return set(names["key"]), {*names["text"], *names["hyp"]}
+
+
+def _names(fields: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+    named = {ours: theirs.strip().lower() for ours, theirs in fields.items() if theirs}
+    return {ours: (named[ours],) if ours in named else usual for ours, usual in _COLUMNS.items()}
+
+
+def read_tabular(
+    path: Path, side: str, fields: Mapping[str, str], has_header: bool
+) -> tuple[dict[str, str] | dict[str, Turns] | list[str], str]:
+    """The texts or turns by key, or a list of texts if no column has keys; and the texts' column.
+
+    Args:
+        side: "text" or "hyp", which decides the column if a table has both.
+    """
+    if texts := _json_object(path, fields):
+        return texts, ""
+    names = _names(fields) if has_header else _names({})
+    marks = set.union(*header_names(fields))
+    records = [
+        (number, {str(name).strip().lower(): value for name, value in record.items()})
+        for number, record in read_records(path, marks, None if has_header else ("key", side))
+    ]
+    present = dict.fromkeys(name for _, record in records for name in record)
+    if not has_header:
+        names[side], present[side] = (side,), None
+    columns = {ours: next(filter(present.__contains__, names[ours]), "") for ours in names}
+    for ours in (side, "key"):
+        if not columns[ours] and (ours == side or fields.get(ours)):
+            raise Refusal(
+                f"{path}: no `{names[ours][0]}` among {', '.join(present) or 'no rows'}. "
+                f"Name that column with --fields {ours}=NAME."
+            )
+    columns["text"] = columns[side]
+    return _contents(path, records, columns, side), columns[side]
+
+
+def _contents(
+    path: Path, records: list[tuple[int, Record]], columns: Mapping[str, str], side: str
+) -> dict[str, str] | dict[str, Turns] | list[str]:
+    rows = []
+    for number, record in records:
+        where = f"{path}, line {number}"
+        key, text = (_text(record, columns[name], where) for name in ("key", "text"))
+        if columns["key"] and not key:
+            raise Refusal(f"{where}: the record has no `{columns['key']}`")
+        # As in a manifest: an empty hypothesis is silence, but an empty reference is unknown.
+        if text is not None or side == "hyp" or not columns["key"]:
+            rows.append((number, key or "", text or "", record))
+    if not columns["key"]:
+        return [text for _, _, text, _ in rows]
+    has_repeats = len({key for _, key, _, _ in rows}) < len(rows)
+    if columns["key"] in _RECORDING_NAMES or (columns["offset"] and has_repeats):
+        return by_recording(
+            (key, _turn(text, record, columns, f"{path}, line {number}"))
+            for number, key, text, record in rows
+        )
+    return unique_by_key(path, (row[:3] for row in rows))
+
+
+def _turn(text: str, record: Record, columns: Mapping[str, str], where: str) -> Turn:
+    start_s, end_s = (
+        None if record.get(name) is None else seconds(record[name], name, where)
+        for name in (columns["offset"], columns["end"])
+    )
+    speaker, channel = (_text(record, name, where) for name in (columns["speaker"], "channel"))
+    return Turn(text, start_s, end_s, speaker, channel)
+
+
+def _text(record: Record, name: str, where: str) -> str | None:
+    value = record.get(name)
+    if isinstance(value, (bool, list, dict)):
+        raise Refusal(f"{where}: `{name}` must be text, not {value!r:.80}")
+    return None if value is None else str(value).strip()
+
+
+def _json_object(path: Path, fields: Mapping[str, str]) -> dict[str, str]:
+    """The texts of a file that is one `{key: text}` object, and not one record. Otherwise empty."""
+    pairs: Any = None
+    if holds_json(path) and (content := read_text(path).lstrip()).startswith("{"):
+        with suppress(ValueError, RecursionError):
+            pairs = json.loads(content, object_pairs_hook=tuple)
+    if not pairs or not _are_texts(pairs, set.union(*header_names(fields))):
+        return {}
+    numbered = ((number, key, text) for number, (key, text) in enumerate(pairs, start=1))
+    return unique_by_key(path, numbered, unit="entries")
+
+
+def _are_texts(pairs: Iterable[tuple[str, Any]], columns: set[str]) -> bool:
+    return all(isinstance(text, str) and key.lower() not in columns for key, text in pairs)
