@@ -150,7 +150,7 @@ def test_a_systems_error_rate_is_pooled_and_unpaired_systems_get_welchs_test():
         ("key,score\nu000,3", "--fields rating=NAME"),
         ("utt,mos\nu000,3", "no `key` among utt, mos"),
         ("key,system,rating\nu000,mid,3\nu001,,3", "line 3: a rating has no `system`"),
-        ("key;system;rating\nu000;mid;3,5", "line 2: a rating is a plain number"),
+        ("key;system;rating\nu000;mid;3,5,1", "line 2: a rating is a plain number"),
         ("key,system,rating\n,mid,3\nu001,mid,3", "line 2: a rating has no `key`"),
     ],
 )

@@ -157,6 +157,9 @@ def test_file_with_two_readings_needs_the_flag(wer, text, hyp, form, expected):
         (("r", "h.ctm"), "t1 new york", "t1 1 0 1 new york", "line 1: expected CTM's"),
         (("r.trn", "h"), "go (u1)\nstop", "u1 go", "line 2: expected trn's"),
         (("r.csv", "h.csv"), "Datei,Satz\nu1,go", "Datei,Satz\nu1,go", "--fields key=NAME"),
+        (("r.csv", "h"), "My set,\nu1,go\nu2,no", "u1 go\nu2 no", "a title"),
+        (("r.csv", "h"), "we go,u1\nwe ran,u2", "we go\nwe ran", "put the keys first"),
+        (("r.csv", "h"), "recording,start,text\nt,1,go\nt,,no", "t go", "line 3: the turn has no"),
         (("r.csv", "r.csv"), "", "key,text,mine\nu1,go,no", "both be the column `text`"),
         (("r", "h"), "we go\nwe ran\nit is", "we go\nwe ran", "2 items, but r has 3"),
         (("r", "h"), "u1 we go\nu2 we ran", "we go\nwe ran", "--hyp_format lines"),
@@ -247,6 +250,12 @@ def test_listener_is_one_person_in_any_case():
 def test_manifest_forms(tmp_path, name, content):
     expected = {"a": {"text": "1,5", "snr": "-7.25"}, "b": {"text": "x", "snr": "NA"}}
     assert read_manifest(save(tmp_path / name, content)) == expected
+
+
+def test_damaged_workbook_is_refused(tmp_path):
+    (tmp_path / "m.xlsx").write_text("key,text\na,b")
+    with pytest.raises(versa.Refusal, match="not an Excel workbook"):
+        read_manifest(tmp_path / "m.xlsx")
 
 
 def test_dns_challenge_names_pair_by_file_id():

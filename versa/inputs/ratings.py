@@ -87,6 +87,8 @@ def _records(given: Any, columns: Iterable[str]) -> Iterator[tuple[str, Record]]
         return ((f"rating {n}", each) for n, each in enumerate(records_of(given, ()), start=1))
     path = user_path(given)
     head = [] if holds_json(path) else table_head(path)
+    if not (head or holds_json(path)):
+        raise Refusal(f"{path} is empty")
     # A title such as `Study,2024` looks like a vote too, but a header follows it.
     has_votes_only = head and all(_VOTE_LINE.fullmatch(line) for line in head)
     read = read_records(path, list(columns), ("key", "rating") if has_votes_only else None)

@@ -132,6 +132,9 @@ class TranscriptFile:
             row[1].strip() for row in rows if " " not in row[1].strip() or is_audio_name(row[1])
         ]
         if 2 * len(keys) <= len(lines):
+            ends_in_key = (_is_id(line.rpartition(",")[2]) and "," in line for line in lines)
+            if self._suffix == "csv" and all(ends_in_key) and not _most(map(_is_id, first_words)):
+                raise Refusal(f"{self.path}: put the keys first, or add the header `text,key`")
             return False
         if not pair_keys(keys, known_keys):
             # A Kaldi key may hold a comma or a bar, as in `talk1|seg2 some words`.
@@ -139,7 +142,7 @@ class TranscriptFile:
             is_kaldi = pair_keys(first_words, known_keys) or all(map(_is_id, rest))
             if self._suffix != "csv" and (is_kaldi or not _most(map(_is_id, keys))):
                 return False
-        self._require_no_other_header(keys, known_keys)
+        self._require_no_other_header([row[1].strip() for row in rows], known_keys)
         return True
 
     def _require_no_other_header(self, keys: Sequence[str], known_keys: Collection[str]) -> None:
@@ -151,7 +154,7 @@ class TranscriptFile:
             and not (_is_id(first) or pair_keys([first], known_keys))
         ):
             raise Refusal(
-                f"{self.path}: {first[:40]!r} could be a key, or the name of a column. For a "
+                f"{self.path}: {first[:40]!r} could be a key, a title or a column's name. For a "
                 f"header, pass --fields key=NAME {self.side}=NAME; otherwise "
                 f"--{self.side}_format table."
             )

@@ -13,7 +13,7 @@ from versa.io.lists import unique_by_key
 _TIME = re.compile(r"\d+(?:[.,]\d*)?|\.\d+")
 _CHANNEL = re.compile(r"\d\d?|[ABab]")
 # Such as <o,f0,male>. Kaldi's TED-LIUM recipe writes <NA>.
-_STM_LABEL = re.compile(r"<(?:.*,.*|NA|[OoF]\d?|)>")
+_STM_LABEL = re.compile(r"<(?:[^,]*,.*|NA|[OoF]\d?|)>")
 _ALTERNATIVES = re.compile(r"\{[^{}/]*\s/\s[^{}]*\}")
 # PocketSphinx writes a score after the key.
 _TRN_KEY = re.compile(r"\(([^\s()]+)(?: -?\d+)?\)$")

@@ -97,6 +97,8 @@ def _turn(text: str, record: Record, columns: Mapping[str, str], where: str) -> 
         None if record.get(name) is None else seconds(record[name], name, where)
         for name in (columns["offset"], columns["end"])
     )
+    if columns["offset"] and start_s is None:
+        raise Refusal(f"{where}: the turn has no `{columns['offset']}`, so its place is unknown")
     speaker, channel = (_text(record, name, where) for name in (columns["speaker"], "channel"))
     return Turn(text, start_s, end_s, speaker, channel)
 

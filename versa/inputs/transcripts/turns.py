@@ -49,8 +49,7 @@ def by_recording(turns: Iterable[tuple[str, Turn]]) -> dict[str, Turns]:
     for key, turn in turns:
         grouped[key].append(turn)
     for own in grouped.values():
-        if all(turn.start_s is not None for turn in own):
-            own.sort(key=lambda turn: turn.start_s or 0.0)
+        own.sort(key=lambda turn: turn.start_s or 0.0)
     return {key: Turns(tuple(own)) for key, own in grouped.items()}
 
 
