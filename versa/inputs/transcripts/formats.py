@@ -24,6 +24,7 @@ _READINGS = {
     "ctm": "CTM",
     "trn": "trn",
 }
+_SAMPLE_LINES = 1000
 _FIRST_CELL = re.compile(r'"?([^,;|"\t]+)"?([,;|\t])')
 
 
@@ -45,17 +46,24 @@ class TranscriptFile:
             return "table"
         if not (lines := [line for _, line in nist.content_lines(self.path)]):
             raise Refusal(f"{self.path} is empty; expected lines of `key text`")
+        if self._suffix in ("srt", "vtt", "rttm", "textgrid"):
+            raise Refusal(
+                f"{self.path}: versa does not read .{self._suffix} files. Convert it to STM."
+            )
         if self._suffix in ("stm", "ctm"):
             return "stm" if self._suffix == "stm" else "ctm"
         if self._has_header():
             return "table"
         first_words = [_first_word(line) for line in lines]
-        if found := self._nist_format(lines, first_words, known_keys):
+        sample = lines[:_SAMPLE_LINES]
+        if found := self._nist_format(sample, first_words, known_keys):
             return found
-        if self._is_headerless_table(lines, first_words, known_keys):
+        if self._is_headerless_table(sample, first_words, known_keys):
             return "table"
-        if not (pair_keys(first_words, known_keys) or self._has_keys(lines)):
+        if not (pair_keys(first_words, known_keys) or self._has_keys(sample)):
             return None
+        if lines[0].lower().split() in (["key", "text"], ["id", "text"]):
+            raise Refusal(f"{self.path}: remove the header {lines[0]!r}, or put tabs between cells")
         if self._suffix == "tsv":
             self._require_no_other_header(first_words, known_keys)
         return "kaldi"

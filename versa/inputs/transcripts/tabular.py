@@ -65,8 +65,22 @@ def read_tabular(
                 f"{path}: no `{names[ours][0]}` among {', '.join(present) or 'no rows'}. "
                 f"Name that column with --fields {ours}=NAME."
             )
+    if not columns["key"] and "key" not in fields:
+        _require_no_unnamed_keys(path, records, [name for name in present if name not in marks])
     columns["text"] = columns[side]
     return _contents(path, records, columns, side), columns[side]
+
+
+def _require_no_unnamed_keys(
+    path: Path, records: list[tuple[int, Record]], names: Iterable[str]
+) -> None:
+    """Rows that have keys under an unknown name may be in any order."""
+    for name in names:
+        if len({str(record.get(name)) for _, record in records}) == len(records):
+            raise Refusal(
+                f"{path}: the column `{name}` may hold the keys. Pass --fields key={name}, or "
+                "--fields key= to pair the rows by their order."
+            )
 
 
 def _contents(
