@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from versa.errors import CannotScore, ModelUnavailable, Refusal
 from versa.notes import note
-from versa.registry.entry import Metric, Output
+from versa.registry.entry import Field, Metric, Output
 from versa.stats.reductions import F1, Mean, Ratio, WholeSet
 
 if TYPE_CHECKING:
-    from versa.api import Results, compare, correlate, score
+    from versa.api import Results, compare, correlate, score, score_systems
     from versa.registry.functions import metric
     from versa.scorer import Scorer
 
@@ -22,6 +22,7 @@ __version__ = "0.1.0"
 __all__ = [
     "F1",
     "CannotScore",
+    "Field",
     "Mean",
     "Metric",
     "ModelUnavailable",
@@ -36,6 +37,7 @@ __all__ = [
     "metric",
     "note",
     "score",
+    "score_systems",
 ]
 _ELSEWHERE = {"Scorer": "scorer", "metric": "registry.functions"}
 

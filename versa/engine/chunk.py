@@ -8,8 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from versa.engine.decoded import Audio, DecodedItem, read_or_error, side_of
-from versa.engine.scoring import ScoreModule, score_item
+from versa.engine.decoded import Audio, DecodedItem, channels_digest_of, read_or_error, side_of
+from versa.engine.module import ScoreModule
+from versa.engine.scoring import prefetch, score_item
 from versa.errors import CannotScore
 from versa.inputs.items import Item
 from versa.io.audio import reusing_digests
@@ -30,8 +31,8 @@ class Task:
     """An item to score. A step that killed a worker is among the item's known outcomes.
 
     Attributes:
-        previous: Its row from an earlier run or pass; what still holds is reused.
-        isolated: Its chunk has crashed, so do one thing at a time to show what is at fault.
+        previous: Its row from an earlier run or pass. Values that are up to date are reused.
+        isolated: The chunk crashed before, so run one step at a time to find the cause.
     """
 
     item: Item
@@ -40,7 +41,7 @@ class Task:
 
 
 class Activity(NamedTuple):
-    """What is about to be computed. `key` is None for work on several items."""
+    """What a worker is about to compute. `key` is None for a batch of several items."""
 
     key: str | None
     step: str
@@ -81,7 +82,7 @@ def score_chunk(
         for name in (name for name, size in sizes.items() if size > 1):
             announce(Activity(None, name, sum(decoded.audio_s for decoded in group)))
             with reusing_digests(one.mean for each in group for one in each.waveforms()):
-                modules[name].prefetch(group, sizes[name])
+                prefetch(modules[name], group, sizes[name])
         for decoded in group:
             decoded.announce = partial(_announce_step, announce, decoded.item.key, decoded.audio_s)
             yield _row(steps, modules, decoded)
@@ -174,6 +175,8 @@ def _row(steps: Sequence[Step], modules: Mapping[str, ScoreModule], decoded: Dec
         described[name] = source.location()
         if digest := decoded.digest(name):
             described[f"{name}_digest"] = digest
+            if by_channel := channels_digest_of([*decoded.waveforms(name)]):
+                described[f"{name}_channels_digest"] = by_channel
         if (count := max((each.channel_count for each in decoded.waveforms(name)), default=1)) > 1:
             described[f"{name}_channel_count"] = count
     if lengths := [len(each.frames) / each.rate for each in decoded.waveforms("pred")]:
@@ -183,7 +186,8 @@ def _row(steps: Sequence[Step], modules: Mapping[str, ScoreModule], decoded: Dec
     if item.text is not None:
         described["text"] = item.text
     # So that a comparison can tell whether two systems were scored against the same file.
-    for name in (n for step in steps for n in step.metric.files if n in step.metric.targets):
+    declared = (each for step in steps for each in step.metric.declared_fields)
+    for name in (each.name for each in declared if each.kind == "file" and each.target):
         with suppress(KeyError, OSError, ValueError):
             described[f"{name}_digest"] = file_digest(Path(item.fields[name]))
     return Row.of(score_item(steps, modules, decoded), decoded.notes(), item.key, described)

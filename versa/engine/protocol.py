@@ -8,8 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel, NonNegativeInt
 
-from versa.engine.recipe import Recipe, bundled_recipes, load_recipe, plan_steps
-from versa.engine.scoring import ScoreModule
+from versa.engine.module import ScoreModule
+from versa.engine.recipe import Recipe, bundled_recipes, load_recipe
+from versa.engine.steps import plan_steps
 from versa.errors import Refusal
 from versa.inputs.items import Item, ItemSet
 from versa.io.lists import is_audio_name
@@ -41,10 +42,10 @@ class _Section(BaseModel, extra="forbid"):
 def protocol_of(
     recipe: Recipe, modules: Mapping[str, ScoreModule], item_set: ItemSet, registry: Registry
 ) -> Protocol | None:
-    """The figures that this run gives, each with what keeps it from being the official one."""
+    """The protocol's figures, each with the ways in which this run departs from the protocol."""
     if recipe.protocol is None:
         return None
-    # A copy of a bundled protocol is held to the original, however it was edited.
+    # An edited copy of a bundled protocol is compared with the original.
     bundled = {path.stem: path for path in (bundled_recipes() / "protocols").glob("*.yaml")}
     name = _section(recipe).name
     original = load_recipe(bundled[name]) if name in bundled else recipe
@@ -68,14 +69,6 @@ def protocol_of(
                 departures=min(found, key=len),
             )
     return Protocol(name=name, figures=figures)
-
-
-def check_ranking(recipe: Recipe, steps: Sequence[Step]) -> None:
-    directed = [out.key for step in steps for out in step.outputs if out.reduction and out.better]
-    for key in (key for keys in recipe.ranking.values() for key in keys):
-        # A copy of a protocol's recipe may leave entries out; its ranking then says so.
-        if key not in directed and recipe.protocol is None:
-            raise Refusal(f"the ranking names {key!r}; it can rank by {', '.join(directed)}")
 
 
 def _section(recipe: Recipe) -> _Section:
@@ -107,7 +100,8 @@ def _departures(module: ScoreModule, official: Step, item_set: ItemSet) -> Itera
 
 
 def _input_departures(step: Step, items: Sequence[Item]) -> Iterator[str]:
-    for name in step.metric.warn_without.keys() - step.field_defaults.keys():
+    expected = {each.name for each in step.metric.declared_fields if each.warn_if_absent}
+    for name in expected - step.field_defaults.keys():
         if lacking := sum(not item.fields.get(name) for item in items):
             yield f"{lacking} of {len(items)} items have no {name}"
     if (language := step.field_defaults.get("language")) and step.takes("text"):

@@ -19,24 +19,26 @@ from versa.stats.intervals import Scale, pooled_interval, pooled_value
 from versa.stats.reductions import F1, Ratio, Reduction, WholeSet, from_json, to_json
 
 RESULT_FORMAT = 1
-# The keys of a row that are no metric's.
+# The keys of a row that are not scores.
 ROW_PARTS = ("key", "input", "errors", "error_codes", "notes")
 # Under `input`. Many manifests have a `duration` of their own, in any unit.
 DURATION = "pred_duration_s"
 # Under `input`, and true if the item is in the test set but not among the outputs.
 ABSENT = "output_absent"
+# Under `input`: by function that declares no outputs, the keys that it returned for this item.
+RETURNED = "returned_keys"
 
 Signature = Mapping[str, Any]
 
 
 def measured_keys(audio_names: Iterable[str]) -> list[str]:
     """The keys under `input` that come from reading this audio."""
-    kinds = ("digest", "channel_count")
+    kinds = ("digest", "channels_digest", "channel_count")
     return [DURATION, *(f"{name}_{kind}" for name in audio_names for kind in kinds)]
 
 
 class Outcome(NamedTuple):
-    """What one step made of one item. An empty one means that the step does not apply.
+    """One step's result for one item. An empty outcome means that the step does not apply.
 
     Attributes:
         values: Under the metric's own keys, without any prefix.
@@ -67,11 +69,13 @@ class Row(dict[str, Any]):
         inputs: Mapping[str, Any] | None = None,
     ) -> "Row":
         row = cls() if key is None else cls(key=key)
-        errors, codes, result_ids, notes = {}, {}, {}, dict(notes)
+        errors, codes, result_ids, returned, notes = {}, {}, {}, {}, dict(notes)
         for step, outcome in outcomes:
+            if not step.metric.outputs:
+                returned[step.name] = list(outcome.values)
             for output in step.own_outputs or step.metric.outputs_for(outcome.values):
                 name, value = step.prefix + output.key, outcome.values.get(output.key)
-                # Of two steps that write one key, the one that pools it has the last word.
+                # If two steps write one key, the value of the step that pools it is kept.
                 is_wanted = output.reduction or row.get(name) is None
                 if output.in_rows and is_wanted and not (output.optional and value is None):
                     row[name] = value
@@ -84,6 +88,8 @@ class Row(dict[str, Any]):
             if outcome.note:
                 notes[step.name] = outcome.note
         described = None if inputs is None else {**inputs, "result_ids": result_ids}
+        if described and returned:
+            described[RETURNED] = returned
         parts = {"input": described, "errors": errors, "error_codes": codes, "notes": notes}
         row.update({name: part for name, part in parts.items() if part})
         return row
@@ -99,7 +105,7 @@ class Row(dict[str, Any]):
     @property
     def record(self) -> dict[str, Any]:
         """The item as a manifest gives it: its `input`, less what the engine adds."""
-        added = {ABSENT, "result_ids", *measured_keys(self.inputs)}
+        added = {ABSENT, RETURNED, "result_ids", *measured_keys(self.inputs)}
         return {name: value for name, value in self.inputs.items() if name not in added}
 
     @property
@@ -131,6 +137,10 @@ class Row(dict[str, Any]):
     def outcome(self, step: Step) -> Outcome | None:
         """A step's outcome; None if the row lacks any of its keys."""
         outputs = [output for output in step.own_outputs if output.in_rows]
+        if not step.metric.outputs:
+            if (keys := self.inputs.get(RETURNED, {}).get(step.name)) is None:
+                return None
+            outputs = list(map(Output, keys))
         if not self or any(step.prefix + o.key not in self and not o.optional for o in outputs):
             return None
         values = {output.key: self.get(step.prefix + output.key) for output in outputs}
@@ -144,7 +154,7 @@ class Row(dict[str, Any]):
 
 
 class Declaration(TypedDict):
-    """What a user's own metric says of an output. A registered one's is looked up instead."""
+    """How a user's own metric describes an output. Registered metrics need no such copy."""
 
     summary: str
     citation: str
@@ -163,7 +173,7 @@ def declaration_of(metric: Metric, output: Output) -> Declaration:
     return Declaration(
         summary=metric.summary,
         citation=metric.citation,
-        targets=list(metric.targets),
+        targets=[each.name for each in metric.declared_fields if each.target],
         range=range_of(output),
         label=output.label,
         unit=output.unit,
@@ -305,17 +315,26 @@ class Tally:
             if (terms := self.reduction.terms(row)) is not None:
                 self._terms.extend(terms)
                 self._labels.add(row)
-                for at, key in enumerate(self.reduction.row_keys()[:3]) if self.error_rate else ():
-                    self._edits[at] += row[key]
-                # An output that could not be read has failed, and is all deletions too.
-                if self.error_rate and self.step in row.errors:
-                    self._failed[row.cause(self.step)[0]] += 1
-                    self._failed_with_terms += 1
+                if self.error_rate:
+                    self._add_edits(row)
             elif self.step in row.errors:
                 self._failed[row.cause(self.step)[0]] += 1
             else:
                 self._not_applicable += 1
         return self
+
+    def _add_edits(self, row: Row) -> None:
+        for at, key in enumerate(self.row_keys()[:3]):
+            self._edits[at] += row[key]
+        # An unreadable output counts as a failure, and also as all deletions.
+        if self.step in row.errors:
+            self._failed[row.cause(self.step)[0]] += 1
+            self._failed_with_terms += 1
+
+    def add_rows_without_value(self, count: int, failed: Counter[str]) -> None:
+        """Count the rows that came before this output's key first appeared."""
+        self._failed += failed
+        self._not_applicable += count - failed.total()
 
     def row_keys(self) -> list[str]:
         return [] if isinstance(self.reduction, WholeSet) else self.reduction.row_keys()
@@ -361,7 +380,7 @@ class Tally:
 
 
 def scale_of(reduction: Reduction, ends: Sequence[float | None], pass_fail: bool) -> Scale:
-    """A rate of counts has its bounds even in a file that declares none."""
+    """An output's bounds. A rate of counts has a lower bound of 0 even if none is declared."""
     low, high = ends
     if low is None and isinstance(reduction, (Ratio, F1)):
         low = 0.0

@@ -30,7 +30,7 @@ _DNSMOS_WINDOW_S = 9.01
 
 
 def scoring_differences(key: str, *sides: tuple[Entry, Collection[Row]]) -> list[str]:
-    """The settings in which two results of one key differ, but for those that moved no score."""
+    """The settings in which two results of one key differ, unless they changed no score."""
     first, second = (_upgraded(entry["signature"]) for entry, _ in sides)
     differing = {name for name, _, _ in _differing(first, second, "signature")}
     harmless = {
@@ -42,7 +42,7 @@ def scoring_differences(key: str, *sides: tuple[Entry, Collection[Row]]) -> list
 
 
 def setting_differences(first: Any, second: Any, ignored: Collection[str] = ()) -> Iterator[str]:
-    """Each setting in which two signatures differ. A library's version is no setting.
+    """Each setting in which two signatures differ. Library versions are ignored.
 
     >>> list(setting_differences({"options": {"beam_size": 5}}, {"options": {"beam_size": 1}}))
     ['beam_size (5 and 1)']
@@ -79,10 +79,16 @@ def _were_unsigned(first: Any, second: Any) -> bool:
 
 
 def _upgraded(signature: Signature) -> Signature:
-    """As the current version signs a run whose options give the earlier version's scores."""
+    """An older signature as it would be written today, for a run that gives the same scores."""
     upgraded, version = dict(signature), signature.get("version")
     if signature.get("metric") in _ONLY_DEFAULTS_MOVED.get(version or 0, ()):
         upgraded["version"] += 1
+    # The second delay finder gives every delay that the first found. `delay_ms` shows any other.
+    if signature.get("metric") != "delay" and signature.get("models"):
+        upgraded["models"] = [
+            model | {"version": 1} if model.get("kind") == "delay" else model
+            for model in signature["models"]
+        ]
     if signature.get("parts"):
         upgraded["parts"] = {name: _upgraded(part) for name, part in signature["parts"].items()}
     return upgraded
@@ -95,9 +101,10 @@ def _is_noted(row: Row, step: str, *phrases: str) -> bool:
 
 
 def _has_channels(key: str, entry: Entry, row: Row) -> bool:
+    if listed := row.get(f"{key}_channels"):
+        return len(set(listed)) > 1 or any(name.endswith("_channels_digest") for name in row.inputs)
     counted = any(name.endswith("_channel_count") for name in row.inputs)
-    listed = len(row.get(f"{key}_channels") or ()) > 1
-    return counted or listed or _is_noted(row, "input", "unlike channels")
+    return counted or _is_noted(row, "input", "unlike channels")
 
 
 def _has_delay(key: str, entry: Entry, row: Row) -> bool:
@@ -125,7 +132,7 @@ def _has_offset(key: str, entry: Entry, row: Row) -> bool:
 
 def _has_left_out_frames(key: str, entry: Entry, row: Row) -> bool:
     is_warped = entry["signature"].get("options", {}).get("dtw")
-    is_voiced_only = key.endswith(("f0rmse", "f0corr")) and not is_warped
+    is_voiced_only = ("f0rmse" in key or key.endswith("f0corr")) and not is_warped
     return is_voiced_only or _is_noted(row, entry["step"], "digital silence", "only noise")
 
 
