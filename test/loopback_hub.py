@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import huggingface_hub.constants
 import pytest
 
-from versa.models.sources import Source, known_sources
+from versa.models.weights.sources import ModelSource, known_sources
 
 NAME, COMMIT, MAIN = "owner/model", "c" * 40, "d" * 40
 FILES = {"config.json": b'{"model_type": "whisper"}', "model.safetensors": b"weights"}
@@ -62,7 +62,7 @@ def hub(tmp_path, monkeypatch):
     """Its caches are empty. `go_down` empties the hub's again, and fails every later request."""
     weights = FILES["model.safetensors"]
     facts = {"commit": COMMIT, "sha256": hashlib.sha256(weights).hexdigest(), "size": len(weights)}
-    monkeypatch.setitem(known_sources(), NAME, Source(name=NAME, licence="MIT", **facts))
+    monkeypatch.setitem(known_sources(), NAME, ModelSource(name=NAME, licence="MIT", **facts))
     monkeypatch.setenv("VERSA_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("VERSA_MODELS", raising=False)
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:

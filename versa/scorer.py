@@ -27,8 +27,8 @@ from versa.inputs.items import Item, ItemSet
 from versa.io.cache import use_cache
 from versa.io.held import release_held
 from versa.isolation import isolated
-from versa.models.checks import warn_of_unchecked
 from versa.models.runtime import Precision
+from versa.models.weights.check import warn_of_unchecked
 from versa.registry.step import Step, checked_language
 from versa.results.format import Row, Summary, Tally
 from versa.results.pooled import PooledRows, each_key_once

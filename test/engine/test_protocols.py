@@ -47,7 +47,7 @@ def heard_as_seed_tts_eval_does(path):
 
     from versa.models.asr.whisper import whisper_weights
 
-    folder = whisper_weights(TINY_WHISPER).path
+    folder = whisper_weights(TINY_WHISPER).fetch().path
     processor = WhisperProcessor.from_pretrained(folder)
     samples, rate = soundfile.read(path)
     samples = signal.resample(samples, int(len(samples) * RATE / rate))

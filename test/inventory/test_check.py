@@ -15,11 +15,12 @@ from stand_ins import nisqa
 
 import versa
 from versa.bin import models
-from versa.inventory.needs import recipe_steps, step_needs
-from versa.models import checks
-from versa.models.answers import known_answers
-from versa.models.sources import Source, known_sources
+from versa.inventory.check import Check, Subject, _entry
+from versa.inventory.needs import declared_refs, recipe_steps, step_needs
 from versa.models.weights import Weights
+from versa.models.weights import check as checks
+from versa.models.weights.answers import known_answers
+from versa.models.weights.sources import ModelSource, known_sources
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +29,7 @@ def nothing_beyond_the_loopback(hub, monkeypatch):
     address = known_sources()["nisqa.tar"].url
     for answer in known_answers():
         for name, value in answer.item.items():
-            if isinstance(value, Source):
+            if isinstance(value, ModelSource):
                 monkeypatch.setitem(answer.item, name, replace(value, url=address))
 
 
@@ -71,7 +72,7 @@ def test_each_answer_asks_its_model_for_outputs_that_exist():
         (step,) = recipe_steps([answer.entry])
         assert {key.partition(".")[0] for key in answer.values} <= {o.key for o in step.outputs}
         assert set(step.needs) <= set(answer.item)
-        tags = [need.tag for need in step_needs(step, "list").models]
+        tags = [ref.tag for ref in step_needs(step).found]
         assert answer.model in (tags or [step.name])
 
 
@@ -139,5 +140,23 @@ def test_what_cannot_be_run_or_is_unknown_is_no_pass(check, capsys):
 
 def test_a_record_of_format_1_is_read(tmp_path):
     shutil.copytree(REPOSITORY / "test/formats/checks-v1", tmp_path / "cache/checks-v1")
-    assert checks.standing(Weights("owner/model", "c" * 40, tmp_path)) == "passed here"
-    assert checks.standing(Weights("owner/model", "d" * 40, tmp_path)) == "no"
+    assert checks.check_status(Weights("owner/model", "c" * 40, tmp_path)) == "passed here"
+    assert checks.check_status(Weights("owner/model", "d" * 40, tmp_path)) == "no"
+
+
+def test_a_users_copy_replaces_the_model_of_every_answer(hub, tmp_path):
+    (own := tmp_path / "own").mkdir()
+    (own / "meta.yaml").touch()
+    config = tmp_path / "models/all7-sslmos-mdf-2337-config.yml"
+    config.parent.mkdir()
+    config.write_text("model_type: SSLMOS")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VERSA_MODELS", str(config.parent))
+        for answer in known_answers():
+            check = Check(Subject(answer.model, str(own)))
+            if answer.model in ("speechmos", "zimtohrli"):
+                with pytest.raises(versa.Refusal, match="cannot run another copy"):
+                    _entry(answer, check)
+                continue
+            (step,) = recipe_steps([_entry(answer, check)])
+            assert str(own) in [getattr(ref, "path", ref.tag) for ref in declared_refs(step)]

@@ -12,12 +12,18 @@ from loopback_hub import FILES, NAME
 
 import versa
 from versa.bin import models
-from versa.inventory.needs import recipe_steps, step_needs
-from versa.models.sources import known_sources
+from versa.engine.plan import Settings, set_up
+from versa.inventory.fetch import fetch_models
+from versa.inventory.needs import declared_refs, declares_weights, recipe_steps, step_needs
+from versa.models.asr.ctc import CtcRecognizer
+from versa.models.weights import HubWeights, PinnedFile, Weights, find_weights
+from versa.models.weights.sources import known_sources
+from versa.registry.step import Step
 from versa.report.metrics.catalogue import readiness
 from versa.scorer_shared import all_metrics, load_score_modules
 
 BERT = "google-bert/bert-base-multilingual-cased"
+OPTIONS = {"espnet_wer": {"model_tag": "espnet/any"}}
 
 
 @pytest.fixture
@@ -36,15 +42,15 @@ def command(tmp_path, capsys):
 
 def asked_for(entry, *languages):
     (step,) = recipe_steps([entry])
-    return [need.tag for need in step_needs(step, "list", languages).models]
+    return [ref.tag for ref in step_needs(step, languages).found]
 
 
 def test_every_default_model_is_known_and_listing_any_recipe_asks_nothing(hub):
     for recipe in sorted((REPOSITORY / "egs").rglob("*.yaml")):
         for step in recipe_steps(recipe):
-            needs = step_needs(step, "list")
-            assert needs.problem is None
-            assert {need.tag for need in needs.models} <= set(known_sources())
+            needs = step_needs(step)
+            assert needs.problems == []
+            assert {ref.tag for ref in needs.found} <= set(known_sources())
     for metric in all_metrics().values():
         tags = asked_for(metric.name)
         assert set(tags) <= set(known_sources())
@@ -102,9 +108,11 @@ def test_the_listing_gives_size_licence_source_and_presence(hub, command):
 
 def test_a_slip_in_a_recipe_is_named_before_anything_is_fetched(hub, command):
     whisper = {"name": "whisper_wer", "model_tag": NAME}
-    status, printed = command("fetch", [whisper, {"name": "nisqa", "rate": 5}])
+    status, printed = command(
+        "fetch", [whisper, {"name": "pseudo_mos", "predictor_types": ["utmoss"]}]
+    )
     assert (status, hub.requests) == (2, [])
-    assert "rate must be from 8000" in printed
+    assert "Did you mean 'utmos'?" in printed
     assert "./gone does not exist" in command("list", [whisper | {"model_tag": "./gone"}])[1]
 
 
@@ -184,3 +192,54 @@ def test_listing_runs_none_of_a_recipe_s_code(tmp_path, capsys, others):
     assert ("for dnsmos" in printed, "uses no model" in printed) == (bool(others), False)
     assert not (tmp_path / "mine.py.ran").exists()
     assert str(tmp_path) not in sys.path
+
+
+def test_every_built_in_setup_declares_its_weights():
+    assert [n for n in all_metrics() if not declares_weights(recipe_steps([n])[0])] == []
+
+
+class Fetched(BaseException):
+    """Stops a setup at its first download. It passes the setup's handlers of errors."""
+
+
+@pytest.mark.parametrize("metric", [m.name for m in all_metrics().values() if m.setup])
+def test_a_setup_fetches_what_it_declares(hub, monkeypatch, metric):
+    def stop(ref):
+        raise Fetched(ref)
+
+    monkeypatch.setenv("GEMINI_API_KEY", "never-sent")
+    for kind in (HubWeights, PinnedFile):
+        monkeypatch.setattr(kind, "fetch", stop)
+    (step,) = recipe_steps([{"name": metric, **OPTIONS.get(metric, {})}])
+    if hint := step.metric.install_hint():
+        pytest.skip(f"needs {hint}")
+    declared = declared_refs(step)
+    try:
+        parts = set_up([step], Settings())[step.name].parts
+    except Fetched as stopped:
+        assert stopped.args[0] in declared
+    else:
+        used = {part.tag for part in parts if isinstance(part, Weights)}
+        assert used == {ref.tag for ref in declared}
+
+
+def test_a_setup_without_a_declaration_is_run_by_fetch_but_not_by_list(hub, tmp_path):
+    def setup(model_tag: str = f"{NAME}@main"):
+        return CtcRecognizer(find_weights(model_tag, ""))
+
+    step = Step(replace(all_metrics()["hubert_wer"], setup=setup), {}, None)
+    assert "are not listed" in step_needs(step).problems[0]
+    assert not hub.requests
+    copy = tmp_path / "out" / f"{NAME}@main"
+    assert (f"{NAME}@main is in {copy}", False) in list(fetch_models([step], [], tmp_path / "out"))
+    assert (copy / "model.safetensors").read_bytes() == FILES["model.safetensors"]
+
+
+def test_a_model_of_the_wrong_kind_is_reported_though_another_is_absent(hub, command):
+    find_weights(NAME, "")
+    entry = {"name": "emphasis_f1", "model_tag": "a/b", "classifier": str(REPOSITORY / "docs")}
+    printed = " ".join(
+        command("list", [entry, {"name": "clap_score", "model_tag": NAME}])[1].split()
+    )
+    assert "holds none of model.safetensors" in printed
+    assert f"clap_score: {NAME} is not a Transformers CLAP model" in printed

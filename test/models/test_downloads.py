@@ -13,8 +13,8 @@ import pytest
 import torch
 
 import versa
-from versa.models.sources import Source, known_sources
-from versa.models.weights import pinned_weights
+from versa.models.weights import PinnedFile
+from versa.models.weights.sources import ModelSource, known_sources
 
 NAME, CONTENT = "made-up.pt", bytes(range(256)) * 400
 DIGEST = hashlib.sha256(CONTENT).hexdigest()
@@ -22,11 +22,12 @@ DIGEST = hashlib.sha256(CONTENT).hexdigest()
 # The transfer is held until both processes have reached the lock.
 IN_A_PROCESS = """
 import sys, filelock
-from versa.models.downloads import download
-from versa.models.sources import Source
+from versa.models.weights.fetch import download_file
+from versa.models.weights.sources import ModelSource
 enter = filelock.FileLock.__enter__
 filelock.FileLock.__enter__ = lambda lock: (print("waiting", flush=True), enter(lock))[1]
-print(download(Source(name="made-up.pt", licence="", url=sys.argv[1], sha256=sys.argv[2])))
+source = ModelSource(name="made-up.pt", licence="", url=sys.argv[1], sha256=sys.argv[2])
+print(download_file(source))
 """
 
 
@@ -56,7 +57,9 @@ def server(tmp_path, monkeypatch):
         server.requests, server.released = 0, threading.Event()
         server.released.set()
         server.url = f"http://127.0.0.1:{server.server_port}/{NAME}"
-        usual = Source(name=NAME, licence="MIT", url=server.url, sha256=DIGEST, size=len(CONTENT))
+        usual = ModelSource(
+            name=NAME, licence="MIT", url=server.url, sha256=DIGEST, size=len(CONTENT)
+        )
         server.pin = lambda **facts: monkeypatch.setitem(
             known_sources(), NAME, replace(usual, **facts)
         )
@@ -74,16 +77,16 @@ def put(file, content=CONTENT):
 
 
 def test_a_file_is_downloaded_once_and_again_if_it_is_damaged(server):
-    weights = pinned_weights(NAME)
-    assert (pinned_weights(NAME), server.requests) == (weights, 1)
+    weights = PinnedFile(NAME).fetch()
+    assert (PinnedFile(NAME).fetch(), server.requests) == (weights, 1)
     weights.path.write_bytes(CONTENT[:-1])
-    assert pinned_weights(NAME).path.read_bytes() == CONTENT
+    assert PinnedFile(NAME).fetch().path.read_bytes() == CONTENT
 
 
 def test_a_wrong_digest_leaves_nothing(server):
     server.body = CONTENT[::-1]
     with pytest.raises(versa.ModelUnavailable, match=f"SHA256.*{DIGEST}.*VERSA_MODELS"):
-        pinned_weights(NAME)
+        PinnedFile(NAME).fetch()
     assert server.kept() == []
 
 
@@ -100,17 +103,17 @@ def test_a_cut_transfer_is_noticed_and_the_next_one_succeeds(server, length, fac
     server.pin(**facts)
     server.body, server.length = CONTENT[:70_000], length
     with pytest.raises(versa.ModelUnavailable, match=f"cannot download {NAME}"):
-        pinned_weights(NAME)
+        PinnedFile(NAME).fetch()
     assert server.kept() == []
     server.body = CONTENT
-    assert pinned_weights(NAME).path.read_bytes() == CONTENT
+    assert PinnedFile(NAME).fetch().path.read_bytes() == CONTENT
 
 
 def test_an_error_page_is_not_kept(server):
     server.pin(sha256=None, size=None)
     server.status = 404
     with pytest.raises(versa.ModelUnavailable, match="404"):
-        pinned_weights(NAME)
+        PinnedFile(NAME).fetch()
     assert server.kept() == []
 
 
@@ -121,30 +124,30 @@ def test_two_processes_at_once_make_one_transfer(server):
     assert [process.stdout.readline() for process in both] == ["waiting\n"] * 2
     server.released.set()
     printed = {process.communicate()[0].strip() for process in both}
-    assert printed == {str(pinned_weights(NAME).path)}
+    assert printed == {str(PinnedFile(NAME).fetch().path)}
     assert (server.requests, server.kept()) == (1, [NAME])
 
 
 @pytest.mark.parametrize("saved_as", [NAME, "runs/BVCC/model_best.pt", "a b/made-up (1).pt"])
 def test_the_models_folder_serves_a_file_under_any_name(server, tmp_path, monkeypatch, saved_as):
-    downloaded = pinned_weights(NAME)
+    downloaded = PinnedFile(NAME).fetch()
     put(tmp_path / "second/same size.pt", CONTENT[::-1])
     file = put(tmp_path / "second" / saved_as)
     (tmp_path / "second/loop").symlink_to(tmp_path / "second")
     (tmp_path / "second/dangling").symlink_to("nowhere")
     (tmp_path / "first").mkdir()
     monkeypatch.setenv("VERSA_MODELS", f"{tmp_path}/first{os.pathsep}{tmp_path}/second/")
-    found = pinned_weights(NAME)
+    found = PinnedFile(NAME).fetch()
     assert (found.path, found.identity()) == (file, downloaded.identity())
 
 
 def test_a_namesake_or_an_absent_folder_is_refused(server, tmp_path, monkeypatch):
     monkeypatch.setenv("VERSA_MODELS", str(tmp_path / "models"))
     with pytest.raises(versa.ModelUnavailable, match="models, which is not a folder"):
-        pinned_weights(NAME)
+        PinnedFile(NAME).fetch()
     put(tmp_path / "models" / NAME, b"<html>")
     with pytest.raises(versa.ModelUnavailable, match="is not its makers' file"):
-        pinned_weights(NAME)
+        PinnedFile(NAME).fetch()
     assert server.requests == 0
 
 
@@ -157,7 +160,7 @@ def test_a_cut_copy_is_refused_without_a_digest(server, tmp_path, monkeypatch, k
     put(tmp_path / "models" / NAME, CONTENT[:kept])
     monkeypatch.setenv("VERSA_MODELS", str(tmp_path / "models"))
     with pytest.raises(versa.ModelUnavailable, match=flaw):
-        pinned_weights(NAME)
+        PinnedFile(NAME).fetch()
 
 
 @pytest.mark.parametrize(
@@ -173,14 +176,14 @@ def test_what_the_first_release_downloaded_is_found(server, tmp_path, monkeypatc
     standing_in = replace(sources[file.name], url=server.url, sha256=DIGEST)
     monkeypatch.setitem(sources, file.name, standing_in)
     monkeypatch.setattr(torch.hub, "_hub_dir", str(tmp_path / "hub"))
-    assert (pinned_weights(file.name).path, server.requests) == (file, 0)
+    assert (PinnedFile(file.name).fetch().path, server.requests) == (file, 0)
 
 
 def test_a_non_commercial_licence_is_shown_before_the_first_use_only(server, caplog):
     caplog.set_level(logging.INFO, "versa")
     server.pin(licence="CC BY-NC 4.0", non_commercial=True)
-    pinned_weights(NAME)
-    pinned_weights(NAME)
+    PinnedFile(NAME).fetch()
+    PinnedFile(NAME).fetch()
     licence, download = caplog.messages
     assert "non-commercial use only, under CC BY-NC 4.0" in licence
     assert download.startswith("Downloading")

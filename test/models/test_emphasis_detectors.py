@@ -8,7 +8,12 @@ from stand_ins.emphaclass import save_classifier
 
 from versa.errors import CannotScore, ModelUnavailable, Refusal
 from versa.io.audio import Clip
-from versa.models.emphasis.builtin import WEIGHTS_FILES, builtin_detector
+from versa.models.emphasis.builtin import (
+    CUE_WEIGHTS_FILE,
+    WEIGHTS_FILE,
+    builtin_detector,
+    measured_sentences,
+)
 from versa.models.emphasis.contours import contours_of
 from versa.models.emphasis.cue_network import CueNetwork
 from versa.models.emphasis.cues import Spoken, sentences
@@ -16,6 +21,7 @@ from versa.models.emphasis.detector import Choice, shares_within
 from versa.models.emphasis.emphaclass import emphaclass, frame_spans
 from versa.models.emphasis.prominence import linked_correlation
 from versa.models.emphasis.tune_network import TuneNetwork
+from versa.results.signatures import setting_differences
 
 
 def word(text, start_s, end_s):
@@ -41,8 +47,8 @@ def hummed_sentence(stressed=None, count=6):
     return np.concatenate([*parts, np.zeros(RATE // 5)]), words
 
 
-def detected(clip, words, name="v2"):
-    return Choice().of(builtin_detector(0, name).word_scores(clip, words, "en"))
+def detected(clip, words):
+    return Choice().of(builtin_detector().word_scores(clip, words, "en"))
 
 
 def test_word_rule_needs_strictly_more_than_half():
@@ -75,11 +81,10 @@ def test_noise_has_no_pitch():
 
 @pytest.mark.parametrize("stressed", [None, 0, 2, 5])
 @pytest.mark.parametrize(("gain", "rate"), [(1, RATE), (0.01, 44100), (1, 8000)])
-@pytest.mark.parametrize("name", WEIGHTS_FILES)
-def test_builtin_finds_the_stressed_word_or_none(stressed, gain, rate, name):
+def test_builtin_finds_the_stressed_word_or_none(stressed, gain, rate):
     samples, words = hummed_sentence(stressed)
     clip = Clip.of(gain * Clip.of(samples, RATE).at(rate), rate)
-    assert detected(clip, words, name) == ([] if stressed is None else [stressed])
+    assert detected(clip, words) == ([] if stressed is None else [stressed])
 
 
 @pytest.mark.parametrize(("low", "expected"), [(1, [1]), (3, [3]), (5, [])])
@@ -97,9 +102,10 @@ def test_focus_in_a_question_is_the_low_word_where_the_rise_begins(low, expected
     assert detected(Clip.of(np.concatenate([*parts, parts[0]]), RATE), words) == expected
 
 
-def test_the_first_detector_still_gives_its_released_scores():
+def test_weights_of_format_1_still_give_their_released_scores():
     samples, words = hummed_sentence(2)
-    margins = builtin_detector(0, "v1").one((Clip.of(samples, RATE), words, "en"))
+    ((_, measured),) = measured_sentences(Clip.of(samples, RATE), words, "en", 0)
+    margins = list(CueNetwork.read(CUE_WEIGHTS_FILE).margins(measured))
     # From the first release's own code.
     assert margins == pytest.approx(
         [-7.02653, -6.66326, 4.32291, -6.74672, -6.51839, -5.45405], abs=1e-4
@@ -152,14 +158,14 @@ def test_endless_speech_is_cut_into_short_runs():
 
 
 def test_weights_of_another_format_are_refused(tmp_path):
-    stored = json.loads(WEIGHTS_FILES["v1"].read_text())
+    stored = json.loads(CUE_WEIGHTS_FILE.read_text())
     assert stored["format"] == 1
     (tmp_path / "later.json").write_text(json.dumps(stored | {"format": 2}))
     with pytest.raises(ModelUnavailable, match="format 2"):
         CueNetwork.read(tmp_path / "later.json")
-    np.savez(tmp_path / "later.npz", **dict(np.load(WEIGHTS_FILES["v2"])) | {"format": 3})
+    np.savez(tmp_path / "later.npz", **dict(np.load(WEIGHTS_FILE)) | {"format": 3})
     with pytest.raises(ModelUnavailable, match="format 3"):
-        TuneNetwork.read(tmp_path / "later.npz", CueNetwork.read(WEIGHTS_FILES["v1"]))
+        TuneNetwork.read(tmp_path / "later.npz", CueNetwork.read(CUE_WEIGHTS_FILE))
 
 
 def test_emphaclass_is_the_architectures_own_forward_pass(tmp_path):
@@ -182,3 +188,12 @@ def test_emphaclass_says_where_to_get_it(tmp_path):
     for folder in (tmp_path, tmp_path / "absent"):
         with pytest.raises(ModelUnavailable, match=r"EmphaClass-en\.tar\.gz"):
             emphaclass(str(folder))
+
+
+@pytest.mark.parametrize(
+    ("stored", "differences"), [("v2", []), ("v1", ["detector ('v1' and 'v2')"])]
+)
+def test_a_stored_result_that_names_its_detector_still_compares(stored, differences):
+    assert (
+        list(setting_differences({"options": {"detector": stored}}, {"options": {}})) == differences
+    )

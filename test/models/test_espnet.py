@@ -94,7 +94,7 @@ def test_checkpoint_that_lacks_a_tensor_or_holds_code_is_refused(rawnet3, tmp_pa
     ("change", "reason"),
     [
         ({"frontend": "s3prl"}, "S3PRL front end"),
-        ({"frontend_conf": {"fs": "8k"}}, "hears audio at 8k"),
+        ({"frontend_conf": {"fs": "8k"}}, "takes audio at 8k"),
         ({"bpemodel": "data/absent.model"}, "absent.model, a part of the model, does not exist"),
     ],
 )

@@ -22,7 +22,7 @@ from versa.models.asr.whisper import TransformersWhisper, whisper_weights
 from versa.models.asr.word_times import word_timer
 from versa.models.batching import BatchedOnGpu
 from versa.models.piecewise import means_over_pieces
-from versa.models.wav2vec2 import exact_front_end, hear, takes_padding
+from versa.models.wav2vec2 import exact_front_end, run_padded, takes_padding
 
 SPEECH = sample_speech()
 SIGNALS = [SPEECH[8000:17000], SPEECH[9000:27001], SPEECH[20000:33333]]
@@ -66,7 +66,7 @@ def whisper(tmp_path_factory):
 def test_frames_equal_the_librarys_own_for_a_lone_clip(family, design):
     network = network_of(family, **design)
     assert takes_padding(network)
-    output, counts = hear(network, SIGNALS)
+    output, counts = run_padded(network, SIGNALS)
     for signal, frames, count in zip(SIGNALS, output.last_hidden_state, counts, strict=True):
         (expected,) = network(torch.tensor(signal[None]).float()).last_hidden_state
         np.testing.assert_allclose(frames[:count], expected, atol=1e-4)
@@ -81,16 +81,16 @@ def test_a_design_that_convolves_over_padding_gets_none(family, design):
 
 def test_a_batchs_lengths_do_not_reach_another_threads_clip():
     network, heard = network_of("Wav2Vec2"), []
-    thread = threading.Thread(target=lambda: heard.append(hear(network, SIGNALS[:1])[0][0]))
+    thread = threading.Thread(target=lambda: heard.append(run_padded(network, SIGNALS[:1])[0][0]))
     with exact_front_end(network.feature_extractor, [2000]):
         thread.start()
         thread.join()
-    np.testing.assert_array_equal(heard[0], hear(network, SIGNALS[:1])[0][0])
+    np.testing.assert_array_equal(heard[0], run_padded(network, SIGNALS[:1])[0][0])
 
 
 def test_a_clip_without_a_frame_is_refused_before_the_device_sees_it():
     with pytest.raises(ValueError, match="399 samples are too few"):
-        hear(network_of("Wav2Vec2"), [SPEECH, SPEECH[:399]])
+        run_padded(network_of("Wav2Vec2"), [SPEECH, SPEECH[:399]])
 
 
 def test_long_clips_are_batched_in_pieces_of_bounded_size():
@@ -122,12 +122,12 @@ def test_each_long_clip_keeps_the_language_of_its_own_first_piece(ctc, monkeypat
 
     monkeypatch.setattr("versa.models.asr.recognizer.MAX_PIECE_S", 2.0)
     clips = [np.resize([peak, 0.0], int(s * RATE)) for peak, s in ((1, 1), (2, 2.1), (3, 2.1))]
-    heard = Echo(ctc_weights(ctc)).compute([(Clip(each, RATE), None) for each in clips])
+    heard = Echo(ctc_weights(ctc).fetch()).compute([(Clip(each, RATE), None) for each in clips])
     assert [each["text"] for each in heard] == ["first", "first 2", "first 3"]
 
 
 def test_aligned_words_keep_their_times(ctc):
-    aligner = CtcAligner(CtcRecognizer(ctc_weights(ctc)))
+    aligner = CtcAligner(CtcRecognizer(ctc_weights(ctc).fetch()))
     requests = [(clip, ["the", "bakery"], "en") for clip in CLIPS]
     alone, together = alone_and_together(lambda: aligner.many(requests))
     assert together == alone
@@ -208,7 +208,7 @@ def test_the_gpu_tool_fails_when_padding_leaks(monkeypatch, capsys):
 
 @pytest.mark.slow
 def test_trained_whisper_writes_the_same_with_beams_and_timestamps():
-    model = TransformersWhisper(whisper_weights(TINY_WHISPER))
+    model = TransformersWhisper(whisper_weights(TINY_WHISPER).fetch())
     paused = np.concatenate([SPEECH, np.zeros(8 * RATE), sample_speech("ferry")])
     requests = [(Clip(SPEECH, RATE), None), (Clip(paused, RATE), "en"), (CLIPS[1], "en")]
     alone, together = alone_and_together(lambda: model.many(requests))

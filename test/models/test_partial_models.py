@@ -41,7 +41,7 @@ SMALL = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
 
 
 def save_whisper(folder):
-    shutil.copytree(whisper_weights(TINY_WHISPER).path, folder)
+    shutil.copytree(whisper_weights(TINY_WHISPER).fetch().path, folder)
 
 
 def save_wav2vec2(folder, model="Wav2Vec2ForCTC"):
@@ -69,20 +69,25 @@ def save_bert(folder):
 
 # How a model is saved; how versa finds it; its input; a file that it cannot do without.
 USES = {
-    "clap": (save_clap, lambda tag: ClapText(clap_weights(tag)), TEXT, "tokenizer.json"),
-    "clip": (save_clip, lambda tag: ClipText(clip_weights(tag)), TEXT, "tokenizer.json"),
-    "nli": (save_nli, lambda tag: NliClassifier(nli_weights(tag)), (TEXT, "tea"), "tokenizer.json"),
+    "clap": (save_clap, lambda tag: ClapText(clap_weights(tag).fetch()), TEXT, "tokenizer.json"),
+    "clip": (save_clip, lambda tag: ClipText(clip_weights(tag).fetch()), TEXT, "tokenizer.json"),
+    "nli": (
+        save_nli,
+        lambda tag: NliClassifier(nli_weights(tag).fetch()),
+        (TEXT, "tea"),
+        "tokenizer.json",
+    ),
     "simalign": (save_bert, word_links, (TEXT.split(), TEXT.split()[::-1]), "tokenizer.json"),
     "whisper": (
         save_whisper,
-        lambda tag: TransformersWhisper(whisper_weights(tag), beam_size=1),
+        lambda tag: TransformersWhisper(whisper_weights(tag).fetch(), beam_size=1),
         (SPEECH, "en"),
         "tokenizer.json",
     ),
     "fwhisper": (save_whisper, faster_whisper_model, (SPEECH, "en"), "tokenizer.json"),
     "ctc": (
         save_wav2vec2,
-        lambda tag: CtcRecognizer(ctc_weights(tag)),
+        lambda tag: CtcRecognizer(ctc_weights(tag).fetch()),
         (SPEECH, "en"),
         "vocab.json",
     ),
@@ -206,14 +211,14 @@ def test_all_that_transformers_needed_serves_offline(folder, publish):
     hub = publish()
     transformers.ClapProcessor.from_pretrained(NAME)
     hub.requests.clear()
-    assert clap_weights(NAME).path == hub.cached
+    assert clap_weights(NAME).fetch().path == hub.cached
     assert not hub.requests
 
 
 def test_cached_weights_get_their_config(folder, publish):
     save_clap(folder)
     (publish().cached / "config.json").unlink()
-    assert clap_weights(NAME).config()["model_type"] == "clap"
+    assert clap_weights(NAME).fetch().config()["model_type"] == "clap"
 
 
 @pytest.mark.slow
@@ -281,7 +286,7 @@ def test_a_whisper_that_the_first_release_converted_is_replaced(folder, tmp_path
 
 @pytest.mark.slow
 def test_a_whisper_saved_by_transformers_5_converts_with_its_own_settings(folder):
-    source = whisper_weights(TINY_WHISPER).path
+    source = whisper_weights(TINY_WHISPER).fetch().path
     transformers.WhisperForConditionalGeneration.from_pretrained(source).save_pretrained(folder)
     processor = transformers.WhisperProcessor.from_pretrained(source)
     processor.feature_extractor.n_fft = 512

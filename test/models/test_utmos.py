@@ -14,7 +14,7 @@ import versa
 from versa.io.cache import file_digest
 from versa.io.resampling import resample
 from versa.models.quality.utmos import CHECKPOINT
-from versa.models.sources import known_sources
+from versa.models.weights.sources import known_sources
 from versa.notes import collect_notes
 
 SPEECH = sample_speech()
@@ -73,7 +73,7 @@ def test_long_clip_is_scored_in_pieces_and_silent_ones_are_left_out(model):
     with collect_notes() as notes:
         scores = versa.utmos_metric(model, np.pad(start, (0, 31 * RATE)), RATE)
     assert scores == pytest.approx(versa.utmos_metric(model, start, RATE), abs=0.01)
-    assert notes == ["UTMOS heard these 61 s in pieces of at most a minute"]
+    assert notes == ["UTMOS scored these 61 s in pieces of at most a minute"]
 
 
 @pytest.mark.parametrize(

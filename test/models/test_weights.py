@@ -10,8 +10,8 @@ from loopback_hub import COMMIT, FILES, MAIN, NAME
 
 import versa
 from versa.inventory.fetch import copy_model
-from versa.models.sources import known_sources
-from versa.models.weights import find_weights
+from versa.models.weights import HubWeights, find_weights
+from versa.models.weights.sources import known_sources
 
 PINNED = {"name": NAME, "revision": COMMIT}
 
@@ -72,7 +72,7 @@ def test_a_carried_model_keeps_its_identity_by_name_or_by_path(carried, hub):
     moved = carried.rename(carried.parent.with_name("renamed"))
     for tag in (NAME, f"{NAME}@{COMMIT}", str(moved)):
         assert (find(tag).identity(), find(tag).path) == (PINNED, moved)
-    assert find().with_files(["config.json"]).identity() == PINNED
+    assert HubWeights(NAME, "", files=["config.json"]).fetch().identity() == PINNED
     assert not hub.requests
     with pytest.raises(versa.ModelUnavailable, match="cannot get the model"):
         find(f"{NAME}@{MAIN}")

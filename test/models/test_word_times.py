@@ -17,12 +17,12 @@ from versa.models.asr.word_times import DEFAULT_ALIGNERS, word_timer
 
 @pytest.fixture(scope="module")
 def whisper():
-    return FasterWhisper(faster_whisper_weights(TINY_WHISPER))
+    return FasterWhisper(faster_whisper_weights(TINY_WHISPER).fetch())
 
 
 @pytest.fixture(scope="module")
 def ctc():
-    return CtcAligner(CtcRecognizer(ctc_weights(DEFAULT_ALIGNERS["en"])))
+    return CtcAligner(CtcRecognizer(ctc_weights(DEFAULT_ALIGNERS["en"]).fetch()))
 
 
 @pytest.mark.parametrize("seed", range(10))

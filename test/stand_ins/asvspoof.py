@@ -3,7 +3,7 @@ from dataclasses import asdict
 
 import torch
 
-from versa.models.quality.aasist import AasistDesign
+from versa.models.quality.aasist_design import AasistDesign
 from versa.models.quality.aasist_network import AasistNetwork
 
 DESIGN = AasistDesign(filts=(9, (1, 4), (4, 4), (4, 8), (8, 8)), gat_dims=(8, 4))

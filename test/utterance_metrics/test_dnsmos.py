@@ -117,4 +117,4 @@ def test_plcmos_of_a_long_clip_is_the_mean_of_its_pieces(monkeypatch):
         scores = versa.pseudo_mos_metric(speech, RATE, *versa.pseudo_mos_setup(["plcmos"]))
     assert scores["plcmos"] == pytest.approx(np.average(alone, weights=list(map(len, pieces))))
     assert len(pieces) > 1
-    assert "PLCMOS heard these 7 s in pieces" in notes[0]
+    assert "PLCMOS scored these 7 s in pieces" in notes[0]

@@ -205,7 +205,7 @@ def test_paraformers_reply_is_read_and_its_dither_is_seeded(tmp_path, monkeypatc
         return [{"text": "你 好 世 界", "timestamp": [[30, 90], [90, 200], [200, 300], [300, 480]]}]
 
     monkeypatch.setattr(paraformer, "load_funasr", lambda *_: SimpleNamespace(generate=generate))
-    monkeypatch.setattr("versa.models.funasr.require_package", lambda *_, **__: None)
+    monkeypatch.setattr("versa.models.asr.paraformer.require_package", lambda *_, **__: None)
     with pytest.raises(ModelUnavailable, match="modelscope download"):
         transcript_setup(str(tmp_path / "absent"), "paraformer")
     for name in ("model.pt", "config.yaml", "am.mvn"):

@@ -45,7 +45,7 @@ def test_a_long_clips_embedding_is_a_unit_vector(graphs):
     apart = versa.scoreq_ref(model, high, low, RATE)["scoreq_ref"]
     # By hand: the chord of half the angle. The cut leaves the pieces a little unequal.
     assert half_way == pytest.approx(2 * np.sin(np.arcsin(apart / 2) / 2), abs=0.01)
-    assert notes == ["SCOREQ heard these 62 s in pieces of at most a minute"]
+    assert notes == ["SCOREQ scored these 62 s in pieces of at most a minute"]
 
 
 def test_the_domain_chooses_the_file_in_the_toolkits_model_cache(graphs, tmp_path, monkeypatch):

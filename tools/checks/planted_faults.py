@@ -60,7 +60,7 @@ def timed(
     )
     aligner: Any = WhisperAligner(faster_whisper_model(WHISPER))
     if language == "en":
-        aligner = CtcAligner(CtcRecognizer(ctc_weights(DEFAULT_ALIGNERS["en"])))
+        aligner = CtcAligner(CtcRecognizer(ctc_weights(DEFAULT_ALIGNERS["en"]).fetch()))
     spans = aligner.one((Clip(samples, RATE), words, language))
     words, spans = zip(
         *((word, span) for word, span in zip(words, spans, strict=True) if span), strict=True

@@ -11,7 +11,6 @@ import argparse
 import io
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +27,9 @@ from versa.io.cache import Cache, use_cache
 from versa.io.lists import audio_file, read_audio_list, read_transcripts
 from versa.models.asr.faster_whisper import FasterWhisper, faster_whisper_weights
 from versa.models.asr.word_times import ONSET_LAG_S, TimedTranscript, TimingMethod, word_timer
-from versa.models.emphasis.builtin import BuiltinName, builtin_detector, spoken_words
+from versa.models.emphasis.builtin import builtin_detector, spoken_words
 from versa.models.emphasis.detector import Choice
 
-DETECTORS: Sequence[BuiltinName] = ("v2", "v1")
 METHODS: Sequence[TimingMethod] = ("ctc", "whisper")
 # For some FLEURS clips: a word to stress, and an English source with its counterpart starred.
 SOURCES = {
@@ -48,11 +46,11 @@ def short_replies(data: Path, work: Path) -> None:
     folder = data / "emphasis-bestiary"
     rows = read_rows(folder / "manifest.jsonl")
     speakers = sorted({row["voice"] for row in rows})
-    for detector, (half, title) in product(DETECTORS, enumerate(("chosen on", "held out"))):
+    for half, title in enumerate(("chosen on", "held out")):
         flags = defaultdict(list)
         for row in (row for row in rows if row["voice"] in speakers[half::2]):
             clip = audio_file(row["tgt_audiopath"], folder).read()
-            heard, scores = _hear(clip, "en", "ctc", detector)
+            heard, scores = _hear(clip, "en", "ctc")
             said = [word["text"].lower().strip(".,?!") for word in heard["words"]]
             verb = row["src_sentence"][1]
             # A verb that was misheard is still the second word.
@@ -61,7 +59,7 @@ def short_replies(data: Path, work: Path) -> None:
             if row["prominence"] == "Object":
                 flags["ordinary last words"].append(len(said) - 1 in Choice().of(scores))
         counts = (f"{name} {sum(each)} of {len(each)}" for name, each in sorted(flags.items()))
-        print(f"Short replies, {detector}, speakers {title}: {', '.join(counts)} flagged")
+        print(f"Short replies, speakers {title}: {', '.join(counts)} flagged")
 
 
 def emphassess_ten(data: Path, work: Path) -> None:
@@ -99,13 +97,11 @@ def other_languages(data: Path, work: Path) -> None:
 
 def word_times(data: Path, work: Path) -> None:
     folder = data / "emphasis-tobi-ae"
-    for method, detector in product(METHODS, DETECTORS):
+    for method in METHODS:
         errors_s = []
         by_accent: dict[bool, list[float]] = {True: [], False: []}
         for row in read_rows(folder / "emphasis.jsonl"):
-            heard, scores = _hear(
-                audio_file(row["tgt_audiopath"], folder).read(), "en", method, detector
-            )
+            heard, scores = _hear(audio_file(row["tgt_audiopath"], folder).read(), "en", method)
             if len(heard["words"]) != len(row["word_times"]):
                 print(f"  {row['id']} is left out: heard {heard['text']!r}")
                 continue
@@ -117,7 +113,7 @@ def word_times(data: Path, work: Path) -> None:
         start_ms, end_ms = 1000 * np.abs(errors_s).mean(axis=0)
         ranked = np.greater.outer(by_accent[True], by_accent[False]).mean()
         print(
-            f"{detector}, {method} times of {len(errors_s)} words: mean error {start_ms:.0f} ms at "
+            f"{method} times of {len(errors_s)} words: mean error {start_ms:.0f} ms at "
             f"the start, {end_ms:.0f} ms at the end. Accented above unaccented: {ranked:.0%}"
         )
 
@@ -209,37 +205,33 @@ def _ten(data: Path) -> list[dict[str, Any]]:
 
 
 def _print_f1(title: str, records: Any, work: Path, method: TimingMethod = "ctc") -> None:
-    for detector in DETECTORS:
-        options = {"model_tag": WHISPER, "word_times": method, "detector": detector}
-        rows, summary = versa.score(
-            [{"name": "emphasis_f1", **options}],
-            manifest=records,
-            cache_folder=work / "cache",
-            num_workers=0,
-        )
-        counts = (
-            f"{sum(row[f'emphasis_{kind}'] for row in rows)} {kind}"
-            for kind in ("hits", "false_alarms", "misses", "unlinked")
-        )
-        f1 = summary["metrics"]["emphasis_f1"]["value"]
-        print(f"{title}, {detector}: F1 {f1:.2f} ({', '.join(counts)})")
+    options = {"model_tag": WHISPER, "word_times": method}
+    rows, summary = versa.score(
+        [{"name": "emphasis_f1", **options}],
+        manifest=records,
+        cache_folder=work / "cache",
+        num_workers=0,
+    )
+    counts = (
+        f"{sum(row[f'emphasis_{kind}'] for row in rows)} {kind}"
+        for kind in ("hits", "false_alarms", "misses", "unlinked")
+    )
+    f1 = summary["metrics"]["emphasis_f1"]["value"]
+    print(f"{title}: F1 {f1:.2f} ({', '.join(counts)})")
     if (correlation := summary["metrics"]["prominence_correlation"]["value"]) is not None:
         print(f"{title}: prominence_correlation {correlation:.2f}")
 
 
-def _hear(
-    clip: Clip, language: str, method: TimingMethod, name: BuiltinName = "v2"
-) -> tuple[TimedTranscript, list[Any]]:
-    timer = word_timer(FasterWhisper(faster_whisper_weights(WHISPER)), method)
-    heard, detector = timer.transcribe(clip, language), builtin_detector(timer.onset_lag_s, name)
+def _hear(clip: Clip, language: str, method: TimingMethod) -> tuple[TimedTranscript, list[Any]]:
+    timer = word_timer(FasterWhisper(faster_whisper_weights(WHISPER).fetch()), method)
+    heard, detector = timer.transcribe(clip, language), builtin_detector(timer.onset_lag_s)
     return heard, detector.word_scores(clip, heard["words"], language)
 
 
 def _print_flagged(title: str, clips: Sequence[tuple[Clip, str]], method: TimingMethod) -> None:
-    for detector in DETECTORS:
-        scores = [_hear(*clip, method, detector)[1] for clip in clips]
-        flagged, words = sum(len(Choice().of(own)) for own in scores), sum(map(len, scores))
-        print(f"{title}, {detector}: {flagged} of {words} words flagged ({flagged / words:.1%})")
+    scores = [_hear(*clip, method)[1] for clip in clips]
+    flagged, words = sum(len(Choice().of(own)) for own in scores), sum(map(len, scores))
+    print(f"{title}: {flagged} of {words} words flagged ({flagged / words:.1%})")
 
 
 def main() -> None:

@@ -46,7 +46,7 @@ def synthesised(folder: Path) -> Iterator[Speech]:
 
 def aligned(clip: Clip, text: str, speaker: str) -> Speech:
     """An English clip whose text is known."""
-    aligner = CtcAligner(CtcRecognizer(ctc_weights(DEFAULT_ALIGNERS["en"])))
+    aligner = CtcAligner(CtcRecognizer(ctc_weights(DEFAULT_ALIGNERS["en"]).fetch()))
     spans = aligner.one((clip, text.split(), "en"))
     words = [
         Word(text=word, start_s=span[0], end_s=span[1])
@@ -58,7 +58,7 @@ def aligned(clip: Clip, text: str, speaker: str) -> Speech:
 
 def read_aloud(folder: Path, readers: Collection[str]) -> Iterator[Speech]:
     """These readers' clips in a folder of LibriSpeech audio, as the metric would hear them."""
-    timer = word_timer(FasterWhisper(faster_whisper_weights(WHISPER)))
+    timer = word_timer(FasterWhisper(faster_whisper_weights(WHISPER).fetch()))
     for key, source in read_audio_list(folder).items():
         if (reader := reader_of(key)) in readers:
             clip = source.read()

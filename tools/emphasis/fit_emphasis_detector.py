@@ -21,7 +21,7 @@ from tools.emphasis.emphasis_examples import Example, examples_of, sentences_of
 from tools.emphasis.emphasis_speech import FITTED_READERS, read_aloud, synthesised
 from tools.samples.piper_voices import VOICES
 from versa.io.cache import Cache, use_cache
-from versa.models.emphasis.builtin import WEIGHTS_FILES
+from versa.models.emphasis.builtin import CUE_WEIGHTS_FILE, WEIGHTS_FILE
 from versa.models.emphasis.cue_network import CueNetwork
 from versa.models.emphasis.cues import Table, centred, softly_clipped
 from versa.models.emphasis.tune_network import Member, TuneNetwork, inputs_of
@@ -43,7 +43,7 @@ def fit_detector(examples: Sequence[Example]) -> TuneNetwork:
     mean, scale = np.concatenate(tables).mean(axis=0), np.concatenate(tables).std(axis=0)
     tables = [softly_clipped((table - mean) / scale) for table in tables]
 
-    first = CueNetwork.read(WEIGHTS_FILES["v1"])
+    first = CueNetwork.read(CUE_WEIGHTS_FILE)
     network, unheard = TuneNetwork(first, expectation, mean, scale, 0, torch.nn.ModuleList()), []
     for fold, reader in enumerate(FITTED_READERS):
         left_out = {reader, list(VOICES)[fold]}
@@ -109,7 +109,7 @@ def main() -> None:
         voices = sentences_of(synthesised(arguments.work_folder / "piper"))
         readers = sentences_of(read_aloud(arguments.librispeech_audio, FITTED_READERS))
         examples = [*examples_of(voices, 40, seed=1), *examples_of(readers, 160, seed=2)]
-    fit_detector(examples).write(WEIGHTS_FILES["v2"])
+    fit_detector(examples).write(WEIGHTS_FILE)
 
 
 if __name__ == "__main__":

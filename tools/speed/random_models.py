@@ -14,7 +14,7 @@ from typing import Any
 import torch
 import transformers
 
-from versa.models.quality.aasist import AasistDesign
+from versa.models.quality.aasist_design import AasistDesign
 from versa.models.quality.aasist_network import AasistNetwork
 
 Options = dict[str, Any]

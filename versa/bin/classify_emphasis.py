@@ -100,8 +100,6 @@ def _detect(
     is_builtin = arguments.model_path is None
     if is_builtin:
         print(common.BUILTIN_NOTICE, file=sys.stderr)
-    elif arguments.detector != "v2":
-        raise Refusal("give --model_path or --detector, not both")
     classifier = None if is_builtin else emphaclass(arguments.model_path, arguments.use_gpu)
     # Unless it is steered, EmphaClass needs no words: its stretches are runs of frames.
     runs = classifier.spans(clip) if classifier and choice == Choice() else None
@@ -114,7 +112,7 @@ def _detect(
         if runs is None or arguments.text is not None:
             raise
         logger.warning("the plot will have no words: %s", error)
-    detector = classifier or builtin_detector(ONSET_LAG_S[arguments.word_times], arguments.detector)
+    detector = classifier or builtin_detector(ONSET_LAG_S[arguments.word_times])
     scores = detector.word_scores(clip, words, language)
     if words and all(score is None for score in scores):
         logger.warning("No word could be judged, since each needs another to be compared with")

@@ -99,12 +99,6 @@ def add_word_time_flags(parser: argparse.ArgumentParser, default_whisper: str) -
 
 def add_emphasis_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--detector",
-        choices=("v2", "v1"),
-        default="v2",
-        help="the built-in detector (default: v2); v1 reproduces earlier scores",
-    )
-    parser.add_argument(
         "--threshold",
         type=float,
         metavar="SCORE",

@@ -85,7 +85,7 @@ def _assess(arguments: argparse.Namespace) -> int:
         "aligners": dict(arguments.aligner),
         "simalign_method": arguments.simalign_method,
         "count_unlinked": False,
-        **{name: getattr(arguments, name) for name in ("detector", "threshold", "max_words")},
+        **{name: getattr(arguments, name) for name in ("threshold", "max_words")},
     }
     scores_file = folder / SCORES_FILE
     # Resuming keeps only those rows whose audio and settings still hold.

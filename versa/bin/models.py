@@ -58,10 +58,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _list(arguments: argparse.Namespace) -> int:
     from versa.inventory.needs import listed_needs, source_needs
-    from versa.models.folders import model_folders
+    from versa.models.weights.folders import model_folders
     from versa.report.models.terminal import print_models
 
-    model_folders()
+    model_folders()  # Refuses a wrong VERSA_MODELS once, instead of for every model.
     if arguments.recipe is None:
         all_needs = list(source_needs())
     else:
@@ -80,8 +80,10 @@ def _fetch(arguments: argparse.Namespace) -> int:
     problems = 0
     for line, is_problem in fetch_models(steps, arguments.language, folder):
         problems += is_problem
-        stream = sys.stderr if is_problem else sys.stdout
-        print("error: " * is_problem + printable(line), file=stream, flush=True)
+        if is_problem:
+            print(f"error: {printable(line)}", file=sys.stderr, flush=True)
+        else:
+            print(printable(line), flush=True)
     if problems:
         return FAILED
     print("No model is left to download.")

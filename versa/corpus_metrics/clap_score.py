@@ -15,11 +15,30 @@ from versa.conventions import follows_conventions
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Clip
 from versa.io.lists import IoMode, pair_keys, read_audio_list
-from versa.models.embedding.clap import DEFAULT_CLAP, Clap
+from versa.models.embedding.clap import DEFAULT_CLAP, Clap, clap_weights
+from versa.models.weights import HubWeights, uses_weights
 
 _FUSED_CLAP = "laion/clap-htsat-fused"
 
 
+def _weights(
+    model_tag: str,
+    submodel_name: str,
+    enable_fusion: bool,
+    cache_dir: str | None,
+    ckpt_dir: str | None,
+) -> HubWeights:
+    if model_tag == "default":
+        if submodel_name != "630k-audioset":
+            raise Refusal(
+                f"submodel_name {submodel_name!r} is not a Transformers model. Give model_tag "
+                "instead, such as laion/larger_clap_general or laion/larger_clap_music_and_speech."
+            )
+        model_tag = _FUSED_CLAP if enable_fusion else DEFAULT_CLAP
+    return clap_weights(model_tag, cache_dir or ckpt_dir)
+
+
+@uses_weights(_weights)
 def clap_score_setup(
     submodel_name: str = "630k-audioset",
     ckpt_dir: str | None = None,
@@ -48,14 +67,8 @@ def clap_score_setup(
         model_tag: A Transformers CLAP's name or folder; `default` is `laion/clap-htsat-unfused`.
         batch_size: No effect: the flag `--batch_size` sets it.
     """
-    if model_tag == "default":
-        if submodel_name != "630k-audioset":
-            raise Refusal(
-                f"submodel_name {submodel_name!r} is not a Transformers model. Give model_tag "
-                "instead, such as laion/larger_clap_general or laion/larger_clap_music_and_speech."
-            )
-        model_tag = _FUSED_CLAP if enable_fusion else DEFAULT_CLAP
-    return Clap.of(model_tag, cache_dir or ckpt_dir, use_gpu, io)
+    ref = _weights(model_tag, submodel_name, enable_fusion, cache_dir, ckpt_dir)
+    return Clap.of(ref.tag, ref.cache_dir, use_gpu, io)
 
 
 @follows_conventions("clap_score")

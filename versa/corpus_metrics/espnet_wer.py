@@ -8,9 +8,10 @@ from pydantic import PositiveInt
 from versa.conventions import follows_conventions
 from versa.corpus_metrics.error_rates import error_rates
 from versa.errors import ModelUnavailable
-from versa.models.asr.espnet_asr import espnet_recognizer
+from versa.models.asr.espnet_asr import espnet_recognizer, recognizer_weights
 from versa.models.asr.transcriber import Transcriber
-from versa.models.espnet import NO_S3PRL
+from versa.models.espnet import NO_S3PRL, PackedWeights
+from versa.models.weights import uses_weights
 from versa.text.normalizers import TextCleaner
 
 _ADVICE = (
@@ -19,6 +20,13 @@ _ADVICE = (
 )
 
 
+def _weights(model_tag: str, cache_dir: str | None) -> list[PackedWeights]:
+    if model_tag == "default":
+        raise ModelUnavailable(f"the public toolkit's default model {NO_S3PRL}. {_ADVICE}")
+    return recognizer_weights(model_tag, _ADVICE, cache_dir)
+
+
+@uses_weights(_weights)
 @follows_conventions("espnet_wer")
 def espnet_wer_setup(
     model_tag: str = "default",
@@ -36,9 +44,7 @@ def espnet_wer_setup(
         text_cleaner: As for `whisper_wer`.
         cache_dir: Where the model is downloaded, instead of the hub's cache.
     """
-    if model_tag == "default":
-        raise ModelUnavailable(f"the public toolkit's default model {NO_S3PRL}. {_ADVICE}")
-    recognizer = espnet_recognizer(model_tag, _ADVICE, beam_size, cache_dir, use_gpu)
+    recognizer = espnet_recognizer(_weights(model_tag, cache_dir), beam_size, use_gpu)
     return Transcriber(recognizer, text_cleaner)
 
 

@@ -15,6 +15,8 @@ from versa.corpus_metrics.embedded_sets import (
 )
 from versa.io.audio import Clip
 from versa.io.lists import IoMode
+from versa.models.embedding.choice import embedding_weights
+from versa.models.weights import HubWeights, uses_weights
 from versa.notes import note
 from versa.stats.distances import (
     SMALLEST_DRAW,
@@ -27,6 +29,11 @@ from versa.stats.distances import (
 _MIN_TO_EXTRAPOLATE = 2 * SMALLEST_DRAW
 
 
+def _weights(fad_embedding: str) -> HubWeights:
+    return embedding_weights(fad_embedding)
+
+
+@uses_weights(_weights)
 def fad_setup(
     baseline: str | None = None,
     fad_embedding: str = "default",

@@ -7,12 +7,18 @@ from pydantic import PositiveInt
 
 from versa.conventions import follows_conventions
 from versa.corpus_metrics.error_rates import error_rates
-from versa.models.asr.faster_whisper import ComputeType, faster_whisper_model
+from versa.models.asr.faster_whisper import (
+    ComputeType,
+    faster_whisper_model,
+    faster_whisper_weights,
+)
 from versa.models.asr.transcriber import Decoding, Transcriber
 from versa.models.runtime import Precision
+from versa.models.weights import uses_weights
 from versa.text.normalizers import TextCleaner
 
 
+@uses_weights(faster_whisper_weights)
 @follows_conventions("fwhisper_wer")
 def fwhisper_wer_setup(
     model_tag: str = "default",

@@ -10,9 +10,17 @@ from versa.corpus_metrics.embedded_sets import ListedClips, SetComparison, one_o
 from versa.errors import CannotScore
 from versa.io.audio import Clip
 from versa.io.lists import IoMode
+from versa.models.embedding.choice import embedding_weights
+from versa.models.weights import HubWeights, uses_weights
 from versa.stats.distances import kernel_distance
 
 
+def _weights(kid_embedding: str, fad_embedding: str) -> HubWeights:
+    embedding = one_of("default", kid_embedding=kid_embedding, fad_embedding=fad_embedding)
+    return embedding_weights(embedding)
+
+
+@uses_weights(_weights)
 def kid_setup(
     baseline: str | None = None,
     kid_embedding: str = "default",

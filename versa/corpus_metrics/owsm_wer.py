@@ -7,11 +7,13 @@ from pydantic import PositiveInt
 
 from versa.conventions import follows_conventions
 from versa.corpus_metrics.error_rates import error_rates
-from versa.models.asr.owsm import Owsm, decoding_weights
+from versa.models.asr.owsm import Owsm, decoding_weights, owsm_ref
 from versa.models.asr.transcriber import Transcriber
+from versa.models.weights import uses_weights
 from versa.text.normalizers import TextCleaner
 
 
+@uses_weights(owsm_ref)
 @follows_conventions("owsm_wer")
 def owsm_wer_setup(
     model_tag: str = "default",

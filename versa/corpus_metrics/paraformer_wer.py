@@ -6,11 +6,17 @@ from numpy.typing import ArrayLike
 
 from versa.conventions import follows_conventions
 from versa.corpus_metrics.error_rates import error_rates
-from versa.models.asr.paraformer import SEACO_MODEL, Paraformer, paraformer_weights
+from versa.models.asr.paraformer import SEACO_MODEL, paraformer_model, paraformer_weights
 from versa.models.asr.transcriber import Transcriber
+from versa.models.weights import HubWeights, uses_weights
 from versa.text.normalizers import TextCleaner
 
 
+def _weights(model_tag: str) -> HubWeights:
+    return paraformer_weights(model_tag, SEACO_MODEL)
+
+
+@uses_weights(_weights)
 @follows_conventions("paraformer_wer")
 def paraformer_wer_setup(
     model_tag: str = "default", text_cleaner: TextCleaner = "auto", use_gpu: bool = False
@@ -22,8 +28,7 @@ def paraformer_wer_setup(
             for in `$VERSA_MODELS` under its name on ModelScope.
         text_cleaner: As for `whisper_wer`.
     """
-    weights = paraformer_weights(model_tag, SEACO_MODEL)
-    return Transcriber(Paraformer(weights, use_gpu), text_cleaner)
+    return Transcriber(paraformer_model(_weights(model_tag), use_gpu), text_cleaner)
 
 
 def paraformer_levenshtein_metric(

@@ -12,8 +12,14 @@ from pydantic import PositiveInt
 from versa.corpus_metrics.error_rates import rate_and_counts
 from versa.errors import CannotScore
 from versa.io.audio import Clip
-from versa.models.asr.faster_whisper import ComputeType, FasterWhisper, faster_whisper_model
+from versa.models.asr.faster_whisper import (
+    ComputeType,
+    FasterWhisper,
+    faster_whisper_model,
+    faster_whisper_weights,
+)
 from versa.models.runtime import Precision
+from versa.models.weights import HubWeights, uses_weights
 from versa.text.edits import word_edits
 from versa.text.language import language_code, split_han
 from versa.text.normalizers import choose_normalizer
@@ -22,6 +28,12 @@ from versa.text.plain import to_simplified
 _DEFAULT_WHISPER = "openai/whisper-base"
 
 
+def _weights(model_tag: str, cache_dir: str | None) -> HubWeights:
+    name = _DEFAULT_WHISPER if model_tag == "default" else model_tag
+    return faster_whisper_weights(name, cache_dir)
+
+
+@uses_weights(_weights)
 def transcript_wer_setup(
     model_tag: str = "default",
     beam_size: PositiveInt = 5,
@@ -39,7 +51,7 @@ def transcript_wer_setup(
         compute_type: CTranslate2's precision, such as `float32`, `float16` or `int8`.
         cache_dir: Where the model is downloaded and converted, instead of the usual caches.
     """
-    name = _DEFAULT_WHISPER if model_tag == "default" else model_tag
+    name = _weights(model_tag, cache_dir).tag
     return faster_whisper_model(name, use_gpu, beam_size, compute_type, cache_dir, precision)
 
 

@@ -10,8 +10,9 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip
-from versa.models.asr.owsm import UrgentOwsm, decoding_weights
+from versa.models.asr.owsm import UrgentOwsm, decoding_weights, owsm_ref
 from versa.models.asr.recognizer import MAX_PIECE_S
+from versa.models.weights import uses_weights
 from versa.notes import note
 from versa.text.edits import character_edits
 from versa.text.language import language_code
@@ -19,6 +20,7 @@ from versa.text.language import language_code
 NO_TEXT = "<not-available>"
 
 
+@uses_weights(owsm_ref)
 def urgent_cacc_setup(
     model_tag: str = "default", use_gpu: bool = False, cache_dir: str | None = None
 ) -> UrgentOwsm:

@@ -13,10 +13,12 @@ from versa.models.asr.plain_whisper import FirstWindowWhisper
 from versa.models.asr.recognizer import MAX_PIECE_S
 from versa.models.asr.transcriber import Decoding, Transcriber
 from versa.models.asr.whisper import TransformersWhisper, whisper_weights
+from versa.models.weights import uses_weights
 from versa.notes import note
 from versa.text.normalizers import TextCleaner
 
 
+@uses_weights(whisper_weights)
 @follows_conventions("whisper_wer")
 def whisper_wer_setup(
     model_tag: str = "default",
@@ -40,7 +42,7 @@ def whisper_wer_setup(
     """
     if calc_per:
         raise Refusal("calc_per: there is no phone error rate; the nearest is whisper_cer")
-    weights = whisper_weights(model_tag, cache_dir)
+    weights = whisper_weights(model_tag, cache_dir).fetch()
     if decoding == "first_window":
         return Transcriber(FirstWindowWhisper(weights, use_gpu, beam_size), text_cleaner)
     return Transcriber(TransformersWhisper(weights, use_gpu, beam_size), text_cleaner, decoding)

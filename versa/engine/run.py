@@ -22,7 +22,7 @@ from versa.io.cache import use_cache
 from versa.io.held import release_held
 from versa.io.sources import AudioSource
 from versa.models.base import unload_networks
-from versa.models.checks import warn_of_unchecked
+from versa.models.weights.check import warn_of_unchecked
 from versa.registry.entry import OwnMetric
 from versa.results.format import (
     DURATION,

@@ -11,17 +11,16 @@ from versa.compat.names import is_absent
 from versa.engine.plan import Settings, make_plan
 from versa.engine.run import run
 from versa.errors import Refusal, did_you_mean, reason_for
-from versa.inventory.needs import recipe_steps, source_needs, step_needs
+from versa.inventory.needs import Needs, declared_refs, recipe_steps, source_needs, step_needs
 from versa.io.files import user_path
-from versa.models.answers import Answer, answers_for, known_answers, model_called
 from versa.models.base import unload_networks
-from versa.models.checks import remember_check
-from versa.models.downloads import download, file_here
-from versa.models.folders import read_receipt
-from versa.models.hub import is_here
-from versa.models.sources import Source, known_sources
-from versa.models.survey import surveying
 from versa.models.weights import Weights
+from versa.models.weights.answers import Answer, answers_for, known_answers, model_called
+from versa.models.weights.check import remember_check, skip_warnings
+from versa.models.weights.fetch import download_file
+from versa.models.weights.folders import read_receipt
+from versa.models.weights.locate import is_here, is_intact, locate_file
+from versa.models.weights.sources import ModelSource, known_sources
 from versa.registry.step import Step
 from versa.scorer_shared import all_metrics
 
@@ -46,7 +45,7 @@ class Subject(NamedTuple):
     """A model, and the user's own copy of it if that is what is to be run.
 
     Attributes:
-        obstacle: Why a metric, which `model` then names, could not say which models it uses.
+        obstacle: Why the models of a metric are not known. `model` is then the metric's name.
     """
 
     model: str
@@ -59,18 +58,18 @@ class Check:
     """One model's outcome.
 
     Attributes:
-        altered: What is wrong with its files, for which a run would refuse them.
+        damage: How its files differ from the published ones. A run refuses damaged files.
         obstacles: Why some answer could not be compared.
     """
 
     subject: Subject
     compared: list[Compared] = field(default_factory=list)
-    altered: list[str] = field(default_factory=list)
+    damage: list[str] = field(default_factory=list)
     obstacles: list[str] = field(default_factory=list)
 
     @property
     def verdict(self) -> Verdict:
-        if self.altered or not all(each.agrees for each in self.compared):
+        if self.damage or not all(each.agrees for each in self.compared):
             return "failed"
         if self.obstacles:
             return "could not be run"
@@ -78,13 +77,13 @@ class Check:
 
 
 def subjects_named(names: Sequence[str]) -> list[Subject]:
-    """What these names of models, metrics, recipes, or files and folders of weights stand for."""
+    """The models to check for these names of models, metrics, recipes, files or folders."""
     return list(dict.fromkeys(subject for name in names for subject in _subjects(name)))
 
 
 def checkable_models() -> dict[str, bool]:
     """Each model that has an answer, and whether it is on this machine."""
-    here = {needs.user: bool(needs.models[0].weights or needs.problem) for needs in source_needs()}
+    here = {needs.user: _has_files(needs) for needs in source_needs()}
     return {
         answer.model: here.get(answer.model, True) and not _lacks_extra(answer)
         for answer in known_answers()
@@ -92,23 +91,22 @@ def checkable_models() -> dict[str, bool]:
 
 
 def check_model(subject: Subject) -> Check:
-    """Its weights are downloaded if need be. A pass or a failure is remembered."""
+    """Compare the model with its answers, downloading it if need be, and record the verdict."""
     if subject.obstacle:
         return Check(subject, obstacles=[subject.obstacle])
     check, used = Check(subject), set()
     for answer in answers_for(subject.model):
-        with surveying("check") as survey:
-            survey.copies = {subject.model: subject.path} if subject.path else {}
-            try:
-                row, weights = _score(answer)
-                check.compared += [Compared(k, _value(row, k), answer) for k in answer.values]
-                used |= weights
-            except Refusal as refusal:
-                check.obstacles.append(reason_for(refusal))
-        check.altered = list(dict.fromkeys([*check.altered, *survey.altered.values()]))
+        try:
+            row, weights = _score(answer, _entry(answer, check))
+        except Refusal as refusal:
+            check.obstacles.append(reason_for(refusal))
+            continue
+        check.compared += [Compared(key, _value(row, key), answer) for key in answer.values]
+        used |= weights
     unload_networks()
-    for each in used if check.verdict in ("passed", "failed") else ():
-        remember_check(each, check.verdict == "passed")
+    if check.verdict in ("passed", "failed"):
+        for each in used:
+            remember_check(each, check.verdict == "passed")
     return check
 
 
@@ -118,7 +116,7 @@ def _subjects(name: str) -> Iterator[Subject]:
         yield Subject(source.part_of or name)
     elif path.exists() and not _is_recipe(name):
         receipt = read_receipt(path)
-        # A link's own name counts first: what it points to may be named by a digest.
+        # Try a link's own name first, because its target may be named by a digest.
         called = model_called(path.name) or model_called(path.resolve().name)
         model = model_called(receipt.name) if receipt else called
         yield Subject(model or name, name)
@@ -150,16 +148,17 @@ def _steps(name: str) -> list[Step]:
 
 
 def _subjects_of_step(step: Step) -> Iterator[Subject]:
-    needs = step_needs(step, "list")
-    if needs.problem:
-        yield Subject(step.name, obstacle=needs.problem)
-    for need in needs.models:
-        if need.weights and need.weights.own:
-            yield Subject(model_called(need.weights.name) or need.tag, need.tag)
+    needs = step_needs(step)
+    for problem in needs.problems:
+        yield Subject(step.name, obstacle=problem)
+    for tag, weights, *_ in needs.found.values():
+        if weights and weights.own:
+            yield Subject(model_called(weights.name) or tag, tag)
+        elif (source := known_sources().get(tag)) and source.part_of:
+            yield Subject(source.part_of)
         else:
-            source = known_sources().get(need.tag)
-            yield Subject(source.part_of or need.tag if source else need.tag)
-    if not needs.models and answers_for(step.metric.name):
+            yield Subject(tag)
+    if not needs.found and answers_for(step.metric.name):
         yield Subject(step.metric.name)
 
 
@@ -167,21 +166,55 @@ def _lacks_extra(answer: Answer) -> bool:
     return all_metrics().find(answer.entry["name"]).install_hint() is not None
 
 
-def _score(answer: Answer) -> tuple[Mapping[str, Any], set[Weights]]:
+def _has_files(needs: Needs) -> bool:
+    return bool(needs.problems) or any(each.weights or each.damage for each in needs.found.values())
+
+
+def _entry(answer: Answer, check: Check) -> dict[str, Any]:
+    """The answer's recipe entry, set to run the user's own copy or a damaged one.
+
+    A run refuses a damaged model unless it is named by its path. The damage is added to `check`.
+    """
+    (step,) = recipe_steps([answer.entry])
+    path, refs = check.subject.path, declared_refs(step)
+    if path is None:
+        for location in (ref.locate() for ref in refs if ref.tag == answer.model):
+            if location.damage:
+                check.damage.append(location.damage)
+                path = str(location.weights.path) if location.weights else None
+    if path is None:
+        return dict(answer.entry)
+    option = "model_path" if "model_path" in step.options else "model_tag"
+    if option not in step.options:
+        raise Refusal(f"{step.name} cannot run another copy of {answer.model}")
+    entry = {**answer.entry, option: path}
+    for ref in refs:
+        if (source := known_sources().get(ref.tag)) and source.part_of == answer.model:
+            entry["model_config"] = str(ref.fetch().path)
+    return entry
+
+
+def _input_file(source: ModelSource) -> str:
+    file = locate_file(source)
+    return str(file if file and is_intact(file, source) else download_file(source))
+
+
+def _score(answer: Answer, entry: Mapping[str, Any]) -> tuple[Mapping[str, Any], set[Weights]]:
     item = {
-        name: str(file_here(value) or download(value)) if isinstance(value, Source) else value
+        name: _input_file(value) if isinstance(value, ModelSource) else value
         for name, value in answer.item.items()
     }
     inputs = {"manifest": [{"key": "check", **item}]}
     settings = Settings(no_cache=True, num_workers=0)
-    plan = make_plan(all_metrics(), [answer.entry], inputs, settings, conventions="default")
+    plan = make_plan(all_metrics(), [entry], inputs, settings, conventions="default")
+    parts = (part for module in plan.modules.values() for part in module.parts)
+    weights = [part for part in parts if isinstance(part, Weights)]
+    skip_warnings(weights)
     rows: list[Mapping[str, Any]] = []
     run(plan, rows.append)
     if errors := rows[0].get("errors"):
         raise Refusal("; ".join(map(str, errors.values())))
-    parts = (part for module in plan.modules.values() for part in module.parts)
-    weights = (part for part in parts if isinstance(part, Weights))
-    # Not its helpers, such as the voice detector beside a recogniser.
+    # Leave out helper models, such as the voice detector beside a recogniser.
     return rows[0], {each for each in weights if each.own or each.name == answer.model}
 
 

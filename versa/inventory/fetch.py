@@ -1,13 +1,16 @@
-"""Getting all of a recipe's models, and copying them into a folder that can be carried."""
+"""Getting all of a recipe's models, and copying them into a folder for another machine."""
 
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from versa.errors import Refusal
-from versa.inventory.needs import step_needs
-from versa.models.folders import (
+from versa.engine.plan import Settings, set_up
+from versa.errors import ModelUnavailable, Refusal, reason_for
+from versa.inventory.needs import Needs, declares_weights, step_needs
+from versa.models.weights import PackagedWeights, Weights
+from versa.models.weights.fetch import show_licence
+from versa.models.weights.folders import (
     RECEIPT_FILE,
     Receipt,
     files_below,
@@ -15,55 +18,71 @@ from versa.models.folders import (
     remembered_digest,
     write_receipt,
 )
-from versa.models.sources import known_sources
-from versa.models.weights import Weights
+from versa.models.weights.sources import known_sources
 from versa.registry.step import Step
 
 
 def fetch_models(
     steps: Sequence[Step], languages: Sequence[str], folder: Path | None
 ) -> Iterator[tuple[str, bool]]:
-    """Lines on the progress, each with whether it tells of a failure. One stops no other step."""
-    # A slip in the last step or in the folder should not cost the downloads before it.
-    wanted = [step for step in steps if _needs_models(step, languages)]
+    """Lines of progress, each with whether it reports a failure. A failure stops nothing else."""
+    # Find a mistake in the last step or in the folder before anything is downloaded.
+    all_needs = [step_needs(step, languages) for step in steps]
     if folder:
         if folder.exists() and not folder.is_dir():
             raise Refusal(f"--folder {folder} is a file")
         folder.mkdir(parents=True, exist_ok=True)
-    done = set()
-    for step in wanted:
-        needs = step_needs(step, "fetch", languages)
+    reported = set()
+    for step, needs in zip(steps, all_needs, strict=True):
+        fetched, problems = _fetch_declared(needs) if declares_weights(step) else _run_setup(step)
+        if folder and not declares_weights(step):
+            yield f"{step.name}: only the weights of the models that it returns are copied", False
         yield from ((f"{step.name}: {remark}", False) for remark in needs.remarks)
-        if needs.problem:
-            yield f"{step.name}: {needs.problem}", True
-        for need in needs.models:
-            # A second step may have fetched more files of the same model.
-            if need.weights and not needs.problem:
-                line = f"{need.tag} {_placed(need.tag, need.weights, folder)}"
-                if line not in done:
-                    yield line, False
-                done.add(line)
+        yield from ((f"{step.name}: {problem}", True) for problem in dict.fromkeys(problems))
+        for weights in fetched:
+            # Copy again even if it was reported: this step may need more of the model's files.
+            line = f"{weights.tag} {_placed(weights, folder)}"
+            if line not in reported:
+                yield line, False
+            reported.add(line)
 
 
-def _needs_models(step: Step, languages: Sequence[str]) -> bool:
-    needs = step_needs(step, "list", languages)
-    return bool(needs.models or needs.problem or needs.remarks)
+def _fetch_declared(needs: Needs) -> tuple[list[Weights], list[str]]:
+    fetched, problems = [], list(needs.problems)
+    for ref, location in needs.found.items():
+        if isinstance(ref, PackagedWeights) and location.weights is None:
+            continue  # The step's remarks say how to install the package.
+        show_licence(location.weights.name if location.weights else ref.tag, again=True)
+        try:
+            fetched.append(ref.fetch())
+        except ModelUnavailable as error:
+            problems.append(reason_for(error))
+    return fetched, problems
 
 
-def _placed(tag: str, weights: Weights, folder: Path | None) -> str:
-    source = known_sources().get(tag)
+def _run_setup(step: Step) -> tuple[list[Weights], list[str]]:
+    """A setup that declares no weights is run as for scoring, and downloads what it needs."""
+    try:
+        parts = set_up([step], Settings())[step.name].parts
+    except ModelUnavailable as error:
+        return [], [reason_for(error).removeprefix(f"{step.name}: ")]
+    return [part for part in parts if isinstance(part, Weights) and part.tag], []
+
+
+def _placed(weights: Weights, folder: Path | None) -> str:
+    source = known_sources().get(weights.tag)
     if weights.own:
-        return "is named by its path" + ", so it is not copied" * bool(folder)
+        return "is named by its path, so it is not copied" if folder else "is named by its path"
     if source and source.host == "package":
         return "is an installed package, with its weights"
-    return f"is in {copy_model(tag, weights, folder) if folder else weights.path}"
+    return f"is in {copy_model(weights.tag, weights, folder) if folder else weights.path}"
 
 
 def copy_model(tag: str, weights: Weights, folder: Path) -> Path:
-    """Plain files, with no links, laid out as $VERSA_MODELS is searched. Gives their place.
+    """Copy the files, without links, in the layout of $VERSA_MODELS. Returns the copy's path.
 
     Raises:
-        Refusal: Something else already lies there.
+        Refusal: A different file is already there.
     """
     target = folder / tag
     if target.resolve() == weights.path.resolve():
@@ -84,7 +103,7 @@ def copy_model(tag: str, weights: Weights, folder: Path) -> Path:
         digests = {
             to.relative_to(target).as_posix(): remembered_digest(file) for to, file in files.items()
         }
-        # First, so that a copy that was cut short is known for one.
+        # Write the receipt first, so that an interrupted copy is detected as damaged.
         write_receipt(target, Receipt(tag, weights.revision, listed | digests))
     for to, file in differing.items():
         _copy_atomically(file, to)

@@ -1,28 +1,26 @@
-"""Which models a recipe's steps ask for, learnt by running their setups under a survey."""
+"""Which weights a recipe's steps declare, and which of them are on this machine."""
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass, field, replace
-from itertools import product
+from dataclasses import dataclass, field
 from typing import Any
 
 from versa.compat.names import is_absent
-from versa.engine.plan import Settings
 from versa.engine.recipe import Recipe, load_recipe, plan_steps
-from versa.engine.scoring import ScoreModule
 from versa.errors import ModelUnavailable, Refusal, did_you_mean, reason_for
 from versa.io.files import user_path
-from versa.models.base import Model
-from versa.models.hub import ANY_WEIGHTS
-from versa.models.sources import Source, known_sources
-from versa.models.survey import Need, Purpose, surveying
-from versa.models.weights import (
-    find_weights,
-    modelscope_weights,
-    packaged_weights,
-    pinned_weights,
+from versa.models.weights.locate import ANY_WEIGHTS
+from versa.models.weights.refs import (
+    HubWeights,
+    Location,
+    ModelScopeWeights,
+    PackagedWeights,
+    PinnedFile,
+    WeightsRef,
+    install_advice,
 )
+from versa.models.weights.sources import ModelSource, known_sources
+from versa.registry.parameters import call_with_named
 from versa.registry.step import Step, checked_language
 from versa.scorer_shared import all_metrics
 
@@ -36,42 +34,121 @@ _NOT_RUN = "its models are not listed, since that would run its code. Scoring th
 
 @dataclass
 class Needs:
-    """What one step, or one source, asked for.
+    """The weights of one step or one known model.
 
     Attributes:
-        problem: Why a model cannot be had, other than that it is not downloaded yet.
+        user: The name of that step or model.
+        found: What this machine has of each reference that could be looked for.
+        problems: Why a model cannot be had, other than that it is not downloaded yet.
         remarks: What else the user should know.
     """
 
     user: str
-    models: list[Need] = field(default_factory=list)
-    problem: str | None = None
+    found: dict[WeightsRef, Location] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+
+    def locate(self, ref: WeightsRef) -> None:
+        try:
+            self.found[ref] = ref.locate()
+        except ModelUnavailable as error:
+            self.problems.append(reason_for(error))
 
 
 def recipe_steps(recipe: Any) -> list[Step]:
-    """Of a recipe's path or bundled name, or of a metric's name with its default options."""
+    """The steps of a recipe's path or bundled name, or of a metric with its default options."""
     loaded = _load(recipe)
     return _steps(loaded, loaded.metrics)
 
 
-def _steps(recipe: Recipe, entries: Any) -> list[Step]:
-    return plan_steps(entries, all_metrics(), recipe.language, (), recipe.conventions_in_force())
-
-
 def listed_needs(recipe: Any, languages: Sequence[str]) -> list[Needs]:
-    """What a recipe needs, as far as that is known without running the code that it names."""
+    """What a recipe needs, as far as that is known without importing the code that it names."""
     search_path = list(sys.path)
     loaded = _load(recipe)
-    # Loading makes the recipe's folder importable, where a torch.py would pass for PyTorch.
+    # Loading makes the recipe's folder importable, where a torch.py would replace PyTorch.
     sys.path[:] = search_path
     entries, own = loaded.metrics, []
     if isinstance(entries, list):
         own = list(filter(None, map(_own_function, entries)))
         entries = [entry for entry in entries if not _own_function(entry)]
     steps = _steps(loaded, entries) if entries or not own else []
-    needs = [step_needs(step, "list", languages) for step in steps]
-    return needs + [Needs(name, problem=_NOT_RUN) for name in own]
+    needs = [step_needs(step, languages) for step in steps]
+    return needs + [Needs(name, problems=[_NOT_RUN]) for name in own]
+
+
+def declares_weights(step: Step) -> bool:
+    """False for a setup without `uses_weights`, whose weights are known only after it has run."""
+    return step.setup is None or hasattr(step.setup, "declared_weights")
+
+
+def declared_refs(step: Step, clip_language: str | None = None) -> list[WeightsRef]:
+    options = {**step.options, "clip_language": clip_language}
+    refs: list[WeightsRef] = []
+    for declared in getattr(step.setup, "declared_weights", ()):
+        try:
+            given = call_with_named(declared, options) if callable(declared) else declared
+        except ModelUnavailable:
+            raise
+        except ValueError as error:
+            raise Refusal(f"{step.name}: {reason_for(error)}") from error
+        refs += [given] if isinstance(given, WeightsRef) else given
+    return refs
+
+
+def step_needs(step: Step, languages: Sequence[str] = ()) -> Needs:
+    """Locate the weights that the step declares.
+
+    Args:
+        languages: Those of the clips, where a model depends on them. By default the recipe's.
+    """
+    if not declares_weights(step):
+        return Needs(step.name, problems=[_NOT_RUN])
+    needs = Needs(step.name)
+    named = [*languages, *(step.field_defaults.get(name) for name in _LANGUAGE_FIELDS)]
+    codes = list(dict.fromkeys(filter(None, map(checked_language, named))))
+    try:
+        common = declared_refs(step)
+    except ModelUnavailable as error:
+        return Needs(step.name, problems=[reason_for(error)])
+    refs = list(common)
+    for code in codes or ["en"]:
+        try:
+            refs += declared_refs(step, code)[len(common) :]
+        except ModelUnavailable as error:
+            needs.problems.append(f"for {code}, {reason_for(error)}")
+    if not codes and refs != common:
+        needs.remarks.append(_ENGLISH_ASSUMED)
+    for ref in dict.fromkeys(refs):
+        needs.locate(ref)
+    if hint := step.metric.install_hint():
+        needs.remarks.append(f"it needs more packages. In a clone of versa, run: {hint}")
+    else:
+        for ref, location in needs.found.items():
+            if isinstance(ref, PackagedWeights) and location.weights is None:
+                needs.remarks.append(install_advice(ref.tag, ref.extra))
+    return needs
+
+
+def source_needs() -> Iterator[Needs]:
+    """Locate each model that sources.yaml lists."""
+    for name, source in sorted(known_sources().items(), key=lambda pair: pair[0].lower()):
+        ref = _ref_of(source)
+        needs = Needs(name, {ref: Location(name)})
+        needs.locate(ref)
+        yield needs
+
+
+def _ref_of(source: ModelSource) -> WeightsRef:
+    if source.url or source.page:
+        return PinnedFile(source.name)
+    if source.host == "package":
+        return PackagedWeights(source.name)
+    kind = ModelScopeWeights if source.host == "modelscope" else HubWeights
+    return kind(source.name, "", ANY_WEIGHTS)
+
+
+def _steps(recipe: Recipe, entries: Any) -> list[Step]:
+    return plan_steps(entries, all_metrics(), recipe.language, (), recipe.conventions_in_force())
 
 
 def _own_function(entry: Any) -> str | None:
@@ -93,68 +170,3 @@ def _load(recipe: Any) -> Recipe:
                 hint = " It is a model: name a metric or a recipe that uses it."
             raise Refusal(f"{refusal}{hint}") from refusal
         return load_recipe([recipe])
-
-
-def step_needs(step: Step, purpose: Purpose, languages: Sequence[str] = ()) -> Needs:
-    """For `fetch`, this is what downloads them.
-
-    Args:
-        languages: Those of the clips, where a model depends on them. By default the recipe's.
-    """
-    needs = Needs(step.name)
-    named = [*languages, *(step.field_defaults.get(name) for name in _LANGUAGE_FIELDS)]
-    codes = list(dict.fromkeys(filter(None, map(checked_language, named))))
-    with surveying(purpose) as survey:
-        models = []
-        try:
-            models = _set_up(step)
-        except Refusal as error:
-            # A setup may well stumble over the blank that stands for an absent model.
-            if purpose != "list" or all(n.weights and not n.incomplete for n in survey.needs):
-                if not isinstance(error, ModelUnavailable):
-                    raise
-                needs.problem = reason_for(error).removeprefix(f"{step.name}: ")
-        for model, code in product(models, codes or ["en"]):
-            try:
-                if model.find_late_weights(code) and not codes:
-                    needs.remarks.append(_ENGLISH_ASSUMED)
-            except ModelUnavailable as error:
-                needs.problem = needs.problem or f"for {code}, {reason_for(error)}"
-    needs.models = survey.needs
-    needs.remarks += [*survey.altered.values(), *survey.packages.values()]
-    if not survey.packages and not needs.problem and (hint := step.metric.install_hint()):
-        needs.remarks.append(f"it needs more packages. In a clone of versa, run: {hint}")
-    return needs
-
-
-def source_needs() -> Iterator[Needs]:
-    """Each known source, looked for as a run would."""
-    for name, source in sorted(known_sources().items(), key=lambda pair: pair[0].lower()):
-        needs = Needs(name)
-        with surveying("list") as survey:
-            try:
-                _look_for(source)
-            except ModelUnavailable as error:
-                needs.problem = str(error)
-        needs.models = survey.needs or [Need(name, None)]
-        needs.remarks += survey.altered.values()
-        yield needs
-
-
-def _set_up(step: Step) -> list[Model[Any, Any]]:
-    """Unlike a run's, this does not insist on the metric's extra before it starts."""
-    lenient = copy(step)
-    lenient.metric = replace(step.metric, requires=())
-    parts = ScoreModule(lenient, Settings().for_metrics).parts
-    return [part for part in parts if isinstance(part, Model)]
-
-
-def _look_for(source: Source) -> None:
-    if source.url or source.page:
-        pinned_weights(source.name)
-    elif source.host == "package":
-        packaged_weights(source.name, "")
-    elif source.host == "modelscope":
-        modelscope_weights(source.name, "", ANY_WEIGHTS)
-    else:
-        find_weights(source.name, "", ANY_WEIGHTS)

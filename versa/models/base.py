@@ -33,18 +33,18 @@ class _OnePerSettings(ABCMeta):
 class Model(Generic[Input, Result], metaclass=_OnePerSettings):
     """A costly function of its input and its settings.
 
-    A subclass is a frozen dataclass whose fields are its settings. It writes `compute`, and
+    A subclass is a frozen dataclass whose fields are its settings. It defines `compute`, and
     `load` if it has weights. Inputs are clips, arrays, bytes and JSON data, alone or in tuples;
     results are arrays and JSON data.
 
     Attributes:
         kind: Its name in signatures.
-        version: Raised whenever a change moves the results.
+        version: Increased whenever a change alters the results.
         libraries: The installed distributions that compute it.
-        resampler: What it passes to `Clip.at`: the one that its published scores rest on.
+        resampler: The resampler that its published scores used, to be passed to `Clip.at`.
         resamples: False if it takes audio at the rate that it is given.
-        unsigned: Settings that say where and how fast the work is done, not what comes out.
-        remote: It waits for a service, so one process with its own threads serves a whole run.
+        unsigned: Settings that do not affect the results, and so are left out of signatures.
+        remote: The model is a remote service, which one process calls from several threads.
     """
 
     kind: ClassVar[str]
@@ -57,7 +57,7 @@ class Model(Generic[Input, Result], metaclass=_OnePerSettings):
 
     @abstractmethod
     def compute(self, inputs: Sequence[Input]) -> list[Result]:
-        """One result an input, none of them depending on the others in the batch."""
+        """One result for each input. A result must not depend on the rest of the batch."""
 
     @property
     def gains_from_batches(self) -> bool:
@@ -72,12 +72,8 @@ class Model(Generic[Input, Result], metaclass=_OnePerSettings):
         settings = (getattr(self, field.name) for field in fields(self))
         return [value for value in settings if isinstance(value, (Weights, Model))]
 
-    def find_late_weights(self, language: str) -> list[Weights]:
-        """Those that it would look for only on meeting a clip in this language."""
-        return []
-
     def load(self) -> Any:
-        """Build what `self.network` gives. Called on the first miss."""
+        """Build the network, which becomes `self.network`. Called on the first cache miss."""
         raise NotImplementedError
 
     def network_key(self) -> Hashable:
@@ -99,7 +95,7 @@ class Model(Generic[Input, Result], metaclass=_OnePerSettings):
             raise ModelUnavailable(f"cannot load {self}: {reason_for(error)}") from error
 
     def identity(self) -> dict[str, Any]:
-        """All that moves a result, for cache keys and signatures."""
+        """Everything that affects a result, for cache keys and signatures."""
         identity: dict[str, Any] = {"kind": self.kind, "version": self.version}
         for field in fields(self):
             if field.name not in self.unsigned:
@@ -144,7 +140,7 @@ class Model(Generic[Input, Result], metaclass=_OnePerSettings):
             # PyTorch and CTranslate2 report a lack of memory as a plain RuntimeError.
             if len(inputs) == 1 or isinstance(error, RunAborted):
                 raise
-        # Outside the handler, whose traceback would keep the failed batch's tensors alive.
+        # Retry outside the handler, whose traceback would keep the failed batch's tensors alive.
         half = len(inputs) // 2
         return self._compute_halving(inputs[:half]) + self._compute_halving(inputs[half:])
 
@@ -162,7 +158,7 @@ class AudioModel(Model[Clip, Result]):
 
 
 def with_parts(parts: Iterable[Weights | Model[Any, Any]]) -> Iterator[Weights | Model[Any, Any]]:
-    """These, and all the weights and models inside them."""
+    """The given weights and models, and all those inside them."""
     for part in parts:
         yield part
         if isinstance(part, Model):
@@ -175,7 +171,7 @@ def libraries_of(models: Iterable[Model[Any, Any]], further: Iterable[str] = ())
 
 
 def try_once(key: Hashable, get: Callable[[], Result]) -> Result:
-    """Within a run, a model that could not be had fails again at once, or every item would wait."""
+    """Call `get`. If it failed earlier in this run, raise the same error without trying again."""
     failures = active_cache().failures
     if failures and key in failures:
         raise ModelUnavailable(failures[key])

@@ -15,9 +15,9 @@ Result = TypeVar("Result")
 
 Requests = list[tuple[Model[Any, Any], Any]]
 
-# Two minutes at 16 kHz, padding included: twice the longest piece that a network hears alone.
+# Two minutes at 16 kHz, padding included: twice the longest piece that a network takes alone.
 MAX_PADDED_SAMPLES = 120 * 16000
-# Every metric takes this much. A shorter clip may be refused, and would fail its whole batch.
+# Every metric accepts this length. A shorter clip may be refused, and fail its whole batch.
 _MIN_GATHERED_S = 0.5
 
 
@@ -45,7 +45,7 @@ class BatchedOnGpu:
             most: Pieces in a batch. Tie it to the number of inputs, so that halving those when
                 memory runs out does free some.
             length: A piece's samples at 16 kHz.
-            pads: False if the network cannot mask padding, so that only equal lengths may meet.
+            pads: False if the network cannot mask padding, so a batch needs equal lengths.
         """
         lengths = [length(piece) for piece in pieces]
         results: dict[int, Result] = {}
@@ -55,7 +55,7 @@ class BatchedOnGpu:
 
 
 def like_lengths(lengths: Sequence[int], most: int, pads: bool = True) -> list[list[int]]:
-    """The places of each batch's members.
+    """The indices of the pieces in each batch.
 
     >>> like_lengths([16000 * seconds for seconds in (3, 60, 2, 1, 4, 50)], most=3)
     [[3, 2, 0], [4, 5], [1]]
@@ -72,7 +72,7 @@ def like_lengths(lengths: Sequence[int], most: int, pads: bool = True) -> list[l
 
 
 def regrouped(results: Iterable[Result], groups: Iterable[Sequence[Any]]) -> Iterator[list[Result]]:
-    """The results of all groups' members, parted as the groups are.
+    """The results of all groups' members, grouped in the same way.
 
     >>> list(regrouped("abc", [[1, 2], [], [3]]))
     [['a', 'b'], [], ['c']]

@@ -6,7 +6,7 @@ temporary copy of the configuration, and only tensors are read from the checkpoi
 """
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
@@ -19,10 +19,11 @@ import yaml
 from versa.errors import ModelUnavailable, reason_for
 from versa.io.files import user_path
 from versa.models.runtime import load_tensors, read_tensors
-from versa.models.weights import Weights, find_weights, require_package
+from versa.models.weights import HubWeights, Weights, require_package
+from versa.models.weights.fetch import fetch_files
 
 ESPNET_LIBRARIES = ("espnet", "soxr", "torch")
-# It names a packed model's configurations and checkpoints, which lie in subfolders.
+# This file lists a packed model's configurations and checkpoints, which are in subfolders.
 INDEX_FILE = "meta.yaml"
 NO_S3PRL = (
     "has an S3PRL front end, which is not supported: the package s3prl needs a part of torchaudio "
@@ -41,7 +42,7 @@ class EspnetWeights(Weights):
 
     @property
     def settings(self) -> Mapping[str, Any]:
-        return _settings(self.config_file, self.revision)
+        return _settings(self.config_file)
 
     @contextmanager
     def readable_config(self) -> Iterator[Path]:
@@ -59,7 +60,6 @@ class EspnetWeights(Weights):
             yield file
 
     def load_into(self, network: Any, unused: tuple[str, ...] = ()) -> None:
-
         tensors = read_tensors(self.checkpoint)
         # DeepSpeed, which trained OWSM v4, nests them.
         load_tensors(network, tensors.get("module", tensors), unused, surplus_ok=True)
@@ -69,26 +69,47 @@ def names_espnet_model(model_tag: str) -> bool:
     return model_tag.startswith("espnet/") or (user_path(model_tag) / INDEX_FILE).is_file()
 
 
-def espnet_weights(
-    model_tag: str, config_key: str, checkpoint_key: str, advice: str, cache_dir: str | None
-) -> EspnetWeights:
-    """The network that a packed model's index lists under these keys, fetched if need be."""
-    require_espnet(advice)
-    packed = find_weights(model_tag, advice, (INDEX_FILE,), cache_dir)
+@dataclass(frozen=True, kw_only=True)
+class PackedWeights(HubWeights):
+    """The network that a packed model's index lists under these two keys.
+
+    Attributes:
+        optional: The model may lack this network, as many recognisers lack a language model.
+    """
+
+    config_key: str
+    checkpoint_key: str
+    optional: bool = False
+    weight_files: Sequence[str] = (INDEX_FILE,)
+
+    def file_groups(self, weights: Weights) -> Iterator[Sequence[str]]:
+        listed = listed_files(weights)
+        if {self.config_key, self.checkpoint_key} <= set(listed):
+            config, checkpoint = listed[self.config_key], listed[self.checkpoint_key]
+            yield from _file_groups(weights, config, checkpoint, self.advice)
+        elif not self.optional or self.checkpoint_key in listed:
+            raise ModelUnavailable(
+                f"{weights.name} is another kind of model: its {INDEX_FILE} lists no "
+                f"{self.checkpoint_key}. {self.advice}"
+            )
+
+
+def espnet_weights(ref: PackedWeights) -> EspnetWeights:
+    """Fetch the network's files, once ESPnet is known to be installed."""
+    require_espnet(ref.advice)
+    packed = ref.fetch()
     listed = listed_files(packed)
-    if not {config_key, checkpoint_key} <= set(listed):
-        raise ModelUnavailable(
-            f"{packed.name} is another kind of model: its {INDEX_FILE} lists no "
-            f"{checkpoint_key}. {advice}"
-        )
-    return _with_files(packed, listed[config_key], listed[checkpoint_key], advice)
+    return _network(packed, listed[ref.config_key], listed[ref.checkpoint_key])
 
 
 def trained_weights(checkpoint: str, config: str, advice: str) -> EspnetWeights:
-    """A checkpoint as training left it. Its configuration's paths start where versa runs."""
+    """A checkpoint as training left it. Its configuration's paths start at the working folder."""
     require_espnet(advice)
     config, checkpoint = (str(user_path(file).absolute()) for file in (config, checkpoint))
-    return _with_files(Weights(Path(checkpoint).name, "", Path.cwd()), config, checkpoint, advice)
+    folder = Weights(Path(checkpoint).name, "", Path.cwd())
+    for names in _file_groups(folder, config, checkpoint, advice):
+        folder = fetch_files(folder, names)
+    return _network(folder, config, checkpoint)
 
 
 def listed_files(packed: Weights) -> dict[str, str]:
@@ -110,33 +131,44 @@ def espnet_class(module: str, name: str) -> Any:
     from unittest.mock import patch
 
     with redirect_stdout(sys.stderr):
-        # It fetches a tagger and a dictionary into the home folder, for synthesis only.
+        # g2p_en downloads a tagger and a dictionary on import, which only synthesis needs.
         if find_spec("g2p_en"):
             with patch("nltk.download"):
                 import_module("g2p_en")
         return getattr(import_module(f"espnet2.bin.{module}"), name)
 
 
-def _with_files(folder: Weights, config: str, checkpoint: str, advice: str) -> EspnetWeights:
-    folder = folder.with_files([config])
-    settings = _settings(folder.path / config, folder.revision)
+def _file_groups(folder: Weights, config: str, checkpoint: str, advice: str) -> Iterator[list[str]]:
+    """The configuration, and then the checkpoint with the files that the configuration names."""
+    yield [config]
+    settings = _settings(folder.path / config)
     if settings.get("frontend") == "s3prl":
         raise ModelUnavailable(f"{folder.name} {NO_S3PRL}. {advice}")
     if (rate := (settings.get("frontend_conf") or {}).get("fs", 16000)) not in _RATES:
-        raise ModelUnavailable(f"{folder.name} hears audio at {rate}, not at 16 kHz. {advice}")
+        raise ModelUnavailable(f"{folder.name} takes audio at {rate}, not at 16 kHz. {advice}")
     others = settings.get("bpemodel"), settings.get("token_list"), _statistics_file(settings)
-    whole = folder.with_files([checkpoint, *(file for file in others if isinstance(file, str))])
-    files = whole.path / config, whole.path / checkpoint
-    return EspnetWeights(whole.name, whole.revision, whole.path, *files, own=whole.own)
+    yield [checkpoint, *(file for file in others if isinstance(file, str))]
+
+
+def _network(folder: Weights, config: str, checkpoint: str) -> EspnetWeights:
+    files = folder.path / config, folder.path / checkpoint
+    return EspnetWeights(
+        folder.name, folder.revision, folder.path, *files, own=folder.own, tag=folder.tag
+    )
 
 
 def _statistics_file(settings: Mapping[str, Any]) -> str | None:
     return (settings.get("normalize_conf") or {}).get("stats_file")
 
 
+def _settings(file: Path) -> dict[str, Any]:
+    status = file.stat()
+    return _read_once(file, status.st_size, status.st_mtime_ns)
+
+
 @cache
-def _settings(file: Path, revision: str) -> dict[str, Any]:
-    """Read once a revision, since a configuration may list 50,000 tokens."""
+def _read_once(file: Path, size: int, modified_ns: int) -> dict[str, Any]:
+    """A configuration may list 50,000 tokens, so it is parsed again only if it has changed."""
     return _read_yaml(file)
 
 

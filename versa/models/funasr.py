@@ -1,6 +1,6 @@
-"""Finding and loading FunASR's models.
+"""Loading FunASR's models.
 
-FunASR's own loader passes over an absent file, leaves at random the tensors that a checkpoint lacks
+FunASR's own loader ignores an absent file, leaves at random the tensors that a checkpoint lacks
 or has in another shape, and lets a configuration run code. Here it only builds the network.
 """
 
@@ -8,7 +8,7 @@ import logging
 import random
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
@@ -16,9 +16,10 @@ import numpy as np
 
 from versa.errors import ModelUnavailable
 from versa.models.runtime import device, load_tensors, read_tensors
-from versa.models.weights import Weights, find_weights, require_package
+from versa.models.weights import Weights
 
 FUNASR_LIBRARIES = ("funasr", "soxr", "torch")
+CONFIG_FILE = "config.yaml"
 
 # What a configuration could otherwise switch on: code, files of results, and further downloads.
 _SWITCHED_OFF = {
@@ -27,23 +28,11 @@ _SWITCHED_OFF = {
 }
 
 
-def funasr_weights(
-    model_tag: str,
-    advice: str,
-    checkpoints: Sequence[str],
-    further_files: Sequence[str] = (),
-    cache_dir: str | None = None,
-) -> Weights:
-    require_package("funasr", extra="funasr")
-    weights = find_weights(model_tag, advice, checkpoints, cache_dir)
-    return weights.with_files(["config.yaml", *further_files])
-
-
 def load_funasr(weights: Weights, use_gpu: bool, family: str, unused: tuple[str, ...]) -> Any:
     """FunASR's `AutoModel`, whose class must have `family` in its name.
 
     Args:
-        unused: How the names start of the tensors that inference does without.
+        unused: The name prefixes of tensors that inference does not need.
     """
     import torch
 

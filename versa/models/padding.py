@@ -22,7 +22,7 @@ def unpadded(rows: Any, lengths: Sequence[int]) -> list[Any]:
 
 
 def within(lengths: Sequence[int], width: int, device: Any) -> Any:
-    """Rows by places: true where a place is not padding."""
+    """A mask of rows by positions, which is false in the padding."""
     import torch
 
     return torch.arange(width, device=device) < torch.tensor(lengths, device=device)[:, None]

@@ -49,7 +49,7 @@ def weighted_mean(scores: Sequence[ArrayLike], pieces: Sequence[np.ndarray]) -> 
 
 def note_pieces(clip: Clip, model_name: str) -> None:
     if clip.duration_s > MAX_PIECE_S:
-        note(f"{model_name} heard these {clip.duration_s:.0f} s in pieces of at most a minute")
+        note(f"{model_name} scored these {clip.duration_s:.0f} s in pieces of at most a minute")
 
 
 def require_fit(clip: Clip, side: str, min_duration_s: float, model_name: str, rate: int) -> None:

@@ -13,7 +13,7 @@ from versa.models.weights import TRANSFORMERS_FILES, Weights
 
 Precision = Literal["exact", "fast"]
 
-# The libraries behind a Transformers model that hears audio, and one that reads or writes text.
+# The libraries behind a Transformers model that takes audio, and one that reads or writes text.
 TRANSFORMERS_AUDIO = ("soxr", "torch", "transformers")
 TRANSFORMERS_TEXT = ("tokenizers", "torch", "transformers")
 
@@ -123,8 +123,8 @@ def load_tensors(
     """Fill a network for inference.
 
     Args:
-        unused: How the names start of the tensors that may be absent.
-        surplus_ok: Pass over tensors that have no place. Otherwise they show another design.
+        unused: The name prefixes of tensors that may be absent.
+        surplus_ok: Ignore tensors that the network lacks. By default they are an error.
     """
     missing, surplus = network.load_state_dict(tensors, strict=False)
     _refuse_missing([name for name in missing if not name.startswith(unused)])

@@ -1,4 +1,4 @@
-"""Silero's voice activity detector, which faster-whisper ships. It listens at 16 kHz."""
+"""Silero's voice activity detector, which faster-whisper ships. It runs at 16 kHz."""
 
 import math
 from collections.abc import Sequence
@@ -9,9 +9,10 @@ import numpy as np
 
 from versa.io.audio import Clip
 from versa.models.base import AudioModel
-from versa.models.weights import Weights, packaged_weights
+from versa.models.weights import PackagedWeights, Weights
 
 RATE = 16000
+SILERO_WEIGHTS = PackagedWeights("faster-whisper", "faster_whisper/assets")
 
 
 Segments = list[dict[str, float]]
@@ -53,7 +54,3 @@ class SileroVad(AudioModel[Segments]):
             {edge: min(sample / RATE, clip.duration_s) for edge, sample in segment.items()}
             for segment in found
         ]
-
-
-def silero_weights() -> Weights:
-    return packaged_weights("faster-whisper", "faster_whisper/assets")

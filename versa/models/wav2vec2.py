@@ -1,4 +1,4 @@
-"""Running the wav2vec 2.0 family on clips of unequal length, so that each is heard as if alone.
+"""Running the wav2vec 2.0 family on a padded batch, with the same results as clip by clip.
 
 An attention mask is not enough. The base models' first convolution is followed by a group norm
 over all of time, padding included, so that norm is taken clip by clip. The later convolutions of
@@ -19,12 +19,14 @@ _MASKABLE = ("data2vec-audio", "hubert", "unispeech", "unispeech-sat", "wav2vec2
 
 
 def takes_padding(network: Any) -> bool:
-    """Whether `hear` may be given several signals for this Transformers model."""
+    """Whether `run_padded` may be given several signals for this Transformers model."""
     config = network.config
     return config.model_type in _MASKABLE and not getattr(config, "add_adapter", False)
 
 
-def hear(network: Any, signals: Sequence[np.ndarray], **options: Any) -> tuple[Any, list[int]]:
+def run_padded(
+    network: Any, signals: Sequence[np.ndarray], **options: Any
+) -> tuple[Any, list[int]]:
     """A Transformers model's output for 16 kHz signals, and how many frames of each row count."""
     audio, lengths = padded(signals, network.device), [len(signal) for signal in signals]
     if len(set(lengths)) == 1:
@@ -61,7 +63,7 @@ def exact_front_end(front_end: Any, lengths: Sequence[int]) -> Iterator[list[int
 
 
 def _row_by_row(module: Any, counts: Sequence[int], axis: int) -> Any:
-    """While this lasts, a module that keeps its input's shape hears each row without padding."""
+    """While this lasts, a module that keeps its input's shape gets each row without padding."""
 
     def redo(module: Any, inputs: Any, output: Any) -> None:
         for given, made, count in zip(inputs[0].split(1), output.split(1), counts, strict=True):

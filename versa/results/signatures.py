@@ -11,6 +11,7 @@ _ONCE_UNSIGNED = ("chroma", "delay", "world")
 _IMPLIED = {
     "all_frames": True,
     "count_unlinked": False,
+    "detector": "v2",
     "remove_offset": False,
     "truncate": True,
     "whole_clip": False,

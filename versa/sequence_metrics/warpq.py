@@ -20,7 +20,7 @@ from versa.io.audio import Clip, Samples, require_duration, require_sound, sound
 from versa.models.alignment import require_coverage
 from versa.models.base import AudioModel
 from versa.models.pairs import score_channels
-from versa.models.weights import require_package
+from versa.models.weights import require_package, uses_weights
 from versa.notes import note
 
 # Every patch is compared with the whole reference, so the cost grows with the length squared.
@@ -86,6 +86,7 @@ class Warpq:
     steps: tuple[tuple[int, ...], ...]
 
 
+@uses_weights()
 def warpq_setup(
     fs: int = 8000,
     n_mfcc: int = 13,

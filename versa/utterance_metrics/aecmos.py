@@ -20,7 +20,7 @@ from versa.io.audio import Clip, Samples, is_silent, require_duration, require_s
 from versa.models.alignment import LENGTH_TOLERANCE_S
 from versa.models.base import Model
 from versa.models.runtime import onnx_session
-from versa.models.weights import Weights, packaged_weights
+from versa.models.weights import PackagedWeights, Weights, uses_weights
 from versa.notes import note
 
 TalkType = Literal["st", "nst", "dt"]
@@ -28,6 +28,7 @@ Request = tuple[tuple[Clip, ...], int, str | None]
 
 MIN_DURATION_S = 0.5
 MAX_PIECE_S = 20
+WEIGHTS = PackagedWeights("speechmos", "speechmos/aecmos_models")
 
 # By the rate, and whether the model is told the talk type.
 _FILES = {
@@ -72,13 +73,14 @@ class Aecmos(Model[Request, list[float]]):
         return session.run(None, feed)[0][:2].tolist()
 
 
+@uses_weights(WEIGHTS)
 def aecmos_setup(rate: Literal[16000, 48000] | None = None, use_gpu: bool = False) -> Aecmos:
     """Find the weights, which come with `speechmos`.
 
     Args:
         rate: Resample to this rate and use its model. Otherwise the rate of `mic` chooses.
     """
-    return Aecmos(packaged_weights("speechmos", "speechmos/aecmos_models"), rate)
+    return Aecmos(WEIGHTS.fetch(), rate)
 
 
 @follows_conventions("aecmos")

@@ -14,13 +14,19 @@ from versa.errors import reason_for
 from versa.io.audio import Clip
 from versa.io.files import user_path
 from versa.models.piecewise import require_fit
-from versa.models.quality.aasist import RATE, Aasist, AasistDesign
-from versa.models.weights import pinned_weights
+from versa.models.quality.aasist import RATE, Aasist
+from versa.models.quality.aasist_design import AasistDesign
+from versa.models.weights import PinnedFile, uses_weights
 from versa.notes import note
 
 MIN_DURATION_S = 0.15
 
 
+def _weights(model_path: str | None, cache_dir: str | None) -> PinnedFile:
+    return PinnedFile("AASIST.pth", model_path, cache_dir)
+
+
+@uses_weights(_weights)
 def deepfake_detection_model_setup(
     model_tag: str = "default",
     model_path: str | None = None,
@@ -43,7 +49,7 @@ def deepfake_detection_model_setup(
     if model_config and not model_path:
         raise ValueError("model_config needs the model_path that it describes")
     design = _read_design(model_config) if model_config else AasistDesign()
-    weights = pinned_weights("AASIST.pth", model_path, cache_dir)
+    weights = _weights(model_path, cache_dir).fetch()
     return Aasist(weights, design, fixed_length, use_gpu)
 
 

@@ -21,7 +21,7 @@ from versa.errors import CannotScore
 from versa.io.audio import Clip, unfit
 from versa.models.judge.gemini import MAX_REQUEST_BYTES, api_key, base_url, fits_in_request
 from versa.models.judge.judge import Expectation, Judge, Question, same_label
-from versa.models.survey import active_survey
+from versa.models.weights import uses_weights
 from versa.notes import note
 
 DEFAULT_MODEL = "gemini-3.8-flash"
@@ -40,6 +40,7 @@ class PromptedJudge:
     expectation: Expectation
 
 
+@uses_weights()
 def audio_judge_setup(
     question: str | None = None,
     labels: Sequence[str] | None = None,
@@ -74,8 +75,7 @@ def audio_judge_setup(
         raise ValueError(f"scale must be [least, greatest], not {list(scale)}")
     if not re.fullmatch(r"[\w.@/-]+", model_tag):
         raise ValueError(f"{model_tag!r} is not a model's name, such as {DEFAULT_MODEL}")
-    if not active_survey():  # Listing or fetching a recipe's models needs no key.
-        api_key()
+    api_key()
     name = model_tag.removeprefix("models/")
     expectation = Expectation(["answer"], bool(scale) or answer_type == "number", labels, scale)
     return PromptedJudge(

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip, require_duration, require_sound
 from versa.models.quality.audiobox import AudioboxAesthetics
-from versa.models.weights import find_weights, require_package
+from versa.models.weights import HubWeights, require_package, uses_weights
 
 DEFAULT_MODEL = "facebook/audiobox-aesthetics"
 MIN_DURATION_S = 0.1
@@ -15,6 +15,11 @@ MIN_DURATION_S = 0.1
 _ADVICE = f"model_path may be a copy of {DEFAULT_MODEL}, or its file checkpoint.pt."
 
 
+def _weights(model_path: str | None, cache_dir: str | None) -> HubWeights:
+    return HubWeights(model_path or DEFAULT_MODEL, _ADVICE, ("model.safetensors",), cache_dir)
+
+
+@uses_weights(_weights)
 def audiobox_aesthetics_setup(
     model_path: str | None = None,
     batch_size: int = 1,
@@ -33,7 +38,7 @@ def audiobox_aesthetics_setup(
         use_huggingface: Has no effect: downloads always come from Hugging Face.
     """
     require_package("audiobox-aesthetics", "audiobox")
-    weights = find_weights(model_path or DEFAULT_MODEL, _ADVICE, ("model.safetensors",), cache_dir)
+    weights = _weights(model_path, cache_dir).fetch()
     return AudioboxAesthetics(weights, use_gpu)
 
 

@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike
 
 from versa.dsp.framing import magnitude_blocks
 from versa.io.audio import Clip, require_sound
+from versa.models.weights import uses_weights
 
 MIN_DURATION_S = 0.05
 
 _WINDOW_S = 0.032
 
 
+@uses_weights()
 def bandwidth_setup(range_db: float = 50.0, use_gpu: bool = False) -> float:
     """Choose how weak a frequency may be and still count.
 

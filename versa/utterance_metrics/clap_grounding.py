@@ -5,9 +5,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip
-from versa.models.embedding.clap import Clap
+from versa.models.embedding.clap import Clap, clap_weights
+from versa.models.weights import uses_weights
 
 
+@uses_weights(clap_weights)
 def clap_grounding_setup(
     model_tag: str = "default", cache_dir: str | None = None, use_gpu: bool = False
 ) -> Clap:

@@ -12,6 +12,7 @@ import numpy as np
 
 from versa.errors import CannotScore
 from versa.models.embedding.clip import ClipImage, ClipText, clip_weights
+from versa.models.weights import uses_weights
 from versa.notes import note
 from versa.stats.distances import cosine
 
@@ -22,6 +23,7 @@ class ClipTowers:
     text: ClipText
 
 
+@uses_weights(clip_weights)
 def clip_grounding_setup(
     model_tag: str = "default", cache_dir: str | None = None, use_gpu: bool = False
 ) -> ClipTowers:
@@ -32,7 +34,7 @@ def clip_grounding_setup(
             `laion/CLIP-ViT-B-32-laion2B-s34B-b79K`.
         cache_dir: Where the model is downloaded, instead of the hub's cache.
     """
-    weights = clip_weights(model_tag, cache_dir)
+    weights = clip_weights(model_tag, cache_dir).fetch()
     return ClipTowers(ClipImage(weights, use_gpu), ClipText(weights, use_gpu))
 
 

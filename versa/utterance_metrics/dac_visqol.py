@@ -6,12 +6,14 @@ from typing import cast
 from numpy.typing import ArrayLike
 
 from versa.models.alignment import checked_clip, require_like_lengths
+from versa.models.weights import uses_weights
 from versa.notes import note
-from versa.utterance_metrics.visqol_score import Visqol, require_scorable, visqol_setup
+from versa.utterance_metrics.visqol_score import WEIGHTS, Visqol, require_scorable, visqol_setup
 
 VisqolModes = Mapping[str, tuple[Visqol, int]]
 
 
+@uses_weights(WEIGHTS)
 def dac_visqol_setup(use_gpu: bool = False) -> VisqolModes:
     """ViSQOL's audio mode and its speech mode with the lattice mapping, each with its rate."""
     modes = {"audio": visqol_setup("default"), "speech": visqol_setup("speech_lattice")}

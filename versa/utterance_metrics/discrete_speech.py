@@ -22,7 +22,7 @@ from versa.models.embedding.frame_encoders import (
 )
 from versa.models.pairs import score_channels
 from versa.models.piecewise import note_pieces
-from versa.models.weights import find_weights
+from versa.models.weights import HubWeights, uses_weights
 
 DEFAULT_MODEL = "microsoft/wavlm-large"
 MIN_DURATION_S = 0.1
@@ -34,6 +34,12 @@ _FRAMES_PER_BLOCK = 1024
 _ALTERNATIVES = "Any wav2vec 2.0, HuBERT or WavLM serves, such as facebook/wav2vec2-base-960h."
 
 
+def _weights(model_tag: str, cache_dir: str | None) -> HubWeights:
+    tag = DEFAULT_MODEL if model_tag == "default" else model_tag
+    return HubWeights(tag, _ALTERNATIVES, cache_dir=cache_dir)
+
+
+@uses_weights(_weights)
 def discrete_speech_setup(
     use_gpu: bool = False,
     model_tag: str = "default",
@@ -48,8 +54,7 @@ def discrete_speech_setup(
         layer: The layer whose output is compared. By default 14 of 24, or the same depth.
         cache_dir: Where the model is downloaded, instead of the hub's cache.
     """
-    tag = DEFAULT_MODEL if model_tag == "default" else model_tag
-    weights = find_weights(tag, _ALTERNATIVES, cache_dir=cache_dir)
+    weights = _weights(model_tag, cache_dir).fetch()
     if weights.config().get("model_type") not in WAV2VEC2_FAMILY:
         raise ModelUnavailable(f"{weights.name} is not of the wav2vec 2.0 family. {_ALTERNATIVES}")
     if layer is None:

@@ -18,11 +18,12 @@ from versa.models.base import AudioModel
 from versa.models.batching import BatchedOnGpu, regrouped
 from versa.models.padding import padded
 from versa.models.runtime import device
-from versa.models.weights import Weights, packaged_weights
+from versa.models.weights import PackagedWeights, Weights, uses_weights
 from versa.notes import note
 
 RATE = 16000
 MIN_DURATION_S = 0.25
+WEIGHTS = PackagedWeights("distillmos", "distillmos/weights/distill_mos_v7.pt", "distillmos")
 
 _WINDOW = 122880
 
@@ -68,9 +69,10 @@ class DistillMos(BatchedOnGpu, AudioModel[float]):
             return self.network(padded(windows, device(self.use_gpu))).flatten().tolist()
 
 
+@uses_weights(WEIGHTS)
 def distill_mos_setup(use_gpu: bool = False) -> DistillMos:
     """Find the weights, which come with the extra `distillmos`."""
-    weights = packaged_weights("distillmos", "distillmos/weights/distill_mos_v7.pt", "distillmos")
+    weights = WEIGHTS.fetch()
     return DistillMos(weights, use_gpu)
 
 

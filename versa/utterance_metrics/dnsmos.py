@@ -10,13 +10,22 @@ from numpy.typing import ArrayLike
 
 from versa.conventions import follows_conventions
 from versa.io.audio import Clip, require_sound
-from versa.models.quality.dnsmos import RATE, WINDOW_S, Dnsmos, dnsmos_model, window_starts_s
+from versa.models.quality.dnsmos import (
+    DNSMOS_WEIGHTS,
+    RATE,
+    WINDOW_S,
+    Dnsmos,
+    dnsmos_model,
+    window_starts_s,
+)
 from versa.models.runtime import Precision
+from versa.models.weights import uses_weights
 from versa.notes import note
 
 MIN_DURATION_S = 0.05
 
 
+@uses_weights(DNSMOS_WEIGHTS)
 @follows_conventions("dnsmos")
 def dnsmos_setup(
     personalized: bool = False,
@@ -48,6 +57,7 @@ def dnsmos_batch(model: Dnsmos, pred_x: ArrayLike, fs: int) -> list[tuple[Dnsmos
     return [(model, _model_input(model, pred_x, fs))]
 
 
+@uses_weights(DNSMOS_WEIGHTS)
 def urgent_dnsmos_setup(use_gpu: bool = False, precision: Precision = "exact") -> Dnsmos:
     """The DNSMOS that the URGENT challenge uses: Microsoft's windows, not personalised."""
     return dnsmos_model(False, use_gpu, precision, whole_clip=False)

@@ -5,17 +5,31 @@ hears the whole clip at 16 kHz and its own level.
 """
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip
 from versa.models.piecewise import require_fit
-from versa.models.quality.dnsmos_pro import PREDICTORS, RATE, DnsmosPro, dnsmos_pro_model
+from versa.models.quality.dnsmos_pro import (
+    PREDICTORS,
+    RATE,
+    DnsmosPro,
+    dnsmos_pro_model,
+    dnsmos_pro_weights,
+)
+from versa.models.weights import PinnedFile, uses_weights
 
 MIN_DURATION_S = 0.05
 
 
+def _all_weights(model_dir: str | None, cache_dir: str | None) -> list[PinnedFile]:
+    paths = {name: model_dir and str(Path(model_dir, f"{name}.pt")) for name in PREDICTORS}
+    return [dnsmos_pro_weights(name, path, cache_dir) for name, path in paths.items()]
+
+
+@uses_weights(_all_weights)
 def dnsmos_pro_setup(
     model_dir: str | None = None, cache_dir: str | None = None, use_gpu: bool = False
 ) -> dict[str, DnsmosPro]:
@@ -25,10 +39,11 @@ def dnsmos_pro_setup(
         model_dir: A folder with your own `dnsmos_pro_bvcc.pt` and the other two, as state dicts.
         cache_dir: Where the weights are downloaded, instead of versa's cache folder.
     """
-    paths = {name: model_dir and str(Path(model_dir, f"{name}.pt")) for name in PREDICTORS}
-    return {name: dnsmos_pro_model(name, paths[name], cache_dir, use_gpu) for name in PREDICTORS}
+    refs = zip(PREDICTORS, _all_weights(model_dir, cache_dir), strict=True)
+    return {name: dnsmos_pro_model(name, ref.path, cache_dir, use_gpu) for name, ref in refs}
 
 
+@uses_weights(partial(dnsmos_pro_weights, "dnsmos_pro_bvcc"))
 def dnsmos_pro_bvcc_setup(
     model_path: str | None = None, cache_dir: str | None = None, use_gpu: bool = False
 ) -> dict[str, DnsmosPro]:
@@ -41,6 +56,7 @@ def dnsmos_pro_bvcc_setup(
     return _only("dnsmos_pro_bvcc", model_path, cache_dir, use_gpu)
 
 
+@uses_weights(partial(dnsmos_pro_weights, "dnsmos_pro_nisqa"))
 def dnsmos_pro_nisqa_setup(
     model_path: str | None = None, cache_dir: str | None = None, use_gpu: bool = False
 ) -> dict[str, DnsmosPro]:
@@ -53,6 +69,7 @@ def dnsmos_pro_nisqa_setup(
     return _only("dnsmos_pro_nisqa", model_path, cache_dir, use_gpu)
 
 
+@uses_weights(partial(dnsmos_pro_weights, "dnsmos_pro_vcc2018"))
 def dnsmos_pro_vcc2018_setup(
     model_path: str | None = None, cache_dir: str | None = None, use_gpu: bool = False
 ) -> dict[str, DnsmosPro]:

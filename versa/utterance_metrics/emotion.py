@@ -6,8 +6,9 @@ from versa.errors import ModelUnavailable
 from versa.io.audio import Clip
 from versa.io.files import user_path
 from versa.models.embedding.emotion2vec import RATE, Emotion2vec
-from versa.models.funasr import funasr_weights
+from versa.models.funasr import CONFIG_FILE
 from versa.models.piecewise import require_fit
+from versa.models.weights import HubWeights, require_package, uses_weights
 from versa.stats.distances import cosine
 
 DEFAULT_MODEL = "emotion2vec/emotion2vec_base"
@@ -17,6 +18,19 @@ _CHECKPOINTS = ("emotion2vec_base.pt", "model.pt")
 _ADVICE = f"Give the name or the whole folder of an emotion2vec model, such as {DEFAULT_MODEL}."
 
 
+def _weights(model_tag: str, model_path: str | None, cache_dir: str | None) -> HubWeights:
+    tag = model_path or (DEFAULT_MODEL if model_tag in ("default", "base") else model_tag)
+    checkpoints: tuple[str, ...] = _CHECKPOINTS
+    if (file := user_path(tag)).is_file():
+        if file.name not in _CHECKPOINTS:
+            raise ModelUnavailable(f"{tag} is not named {' or '.join(_CHECKPOINTS)}. {_ADVICE}")
+        tag, checkpoints = str(file.absolute().parent), (file.name,)
+    return HubWeights(
+        tag, _ADVICE, checkpoints, cache_dir, files=(CONFIG_FILE, "configuration.json")
+    )
+
+
+@uses_weights(_weights)
 def emo2vec_setup(
     model_tag: str = "default",
     model_path: str | None = None,
@@ -31,14 +45,9 @@ def emo2vec_setup(
         model_path: A model's folder, or the checkpoint inside it; it overrides `model_tag`.
         cache_dir: Where the model is downloaded, instead of the hub's cache.
     """
-    tag = model_path or (DEFAULT_MODEL if model_tag in ("default", "base") else model_tag)
-    checkpoints: tuple[str, ...] = _CHECKPOINTS
-    if (file := user_path(tag)).is_file():
-        if file.name not in _CHECKPOINTS:
-            raise ModelUnavailable(f"{tag} is not named {' or '.join(_CHECKPOINTS)}. {_ADVICE}")
-        tag, checkpoints = str(file.absolute().parent), (file.name,)
-    weights = funasr_weights(tag, _ADVICE, checkpoints, ["configuration.json"], cache_dir)
-    return Emotion2vec(weights, use_gpu)
+    ref = _weights(model_tag, model_path, cache_dir)
+    require_package("funasr", extra="funasr")
+    return Emotion2vec(ref.fetch(), use_gpu)
 
 
 def emo_sim(

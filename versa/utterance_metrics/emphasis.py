@@ -14,29 +14,42 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from versa.errors import CannotScore, Refusal
+from versa.errors import CannotScore
 from versa.io.audio import Clip, require_duration, require_sound, unfit
-from versa.models.asr.faster_whisper import ComputeType, faster_whisper_model
+from versa.models.asr.faster_whisper import (
+    ComputeType,
+    faster_whisper_model,
+    faster_whisper_weights,
+)
 from versa.models.asr.word_times import (
     TimingMethod,
     Word,
     WordTimes,
+    aligner_weights,
+    default_aligner_weights,
     require_times,
     says_something,
     word_timer,
 )
 from versa.models.batching import Requests
-from versa.models.emphasis.builtin import BuiltinName, builtin_detector
+from versa.models.emphasis.builtin import builtin_detector
 from versa.models.emphasis.detector import Choice, Detector, Scores
-from versa.models.emphasis.emphaclass import emphaclass
+from versa.models.emphasis.emphaclass import emphaclass, emphaclass_weights
 from versa.models.emphasis.prominence import (
     MIN_LINKED_WORDS,
     Prominence,
     linked_correlation,
     word_prominence,
 )
-from versa.models.emphasis.word_links import MULTILINGUAL_BERT, LinkMethod, WordLinks, word_links
+from versa.models.emphasis.word_links import (
+    MULTILINGUAL_BERT,
+    LinkMethod,
+    WordLinks,
+    linker_weights,
+    word_links,
+)
 from versa.models.runtime import Precision
+from versa.models.weights import HubWeights, uses_weights
 from versa.notes import note
 from versa.text.language import language_code
 
@@ -59,6 +72,24 @@ class EmphasisModels:
     prominence: Prominence
 
 
+def _weights(
+    model_tag: str,
+    classifier: str | None,
+    word_times: TimingMethod,
+    aligners: dict[str, str] | None,
+    simalign_model: str,
+    clip_language: str | None,
+) -> list[HubWeights]:
+    named = aligner_weights(word_times, aligners)
+    refs = [faster_whisper_weights(model_tag), *named.values(), linker_weights(simalign_model)]
+    if classifier is not None:
+        refs.append(emphaclass_weights(classifier))
+    if clip_language and word_times == "ctc" and clip_language not in named:
+        refs.append(default_aligner_weights(clip_language))
+    return refs
+
+
+@uses_weights(_weights)
 def emphasis_f1_setup(
     model_tag: str = "large-v2",
     classifier: str | None = None,
@@ -69,7 +100,6 @@ def emphasis_f1_setup(
     compute_type: ComputeType = "float32",
     use_gpu: bool = False,
     precision: Precision = "exact",
-    detector: BuiltinName = "v2",
     threshold: float | None = None,
     max_words: int | None = None,
 ) -> EmphasisModels:
@@ -83,14 +113,11 @@ def emphasis_f1_setup(
         simalign_method: `itermax`, `inter` or `mwmf`.
         simalign_model: The text encoder that links the words.
         compute_type: Whisper's precision, such as `float32`, `float16` or `int8`.
-        detector: The built-in one: `v2`, or `v1` to reproduce earlier scores.
         threshold: The score, from 0 to 1, above which a word is emphasised. It is 0.5, or 0 with
             `max_words`.
         max_words: Take only this many words of a clip, those with the highest scores.
     """
     choice = Choice(threshold, max_words)
-    if classifier is not None and detector != "v2":
-        raise Refusal("give `classifier` or `detector`, not both")
     # The folder first: a slip in it should not cost a download.
     chosen = None if classifier is None else emphaclass(classifier, use_gpu)
     recognizer = faster_whisper_model(
@@ -99,7 +126,7 @@ def emphasis_f1_setup(
     timer = word_timer(recognizer, word_times, aligners)
     return EmphasisModels(
         timer,
-        chosen or builtin_detector(timer.onset_lag_s, detector),
+        chosen or builtin_detector(timer.onset_lag_s),
         word_links(simalign_model, use_gpu),
         simalign_method,
         choice,

@@ -11,6 +11,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from versa.errors import CannotScore
+from versa.models.weights import uses_weights
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -23,6 +24,7 @@ class CompositeWeights(NamedTuple):
     style: float
 
 
+@uses_weights()
 def mer_composite_setup(
     grounding: float = 0.45,
     au: float = 0.10,

@@ -4,6 +4,7 @@ naturalness of synthetic speech (Mittag and Möller 2020).
 As with their makers, a clip is heard at its own rate and level. The weights are non-commercial.
 """
 
+from functools import partial
 from pathlib import PurePath
 
 from numpy.typing import ArrayLike
@@ -14,7 +15,7 @@ from versa.io.audio import Clip, require_sound
 from versa.io.files import user_path
 from versa.models.batching import Requests, clip_batch
 from versa.models.quality.nisqa import Nisqa
-from versa.models.weights import pinned_weights
+from versa.models.weights import PinnedFile, uses_weights
 
 KEYS = tuple(f"nisqa_{name}_pred" for name in ("mos", "noi", "dis", "col", "loud"))
 MIN_DURATION_S = 0.14
@@ -29,6 +30,18 @@ _TOOLKIT_PATHS = {
 }
 
 
+def _weights(
+    name: str, model_path: str | None, cache_dir: str | None, nisqa_model_path: str | None = None
+) -> PinnedFile:
+    if nisqa_model_path and model_path:
+        raise ValueError("nisqa_model_path and model_path are the same option; give only one")
+    path = nisqa_model_path or model_path
+    if path and PurePath(path) in _TOOLKIT_PATHS and not user_path(path).exists():
+        name, path = PurePath(path).name, None
+    return PinnedFile(name, path, cache_dir)
+
+
+@uses_weights(partial(_weights, "nisqa.tar"))
 @follows_conventions("nisqa")
 def nisqa_model_setup(
     nisqa_model_path: str | None = None,
@@ -45,11 +58,10 @@ def nisqa_model_setup(
         rate: Resample each clip to this rate first. The public toolkit's is 48000.
         cache_dir: Where the weights are downloaded, instead of versa's cache folder.
     """
-    if nisqa_model_path and model_path:
-        raise ValueError("nisqa_model_path and model_path are the same option; give only one")
-    return _model("nisqa.tar", nisqa_model_path or model_path, rate, cache_dir, use_gpu)
+    return _model(_weights("nisqa.tar", model_path, cache_dir, nisqa_model_path), rate, use_gpu)
 
 
+@uses_weights(partial(_weights, "nisqa_tts.tar"))
 @follows_conventions("nisqa_tts")
 def nisqa_tts_setup(
     model_path: str | None = None,
@@ -64,7 +76,7 @@ def nisqa_tts_setup(
         rate: Resample each clip to this rate first. The public toolkit's is 48000.
         cache_dir: Where the weights are downloaded, instead of versa's cache folder.
     """
-    return _model("nisqa_tts.tar", model_path, rate, cache_dir, use_gpu)
+    return _model(_weights("nisqa_tts.tar", model_path, cache_dir), rate, use_gpu)
 
 
 def nisqa_metric(model: Nisqa, pred_x: ArrayLike, fs: int) -> dict[str, float]:
@@ -96,11 +108,7 @@ def nisqa_batch(model: Nisqa, pred_x: ArrayLike, fs: int) -> Requests:
     return [each for each in clip_batch(model, pred_x, fs) if each[1].duration_s <= _MAX_GATHERED_S]
 
 
-def _model(
-    name: str, path: str | None, rate: int | None, cache_dir: str | None, use_gpu: bool
-) -> Nisqa:
+def _model(ref: PinnedFile, rate: int | None, use_gpu: bool) -> Nisqa:
     if rate is not None and not 8000 <= rate <= 192000:
         raise ValueError(f"rate must be from 8000 to 192000, not {rate}")
-    if path and PurePath(path) in _TOOLKIT_PATHS and not user_path(path).exists():
-        name, path = PurePath(path).name, None
-    return Nisqa(pinned_weights(name, path, cache_dir), rate, use_gpu)
+    return Nisqa(ref.fetch(), rate, use_gpu)

@@ -9,11 +9,13 @@ from typing import Any
 
 from versa.errors import CannotScore
 from versa.models.classifiers.nli import NliClassifier, nli_weights
+from versa.models.weights import uses_weights
 from versa.notes import note
 
 _MIN_PROBABILITY = 0.5
 
 
+@uses_weights(nli_weights)
 def nli_consistency_setup(
     model_tag: str = "default", cache_dir: str | None = None, use_gpu: bool = False
 ) -> NliClassifier:
@@ -24,7 +26,7 @@ def nli_consistency_setup(
             `facebook/bart-large-mnli`.
         cache_dir: Where the model is downloaded, instead of the hub's cache.
     """
-    return NliClassifier(nli_weights(model_tag, cache_dir), use_gpu)
+    return NliClassifier(nli_weights(model_tag, cache_dir).fetch(), use_gpu)
 
 
 def nli_consistency_metric(

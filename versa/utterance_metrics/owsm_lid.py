@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike
 from versa.conventions import follows_conventions
 from versa.errors import CannotScore, Refusal
 from versa.io.audio import Clip, is_silent, require_sound, unfit
-from versa.models.asr.owsm import codes_for
+from versa.models.asr.owsm import codes_for, owsm_ref
 from versa.models.asr.owsm_language import OwsmCtcLanguage, OwsmLanguage, owsm_language
+from versa.models.asr.whisper import whisper_weights
 from versa.models.asr.whisper_language import WhisperLanguage, whisper_language
 from versa.models.batching import Requests, clip_batch
 from versa.models.espnet import names_espnet_model
 from versa.models.piecewise import note_pieces
+from versa.models.weights import HubWeights, uses_weights
 from versa.text.language import language_code
 
 MIN_DURATION_S = 0.25
@@ -30,6 +32,12 @@ class LanguageIdentifier:
     nbest: int
 
 
+def _weights(model_tag: str, cache_dir: str | None) -> HubWeights:
+    choose = owsm_ref if names_espnet_model(model_tag) else whisper_weights
+    return choose(model_tag, cache_dir)
+
+
+@uses_weights(_weights)
 @follows_conventions("lid")
 def owsm_lid_model_setup(
     model_tag: str = "default", nbest: int = 3, use_gpu: bool = False, cache_dir: str | None = None

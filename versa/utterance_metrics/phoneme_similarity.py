@@ -9,12 +9,19 @@ from rapidfuzz.distance import Levenshtein
 
 from versa.io.audio import Clip, require_sound, unfit
 from versa.models.asr.ctc import CtcRecognizer, ctc_weights
+from versa.models.weights import HubWeights, uses_weights
 
 DEFAULT_MODEL = "facebook/wav2vec2-lv-60-espeak-cv-ft"
 
 _ADVICE = "Any Transformers CTC model serves, but only one of phonemes gives comparable scores."
 
 
+def _weights(model_tag: str, cache_dir: str | None) -> HubWeights:
+    tag = DEFAULT_MODEL if model_tag == "default" else model_tag
+    return ctc_weights(tag, cache_dir, _ADVICE)
+
+
+@uses_weights(_weights)
 def phoneme_similarity_setup(
     model_tag: str = "default", cache_dir: str | None = None, use_gpu: bool = False
 ) -> CtcRecognizer:
@@ -24,8 +31,7 @@ def phoneme_similarity_setup(
         model_tag: The Hugging Face name or folder of a CTC model.
         cache_dir: Where the model is downloaded, instead of Hugging Face's cache.
     """
-    tag = DEFAULT_MODEL if model_tag == "default" else model_tag
-    return CtcRecognizer(ctc_weights(tag, cache_dir, _ADVICE), use_gpu)
+    return CtcRecognizer(_weights(model_tag, cache_dir).fetch(), use_gpu)
 
 
 def phoneme_similarity_metric(

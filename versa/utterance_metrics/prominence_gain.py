@@ -21,9 +21,10 @@ from versa.models.asr.plain_whisper import PipelineWordTimes, PlainWhisper
 from versa.models.asr.word_times import TimedTranscript, Word, word_timer
 from versa.models.base import Model
 from versa.models.pitch.pyin import HOP, RATE, Contours, Pyin, voiced_median
+from versa.models.weights import HubWeights, uses_weights
 from versa.text.edit_bench_text import han_and_ascii
 from versa.text.language import language_code, unspaced_language_of
-from versa.utterance_metrics.transcript import Backend, transcript_setup
+from versa.utterance_metrics.transcript import Backend, transcript_setup, transcript_weights
 
 Token = tuple[str, float, float]
 Measured = dict[str, Any]
@@ -39,6 +40,13 @@ class WordAnalyzer:
     pitch: Pyin
 
 
+def _weights(model_tag: str, backend: Backend, cache_dir: str | None) -> HubWeights:
+    if backend == "paraformer":
+        return paraformer.paraformer_weights(model_tag, paraformer.TIMING_MODEL)
+    return transcript_weights(model_tag, backend, cache_dir)
+
+
+@uses_weights(_weights)
 def prominence_gain_setup(
     model_tag: str = "default",
     backend: Backend = "faster_whisper",
@@ -54,9 +62,7 @@ def prominence_gain_setup(
         cache_dir: Where the model is downloaded, instead of the usual caches.
     """
     if backend == "paraformer":
-        recognizer = paraformer.Paraformer(
-            paraformer.paraformer_weights(model_tag, paraformer.TIMING_MODEL), use_gpu
-        )
+        recognizer = paraformer.paraformer_model(_weights(model_tag, backend, cache_dir), use_gpu)
         return WordAnalyzer(paraformer.ParaformerTimes(recognizer), Pyin())
     whisper = transcript_setup(model_tag, backend, use_gpu, cache_dir)
     if isinstance(whisper, PlainWhisper):

@@ -9,6 +9,7 @@ from versa.dsp.mel import speech_frames
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_duration, require_sound, unfit
 from versa.models.pitch.pyin import Pyin, voiced_median
+from versa.models.weights import uses_weights
 
 # Stretches are searched in steps of 1%, a little past 0.25 and 4.
 _STEPS_AN_OCTAVE, _LAST_STEP = 70, 150
@@ -69,6 +70,7 @@ def _cepstra(samples: ArrayLike, fs: int, side: str) -> Samples:
     return np.pad(speech_frames(clip.at(16000), 0.01), ((0, _PATCH_FRAMES), (0, 0)))
 
 
+@uses_weights()
 def f0_shift_setup(use_gpu: bool = False) -> Pyin:
     """The pitch tracker: pYIN from 50 to 500 Hz, on a grid of 0.1 semitone."""
     return Pyin()

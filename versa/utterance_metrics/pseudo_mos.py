@@ -17,11 +17,12 @@ from versa.io.audio import Clip, require_sound
 from versa.models.base import AudioModel, Model
 from versa.models.batching import Requests, clip_batch
 from versa.models.piecewise import note_pieces
-from versa.models.quality.dnsmos import RATE, Dnsmos, dnsmos_model
+from versa.models.quality.dnsmos import DNSMOS_WEIGHTS, RATE, Dnsmos, dnsmos_model
 from versa.models.quality.dnsmos_pro import PREDICTORS as DNSMOS_PRO
-from versa.models.quality.dnsmos_pro import DnsmosPro, dnsmos_pro_model
-from versa.models.quality.plcmos import plcmos_model
-from versa.models.quality.utmos import Utmos, utmos_model
+from versa.models.quality.dnsmos_pro import DnsmosPro, dnsmos_pro_model, dnsmos_pro_weights
+from versa.models.quality.plcmos import PLCMOS_WEIGHTS, plcmos_model
+from versa.models.quality.utmos import Utmos, utmos_model, utmos_weights
+from versa.models.weights import WeightsRef, uses_weights
 from versa.utterance_metrics.dnsmos import MIN_DURATION_S, note_skipped_audio
 from versa.utterance_metrics.dnsmos_pro import dnsmos_pro_metric
 from versa.utterance_metrics.utmos import utmos_metric
@@ -33,6 +34,35 @@ _ABSENT = {
 }
 
 
+def _weights(predictor_types: Sequence[str], cache_dir: str | None) -> list[WeightsRef]:
+    refs = {
+        "dnsmos": DNSMOS_WEIGHTS,
+        "plcmos": PLCMOS_WEIGHTS,
+        "utmos": utmos_weights(None, cache_dir),
+        **{name: dnsmos_pro_weights(name, None, cache_dir) for name in DNSMOS_PRO},
+    }
+    _require_known(predictor_types, list(refs))
+    return [refs[name] for name in predictor_types]
+
+
+def _require_known(predictor_types: Sequence[str], known: Sequence[str]) -> None:
+    if not predictor_types:
+        raise Refusal(f"predictor_types is empty; choose from {', '.join(known)}")
+    for name in predictor_types:
+        if name == "aecmos":
+            raise Refusal("'aecmos' is a metric of its own, since it takes three signals")
+        for family, (reason, nearest) in _ABSENT.items():
+            if name.startswith(family):
+                raise Refusal(
+                    f"the predictor {name!r} is not supported, as {reason}; "
+                    f"the nearest metric is {nearest!r}"
+                )
+        if name not in known:
+            hint = did_you_mean(name, known) or f" Choose from {', '.join(known)}."
+            raise Refusal(f"unknown predictor {name!r}.{hint}")
+
+
+@uses_weights(_weights)
 @follows_conventions("pseudo_mos")
 def pseudo_mos_setup(
     predictor_types: Sequence[str] = ("dnsmos", "plcmos"),
@@ -58,20 +88,8 @@ def pseudo_mos_setup(
         "utmos": lambda: utmos_model(None, cache_dir, use_gpu),
         **{name: partial(dnsmos_pro_model, name, None, cache_dir, use_gpu) for name in DNSMOS_PRO},
     }
-    if not predictor_types:
-        raise Refusal(f"predictor_types is empty; choose from {', '.join(builders)}")
+    _require_known(predictor_types, list(builders))
     for name in predictor_types:
-        if name == "aecmos":
-            raise Refusal("'aecmos' is a metric of its own, since it hears three signals")
-        for family, (reason, nearest) in _ABSENT.items():
-            if name.startswith(family):
-                raise Refusal(
-                    f"the predictor {name!r} is not supported, as {reason}; "
-                    f"the nearest metric is {nearest!r}"
-                )
-        if name not in builders:
-            hint = did_you_mean(name, builders) or f" Choose from {', '.join(builders)}."
-            raise Refusal(f"unknown predictor {name!r}.{hint}")
         if dict((predictor_args or {}).get(name, {})) not in ({}, {"fs": RATE}):
             raise Refusal(f"predictor_args for {name} can only be {{fs: {RATE}}}")
     models = {name: builders[name]() for name in predictor_types}

@@ -4,16 +4,20 @@ Audio is scored at 16 kHz. Past a minute, scores and embeddings are length-weigh
 pieces.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip
 from versa.models.piecewise import require_fit
-from versa.models.quality.scoreq import RATE, Domain, Scoreq, scoreq_model
+from versa.models.quality.scoreq import RATE, Domain, Scoreq, scoreq_weights
+from versa.models.weights import uses_weights
 
 MIN_DURATION_S = 0.1
 
 
+@uses_weights(partial(scoreq_weights, "nr"))
 def scoreq_nr_setup(
     data_domain: Domain = "synthetic",
     cache_dir: str | None = None,
@@ -29,9 +33,12 @@ def scoreq_nr_setup(
         model_cache: The public toolkit's name for `cache_dir`.
         model_path: An ONNX file to use instead of the domain's.
     """
-    return scoreq_model("nr", data_domain, model_path, cache_dir or model_cache)
+    return Scoreq(
+        scoreq_weights("nr", data_domain, model_path, cache_dir, model_cache).fetch(), "nr"
+    )
 
 
+@uses_weights(partial(scoreq_weights, "ref"))
 def scoreq_ref_setup(
     data_domain: Domain = "synthetic",
     cache_dir: str | None = None,
@@ -47,7 +54,9 @@ def scoreq_ref_setup(
         model_cache: The public toolkit's name for `cache_dir`.
         model_path: An ONNX file to use instead of the domain's.
     """
-    return scoreq_model("ref", data_domain, model_path, cache_dir or model_cache)
+    return Scoreq(
+        scoreq_weights("ref", data_domain, model_path, cache_dir, model_cache).fetch(), "ref"
+    )
 
 
 def scoreq_nr(model: Scoreq, pred_x: ArrayLike, fs: int) -> dict[str, float]:

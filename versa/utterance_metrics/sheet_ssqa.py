@@ -9,13 +9,15 @@ from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip
 from versa.models.piecewise import require_fit
-from versa.models.quality.sheet import RATE, SslMos, sheet_model
+from versa.models.quality.sheet import RATE, SslMos, sheet_model, sheet_weights
+from versa.models.weights import uses_weights
 
 MIN_DURATION_S = 0.1
 
 _RELEASE = "unilight/sheet:v0.1.0"
 
 
+@uses_weights(sheet_weights)
 def sheet_ssqa_setup(
     model_tag: Literal["default", "unilight/sheet:v0.1.0"] = "default",
     model_path: str | None = None,

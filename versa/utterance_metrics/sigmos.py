@@ -9,11 +9,16 @@ from numpy.typing import ArrayLike
 from versa.io.audio import Clip
 from versa.models.piecewise import require_fit
 from versa.models.quality.sigmos import GRAPH, RATE, SCALES, Sigmos
-from versa.models.weights import pinned_weights
+from versa.models.weights import PinnedFile, uses_weights
 
 MIN_DURATION_S = 0.25
 
 
+def _weights(model_path: str | None, model_dir: str | None) -> PinnedFile:
+    return PinnedFile(GRAPH, model_path, model_dir)
+
+
+@uses_weights(_weights)
 def sigmos_setup(
     model_dir: str | None = None, use_gpu: bool = False, model_path: str | None = None
 ) -> Sigmos:
@@ -23,7 +28,7 @@ def sigmos_setup(
         model_dir: Where the graph lies or is downloaded, instead of versa's cache folder.
         model_path: An ONNX file to use instead of the published one.
     """
-    return Sigmos(pinned_weights(GRAPH, model_path, model_dir))
+    return Sigmos(_weights(model_path, model_dir).fetch())
 
 
 def sigmos_calculate(model: Sigmos, pred_x: ArrayLike, fs: int) -> dict[str, float]:

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from versa.errors import ModelUnavailable
 from versa.io.audio import Clip, require_duration
-from versa.models.classifiers.audio_tagger import AudioTagger, audio_tagger
+from versa.models.classifiers.audio_tagger import AudioTagger, audio_tagger, tagger_weights
+from versa.models.weights import uses_weights
 
 SCENES = {
     "outdoor": (
@@ -31,6 +32,7 @@ SCENES = {
 MIN_DURATION_S = 0.32
 
 
+@uses_weights(tagger_weights)
 def sound_scene_setup(
     model_tag: str = "default", use_gpu: bool = False, cache_dir: str | None = None
 ) -> AudioTagger:

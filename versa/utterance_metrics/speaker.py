@@ -13,11 +13,23 @@ from versa.io.audio import Clip, require_sound, unfit
 from versa.models.espnet import names_espnet_model
 from versa.models.runtime import require_architecture
 from versa.models.speaker.encoder import RATE, Embedding, SpeakerEncoder, XVectorEncoder
-from versa.models.speaker.espnet_encoder import espnet_encoder
-from versa.models.speaker.resemblyzer import resemblyzer_encoder
+from versa.models.speaker.espnet_encoder import espnet_encoder, espnet_encoder_weights
+from versa.models.speaker.resemblyzer import RESEMBLYZER_WEIGHTS, resemblyzer_encoder
 from versa.models.speaker.speechbrain_ecapa import CHECKPOINT_FILE, SpeechBrainEcapa
-from versa.models.speaker.wavlm_ecapa import CHECKPOINT_SUFFIXES, Variant, wavlm_ecapa
-from versa.models.weights import TRANSFORMERS_FILES, find_weights, require_package
+from versa.models.speaker.wavlm_ecapa import (
+    CHECKPOINT_SUFFIXES,
+    Variant,
+    wavlm_ecapa,
+    wavlm_ecapa_weights,
+)
+from versa.models.weights import (
+    TRANSFORMERS_FILES,
+    HubWeights,
+    Weights,
+    WeightsRef,
+    require_package,
+    uses_weights,
+)
 from versa.notes import note
 from versa.stats.distances import cosine
 
@@ -31,6 +43,40 @@ _ALTERNATIVES = (
 )
 
 
+def _weights(
+    model_tag: str,
+    model_path: str | None,
+    model_config: str | None,
+    cache_dir: str | None,
+    variant: Variant | None,
+    wavlm_tag: str,
+) -> list[WeightsRef]:
+    tag = model_path or model_tag
+    if model_config is not None and model_path is None:
+        raise Refusal("model_config is used only with model_path, an ESPnet checkpoint")
+    if wavlm_tag != "default" and variant != "speech_edit_bench":
+        raise Refusal("wavlm_tag is used only with `variant: speech_edit_bench`")
+    if model_config is not None or names_espnet_model(tag):
+        if variant:
+            raise Refusal("variant is used only with UniSpeech's checkpoint, not with ESPnet's")
+        return [espnet_encoder_weights(tag, model_config, _ALTERNATIVES, cache_dir)]
+    if tag == "resemblyzer" and variant is None:
+        return [RESEMBLYZER_WEIGHTS]
+    if variant or Path(tag).suffix in CHECKPOINT_SUFFIXES:
+        return wavlm_ecapa_weights(variant or "unispeech", tag, wavlm_tag, cache_dir)
+    tag = DEFAULT_MODEL if tag == "default" else tag
+    patterns = (CHECKPOINT_FILE, *TRANSFORMERS_FILES)
+    return [HubWeights(tag, _ALTERNATIVES, patterns, cache_dir, _inspect)]
+
+
+def _inspect(weights: Weights) -> list[str]:
+    if (weights.path / CHECKPOINT_FILE).exists():
+        return []
+    require_architecture(weights, "ForXVector", "a speaker encoder")
+    return ["preprocessor"]
+
+
+@uses_weights(_weights)
 @follows_conventions("speaker")
 def speaker_model_setup(
     model_tag: str = "default",
@@ -57,26 +103,19 @@ def speaker_model_setup(
         wavlm_tag: The pretrained WavLM under that head, for `speech_edit_bench`; `default` is
             `microsoft/wavlm-large`.
     """
+    refs = _weights(model_tag, model_path, model_config, cache_dir, variant, wavlm_tag)
     tag = model_path or model_tag
-    if model_config is not None and model_path is None:
-        raise Refusal("model_config is used only with model_path, an ESPnet checkpoint")
-    if wavlm_tag != "default" and variant != "speech_edit_bench":
-        raise Refusal("wavlm_tag is used only with `variant: speech_edit_bench`")
     if model_config is not None or names_espnet_model(tag):
-        if variant:
-            raise Refusal("variant is used only with UniSpeech's checkpoint, not with ESPnet's")
-        return espnet_encoder(tag, model_config, _ALTERNATIVES, cache_dir, use_gpu)
-    if tag == "resemblyzer" and variant is None:
+        return espnet_encoder(refs[0], model_config, _ALTERNATIVES, use_gpu)
+    if refs == [RESEMBLYZER_WEIGHTS]:
         return resemblyzer_encoder(use_gpu)
     if variant or Path(tag).suffix in CHECKPOINT_SUFFIXES:
-        return wavlm_ecapa(variant or "unispeech", tag, wavlm_tag, cache_dir, use_gpu)
-    tag = DEFAULT_MODEL if tag == "default" else tag
-    weights = find_weights(tag, _ALTERNATIVES, (CHECKPOINT_FILE, *TRANSFORMERS_FILES), cache_dir)
+        return wavlm_ecapa(refs, use_gpu)
+    weights = refs[0].fetch()
     if (weights.path / CHECKPOINT_FILE).exists():
         require_package("speechbrain", extra="speechbrain")
         return SpeechBrainEcapa(weights, use_gpu)
-    require_architecture(weights, "ForXVector", "a speaker encoder")
-    return XVectorEncoder(weights.complete("preprocessor"), use_gpu)
+    return XVectorEncoder(weights, use_gpu)
 
 
 def speaker_metric(

@@ -8,13 +8,24 @@ from pydantic import PositiveInt
 from versa.conventions import follows_conventions
 from versa.errors import CannotScore
 from versa.io.audio import Clip
-from versa.models.asr.faster_whisper import ComputeType, faster_whisper_model
+from versa.models.asr.faster_whisper import (
+    ComputeType,
+    faster_whisper_model,
+    faster_whisper_weights,
+)
 from versa.models.asr.transcriber import Decoding, Transcriber
 from versa.models.asr.whisper import TransformersWhisper, whisper_weights
 from versa.models.runtime import Precision
+from versa.models.weights import HubWeights, uses_weights
 from versa.text.normalizers import TextCleaner, choose_normalizer
 
 
+def _weights(model_tag: str, cache_dir: str | None, backend: str) -> HubWeights:
+    choose = whisper_weights if backend == "transformers" else faster_whisper_weights
+    return choose(model_tag, cache_dir)
+
+
+@uses_weights(_weights)
 @follows_conventions("speaking_rate")
 def speaking_rate_model_setup(
     model_tag: str = "default",
@@ -40,7 +51,7 @@ def speaking_rate_model_setup(
         decoding: `checked` decodes again if Whisper skipped speech or ran on; `plain` does not.
     """
     if backend == "transformers":
-        weights = whisper_weights(model_tag, cache_dir)
+        weights = whisper_weights(model_tag, cache_dir).fetch()
         return Transcriber(TransformersWhisper(weights, use_gpu, beam_size), text_cleaner, decoding)
     recognizer = faster_whisper_model(
         model_tag, use_gpu, beam_size, compute_type, cache_dir, precision

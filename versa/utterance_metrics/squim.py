@@ -3,16 +3,20 @@
 Audio is scored at 16 kHz. Past a minute, the score is the length-weighted mean over pieces.
 """
 
+from functools import partial
+
 from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip, require_sound
 from versa.models.batching import Requests, is_gathered
 from versa.models.piecewise import note_pieces
 from versa.models.quality.squim import SquimObjective, SquimSubjective, squim_weights
+from versa.models.weights import uses_weights
 
 MIN_DURATION_S = 0.1
 
 
+@uses_weights(partial(squim_weights, "subjective"))
 def squim_ref_setup(
     model_tag: str = "default", cache_dir: str | None = None, use_gpu: bool = False
 ) -> SquimSubjective:
@@ -22,9 +26,10 @@ def squim_ref_setup(
         model_tag: A checkpoint file; `default` is that of torchaudio's `SQUIM_SUBJECTIVE`.
         cache_dir: Where the model is downloaded, instead of torch hub's folder.
     """
-    return SquimSubjective(squim_weights("subjective", model_tag, cache_dir), use_gpu)
+    return SquimSubjective(squim_weights("subjective", model_tag, cache_dir).fetch(), use_gpu)
 
 
+@uses_weights(partial(squim_weights, "objective"))
 def squim_no_ref_setup(
     model_tag: str = "default", cache_dir: str | None = None, use_gpu: bool = False
 ) -> SquimObjective:
@@ -34,7 +39,7 @@ def squim_no_ref_setup(
         model_tag: A checkpoint file; `default` is that of torchaudio's `SQUIM_OBJECTIVE`.
         cache_dir: Where the model is downloaded, instead of torch hub's folder.
     """
-    return SquimObjective(squim_weights("objective", model_tag, cache_dir), use_gpu)
+    return SquimObjective(squim_weights("objective", model_tag, cache_dir).fetch(), use_gpu)
 
 
 def squim_metric(

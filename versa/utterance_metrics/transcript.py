@@ -6,14 +6,23 @@ from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip, is_silent
 from versa.models.asr.faster_whisper import FasterWhisper, faster_whisper_weights
-from versa.models.asr.paraformer import TEXT_MODEL, Paraformer, paraformer_weights
+from versa.models.asr.paraformer import TEXT_MODEL, paraformer_model, paraformer_weights
 from versa.models.asr.plain_whisper import PlainWhisper
 from versa.models.asr.recognizer import MAX_PIECE_S, Recognizer
 from versa.models.asr.whisper import whisper_weights
+from versa.models.weights import HubWeights, uses_weights
 
 Backend = Literal["faster_whisper", "transformers", "paraformer"]
 
 
+def transcript_weights(model_tag: str, backend: Backend, cache_dir: str | None) -> HubWeights:
+    if backend == "paraformer":
+        return paraformer_weights(model_tag, TEXT_MODEL)
+    choose = whisper_weights if backend == "transformers" else faster_whisper_weights
+    return choose(model_tag, cache_dir)
+
+
+@uses_weights(transcript_weights)
 def transcript_setup(
     model_tag: str = "default",
     backend: Backend = "faster_whisper",
@@ -28,12 +37,12 @@ def transcript_setup(
         backend: `faster_whisper`, `transformers`, or `paraformer` (extra `funasr`) for Mandarin.
         cache_dir: Where the model is downloaded, instead of the usual caches.
     """
+    ref = transcript_weights(model_tag, backend, cache_dir)
     if backend == "paraformer":
-        return Paraformer(paraformer_weights(model_tag, TEXT_MODEL), use_gpu)
+        return paraformer_model(ref, use_gpu)
     if backend == "transformers":
-        return PlainWhisper(whisper_weights(model_tag, cache_dir), use_gpu)
-    weights = faster_whisper_weights(model_tag, cache_dir)
-    return FasterWhisper(weights, use_gpu, beam_size=1, cache_dir=cache_dir)
+        return PlainWhisper(ref.fetch(), use_gpu)
+    return FasterWhisper(ref.fetch(), use_gpu, beam_size=1, cache_dir=cache_dir)
 
 
 def transcript_metric(

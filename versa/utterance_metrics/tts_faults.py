@@ -18,10 +18,15 @@ from rapidfuzz.distance.Indel import normalized_similarity as _likeness
 from versa.errors import CannotScore
 from versa.io.audio import Clip
 from versa.models.asr.checked import CheckedRecognizer, CheckedTranscript, speech_within
-from versa.models.asr.faster_whisper import ComputeType, faster_whisper_model
+from versa.models.asr.faster_whisper import (
+    ComputeType,
+    faster_whisper_model,
+    faster_whisper_weights,
+)
 from versa.models.asr.forced_alignment import WhisperAligner
 from versa.models.asr.recognizer import RATE
 from versa.models.runtime import Precision
+from versa.models.weights import uses_weights
 from versa.notes import note
 from versa.text.differences import FROM_TEXT, Difference, differences, share_from
 from versa.text.language import language_code
@@ -53,6 +58,7 @@ class FaultFinder:
     max_pause_s: float
 
 
+@uses_weights(faster_whisper_weights)
 def tts_faults_setup(
     model_tag: str = "default",
     beam_size: PositiveInt = 5,

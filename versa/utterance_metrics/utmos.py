@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip
 from versa.models.piecewise import require_fit
-from versa.models.quality.utmos import RATE, Utmos, utmos_model
+from versa.models.quality.utmos import RATE, Utmos, utmos_model, utmos_weights
+from versa.models.weights import uses_weights
 
 MIN_DURATION_S = 0.05
 
 
+@uses_weights(utmos_weights)
 def utmos_setup(
     model_path: str | None = None, cache_dir: str | None = None, use_gpu: bool = False
 ) -> Utmos:

@@ -6,11 +6,13 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from versa.io.audio import Clip
-from versa.models.vad import SileroVad, silero_weights
+from versa.models.vad import SILERO_WEIGHTS, SileroVad
+from versa.models.weights import uses_weights
 
 _WINDOW_S = 0.032
 
 
+@uses_weights(SILERO_WEIGHTS)
 def vad_model_setup(
     threshold: float = 0.5,
     min_speech_duration_ms: float = 250,
@@ -43,7 +45,7 @@ def vad_model_setup(
             f"max_speech_duration_s must be above {shortest_s:g}, not {max_speech_duration_s}"
         )
     return SileroVad(
-        silero_weights(),
+        SILERO_WEIGHTS.fetch(),
         threshold,
         min_speech_duration_ms,
         None if math.isinf(max_speech_duration_s) else max_speech_duration_s,

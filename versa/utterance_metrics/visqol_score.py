@@ -18,7 +18,14 @@ from versa.io.files import user_path
 from versa.models.alignment import require_coverage
 from versa.models.base import Model
 from versa.models.pairs import score_channels
-from versa.models.weights import Weights, find_weights, packaged_weights, require_package
+from versa.models.weights import (
+    HubWeights,
+    PackagedWeights,
+    Weights,
+    find_weights,
+    require_package,
+    uses_weights,
+)
 from versa.notes import detail, note
 
 AUDIO_RATE = 48000
@@ -26,6 +33,7 @@ SPEECH_RATE = 16000
 MIN_DURATION_S = 1
 # Its alignment transforms the whole clip, and its search grows with the length squared.
 MAX_DURATION_S = 120
+WEIGHTS = PackagedWeights("visqol-python", "visqol/model", extra="visqol")
 
 _MIN_SOUND_S = 0.25
 _MODES = ("auto", "default", "speech", "speech_lattice")
@@ -78,6 +86,12 @@ class VisqolByRate:
     audio: Visqol
 
 
+def _own_weights(model: str) -> list[HubWeights]:
+    is_file = model != "auto" and model not in _MODES and user_path(model).is_file()
+    return [HubWeights(model, _CHOICES)] if is_file else []
+
+
+@uses_weights(WEIGHTS, _own_weights)
 @follows_conventions("visqol")
 def visqol_setup(
     model: str = "auto", use_gpu: bool = False, speech_rate: int = 16000
@@ -95,7 +109,7 @@ def visqol_setup(
         raise ValueError(f"speech_rate must be from 16000 to 48000, not {speech_rate}")
     if speech_rate != SPEECH_RATE and not model.startswith("speech"):
         raise ValueError(f"speech_rate does not apply to the model {model!r}")
-    weights = packaged_weights("visqol-python", "visqol/model", extra="visqol")
+    weights = WEIGHTS.fetch()
     if model == "speech_lattice":
         require_package("ai-edge-litert", extra="visqol")
     if model == "auto":

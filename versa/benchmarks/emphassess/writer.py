@@ -21,7 +21,6 @@ _OWN_ARGUMENTS: dict[str, Any] = {
     "word_times": "ctc",
     "aligner": [],
     "precision": "exact",
-    "detector": "v2",
     "threshold": None,
     "max_words": None,
     "swap_precision_recall": False,

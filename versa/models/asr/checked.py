@@ -1,8 +1,8 @@
 """Whisper's transcript, checked against the speech that is there.
 
 Whisper writes a repeated sentence once, may skip a stretch, and invents words for a long pause.
-A clip that shows a sign of these is decoded again in pieces. The first transcript stands unless
-the second differs from it in the way that the sign foretold.
+A clip that shows a sign of these is decoded again in pieces. The second transcript is used only
+if it mends the fault that was suspected.
 """
 
 import re
@@ -19,7 +19,7 @@ from versa.dsp.repeats import repeat_starts
 from versa.io.audio import Clip
 from versa.models.asr.recognizer import MAX_PIECE_S, RATE, Recognizer, Transcript, sounding_pieces
 from versa.models.base import Model
-from versa.models.vad import SileroVad, silero_weights
+from versa.models.vad import SILERO_WEIGHTS, SileroVad
 from versa.models.weights import Weights
 from versa.text.differences import repeated_letters
 from versa.text.length import letter_count
@@ -33,7 +33,7 @@ _SLACK_S, _SLACK_LETTERS = 1.0, 15
 _LONG_PAUSE_S, _SHORT_PAUSE_S, _MARGIN_S = 3.0, 0.25, 0.3
 _MIN_PIECE_S = 0.2
 _MIN_GAIN_LETTERS = 4
-# Each costs a decoding, and a stuck sound may repeat a hundred times.
+# Each repeat costs a decoding, and a stuck sound may repeat a hundred times.
 _MAX_REPEATS = 15
 _LONG_RUN = re.compile(r"(\w{1,12})(?:\W*\1){9}")
 
@@ -73,7 +73,7 @@ class CheckedRecognizer(Model[tuple[Clip, str | None], CheckedTranscript]):
 
     @cached_property
     def _vad(self) -> SileroVad:
-        return SileroVad(silero_weights(), 0.5, 100, None, 100, 30)
+        return SileroVad(SILERO_WEIGHTS.fetch(), 0.5, 100, None, 100, 30)
 
     def parts(self) -> list[Weights | Model[Any, Any]]:
         return [self.recognizer, self._vad]
@@ -94,7 +94,7 @@ class CheckedRecognizer(Model[tuple[Clip, str | None], CheckedTranscript]):
         )
         for offset_s, samples in sounding_pieces(clip):
             piece = Clip.of(samples, RATE)
-            # The clip itself where it fits, so that plain decoding shares the work.
+            # Pass the clip itself if it fits one window, to share the cache with plain decoding.
             plain = self.recognizer.one(
                 (clip if clip.duration_s <= MAX_PIECE_S else piece, whole["language"])
             )
@@ -119,7 +119,7 @@ class CheckedRecognizer(Model[tuple[Clip, str | None], CheckedTranscript]):
         passages, notes = [Passage(0, piece.duration_s, text)], []
         letters, speech_s = letter_count(text), sum(b - a for a, b in speech)
         if not speech:
-            return passages, ["words were written, but no speech was detected"] * bool(letters)
+            return passages, ["words were written, but no speech was detected"] if letters else []
         too_few, too_many = letters < _SLOW * (speech_s - _SLACK_S), _runs_on(text, speech_s)
         edges = [0, *(edge for span in speech for edge in span), piece.duration_s]
         long_pause = max(np.diff(edges)[::2]) > _LONG_PAUSE_S
@@ -131,7 +131,7 @@ class CheckedRecognizer(Model[tuple[Clip, str | None], CheckedTranscript]):
             # Whisper cannot count a run of digits, so only words show that speech was left out.
             first_words, second_words = (re.sub(r"\d", "", each) for each in (text, second))
             gain = letter_count(second_words) - letter_count(first_words)
-            # Short pieces are heard less well, so only a change that was foretold is believed.
+            # Short pieces are transcribed less well, so accept only the change that was suspected.
             repeated = (
                 repeats
                 and min(gain, repeated_letters(first_words, second_words)) >= _MIN_GAIN_LETTERS
@@ -153,8 +153,8 @@ class CheckedRecognizer(Model[tuple[Clip, str | None], CheckedTranscript]):
 
     def _decode(self, piece: Clip, spans: Sequence[Span], language: str | None) -> list[Passage]:
         parts = (Clip(piece.samples[round(a * RATE) : round(b * RATE)], RATE) for a, b in spans)
-        heard = self.recognizer.many([(part, language) for part in parts])
-        return [Passage(*span, each["text"]) for span, each in zip(spans, heard, strict=True)]
+        transcripts = self.recognizer.many([(part, language) for part in parts])
+        return [Passage(*span, each["text"]) for span, each in zip(spans, transcripts, strict=True)]
 
 
 def speech_within(speech: Sequence[Span], start_s: float, end_s: float) -> float:

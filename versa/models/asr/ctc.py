@@ -17,8 +17,8 @@ from versa.models.runtime import (
     load_transformers_part,
     require_architecture,
 )
-from versa.models.wav2vec2 import hear, takes_padding
-from versa.models.weights import Weights, find_weights
+from versa.models.wav2vec2 import run_padded, takes_padding
+from versa.models.weights import HubWeights, Weights
 
 # The convolutions need some samples to give one frame.
 _MIN_SAMPLES = RATE // 10
@@ -53,12 +53,12 @@ class CtcRecognizer(BatchedRecognizer):
             return [model(**inputs.to(model.device)).logits[0].cpu().numpy()]
         if not raw:
             signals = [extractor(each, sampling_rate=RATE).input_values[0] for each in signals]
-        output, counts = hear(model, signals)
+        output, counts = run_padded(model, signals)
         return unpadded(output.logits.cpu().numpy(), counts)
 
     def decode_many(self, pieces: Sequence[tuple[Piece, str | None]]) -> list[Transcript]:
-        heard = zip(self.logits([piece for piece, _ in pieces]), pieces, strict=True)
-        return [{"text": self._text(logits), "language": code} for logits, (_, code) in heard]
+        results = zip(self.logits([piece for piece, _ in pieces]), pieces, strict=True)
+        return [{"text": self._text(logits), "language": code} for logits, (_, code) in results]
 
     def _text(self, logits: NDArray[np.float32]) -> str:
         tokenizer = self.network[2]
@@ -69,7 +69,10 @@ class CtcRecognizer(BatchedRecognizer):
         return text
 
 
-def ctc_weights(model_tag: str, cache_dir: str | None = None, advice: str = _ADVICE) -> Weights:
-    weights = find_weights(model_tag, advice, cache_dir=cache_dir)
+def ctc_weights(model_tag: str, cache_dir: str | None = None, advice: str = _ADVICE) -> HubWeights:
+    return HubWeights(model_tag, advice, cache_dir=cache_dir, inspect=_inspect)
+
+
+def _inspect(weights: Weights) -> list[str]:
     require_architecture(weights, "ForCTC", "a CTC recogniser")
-    return weights.complete("preprocessor", "vocabulary")
+    return ["preprocessor", "vocabulary"]

@@ -1,7 +1,9 @@
 """ESPnet's speech recognisers, decoded with its default weights for CTC and the language model."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,13 +12,14 @@ from versa.models.asr.recognizer import RATE, Piece, Recognizer, Transcript
 from versa.models.espnet import (
     ESPNET_LIBRARIES,
     EspnetWeights,
+    PackedWeights,
     espnet_class,
     espnet_weights,
     listed_files,
 )
 from versa.models.runtime import device
 
-# Its encoders subsample, and raise an error on under 15 frames, of up to 20 ms each.
+# ESPnet's encoders subsample, and raise an error on fewer than 15 frames of up to 20 ms.
 MIN_SAMPLES = 16 * RATE // 50
 
 
@@ -42,7 +45,7 @@ class EspnetRecognizer(Recognizer):
         if lm:
             import torch
 
-            # The search keeps only the inside of the language model that was saved.
+            # The beam search holds only the inner module of the saved language model.
             lm.load_into(torch.nn.ModuleDict({"lm": recognizer.beam_search.scorers["lm"]}))
         return recognizer
 
@@ -52,13 +55,21 @@ class EspnetRecognizer(Recognizer):
 
 
 def espnet_recognizer(
-    model_tag: str, advice: str, beam_size: int, cache_dir: str | None, use_gpu: bool
+    refs: Sequence[PackedWeights], beam_size: int, use_gpu: bool
 ) -> EspnetRecognizer:
-    weights = espnet_weights(model_tag, "asr_train_config", "asr_model_file", advice, cache_dir)
-    language_model = None
-    if "lm_file" in listed_files(weights):
-        language_model = espnet_weights(model_tag, "lm_train_config", "lm_file", advice, cache_dir)
+    """`refs` is what `recognizer_weights` returns."""
+    weights = espnet_weights(refs[0])
+    language_model = espnet_weights(refs[1]) if "lm_file" in listed_files(weights) else None
     return EspnetRecognizer(weights, use_gpu, beam_size, language_model)
+
+
+def recognizer_weights(model_tag: str, advice: str, cache_dir: str | None) -> list[PackedWeights]:
+    """The recogniser, and the language model that may be packed with it."""
+    packed = partial(PackedWeights, model_tag, advice, cache_dir=cache_dir)
+    return [
+        packed(config_key="asr_train_config", checkpoint_key="asr_model_file"),
+        packed(config_key="lm_train_config", checkpoint_key="lm_file", optional=True),
+    ]
 
 
 def best_hypothesis(results: Any) -> Any:

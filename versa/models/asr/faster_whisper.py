@@ -22,7 +22,7 @@ from versa.models.asr.recognizer import MAX_PIECE_S, Piece, Recognizer, Transcri
 from versa.models.asr.whisper import WHISPER_SIZES, english_only_error
 from versa.models.asr.whisper_window import FULL_WINDOW_S, decode_window, short_window_s
 from versa.models.runtime import Precision, device, load_transformers_part, quiet_transformers
-from versa.models.weights import TRANSFORMERS_FILES, Weights, find_weights
+from versa.models.weights import TRANSFORMERS_FILES, HubWeights, Weights
 
 ComputeType = Literal[
     "float32", "float16", "bfloat16", "int8", "int8_float32", "int8_float16", "int8_bfloat16"
@@ -60,7 +60,7 @@ class FasterWhisper(Recognizer):
 
     @property
     def gains_from_batches(self) -> bool:
-        # Rounding to 8 bits would magnify the last digit, which a batch may change.
+        # Batching may change the last digit of a value, and 8-bit rounding would magnify that.
         return self.use_gpu or self.compute_type == "float32"
 
     @cached_property
@@ -73,7 +73,7 @@ class FasterWhisper(Recognizer):
         return FasterWhisper.kind, self.weights, self.compute_type, self.use_gpu
 
     def load(self) -> Any:
-        # Otherwise each of the encoder's large arrays is a fresh request to the system.
+        # Otherwise CTranslate2 asks the system for new memory for each large array.
         os.environ.setdefault("CT2_CPU_ALLOCATOR_CACHE_MB", "256")
         from faster_whisper import WhisperModel
 
@@ -99,16 +99,16 @@ class FasterWhisper(Recognizer):
                 piece = pieces[0][1]
                 window_s = short_window_s(piece) if self.short_window else FULL_WINDOW_S
                 by_window.setdefault(window_s, {})[index] = piece, language
-        heard: dict[int, Transcript | None] = {}
+        transcripts: dict[int, Transcript | None] = {}
         for window_s, batch in by_window.items():
             size = len(batch) if self.use_gpu else self._cpu_batch_size
             for start in range(0, len(batch), size):
                 indices = [*batch][start : start + size]
                 together = [batch[index] for index in indices]
                 decoded = decode_window(self.network, together, window_s, self.beam_size)
-                heard.update(zip(indices, decoded, strict=True))
+                transcripts.update(zip(indices, decoded, strict=True))
         in_pieces = super().compute
-        return [heard.get(at) or in_pieces([item])[0] for at, item in enumerate(inputs)]
+        return [transcripts.get(at) or in_pieces([item])[0] for at, item in enumerate(inputs)]
 
     def decode(self, piece: Piece, language: str | None) -> Transcript:
         segments, language = self.segments(piece, language)
@@ -117,20 +117,20 @@ class FasterWhisper(Recognizer):
     def segments(self, piece: Piece, language: str | None, **options: Any) -> tuple[list[Any], str]:
         """faster-whisper's segments and their language, from one beam search with no sampling."""
         self._require_language(language)
-        segments, heard = self.network.transcribe(
+        segments, info = self.network.transcribe(
             piece,
             language=language,
             beam_size=self.beam_size,
             temperature=0.0,
             **options,
         )
-        return list(segments), heard.language
+        return list(segments), info.language
 
     def _require_language(self, language: str | None) -> None:
         if language is None:
             return
         known = self.network.supported_languages
-        # It lists Cantonese for every model, and drops the language where there is no such token.
+        # faster-whisper lists Cantonese for every model, and ignores a language that has no token.
         token = self.network.hf_tokenizer.token_to_id(f"<|{language}|>")
         if language not in known or (token is None and known != ["en"]):
             if known == ["en"]:
@@ -177,28 +177,32 @@ def faster_whisper_model(
     fast = precision == "fast"
     if fast and compute_type == "float32":
         compute_type = "float16" if use_gpu else "int8"
-    weights = faster_whisper_weights(model_tag, cache_dir)
+    weights = faster_whisper_weights(model_tag, cache_dir).fetch()
     return FasterWhisper(weights, use_gpu, beam_size, compute_type, cache_dir, fast)
 
 
-def faster_whisper_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
+def faster_whisper_weights(model_tag: str, cache_dir: str | None = None) -> HubWeights:
     """A size such as `large-v3`, or a CTranslate2 or Transformers Whisper by name or folder."""
-    weights = find_weights(
+    return HubWeights(
         _SHORT_NAMES.get(model_tag, model_tag),
         advice="Any Transformers Whisper also serves, such as openai/whisper-large-v3 or the "
         "small openai/whisper-base.",
         weight_files=(_CONVERTED_FILE, *TRANSFORMERS_FILES),
         cache_dir=cache_dir,
+        inspect=_inspect,
     )
+
+
+def _inspect(weights: Weights) -> list[str]:
     if weights.config().get("model_type", "whisper") != "whisper":
         raise ModelUnavailable(f"{weights.name} is not a Whisper model")
     if (weights.path / _CONVERTED_FILE).exists():
-        return weights.complete("ctranslate2")
-    return weights.complete("preprocessor", "generation", "tokenizer")
+        return ["ctranslate2"]
+    return ["preprocessor", "generation", "tokenizer"]
 
 
 def _require_cublas(network: Any) -> None:
-    """CTranslate2 opens it by name at its first product, and sees pip's copy only once loaded."""
+    """Load pip's copy of cuBLAS, which CTranslate2 would not find by itself, and test it."""
     packages = metadata.distributions(name="nvidia-cublas-cu12")
     for file in (file for package in packages for file in package.files or ()):
         if file.name in ("libcublas.so.12", "cublas64_12.dll"):

@@ -66,8 +66,8 @@ class CtcAligner(Aligner):
     recognizer: CtcRecognizer
 
     def time_characters(self, said: Sequence[Said]) -> list[list[Span]]:
-        heard = self.recognizer.logits([piece for piece, _, _ in said], raw=True)
-        return [self._time(logits, *each) for logits, each in zip(heard, said, strict=True)]
+        all_logits = self.recognizer.logits([piece for piece, _, _ in said], raw=True)
+        return [self._time(logits, *each) for logits, each in zip(all_logits, said, strict=True)]
 
     def _time(self, logits: np.ndarray, piece: Piece, text: str, language: str) -> list[Span]:
         from scipy.special import log_softmax
@@ -98,8 +98,8 @@ def label_frames(
     Each frame emits the next label or stays, paying the blank's score. The path ends where the
     last label's total is highest. The result is empty if the labels outnumber the frames.
 
-    >>> heard = np.log(0.7 * np.eye(3)[[0, 1, 0, 0, 2, 0]] + 0.1)
-    >>> label_frames(heard, [1, 2], blank=0)
+    >>> emissions = np.log(0.7 * np.eye(3)[[0, 1, 0, 0, 2, 0]] + 0.1)
+    >>> label_frames(emissions, [1, 2], blank=0)
     array([1, 4, 5])
     """
     if not 0 < len(labels) <= len(emissions):
@@ -160,7 +160,7 @@ class WhisperAligner(Aligner):
 
 
 def _shared_out(text: str, start_s: float, end_s: float) -> list[Span]:
-    """Equal shares of a time for the letters and digits of a text."""
+    """Divide a time span equally among the letters and digits of a text."""
     spoken = np.array([character.isalnum() for character in text])
     step_s = (end_s - start_s) / max(1, spoken.sum())
     return [

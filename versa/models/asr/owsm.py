@@ -12,7 +12,13 @@ from versa.errors import CannotScore, ModelUnavailable
 from versa.io.audio import Clip, is_silent
 from versa.models.asr.espnet_asr import at_least, best_hypothesis
 from versa.models.asr.recognizer import MAX_PIECE_S, RATE, Piece, Recognizer, Transcript
-from versa.models.espnet import ESPNET_LIBRARIES, EspnetWeights, espnet_class, espnet_weights
+from versa.models.espnet import (
+    ESPNET_LIBRARIES,
+    EspnetWeights,
+    PackedWeights,
+    espnet_class,
+    espnet_weights,
+)
 from versa.models.runtime import device
 from versa.text.language import language_code
 
@@ -58,7 +64,7 @@ class Owsm(Recognizer):
         return self.network
 
     def spoken_language(self, piece: Piece, language: str | None) -> str:
-        """The model's code for the given language or, if none is given, for the one it hears."""
+        """The model's code for the given language or, if none is given, for the detected one."""
         if language is None:
             return languages_of(self.weights)[int(self.language_chances(piece).argmax())]
         if codes := codes_for(language, languages_of(self.weights)):
@@ -69,7 +75,7 @@ class Owsm(Recognizer):
         )
 
     def language_chances(self, piece: Piece) -> NDArray[np.float64]:
-        """The probability of each of `languages_of`, by the first token that it would write."""
+        """The probability of each language in `languages_of`, as the first output token."""
         import torch
 
         model, where = self.network.s2t_model, device(self.use_gpu)
@@ -104,10 +110,20 @@ class UrgentOwsm(Owsm):
         return {"text": "\n".join(lines), "language": _common_code(spoken)}
 
 
+def owsm_ref(model_tag: str, cache_dir: str | None) -> PackedWeights:
+    tag = DEFAULT_MODEL if model_tag == "default" else model_tag
+    return PackedWeights(
+        tag,
+        _ADVICE,
+        cache_dir=cache_dir,
+        config_key="s2t_train_config",
+        checkpoint_key="s2t_model_file",
+    )
+
+
 def owsm_weights(model_tag: str, cache_dir: str | None) -> EspnetWeights:
     """An OWSM or an OWSM-CTC."""
-    tag = DEFAULT_MODEL if model_tag == "default" else model_tag
-    weights = espnet_weights(tag, "s2t_train_config", "s2t_model_file", _ADVICE, cache_dir)
+    weights = espnet_weights(owsm_ref(model_tag, cache_dir))
     if not {_FIRST_LANGUAGE, _LAST_LANGUAGE} <= set(weights.settings.get("token_list", ())):
         raise ModelUnavailable(f"{weights.name} lacks the language tokens of OWSM v3. {_ADVICE}")
     return weights

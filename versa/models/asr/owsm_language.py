@@ -1,4 +1,4 @@
-"""OWSM's and OWSM-CTC's belief about the language that is spoken."""
+"""Spoken language identification with OWSM and OWSM-CTC."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -83,7 +83,8 @@ class OwsmCtcLanguage(OwsmLanguage):
         frames = model.ctc.softmax(encoded[0] if isinstance(encoded, tuple) else encoded)[0]
         first = frames[(frames.argmax(dim=1) != model.blank_id).int().argmax()].double().cpu()
         languages = first[language_span(self.weights)]
-        return np.append(languages.numpy(), float(first.max()) * (first.max() > languages.max()))
+        undetermined = float(first.max()) if first.max() > languages.max() else 0.0
+        return np.append(languages.numpy(), undetermined)
 
 
 def owsm_language(model_tag: str, cache_dir: str | None, use_gpu: bool) -> OwsmLanguage:

@@ -10,8 +10,8 @@ from versa.io.files import user_path
 from versa.models.asr.recognizer import RATE, Piece, Recognizer, Transcript, sounding_pieces
 from versa.models.asr.word_times import TimedTranscript, Word
 from versa.models.base import Model
-from versa.models.funasr import FUNASR_LIBRARIES, funasr_weights, load_funasr
-from versa.models.weights import Weights, modelscope_weights, require_package
+from versa.models.funasr import CONFIG_FILE, FUNASR_LIBRARIES, load_funasr
+from versa.models.weights import HubWeights, ModelScopeWeights, require_package
 
 # What FunASR calls paraformer-zh.
 SEACO_MODEL = "iic/speech_seaco_paraformer_large_asr_nat-zh-cn-16k-common-vocab8404-pytorch"
@@ -19,7 +19,7 @@ TEXT_MODEL = "iic/speech_paraformer-large_asr_nat-zh-cn-16k-common-vocab8404-pyt
 TIMING_MODEL = "iic/speech_paraformer-large-vad-punc_asr_nat-zh-cn-16k-common-vocab8404-pytorch"
 
 _CHECKPOINTS = ("model.pt",)
-# Without these statistics of its features, FunASR would run on and write nonsense.
+# Without these statistics of its features, FunASR would raise no error and write nonsense.
 _STATISTICS_FILE = "am.mvn"
 
 
@@ -42,7 +42,7 @@ class Paraformer(Recognizer):
         import torch
 
         network = self.network
-        # Its front end adds random dither, which would make a transcript depend on the ones before.
+        # The front end adds random dither, which would make a transcript depend on earlier ones.
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
             results = network.generate(input=piece, fs=RATE, batch_size_s=300)
@@ -64,14 +64,14 @@ class ParaformerTimes(Model[tuple[Clip, str | None], TimedTranscript]):
     def _time(self, clip: Clip) -> TimedTranscript:
         name, texts, words = self.recognizer.weights.name, [], []
         for offset_s, piece in sounding_pieces(clip):
-            heard = self.recognizer.generate(piece)
-            if text := heard.get("text", ""):
-                if "timestamp" not in heard:
+            result = self.recognizer.generate(piece)
+            if text := result.get("text", ""):
+                if "timestamp" not in result:
                     raise CannotScore(
                         f"{name} gives no token times; {TIMING_MODEL} does", code="untimed_words"
                     )
                 texts.append(text)
-                words += timed_tokens(text, heard["timestamp"], offset_s)
+                words += timed_tokens(text, result["timestamp"], offset_s)
         return {"text": " ".join(texts), "language": "zh", "words": words, "aligner": name}
 
 
@@ -88,18 +88,23 @@ def timed_tokens(text: str, times_ms: Sequence[Sequence[float]], offset_s: float
     ]
 
 
-def paraformer_weights(folder: str, modelscope_name: str) -> Weights:
+def paraformer_weights(folder: str, modelscope_name: str) -> HubWeights:
     """The model in this folder or, for `default`, in the one of $VERSA_MODELS named after it."""
     name = modelscope_name.rpartition("/")[2]
     shown = f"$VERSA_MODELS/{name}" if folder == "default" else folder
     advice = (
         f"Run `modelscope download --model {modelscope_name} --local_dir {shown}`, with the extra "
-        "`funasr` installed. A multilingual Whisper also hears Chinese."
+        "`funasr` installed. A multilingual Whisper also transcribes Chinese."
     )
+    files = (CONFIG_FILE, _STATISTICS_FILE)
     if folder == "default":
-        weights = modelscope_weights(modelscope_name, advice, _CHECKPOINTS)
-        require_package("funasr", extra="funasr")
-        return weights.with_files(["config.yaml", _STATISTICS_FILE])
+        return ModelScopeWeights(modelscope_name, advice, _CHECKPOINTS, files=files)
     if not user_path(folder).is_dir():
         raise ModelUnavailable(f"Paraformer needs a folder, and {folder} is none. {advice}")
-    return funasr_weights(folder, advice, _CHECKPOINTS, [_STATISTICS_FILE])
+    return HubWeights(folder, advice, _CHECKPOINTS, files=files)
+
+
+def paraformer_model(ref: HubWeights, use_gpu: bool) -> Paraformer:
+    weights = ref.fetch()
+    require_package("funasr", extra="funasr")
+    return Paraformer(weights, use_gpu)

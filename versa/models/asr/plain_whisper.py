@@ -1,4 +1,4 @@
-"""Transformers' Whisper as its defaults run it, which is how two benchmarks do."""
+"""Transformers' Whisper with its default decoding, which two benchmarks use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class PlainWhisper(TransformersWhisper):
 
 @dataclass(frozen=True)
 class FirstWindowWhisper(PlainWhisper):
-    """Hears only the first 30 s, as seed-tts-eval does."""
+    """Transcribes only the first 30 s, as seed-tts-eval does."""
 
     kind: ClassVar[str] = "transformers-whisper-first-window"
 
@@ -72,13 +72,13 @@ class PipelineWordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
             multilingual = getattr(config, "is_multilingual", True)
             prompt = {"language": language, "task": "transcribe"} if multilingual else {}
             with quiet_transformers():
-                heard = self.network(
+                result = self.network(
                     {"raw": piece, "sampling_rate": RATE},
                     return_timestamps="word",
                     generate_kwargs=prompt,
                 )
-            texts.append(heard["text"].strip())
-            for chunk in heard["chunks"]:
+            texts.append(result["text"].strip())
+            for chunk in result["chunks"]:
                 start_s, end_s = (t if t is None else offset_s + t for t in chunk["timestamp"])
                 words.append({"text": chunk["text"].strip(), "start_s": start_s, "end_s": end_s})
         return {"text": " ".join(texts), "language": language, "words": words, "aligner": name}

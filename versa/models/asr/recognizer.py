@@ -1,4 +1,4 @@
-"""What every speech recogniser shares: silence says nothing, and all of a long clip is heard."""
+"""The base class of recognisers. Silence gives no text, and a long clip is decoded in pieces."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -51,21 +51,21 @@ class Recognizer(Model[tuple[Clip, str | None], Transcript]):
         return self.one((clip, language_code(language)))
 
     def compute(self, inputs: Sequence[tuple[Clip, str | None]]) -> list[Transcript]:
-        """All first pieces, then all second ones: a piece settles the language of the next."""
+        """Decode every clip's first piece, then its second: each gets the language of the last."""
         wholes = [Transcript(text="", language=language) for _, language in inputs]
         for turn in zip_longest(*(sounding_pieces(clip) for clip, _ in inputs)):
             due = [(whole, each[1]) for whole, each in zip(wholes, turn, strict=True) if each]
             decoded = self.decode_many([(piece, whole["language"]) for whole, piece in due])
-            for (whole, _), heard in zip(due, decoded, strict=True):
-                if text := heard["text"].strip():
+            for (whole, _), transcript in zip(due, decoded, strict=True):
+                if text := transcript["text"].strip():
                     whole["text"] = f"{whole['text']} {text}".strip()
-                    whole["language"] = heard["language"]
+                    whole["language"] = transcript["language"]
         return wholes
 
 
 @dataclass(frozen=True)
 class BatchedRecognizer(BatchedOnGpu, Recognizer):
-    """One that writes `decode_many`."""
+    """A recogniser that implements `decode_many` instead of `decode`."""
 
     def decode(self, piece: Piece, language: str | None) -> Transcript:
         return self.decode_many([(piece, language)])[0]
@@ -77,7 +77,7 @@ def sounding_pieces(clip: Clip) -> list[tuple[float, Piece]]:
     if is_silent(clip.samples):
         return []
     samples = clip.at(RATE)
-    # Whisper is not level-blind, and makes up words for audio that is far too loud.
+    # Whisper is sensitive to level, and invents words for audio that is far too loud.
     if (peak := np.abs(samples).max()) > _MAX_PEAK:
         samples = samples / peak
     return [

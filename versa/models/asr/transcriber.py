@@ -1,4 +1,4 @@
-"""A recogniser with the normaliser for what it writes, as the WER metrics and others share it."""
+"""A recogniser together with the normaliser for its transcripts."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -19,7 +19,7 @@ Decoding = Literal["checked", "plain"]
 
 @dataclass(frozen=True)
 class Transcriber:
-    """A recogniser, the cleaner for what it writes, and whether that is checked."""
+    """A recogniser, its text cleaner, and whether transcripts are checked against the speech."""
 
     recognizer: Recognizer
     text_cleaner: TextCleaner
@@ -35,10 +35,10 @@ class Transcriber:
         """The transcript of the samples, unless the caller already knows its text."""
         if known_text is not None:
             return {"text": known_text, "language": None}
-        heard = self.decoder.one((Clip.of(samples, fs), language_code(language)))
-        for remark in heard.get("notes", ()):
+        transcript = self.decoder.one((Clip.of(samples, fs), language_code(language)))
+        for remark in transcript.get("notes", ()):
             note(remark)
-        return heard
+        return transcript
 
 
 def transcription_batch(

@@ -15,7 +15,7 @@ from versa.models.runtime import (
     load_transformers_part,
     quiet_transformers,
 )
-from versa.models.weights import Weights, find_weights
+from versa.models.weights import HubWeights, Weights
 
 # Each beam keeps its own keys and values of the audio: half a gigabyte in a large Whisper.
 _MAX_BEAMS = 64
@@ -97,25 +97,29 @@ class TransformersWhisper(BatchedRecognizer):
             # Some checkpoints pad with an ordinary token.
             said = [[token for token in row if token != config.pad_token_id] for row in rows]
             texts = [tokenizer.decode(tokens, skip_special_tokens=True) for tokens in said]
-        heard = zip(texts, languages, strict=True)
-        return [{"text": text, "language": language or "en"} for text, language in heard]
+        results = zip(texts, languages, strict=True)
+        return [{"text": text, "language": language or "en"} for text, language in results]
 
 
 def no_padding(piece: Any) -> int:
-    """The length of a piece for `in_batches`. Whisper hears 30 s, so a batch adds no padding."""
+    """The length of a piece for `in_batches`. Whisper pads all to 30 s, so a batch adds none."""
     return 0
 
 
-def whisper_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
+def whisper_weights(model_tag: str, cache_dir: str | None = None) -> HubWeights:
     """A size such as `large-v3`, or a Transformers Whisper by name or folder."""
-    weights = find_weights(
+    return HubWeights(
         _SHORT_NAMES.get(model_tag, model_tag),
         advice="Smaller alternatives: openai/whisper-small, openai/whisper-base.",
         cache_dir=cache_dir,
+        inspect=_inspect,
     )
+
+
+def _inspect(weights: Weights) -> list[str]:
     if weights.config().get("model_type") != "whisper":
         raise ModelUnavailable(f"{weights.name} is not a Whisper model")
-    return weights.complete("preprocessor", "generation", "tokenizer")
+    return ["preprocessor", "generation", "tokenizer"]
 
 
 def english_only_error(weights: Weights, language: str | None) -> CannotScore:

@@ -1,4 +1,4 @@
-"""Whisper's belief about the language that is spoken."""
+"""Spoken language identification with Whisper."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class WhisperLanguage(BatchedOnGpu, AudioModel[dict[str, float]]):
 
 
 def whisper_language(model_tag: str, cache_dir: str | None, use_gpu: bool) -> WhisperLanguage:
-    weights = whisper_weights(model_tag, cache_dir)
+    weights = whisper_weights(model_tag, cache_dir).fetch()
     if weights.config().get("vocab_size", 0) < _MULTILINGUAL_VOCABULARY:
         raise ModelUnavailable(f"{weights.name} knows only English; choose a multilingual Whisper")
     return WhisperLanguage(weights, use_gpu)

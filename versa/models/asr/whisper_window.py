@@ -36,9 +36,9 @@ def short_window_s(piece: Piece) -> int:
 def decode_window(
     network: Any, pieces: Sequence[tuple[Piece, str | None]], window_s: int, beam_size: int
 ) -> list[Transcript | None]:
-    """A transcript for each piece and its language; None where a short window did not serve.
+    """A transcript for each piece and its language; None where the short window failed.
 
-    That is where decoding stopped part-way or looks poor.
+    It fails if decoding stopped part-way or the transcript looks poor.
     """
     from faster_whisper.audio import pad_or_trim
     from faster_whisper.tokenizer import Tokenizer
@@ -53,7 +53,7 @@ def decode_window(
     languages = [language if multilingual else "en" for _, language in pieces]
     if None in languages:
         likeliest = (ranked[0][0].strip("<|>") for ranked in network.model.detect_language(encoded))
-        languages = [given or heard for given, heard in zip(languages, likeliest, strict=True)]
+        languages = [given or best for given, best in zip(languages, likeliest, strict=True)]
     tokenizers = [Tokenizer(network.hf_tokenizer, multilingual, "transcribe", x) for x in languages]
     results = network.model.generate(
         encoded,
@@ -105,7 +105,7 @@ def _text(result: Any, tokenizer: Any, is_short: bool) -> str | None:
     from faster_whisper.transcribe import get_compression_ratio
 
     tokens = result.sequences_ids[0]
-    # Whisper closes with one timestamp when it has heard everything.
+    # Whisper ends with a single timestamp when it has transcribed the whole window.
     if len(tokens) < 2 or not tokens[-2] < tokenizer.timestamp_begin <= tokens[-1]:
         return None
     text = tokenizer.decode(tokens).strip()

@@ -18,7 +18,7 @@ from versa.models.asr.faster_whisper import NUMERAL, FasterWhisper, SpellingWhis
 from versa.models.asr.forced_alignment import CtcAligner, WhisperAligner
 from versa.models.asr.recognizer import RATE, Piece, Transcript, sounding_pieces
 from versa.models.base import Model, try_once
-from versa.models.weights import Weights
+from versa.models.weights import HubWeights, Weights
 from versa.text.language import UNSPACED_LANGUAGES, language_code
 
 TimingMethod = Literal["ctc", "whisper"]
@@ -36,9 +36,9 @@ DEFAULT_ALIGNERS = {
     "pt": "jonatasgrosman/wav2vec2-large-xlsr-53-portuguese",
     "uk": "Yehor/wav2vec2-xls-r-300m-uk-with-small-lm",
 }
-# A CTC model writes a letter only once it has heard it; Whisper's attention runs a little ahead.
+# A CTC model emits a letter a little after it is spoken; Whisper's attention is a little early.
 ONSET_LAG_S = {"ctc": 0.06, "whisper": -0.02}
-# Whisper hears 30 s at once, and a CTC model's cost grows with the square.
+# Whisper takes 30 s at once, and a CTC model's cost grows with the square of the length.
 _MAX_ALIGNED_S = {"ctc": 60, "whisper": 30}
 _ADVICE = (
     "Whisper's own word times need no other model: give --word_times whisper, or `word_times: "
@@ -112,24 +112,19 @@ class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
 
     def compute(self, inputs: Sequence[tuple[Clip, str | None]]) -> list[TimedTranscript]:
         spoken = [(_spoken_parts(clip), language) for clip, language in inputs]
-        # A clip's later parts wait for the language that its first is found to be in.
+        # Batch only the first parts: a clip's later parts need the language detected in its first.
         self.recognizer.many([(parts[0][2], language) for parts, language in spoken if parts])
-        heard = [self._transcribe_parts(*each) for each in spoken]
-        _add_words([passage for _, passages in heard for passage in passages])
-        return [timed for timed, _ in heard]
+        results = [self._transcribe_parts(*each) for each in spoken]
+        _add_words([passage for _, passages in results for passage in passages])
+        return [timed for timed, _ in results]
 
     def parts(self) -> list[Weights | Model[Any, Any]]:
         if self.method == "whisper":
             return [self.recognizer, self._spelling, WhisperAligner(self.recognizer)]
         # A default aligner is fetched only when a clip in its language comes.
-        unfetched = Weights("default aligner", "", Path(os.devnull))
-        weights = (unfetched, *(named for _, named in self.aligners))
+        placeholder = Weights("default aligner", "", Path(os.devnull))
+        weights = (placeholder, *(named for _, named in self.aligners))
         return [self.recognizer, self._spelling, *map(self._ctc_aligner, weights)]
-
-    def find_late_weights(self, language: str) -> list[Weights]:
-        if self.method != "ctc" or language in dict(self.aligners):
-            return []
-        return [_find_default_aligner(language, self.recognizer.cache_dir)]
 
     def identity(self) -> dict[str, Any]:
         # Defaults go by name, since their revision is not known before they are fetched.
@@ -146,12 +141,12 @@ class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
         timed: TimedTranscript = {"text": "", "language": language, "words": [], "aligner": None}
         passages, was_given = [], language is not None
         for offset_s, part, transcribed in parts:
-            heard = self._spelt_out(transcribed, timed["language"])
-            if not heard["text"]:
+            transcript = self._spelt_out(transcribed, timed["language"])
+            if not transcript["text"]:
                 continue
-            timed["language"] = heard["language"] or "en"
-            passages.append(self._passage(timed, part, offset_s, heard["text"], was_given))
-            timed["text"] = f"{timed['text']} {heard['text']}".strip()
+            timed["language"] = transcript["language"] or "en"
+            passages.append(self._passage(timed, part, offset_s, transcript["text"], was_given))
+            timed["text"] = f"{timed['text']} {transcript['text']}".strip()
         return timed, passages
 
     def _passage(
@@ -163,9 +158,11 @@ class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
 
     def _spelt_out(self, clip: Clip, language: str | None) -> Transcript:
         """Numbers come as words, which an aligner can spell."""
-        heard = self.recognizer.transcribe(clip, language)
-        has_numerals = NUMERAL.search(heard["text"])
-        return self._spelling.transcribe(clip, heard["language"]) if has_numerals else heard
+        transcript = self.recognizer.transcribe(clip, language)
+        has_numerals = NUMERAL.search(transcript["text"])
+        return (
+            self._spelling.transcribe(clip, transcript["language"]) if has_numerals else transcript
+        )
 
     @property
     def _spelling(self) -> SpellingWhisper:
@@ -214,29 +211,39 @@ def word_timer(
     method: TimingMethod = "ctc",
     aligners: Mapping[str, str] | None = None,
 ) -> WordTimes:
-    """Find the CTC models that `aligners` names by language; the defaults wait until needed."""
+    """Fetch the CTC models in `aligners`. A default aligner is fetched when a clip needs it."""
+    refs = aligner_weights(method, aligners, recognizer.cache_dir)
+    named = {language: ref.fetch() for language, ref in refs.items()}
+    return WordTimes(recognizer, method, tuple(sorted(named.items())))
+
+
+def aligner_weights(
+    method: TimingMethod, aligners: Mapping[str, str] | None, cache_dir: str | None = None
+) -> dict[str, HubWeights]:
+    """The CTC models in `aligners`, by language code."""
     if aligners and method != "ctc":
         raise Refusal("Whisper's own word times use no aligner: drop --aligner (`aligners`)")
     named = {}
     for language, model_tag in (aligners or {}).items():
         if (code := language_code(language)) is None:
             raise Refusal(f"the aligner {model_tag} needs a language such as es, not {language!r}")
-        named[code] = ctc_weights(model_tag, recognizer.cache_dir, _ADVICE)
-    return WordTimes(recognizer, method, tuple(sorted(named.items())))
+        named[code] = ctc_weights(model_tag, cache_dir, _ADVICE)
+    return named
 
 
-def says_something(heard: TimedTranscript) -> bool:
-    """Of noise, Whisper may write nothing but dots."""
-    return any(map(str.isalnum, heard["text"]))
+def says_something(transcript: TimedTranscript) -> bool:
+    """Whether there are any words. For noise, Whisper may write only dots."""
+    return any(map(str.isalnum, transcript["text"]))
 
 
-def require_times(heard: TimedTranscript) -> TimedTranscript:
-    """Speech in which no word has times must not pass for speech without emphasis."""
-    if says_something(heard) and all(word["start_s"] is None for word in heard["words"]):
+def require_times(transcript: TimedTranscript) -> TimedTranscript:
+    """Raise if no word could be timed, which would otherwise look like speech without emphasis."""
+    if says_something(transcript) and all(word["start_s"] is None for word in transcript["words"]):
         raise CannotScore(
-            f"{heard['aligner']} could time no word of {heard['text'][:60]!r}", code="untimed_words"
+            f"{transcript['aligner']} could time no word of {transcript['text'][:60]!r}",
+            code="untimed_words",
         )
-    return heard
+    return transcript
 
 
 def split_words(text: str, language: str | None) -> list[str]:
@@ -248,18 +255,20 @@ def split_words(text: str, language: str | None) -> list[str]:
     return regex.findall(r"(?=\S)\X", text) if language in UNSPACED_LANGUAGES else text.split()
 
 
-def _find_default_aligner(language: str, cache_dir: str | None) -> Weights:
+def default_aligner_weights(language: str, cache_dir: str | None = None) -> HubWeights:
     if language not in DEFAULT_ALIGNERS:
         known = ", ".join(DEFAULT_ALIGNERS)
         raise ModelUnavailable(f"there are defaults only for {known}. {_ADVICE}")
     return ctc_weights(DEFAULT_ALIGNERS[language], cache_dir, _ADVICE)
 
 
-_default_aligner = cache(_find_default_aligner)
+@cache
+def _default_aligner(language: str, cache_dir: str | None) -> Weights:
+    return default_aligner_weights(language, cache_dir).fetch()
 
 
 def _holds_speech(piece: Piece) -> bool:
-    """Whisper invents words for noise, so Silero's voice activity detector hears it first."""
+    """Whether Silero's voice activity detector finds speech. Whisper invents words for noise."""
     from faster_whisper.vad import get_speech_timestamps
 
     return bool(get_speech_timestamps(0.5 * piece / np.abs(piece).max()))

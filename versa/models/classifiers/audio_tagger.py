@@ -17,7 +17,7 @@ from versa.io.audio import Clip, Samples
 from versa.io.files import read_text, user_path
 from versa.models.base import AudioModel
 from versa.models.runtime import TRANSFORMERS_AUDIO, device, load_transformers, require_architecture
-from versa.models.weights import Weights, find_weights
+from versa.models.weights import HubWeights, Weights
 
 DEFAULT_TAGGER = "MIT/ast-finetuned-audioset-10-10-0.4593"
 CNN14_FILE = "Cnn14_mAP=0.431.pth"
@@ -42,11 +42,11 @@ class AudioTagger(AudioModel[Samples]):
 
     @abstractmethod
     def window(self) -> tuple[int, int]:
-        """The network's sample rate, and the most samples that it hears at once."""
+        """The network's sample rate, and the most samples that it takes at once."""
 
     @abstractmethod
     def logits(self, samples: Any) -> Any:
-        """Of one window, as a tensor."""
+        """The label probabilities of one window, as a tensor."""
 
     def compute(self, inputs: Sequence[Clip]) -> list[Samples]:
         rate, length = self.window()
@@ -142,17 +142,28 @@ class Cnn14(AudioTagger):
 
 
 def audio_tagger(model_tag: str, cache_dir: str | None, use_gpu: bool) -> AudioTagger:
+    weights, *table = (ref.fetch() for ref in tagger_weights(model_tag, cache_dir))
+    if table:
+        return Cnn14(weights, use_gpu, label_table=table[0])
+    return TransformersTagger(weights, use_gpu)
+
+
+def tagger_weights(model_tag: str, cache_dir: str | None) -> list[HubWeights]:
+    """A Transformers classifier, or CNN14's checkpoint and its table of labels."""
     path = user_path(model_tag)
     path = path / CNN14_FILE if (path / CNN14_FILE).exists() else path
     if path.suffix != ".pth":
         tag = DEFAULT_TAGGER if model_tag == "default" else model_tag
-        weights = find_weights(tag, _ADVICE, cache_dir=cache_dir)
-        require_architecture(weights, "Classification", "an audio classifier")
-        return TransformersTagger(weights.complete("preprocessor"), use_gpu)
-    checkpoint = find_weights(str(path.absolute()), _ADVICE)
-    # panns-inference leaves the table in the second place.
+        return [HubWeights(tag, _ADVICE, cache_dir=cache_dir, inspect=_inspect)]
+    if not path.exists():
+        raise ModelUnavailable(f"the model {path.absolute()} does not exist. {_ADVICE}")
+    # panns-inference saves the table in the second folder.
     for folder in (path.parent, Path.home() / "panns_data"):
-        if (folder / LABELS_FILE).is_file():
-            table = find_weights(str(folder / LABELS_FILE), _ADVICE)
-            return Cnn14(checkpoint, use_gpu, label_table=table)
+        if (table := folder / LABELS_FILE).is_file():
+            return [HubWeights(str(path.absolute()), _ADVICE), HubWeights(str(table), _ADVICE)]
     raise ModelUnavailable(f"there is no {LABELS_FILE} in {path.parent}. {_ADVICE}")
+
+
+def _inspect(weights: Weights) -> list[str]:
+    require_architecture(weights, "Classification", "an audio classifier")
+    return ["preprocessor"]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypedDict
 from versa.errors import ModelUnavailable
 from versa.models.base import Model
 from versa.models.runtime import TRANSFORMERS_TEXT, load_transformers, require_architecture
-from versa.models.weights import Weights, find_weights
+from versa.models.weights import HubWeights, Weights
 
 DEFAULT_NLI = "facebook/bart-large-mnli"
 
@@ -57,15 +57,19 @@ class NliClassifier(Model[tuple[str, str], Verdict]):
         ]
 
 
-def nli_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
-    weights = find_weights(
+def nli_weights(model_tag: str, cache_dir: str | None = None) -> HubWeights:
+    return HubWeights(
         DEFAULT_NLI if model_tag == "default" else model_tag,
         advice=f"NLI models include {DEFAULT_NLI} and microsoft/deberta-large-mnli.",
         cache_dir=cache_dir,
+        inspect=_inspect,
     )
+
+
+def _inspect(weights: Weights) -> list[str]:
     require_architecture(weights, "ForSequenceClassification", "an NLI classifier")
     _label_positions(weights)
-    return weights.complete("tokenizer")
+    return ["tokenizer"]
 
 
 def _label_positions(weights: Weights) -> tuple[int, int]:

@@ -14,7 +14,7 @@ from versa.models.embedding.frame_encoders import (
     checked_layer,
     wants_normalized_audio,
 )
-from versa.models.weights import find_weights
+from versa.models.weights import HubWeights, Weights
 
 # The public toolkit's names.
 _SHORT_NAMES = {
@@ -47,24 +47,41 @@ _CHOICES = (
 
 def frame_encoder(embedding: str, layer: int | None, use_gpu: bool) -> FrameEncoder:
     """The encoder of a short name, a Hugging Face name or a folder; by default its last layer."""
-    numbered = re.fullmatch(r"(.+)-(\d+)", embedding)
-    if numbered and numbered[1] in _SHORT_NAMES:
-        if layer not in (None, int(numbered[2])):
-            raise Refusal(f"{embedding} names layer {numbered[2]}, but `layer` is {layer}")
-        embedding, layer = numbered[1], int(numbered[2])
-    weights = find_weights(_model_tag(embedding), _CHOICES).complete("preprocessor")
+    if (named_layer := _name_and_layer(embedding)[1]) is not None:
+        if layer not in (None, named_layer):
+            raise Refusal(f"{embedding} names layer {named_layer}, but `layer` is {layer}")
+        layer = named_layer
+    weights = embedding_weights(embedding).fetch()
     model_type = weights.config().get("model_type")
     if model_type == "clap":
         if layer is not None:
             raise Refusal("CLAP gives one embedding, so it has no `layer` to choose")
         return ClapEverySecond(weights, use_gpu)
     if model_type == "whisper":
-        # Its network is shared with the recogniser, which decodes by those settings.
-        return WhisperLayer(weights.complete("generation"), checked_layer(weights, layer), use_gpu)
+        return WhisperLayer(weights, checked_layer(weights, layer), use_gpu)
     if model_type in WAV2VEC2_FAMILY:
         normalize = wants_normalized_audio(weights)
         return Wav2Vec2Layer(weights, checked_layer(weights, layer), use_gpu, normalize)
     raise ModelUnavailable(f"{weights.name} is of the type {model_type!r}. {_CHOICES}")
+
+
+def embedding_weights(embedding: str) -> HubWeights:
+    return HubWeights(_model_tag(_name_and_layer(embedding)[0]), _CHOICES, inspect=_inspect)
+
+
+def _inspect(weights: Weights) -> list[str]:
+    if weights.config().get("model_type") == "whisper":
+        # The network is shared with the recogniser, which needs the generation settings.
+        return ["preprocessor", "generation"]
+    return ["preprocessor"]
+
+
+def _name_and_layer(embedding: str) -> tuple[str, int | None]:
+    """A short name may end in a layer's number, as `hubert-base-6` does."""
+    numbered = re.fullmatch(r"(.+)-(\d+)", embedding)
+    if numbered and numbered[1] in _SHORT_NAMES:
+        return numbered[1], int(numbered[2])
+    return embedding, None
 
 
 def _model_tag(embedding: str) -> str:

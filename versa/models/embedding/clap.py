@@ -18,7 +18,7 @@ from versa.models.runtime import (
     load_transformers,
     load_transformers_part,
 )
-from versa.models.weights import Weights, find_weights
+from versa.models.weights import HubWeights, Weights
 from versa.notes import note
 from versa.stats.distances import cosine
 
@@ -49,9 +49,9 @@ class ClapAudio(_ClapTower[Clip, Embeddings]):
     libraries = TRANSFORMERS_AUDIO
 
     def identity(self) -> dict[str, Any]:
-        """Fused models are a version ahead, so that results of the others still compare."""
+        """Only fused models get a higher version, so stored results of others still compare."""
         fused = self.weights.config().get("audio_config", {}).get("enable_fusion", False)
-        return super().identity() | {"version": self.version + fused}
+        return super().identity() | {"version": self.version + 1 if fused else self.version}
 
     def compute(self, inputs: Sequence[Clip]) -> list[Embeddings]:
         extractor = self.network[1]
@@ -102,15 +102,19 @@ class ClapText(_ClapTower[str, dict[str, Any]]):
         ]
 
 
-def clap_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
-    weights = find_weights(
+def clap_weights(model_tag: str, cache_dir: str | None = None) -> HubWeights:
+    return HubWeights(
         DEFAULT_CLAP if model_tag == "default" else model_tag,
         advice="Other Transformers CLAP models: laion/larger_clap_general, laion/clap-htsat-fused.",
         cache_dir=cache_dir,
+        inspect=_inspect,
     )
+
+
+def _inspect(weights: Weights) -> list[str]:
     if weights.config().get("model_type") != "clap":
         raise ModelUnavailable(f"{weights.name} is not a Transformers CLAP model")
-    return weights.complete("preprocessor", "tokenizer")
+    return ["preprocessor", "tokenizer"]
 
 
 @dataclass(frozen=True)
@@ -121,7 +125,7 @@ class Clap:
 
     @classmethod
     def of(cls, model_tag: str, cache_dir: str | None, use_gpu: bool, io: IoMode) -> "Clap":
-        weights = clap_weights(model_tag, cache_dir)
+        weights = clap_weights(model_tag, cache_dir).fetch()
         return cls(ClapAudio(weights, use_gpu), ClapText(weights, use_gpu), io)
 
     def similarity(self, clip: Clip, text: str, truncate: bool) -> float:

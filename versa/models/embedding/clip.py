@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from versa.errors import CannotScore, ModelUnavailable
 from versa.models.base import Input, Model, Result
 from versa.models.runtime import TRANSFORMERS_TEXT, load_transformers
-from versa.models.weights import Weights, find_weights
+from versa.models.weights import HubWeights, Weights
 
 DEFAULT_CLIP = "laion/CLIP-ViT-B-32-laion2B-s34B-b79K"
 
@@ -98,15 +98,19 @@ class ClipText(_ClipTower[str, Passages]):
         return features.pooler_output.cpu().numpy()
 
 
-def clip_weights(model_tag: str, cache_dir: str | None = None) -> Weights:
-    weights = find_weights(
+def clip_weights(model_tag: str, cache_dir: str | None = None) -> HubWeights:
+    return HubWeights(
         DEFAULT_CLIP if model_tag == "default" else model_tag,
         advice="Any Transformers CLIP serves, such as openai/clip-vit-base-patch32.",
         cache_dir=cache_dir,
+        inspect=_inspect,
     )
+
+
+def _inspect(weights: Weights) -> list[str]:
     if weights.config().get("model_type") != "clip":
         raise ModelUnavailable(f"{weights.name} is not a Transformers CLIP model")
-    return weights.complete("preprocessor", "tokenizer")
+    return ["preprocessor", "tokenizer"]
 
 
 def pack_sentences(sentences: Sequence[list[int]], limit: int) -> list[list[int]]:
@@ -128,7 +132,7 @@ def _decode_image(content: bytes) -> Any:
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     try:
-        # Not every format of Pillow's, since it hands EPS to Ghostscript, which runs it.
+        # Allow only some formats: Pillow passes an EPS file to Ghostscript, which executes it.
         image = Image.open(io.BytesIO(content), formats=_IMAGE_FORMATS)
         return ImageOps.exif_transpose(image).convert("RGB")
     except UnidentifiedImageError as error:

@@ -18,7 +18,7 @@ from versa.models.embedding.clap import ClapAudio
 from versa.models.padding import unpadded
 from versa.models.piecewise import MAX_PIECE_S
 from versa.models.runtime import TRANSFORMERS_AUDIO, load_transformers_model
-from versa.models.wav2vec2 import hear, takes_padding
+from versa.models.wav2vec2 import run_padded, takes_padding
 from versa.models.weights import Weights
 
 RATE = 16000
@@ -86,7 +86,7 @@ class Wav2Vec2Layer(LayerEncoder):
         return np.pad(samples, (0, max(0, _RECEPTIVE_FIELD - len(samples))))
 
     def _frames(self, signals: list[Samples]) -> list[Frames]:
-        output, counts = hear(self.network, signals, output_hidden_states=True)
+        output, counts = run_padded(self.network, signals, output_hidden_states=True)
         return unpadded(layer_outputs(output)[self.layer].cpu().numpy(), counts)
 
 
@@ -112,7 +112,7 @@ class WhisperLayer(LayerEncoder):
 
 @dataclass(frozen=True)
 class ClapEverySecond(ClapAudio):
-    """The windows on which published FAD rests: one from each second on, padded with zeros."""
+    """The windows that published FAD uses: one starting at each second, padded with zeros."""
 
     kind: ClassVar[str] = "clap-every-second"
 

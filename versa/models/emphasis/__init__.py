@@ -1,1 +1,1 @@
-"""Detectors of emphasised words: the built-in ones, and EmphaClass."""
+"""Detectors of emphasised words: the built-in one, and EmphaClass."""

@@ -1,9 +1,9 @@
-"""The built-in detectors, which score each word of a sentence from its measured `cues`."""
+"""The built-in detector, which scores each word of a sentence from its measured `cues`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -20,12 +20,8 @@ from versa.models.weights import Weights
 if TYPE_CHECKING:
     from versa.models.emphasis.tune_network import TuneNetwork
 
-BuiltinName = Literal["v2", "v1"]
-
-WEIGHTS_FILES = {
-    "v2": Path(__file__).with_name("v2.npz"),
-    "v1": Path(__file__).with_name("v1.json"),
-}
+CUE_WEIGHTS_FILE = Path(__file__).with_name("v1.json")
+WEIGHTS_FILE = Path(__file__).with_name("v2.npz")
 
 
 @dataclass(frozen=True)
@@ -44,13 +40,10 @@ class BuiltinDetector(Model[tuple[Clip, list[Word], str | None], Scores], Detect
     weights: Weights
     onset_lag_s: float = 0.0
 
-    def load(self) -> "CueNetwork | TuneNetwork":
-        cues = CueNetwork.read(WEIGHTS_FILES["v1"])
-        if self.weights.path == WEIGHTS_FILES["v1"]:
-            return cues
+    def load(self) -> "TuneNetwork":
         from versa.models.emphasis.tune_network import TuneNetwork
 
-        return TuneNetwork.read(self.weights.path, cues)
+        return TuneNetwork.read(self.weights.path, CueNetwork.read(CUE_WEIGHTS_FILE))
 
     def compute(self, inputs: Sequence[tuple[Clip, list[Word], str | None]]) -> list[Scores]:
         return [self._margins(*item) for item in inputs]
@@ -90,7 +83,6 @@ def spoken_words(words: Sequence[Word], onset_lag_s: float) -> dict[int, Spoken]
     return spoken
 
 
-def builtin_detector(onset_lag_s: float = 0.0, name: BuiltinName = "v2") -> BuiltinDetector:
-    file = WEIGHTS_FILES[name]
-    revision = f"sha256:{file_digest(file)[:32]}"
-    return BuiltinDetector(Weights(f"built-in {name}", revision, file), onset_lag_s)
+def builtin_detector(onset_lag_s: float = 0.0) -> BuiltinDetector:
+    revision = f"sha256:{file_digest(WEIGHTS_FILE)[:32]}"
+    return BuiltinDetector(Weights("built-in v2", revision, WEIGHTS_FILE), onset_lag_s)

@@ -27,7 +27,7 @@ _COST_OF_AN_OCTAVE_LOWER = 0.02
 _COST_OF_AN_OCTAVE_JUMP = 0.7
 _COST_OF_A_VOICING_CHANGE = 0.2
 _COST_OF_A_SEMITONE_OUTSIDE = 0.06
-# Around the median. Emphasis goes far up; what lies far down is creak.
+# Around the median. Emphasis goes far up; a pitch far below it is creak.
 _SPEAKER_RANGE_ST = (-9, 14)
 _MIN_VOICED_FRAMES = 4
 
@@ -37,7 +37,7 @@ class Contours(NamedTuple):
 
     Attributes:
         pitch_st: Semitones above 100 Hz; NaN where unvoiced.
-        level_db: All that can be heard, fricatives included.
+        level_db: The level of the whole band, fricatives included.
         vowel_db: From 250 to 3000 Hz, where vowels are strong and other sounds weak.
         effort_db: From 1000 to 4000 Hz, which gains most when a voice is raised.
     """

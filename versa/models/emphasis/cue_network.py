@@ -1,6 +1,6 @@
-"""The first built-in detector, which takes a word for emphatic if it is higher, louder and longer.
+"""The part of the built-in detector that asks whether a word is higher, louder and longer.
 
-Its weights, in format 1, are frozen: stored scores rest on them, and so does the later detector.
+Its weights, in format 1, must not change: stored scores and `TuneNetwork` depend on them.
 """
 
 import json

@@ -50,7 +50,7 @@ class Measured(NamedTuple):
 
     Attributes:
         cues: One column for each of `CUES`, less its mean over the sentence.
-        places: What is known without listening: the kind of word, and where it stands.
+        places: What is known without the audio: the kind of word, and its position.
         surroundings: Pauses beside the word, and how level the pitch is before and after it.
         shapes: The pitch's course through the word, within the sentence's range.
     """
@@ -98,8 +98,10 @@ def word_frames(contours: Contours, words: Sequence[Spoken]) -> list[slice]:
     for word, next_s in zip(words, [*(word.start_s for word in words[1:]), np.inf], strict=True):
         start = min(max(0, round(word.start_s * FRAMES_PER_S)), len(level_db) - 1)
         end = max(start + 2, round(min(next_s, word.end_s + _LONGEST_TAIL_S) * FRAMES_PER_S))
-        heard = start + np.flatnonzero(sounding[start:end])
-        spans.append(slice(heard[0], heard[-1] + 1) if len(heard) > 1 else slice(start, start + 2))
+        audible = start + np.flatnonzero(sounding[start:end])
+        spans.append(
+            slice(audible[0], audible[-1] + 1) if len(audible) > 1 else slice(start, start + 2)
+        )
     return spans
 
 
@@ -140,7 +142,7 @@ def surplus(measured: Measured, expectation: Table) -> Table:
 
 
 def softly_clipped(standardised: Table) -> Table:
-    """So that no one faulty measurement decides."""
+    """Limit extreme values, so that one faulty measurement cannot decide the score."""
     return 3 * np.tanh(standardised / 3)
 
 
@@ -152,7 +154,7 @@ def _relative_pitch(contours: Contours) -> Track:
 
 def _word_cues(contours: Contours, pitch_st: Track, low_st: float, span: slice) -> list[float]:
     voiced = ~np.isnan(pitch_st[span])
-    # Unvoiced frames count for less, or a loud fricative would pass for a stressed vowel.
+    # Unvoiced frames count for less, or a loud fricative would look like a stressed vowel.
     penalty_db = np.where(voiced, 0.0, 8.0)
     # So do those at the edges, which may belong to a neighbour.
     inwards = np.minimum(np.arange(len(voiced)), np.arange(len(voiced))[::-1] + 1)
@@ -185,11 +187,11 @@ def _shapes(contours: Contours, pitch_st: Track, spans: Sequence[slice]) -> Tabl
     """Sampled evenly over a word's vowels and not its time, as accents align with vowels."""
     voiced = ~np.isnan(pitch_st)
     frames = np.arange(len(voiced))
-    heard_st = pitch_st[voiced] if voiced.any() else np.zeros(1)
-    low_st, high_st = np.percentile(heard_st, [4, 96])
+    voiced_st = pitch_st[voiced] if voiced.any() else np.zeros(1)
+    low_st, high_st = np.percentile(voiced_st, [4, 96])
     width_st = high_st - low_st + 2
     heights = (
-        np.interp(frames, frames[voiced] if voiced.any() else [0], heard_st) - low_st
+        np.interp(frames, frames[voiced] if voiced.any() else [0], voiced_st) - low_st
     ) / width_st
     amplitude = 10 ** ((contours.vowel_db - 8 * ~voiced) / 30)
     rows = []

@@ -17,7 +17,7 @@ Scores = list[float | None]
 class Detector(ABC):
     @abstractmethod
     def word_scores(self, clip: Clip, words: Sequence[Word], language: str | None) -> Scores:
-        """From 0 to 1. A word is usually taken for emphasised above 0.5."""
+        """From 0 to 1. By default, a word above 0.5 counts as emphasised."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,6 @@ def shares_within(words: Sequence[Word], spans: Sequence[Span]) -> Scores:
             shares.append(None)
             continue
         overlap_s = sum(max(0, min(end_s, to_s) - max(start_s, at_s)) for at_s, to_s in spans)
-        # Rounded, so that exactly half is never taken for more.
+        # Rounded, so that exactly half never counts as more than half.
         shares.append(round(overlap_s / (end_s - start_s), 6))
     return shares

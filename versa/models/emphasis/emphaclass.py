@@ -14,7 +14,7 @@ from versa.models.asr.word_times import Word
 from versa.models.base import AudioModel
 from versa.models.emphasis.detector import Detector, Scores, Span, shares_within
 from versa.models.runtime import load_transformers_model, require_architecture
-from versa.models.weights import Weights, find_weights
+from versa.models.weights import HubWeights, Weights
 
 _RATE = 16000
 _FRAMES_PER_S = 50
@@ -72,13 +72,20 @@ def frame_spans(labels: ArrayLike) -> list[list[float]]:
 
 
 def emphaclass(folder: str, use_gpu: bool = False) -> EmphaClass:
+    return EmphaClass(emphaclass_weights(folder).fetch(), use_gpu)
+
+
+def emphaclass_weights(folder: str) -> HubWeights:
     if not user_path(folder).is_dir():
         raise ModelUnavailable(f"the classifier's folder {folder} does not exist. {_ADVICE}")
-    weights = find_weights(folder, _ADVICE)
+    return HubWeights(folder, _ADVICE, inspect=_inspect)
+
+
+def _inspect(weights: Weights) -> list[str]:
     config = weights.config()
     if not config:
-        raise ModelUnavailable(f"{folder} has no config.json. {_ADVICE}")
+        raise ModelUnavailable(f"{weights.path} has no config.json. {_ADVICE}")
     require_architecture(weights, "ForAudioFrameClassification", "a frame classifier")
     if (labels := len(config.get("id2label", "01"))) != 2:
         raise ModelUnavailable(f"{weights.name} has {labels} labels; EmphaClass has 2")
-    return EmphaClass(weights, use_gpu)
+    return []

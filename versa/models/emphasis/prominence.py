@@ -1,4 +1,4 @@
-"""How far each word stands out, on a scale that no detector's threshold touches."""
+"""How far each word stands out, independent of any detector's threshold."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -50,14 +50,14 @@ class Prominence(Model[tuple[Clip, list[Word], str | None], Scores]):
 
 
 def word_prominence(onset_lag_s: float) -> Prominence:
-    """The norms lie among a detector's weights, and must not pass for the detector that ran."""
+    """The norms are in the detector's file. They are renamed, as another detector may run."""
     return Prominence(replace(builtin_detector().weights, name="word norms"), onset_lag_s)
 
 
 def linked_correlation(
     source: Scores, target: Scores, links: Iterable[Sequence[int]]
 ) -> float | None:
-    """Pearson's, over the source's words, each against the highest of those that it became.
+    """Pearson's correlation of each source word with the highest of its linked target words.
 
     >>> linked_correlation([0, 1, 2, None], [4, 2, 0, 9], [[0, 2], [1, 1], [2, 0], [3, 3]])
     1.0

@@ -1,4 +1,4 @@
-"""The default detector: recurrent networks that read a sentence's words in both directions.
+"""The built-in detector's recurrent networks, which read a sentence in both directions.
 
 Focus shows as much in what follows a word as in the word itself, so no word is judged alone.
 tools/emphasis fits the weights, which have format 2.
@@ -19,7 +19,7 @@ from versa.models.emphasis.cues import Measured, Table, softly_clipped, surplus
 FORMAT = 2
 
 _UNITS = 32
-# The cues are the better judge of a sentence's last word, after which there is no tune to hear.
+# The cue network does better on a sentence's last word, which has no pitch contour after it.
 _SHARE_OF_CUES = 0.3
 
 
@@ -41,7 +41,7 @@ class Member(torch.nn.Module):
 
 @dataclass(frozen=True)
 class TuneNetwork:
-    """The mean of its members' log odds, blended with those of the first detector."""
+    """The mean of its members' log odds, blended with those of the cue network."""
 
     cues: CueNetwork
     expectation: Table
@@ -82,7 +82,7 @@ class TuneNetwork:
 
 
 def inputs_of(measured: Measured, expectation: Table) -> Table:
-    """What is heard comes first, and `places` last."""
+    """The networks' inputs: the acoustic measurements first, and `places` last."""
     beyond = surplus(measured, expectation)
-    heard = [measured.cues, beyond, beyond - beyond.max(axis=0), measured.shapes]
-    return np.column_stack([*heard, measured.surroundings, measured.places])
+    acoustic = [measured.cues, beyond, beyond - beyond.max(axis=0), measured.shapes]
+    return np.column_stack([*acoustic, measured.surroundings, measured.places])

@@ -17,7 +17,7 @@ from versa.models.runtime import (
     load_transformers_part,
     quiet_transformers,
 )
-from versa.models.weights import Weights, find_weights
+from versa.models.weights import HubWeights, Weights
 
 LinkMethod = Literal["mwmf", "inter", "itermax"]
 # By method, the sorted [source, target] positions of the linked words.
@@ -68,8 +68,16 @@ class WordLinks(Model[tuple[list[str], list[str]], Links]):
 
 
 def word_links(model_tag: str = MULTILINGUAL_BERT, use_gpu: bool = False) -> WordLinks:
+    return WordLinks(linker_weights(model_tag).fetch(), use_gpu)
+
+
+def linker_weights(model_tag: str) -> HubWeights:
     advice = "Another multilingual encoder also serves, such as FacebookAI/xlm-roberta-base."
-    return WordLinks(find_weights(model_tag, advice).complete("tokenizer"), use_gpu)
+    return HubWeights(model_tag, advice, inspect=_inspect)
+
+
+def _inspect(weights: Weights) -> list[str]:
+    return ["tokenizer"]
 
 
 def _composed(words: list[str]) -> list[str]:

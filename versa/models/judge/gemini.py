@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 
 
 class TryAgain(CannotScore):
-    """A failure that another request may not meet. `wait_s` is the pause that the server asked."""
+    """A failure that a retry may avoid. `wait_s` is the pause that the server asked for."""
 
     def __init__(self, reason: str, wait_s: float = 0.0) -> None:
         super().__init__(reason, code="service_error")

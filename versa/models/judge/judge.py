@@ -1,4 +1,4 @@
-"""A remote model that listens to a clip and answers a question in JSON."""
+"""A remote model that answers a question about a clip in JSON."""
 
 import math
 import random
@@ -85,7 +85,7 @@ class Judge(Model[Question, Reply]):
 
     @cached_property
     def _undelivered(self) -> dict[str, Any]:
-        """What a failed batch learnt. Its items come again singly, and must cost nothing more."""
+        """The outcomes of a failed batch, so that retrying its items singly sends no request."""
         return {}
 
     def compute(self, inputs: Sequence[Question]) -> list[Reply]:
@@ -113,12 +113,12 @@ class Judge(Model[Question, Reply]):
         kept = [at for at, each in enumerate(outcomes) if isinstance(each, dict) or not aborted]
         self._undelivered.update({keys[at]: outcomes[at] for at in kept})
         if aborted:
-            # Caches what was paid for, or a quota smaller than a batch would never get further.
+            # Cache the replies so far, or a quota smaller than a batch would stall the run.
             self.many([inputs[at] for at in kept])
         raise aborted or next(each for each in outcomes if isinstance(each, CannotScore))
 
     def verdict(self, question: Question) -> Reply:
-        """The reply to one question. Once a failure has been reported, asking again is afresh."""
+        """The reply to one question. After a failure is reported, a new request is sent."""
         try:
             return self.one(question)
         finally:

@@ -13,7 +13,7 @@ from versa.models.base import AudioModel
 
 RATE, HOP = 16000, 256
 
-# pYIN holds several arrays of 800 states a frame, so it hears about a minute at a time.
+# pYIN holds several arrays of 800 states a frame, so it is run on about a minute at a time.
 _BLOCK = 4096 * HOP
 
 

@@ -1,7 +1,7 @@
 """AASIST: a detector of synthetic and converted speech, trained on ASVspoof 2019 LA."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,30 +11,11 @@ from versa.models.base import AudioModel
 from versa.models.batching import BatchedOnGpu
 from versa.models.padding import padded
 from versa.models.piecewise import means_over_pieces
+from versa.models.quality.aasist_design import AasistDesign
 from versa.models.runtime import device, read_tensors, ready_to_infer
 from versa.models.weights import Weights
 
 RATE = 16000
-
-_Widths = tuple[int, int]
-
-
-@dataclass(frozen=True)
-class AasistDesign:
-    """The `model_config` of the makers' files, with the values of their `AASIST.conf`."""
-
-    nb_samp: int = 64600
-    first_conv: int = 128
-    filts: tuple[int, _Widths, _Widths, _Widths, _Widths] = (
-        70,
-        (1, 32),
-        (32, 32),
-        (32, 64),
-        (64, 64),
-    )
-    gat_dims: _Widths = (64, 32)
-    pool_ratios: tuple[float, ...] = (0.5, 0.7, 0.5, 0.5)
-    temperatures: tuple[float, ...] = (2.0, 2.0, 100.0, 100.0)
 
 
 @dataclass(frozen=True)
@@ -46,7 +27,7 @@ class Aasist(BatchedOnGpu, AudioModel[list[float]]):
     resampler = "scipy_poly"
 
     weights: Weights
-    design: AasistDesign = AasistDesign()
+    design: AasistDesign = field(default_factory=AasistDesign)
     fixed_length: bool = False
     use_gpu: bool = False
 
@@ -54,7 +35,6 @@ class Aasist(BatchedOnGpu, AudioModel[list[float]]):
         return super().identity() | {"design": asdict(self.design)}
 
     def load(self) -> Any:
-
         from versa.models.quality.aasist_network import AasistNetwork
 
         network = AasistNetwork(self.design)
@@ -62,10 +42,10 @@ class Aasist(BatchedOnGpu, AudioModel[list[float]]):
         return ready_to_infer(network, self.use_gpu)
 
     def compute(self, inputs: Sequence[Clip]) -> list[list[float]]:
-        # It keeps a share of a clip's moments, so its shapes follow the length.
-        return means_over_pieces(self, map(self._heard, inputs), RATE, self._logits, pads=False)
+        # The network keeps a fixed share of the time steps, so padding would change its result.
+        return means_over_pieces(self, map(self._input, inputs), RATE, self._logits, pads=False)
 
-    def _heard(self, clip: Clip) -> Samples:
+    def _input(self, clip: Clip) -> Samples:
         samples = clip.at(RATE, self.resampler)
         return np.resize(samples, self.design.nb_samp) if self.fixed_length else samples
 

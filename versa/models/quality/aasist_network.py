@@ -5,17 +5,14 @@ are the nodes of two graphs, which attention first refines apart and then togeth
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from versa.models.quality.aasist_design import AasistDesign
 from versa.models.runtime import load_tensors
-
-if TYPE_CHECKING:
-    from versa.models.quality.aasist import AasistDesign
 
 # Samples to one step of the map: seven poolings by three. A step sees less than one to each side.
 _STEP = 3**7
@@ -119,7 +116,7 @@ class AasistNetwork(nn.Module):
 
     filters: Tensor
 
-    def __init__(self, design: "AasistDesign") -> None:
+    def __init__(self, design: AasistDesign) -> None:
         super().__init__()
         bands, *blocks = design.filts
         (wide, narrow), depth = design.gat_dims, blocks[-1][1]

@@ -7,7 +7,7 @@ _REACH, _STRIDE = 6, 2
 
 
 class SilenceSkipping(torch.nn.Module):
-    """Gives what `convolutions` does. Amid silence every frame comes out alike, so one serves."""
+    """Equals `convolutions`, but computes one frame of silence and repeats it."""
 
     def __init__(self, convolutions: torch.nn.Module) -> None:
         super().__init__()

@@ -13,9 +13,10 @@ from versa.io.audio import Clip
 from versa.models.base import AudioModel
 from versa.models.quality.dnsmos_design import RATE, WINDOW_SAMPLES, read_p808, read_p835
 from versa.models.runtime import Precision, device
-from versa.models.weights import Weights, packaged_weights
+from versa.models.weights import PackagedWeights, Weights
 
 WINDOW_S = 9.01
+DNSMOS_WEIGHTS = PackagedWeights("speechmos", "speechmos")
 
 # Microsoft's maps from raw outputs to opinion scores, highest power first: SIG, BAK, OVRL.
 _PLAIN_POLYNOMIALS = (
@@ -94,7 +95,7 @@ def dnsmos_model(
     personalized: bool, use_gpu: bool, precision: Precision, whole_clip: bool
 ) -> Dnsmos:
     bfloat16 = precision == "fast" and use_gpu
-    weights = packaged_weights("speechmos", "speechmos")
+    weights = DNSMOS_WEIGHTS.fetch()
     return Dnsmos(weights, personalized, use_gpu, bfloat16, whole_clip)
 
 

@@ -17,7 +17,7 @@ class CpuNetwork:
 
     def raw_scores(self, clips: Sequence[tuple[Floats, Sequence[int]]]) -> list[list[float]]:
         """A row for each window of each clip, which comes with its windows' first samples."""
-        # Not arrays: each one kept would pin a megabyte of freed heap, and an hour has thousands.
+        # Use lists: each array kept would pin a megabyte of freed heap, and an hour has thousands.
         return [row.tolist() for clip in clips for row in self._windows(*clip)]
 
     def spectrogram(self, window: Floats) -> tuple[Floats, float]:

@@ -1,4 +1,4 @@
-"""What the two DNSMOS networks are, read from their ONNX files, wherever they then run."""
+"""The layers of the two DNSMOS networks, read from their ONNX files for the CPU and GPU code."""
 
 import runpy
 from dataclasses import dataclass

@@ -17,13 +17,13 @@ from versa.errors import ModelUnavailable
 from versa.io.audio import Clip, Samples
 from versa.models.base import AudioModel
 from versa.models.batching import BatchedOnGpu
-from versa.models.folders import is_published
 from versa.models.padding import within
 from versa.models.piecewise import means_over_pieces
 from versa.models.runtime import device, load_tensors, read_tensors, ready_to_infer
-from versa.models.sources import known_sources
 from versa.models.spectra import magnitude_blocks
-from versa.models.weights import Weights, pinned_weights
+from versa.models.weights import PinnedFile, Weights
+from versa.models.weights.folders import is_published
+from versa.models.weights.sources import known_sources
 
 RATE = 16000
 # Each is named after the ratings that it was trained on.
@@ -77,13 +77,19 @@ class DnsmosPro(BatchedOnGpu, AudioModel[float]):
         return torch.cat([*blocks]).clip(1e-7, 1e7).log10().float()
 
 
+def dnsmos_pro_weights(
+    predictor: str, model_path: str | None = None, cache_dir: str | None = None
+) -> PinnedFile:
+    return PinnedFile(f"{predictor}.pt", model_path, cache_dir)
+
+
 def dnsmos_pro_model(
     predictor: str, path: str | None = None, cache_dir: str | None = None, use_gpu: bool = False
 ) -> DnsmosPro:
-    weights = pinned_weights(f"{predictor}.pt", path, cache_dir)
+    weights = dnsmos_pro_weights(predictor, path, cache_dir).fetch()
     # Their makers call all three model_best.pt, so they are easily mixed up.
-    for other in PREDICTORS if path else ():
-        if other != predictor and is_published(weights.path, known_sources()[f"{other}.pt"]):
+    for other in set(PREDICTORS) - {predictor}:
+        if path and is_published(weights.path, known_sources()[f"{other}.pt"]):
             raise ModelUnavailable(f"{path} holds the weights of {other}, not of {predictor}")
     return DnsmosPro(weights, use_gpu)
 

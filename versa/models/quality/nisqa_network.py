@@ -122,7 +122,7 @@ class NisqaNetwork(nn.Module):
         return network
 
     def forward(self, spectrograms: Sequence[Tensor]) -> Tensor:
-        """The CNN, nearly all of the work, hears each segment alone, so all clips share it."""
+        """The CNN, nearly all of the work, takes each segment alone, so clips are batched."""
         size, hop = self.args["ms_seg_length"], self.args["ms_seg_hop_length"]
         clips = [frames.unfold(0, size, hop) for frames in spectrograms]
         blocks = torch.cat(clips)[:, None].split(_SEGMENTS_A_BLOCK * len(clips))

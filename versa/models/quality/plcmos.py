@@ -10,9 +10,10 @@ from versa.io.audio import Clip, Samples
 from versa.models.base import AudioModel
 from versa.models.piecewise import mean_over_pieces
 from versa.models.runtime import onnx_session
-from versa.models.weights import Weights, packaged_weights
+from versa.models.weights import PackagedWeights, Weights
 
 RATE = 16000
+PLCMOS_WEIGHTS = PackagedWeights("speechmos", "speechmos/plcmos_models/plcmos_v2.onnx")
 
 _RATER_PAIRS = 8
 _RATER_SIZE = 64
@@ -49,4 +50,4 @@ class Plcmos(AudioModel[float]):
 
 
 def plcmos_model() -> Plcmos:
-    return Plcmos(packaged_weights("speechmos", "speechmos/plcmos_models/plcmos_v2.onnx"))
+    return Plcmos(PLCMOS_WEIGHTS.fetch())

@@ -11,7 +11,7 @@ from versa.io.audio import Clip, Samples
 from versa.models.base import AudioModel
 from versa.models.piecewise import mean_over_pieces
 from versa.models.runtime import onnx_session
-from versa.models.weights import Weights, pinned_weights
+from versa.models.weights import PinnedFile, Weights
 
 RATE = 16000
 
@@ -51,13 +51,17 @@ class Scoreq(AudioModel[list[float]]):
         return _run(self.network, samples)
 
 
-def scoreq_model(
-    mode: Mode, domain: Domain, model_path: str | None, cache_dir: str | None
-) -> Scoreq:
-    if domain not in _TRAINING_SETS:
-        raise ValueError(f"data_domain must be synthetic or natural, not {domain!r}")
-    name = f"{_GRAPHS[mode]}_{_TRAINING_SETS[domain]}.onnx"
-    return Scoreq(pinned_weights(name, model_path, cache_dir), mode)
+def scoreq_weights(
+    mode: Mode,
+    data_domain: Domain,
+    model_path: str | None,
+    cache_dir: str | None,
+    model_cache: str | None,
+) -> PinnedFile:
+    if data_domain not in _TRAINING_SETS:
+        raise ValueError(f"data_domain must be synthetic or natural, not {data_domain!r}")
+    name = f"{_GRAPHS[mode]}_{_TRAINING_SETS[data_domain]}.onnx"
+    return PinnedFile(name, model_path, cache_dir or model_cache)
 
 
 def _run(session: Any, samples: Samples) -> np.ndarray:

@@ -15,8 +15,8 @@ from versa.models.fairseq_encoders import tensors_under, wav2vec2_base
 from versa.models.padding import unpadded
 from versa.models.piecewise import means_over_pieces
 from versa.models.runtime import device, load_tensors, read_tensors
-from versa.models.wav2vec2 import hear
-from versa.models.weights import Weights, pinned_weights
+from versa.models.wav2vec2 import run_padded
+from versa.models.weights import PinnedFile, Weights
 
 RATE = 16000
 CHECKPOINT = "all7-sslmos-mdf-2337-checkpoint-86000steps.pkl"
@@ -64,7 +64,7 @@ class SslMos(BatchedOnGpu, AudioModel[float]):
 
     def _scores(self, pieces: list[Samples]) -> Iterator[float]:
         encoder, head = self.network
-        output, counts = hear(encoder, pieces)
+        output, counts = run_padded(encoder, pieces)
         rows = unpadded(head(output.last_hidden_state)[..., 0].tolist(), counts)
         for scores, piece in zip(rows, pieces, strict=True):
             # S3PRL, which runs the makers' encoder, repeats the last frame until each hop has one.
@@ -72,13 +72,21 @@ class SslMos(BatchedOnGpu, AudioModel[float]):
             yield 2 * sum(scores) / len(scores) + 3
 
 
+def sheet_weights(
+    model_path: str | None, model_config: str | None, cache_dir: str | None
+) -> list[PinnedFile]:
+    if model_path is not None and model_config is None:
+        raise Refusal("model_path needs model_config, the config.yml that it was trained with")
+    return [
+        PinnedFile(CONFIG, model_config, cache_dir),
+        PinnedFile(CHECKPOINT, model_path, cache_dir),
+    ]
+
+
 def sheet_model(
     model_path: str | None, model_config: str | None, cache_dir: str | None, use_gpu: bool
 ) -> SslMos:
-    if model_path is not None and model_config is None:
-        raise Refusal("model_path needs model_config, the config.yml that it was trained with")
-    config = pinned_weights(CONFIG, model_config, cache_dir)
-    weights = pinned_weights(CHECKPOINT, model_path, cache_dir)
+    config, weights = (ref.fetch() for ref in sheet_weights(model_path, model_config, cache_dir))
     _require_design(config)
     return SslMos(weights, use_gpu)
 

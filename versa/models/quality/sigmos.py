@@ -1,4 +1,4 @@
-"""Microsoft's SIGMOS graph, and the compressed spectrogram that it hears."""
+"""Microsoft's SIGMOS graph, and the compressed spectrogram that it takes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -14,7 +14,7 @@ from versa.models.padding import padded, unpadded
 from versa.models.piecewise import means_over_pieces, pieces_of, weighted_mean
 from versa.models.runtime import device
 from versa.models.wav2vec2 import exact_front_end
-from versa.models.weights import Weights, pinned_weights
+from versa.models.weights import PinnedFile, Weights
 
 RATE = 16000
 
@@ -105,6 +105,6 @@ class SquimSubjective(_Squim[tuple[Clip, Clip], float]):
         return (5 - torch.cat([network.predictor(row[None]) for row in rows])).tolist()
 
 
-def squim_weights(variety: Variety, model_tag: str, cache_dir: str | None) -> Weights:
+def squim_weights(variety: Variety, model_tag: str, cache_dir: str | None) -> PinnedFile:
     """The checkpoint of torchaudio's bundle, or a local one."""
-    return pinned_weights(_FILES[variety], None if model_tag == "default" else model_tag, cache_dir)
+    return PinnedFile(_FILES[variety], None if model_tag == "default" else model_tag, cache_dir)

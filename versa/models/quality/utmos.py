@@ -12,8 +12,8 @@ from versa.models.fairseq_encoders import tensors_under, wav2vec2_base
 from versa.models.padding import unpadded
 from versa.models.piecewise import means_over_pieces
 from versa.models.runtime import device, load_tensors, read_tensors
-from versa.models.wav2vec2 import hear
-from versa.models.weights import Weights, pinned_weights
+from versa.models.wav2vec2 import run_padded
+from versa.models.weights import PinnedFile, Weights
 
 RATE = 16000
 CHECKPOINT = "utmos22_strong_step7459_v1.pt"
@@ -55,7 +55,7 @@ class Utmos(BatchedOnGpu, AudioModel[float]):
         import torch
 
         encoder, panel, lstm, projection = self.network
-        output, counts = hear(encoder, pieces)
+        output, counts = run_padded(encoder, pieces)
         frames = output.last_hidden_state
         rated = torch.cat([frames, panel.expand(*frames.shape[:2], -1)], dim=2)
         if len(set(counts)) == 1:
@@ -67,5 +67,9 @@ class Utmos(BatchedOnGpu, AudioModel[float]):
         return [2 * row.mean().item() + 3 for row in unpadded(projection(states).cpu(), counts)]
 
 
+def utmos_weights(model_path: str | None, cache_dir: str | None) -> PinnedFile:
+    return PinnedFile(CHECKPOINT, model_path, cache_dir)
+
+
 def utmos_model(model_path: str | None, cache_dir: str | None, use_gpu: bool) -> Utmos:
-    return Utmos(pinned_weights(CHECKPOINT, model_path, cache_dir), use_gpu)
+    return Utmos(utmos_weights(model_path, cache_dir).fetch(), use_gpu)

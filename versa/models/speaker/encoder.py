@@ -1,4 +1,4 @@
-"""What every speaker encoder shares, and the Transformers x-vector one."""
+"""The base class of speaker encoders, and the Transformers x-vector encoder."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ from versa.models.base import AudioModel
 from versa.models.batching import BatchedOnGpu, regrouped
 from versa.models.padding import unpadded
 from versa.models.runtime import TRANSFORMERS_AUDIO, load_transformers
-from versa.models.wav2vec2 import hear, takes_padding
+from versa.models.wav2vec2 import run_padded, takes_padding
 from versa.models.weights import Weights
 
 RATE = 16000
@@ -91,7 +91,7 @@ class XVectorEncoder(SpeakerEncoder):
         # The model's own pooling overlooks its TDNN's dilations, and so takes in some padding.
         signals = [extract(signal).input_values[0] for signal in signals]
         mixes = model.config.use_weighted_layer_sum
-        output, counts = hear(model.base_model, signals, output_hidden_states=mixes)
+        output, counts = run_padded(model.base_model, signals, output_hidden_states=mixes)
         frames = output.last_hidden_state
         if mixes:
             frames = torch.stack(output.hidden_states, dim=-1) @ model.layer_weights.softmax(dim=0)

@@ -7,15 +7,18 @@ import numpy as np
 
 from versa.errors import Refusal
 from versa.io.audio import Samples
+from versa.io.files import user_path
 from versa.models.espnet import (
     ESPNET_LIBRARIES,
     EspnetWeights,
+    PackedWeights,
     espnet_class,
     espnet_weights,
     trained_weights,
 )
 from versa.models.runtime import device
 from versa.models.speaker.encoder import Embedding, SpeakerEncoder
+from versa.models.weights import HubWeights, WeightsRef
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class EspnetEncoder(SpeakerEncoder):
 
     @property
     def gains_from_batches(self) -> bool:
-        """ESPnet's entrance takes one clip."""
+        """ESPnet's interface takes one clip at a time."""
         return False
 
     def load(self) -> Any:
@@ -42,14 +45,24 @@ class EspnetEncoder(SpeakerEncoder):
 
 
 def espnet_encoder(
-    model: str, config: str | None, advice: str, cache_dir: str | None, use_gpu: bool
+    ref: WeightsRef, config: str | None, advice: str, use_gpu: bool
 ) -> EspnetEncoder:
-    """`model` is a packed model's name or folder or, with `config`, a checkpoint."""
-    if config is None:
-        weights = espnet_weights(model, "train_config", "model_file", advice, cache_dir)
+    """`ref` names a packed model or, with `config`, a checkpoint."""
+    if isinstance(ref, PackedWeights):
+        weights = espnet_weights(ref)
     else:
-        weights = trained_weights(model, config, advice)
+        weights = trained_weights(ref.tag, str(config), advice)
     # Synthesisers and others are packed under the same keys.
     if "pooling" not in weights.settings:
         raise Refusal(f"{weights.name} is not one of ESPnet's speaker models. {advice}")
     return EspnetEncoder(weights, use_gpu)
+
+
+def espnet_encoder_weights(
+    model: str, config: str | None, advice: str, cache_dir: str | None
+) -> HubWeights:
+    if config is not None:
+        return HubWeights(str(user_path(model).absolute()), advice)
+    return PackedWeights(
+        model, advice, cache_dir=cache_dir, config_key="train_config", checkpoint_key="model_file"
+    )

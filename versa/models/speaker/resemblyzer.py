@@ -16,7 +16,11 @@ from versa.dsp.webrtc_vad import voiced_frames
 from versa.io.audio import Samples
 from versa.models.runtime import device
 from versa.models.speaker.encoder import RATE, Embedding, SpeakerEncoder
-from versa.models.weights import packaged_weights
+from versa.models.weights import PackagedWeights
+
+RESEMBLYZER_WEIGHTS = PackagedWeights(
+    "resemblyzer", "resemblyzer/pretrained.pt", extra="resemblyzer"
+)
 
 _MIN_LEVEL_DB = -30
 _VAD_FRAME = 480
@@ -60,7 +64,7 @@ class Resemblyzer(SpeakerEncoder):
 
 
 def resemblyzer_encoder(use_gpu: bool = False) -> Resemblyzer:
-    weights = packaged_weights("resemblyzer", "resemblyzer/pretrained.pt", extra="resemblyzer")
+    weights = RESEMBLYZER_WEIGHTS.fetch()
     return Resemblyzer(weights, use_gpu)
 
 

@@ -58,11 +58,12 @@ class SpeechBrainEcapa(SpeakerEncoder):
         features = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
         counts = torch.tensor([len(row) for row in rows], device=whole.device)
         with ExitStack() as stack:
-            for module in encoder.modules() if len(set(map(len, rows))) > 1 else ():
-                if isinstance(module, torch.nn.Conv1d) and module.kernel_size[0] > 1:
+            is_padded = len(set(map(len, rows))) > 1
+            for module in encoder.modules():
+                if is_padded and isinstance(module, torch.nn.Conv1d) and module.kernel_size[0] > 1:
                     hook = in_this_thread(partial(_mirror_ends, counts))
                     stack.enter_context(module.register_forward_pre_hook(hook))
-            # It multiplies these by the width again; half a frame less is safe from rounding.
+            # SpeechBrain multiplies these by the width. Half a frame less avoids rounding up.
             shares = (counts - 0.5) / features.shape[1]
             return encoder(features, shares).flatten(1).cpu().numpy()
 

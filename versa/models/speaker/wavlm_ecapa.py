@@ -1,5 +1,6 @@
 """UniSpeech's speaker encoder, WavLM-large with an ECAPA-TDNN head, in its two forms."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -12,15 +13,11 @@ from versa.io.files import user_path
 from versa.io.resampling import Resampler
 from versa.models.embedding.frame_encoders import layer_outputs
 from versa.models.fairseq_encoders import Tensors, wavlm_large
-from versa.models.runtime import (
-    TRANSFORMERS_AUDIO,
-    device,
-    load_transformers_model,
-)
+from versa.models.runtime import TRANSFORMERS_AUDIO, device, load_transformers_model
 from versa.models.speaker.encoder import Embedding, SpeakerEncoder
 from versa.models.speaker.unispeech_checkpoint import read_checkpoint
-from versa.models.wav2vec2 import hear, takes_padding
-from versa.models.weights import Weights, find_weights, pinned_weights
+from versa.models.wav2vec2 import run_padded, takes_padding
+from versa.models.weights import HubWeights, PinnedFile, Weights, WeightsRef
 
 Variant = Literal["unispeech", "speech_edit_bench"]
 
@@ -30,6 +27,7 @@ _UNISPEECH_FILE = "wavlm_large_finetune.pth"
 _CHECKPOINT_FILES = (_UNISPEECH_FILE, "wavlm-large.pt")
 _BENCHMARK_CHECKPOINT = "yfyeung/wavlm-large-speaker-verification"
 _BENCHMARK_WAVLM = "microsoft/wavlm-large"
+_WAVLM_ADVICE = f"wavlm_tag is the name or folder of the pretrained {_BENCHMARK_WAVLM}."
 _ADVICE = (
     "Give as model_tag the file wavlm_large_finetune.pth, which is linked from "
     "downstreams/speaker_verification in the GitHub repository microsoft/UniSpeech."
@@ -67,7 +65,7 @@ class WavlmEcapa(SpeakerEncoder):
         wavlm, head = self.network
         if self.normalizes:
             pieces = [(piece - piece.mean()) / np.sqrt(piece.var() + 1e-5) for piece in pieces]
-        output, counts = hear(wavlm, pieces, output_hidden_states=True)
+        output, counts = run_padded(wavlm, pieces, output_hidden_states=True)
         return head(layer_outputs(output), counts).cpu().numpy()
 
 
@@ -87,28 +85,37 @@ class SpeechEditBenchEcapa(WavlmEcapa):
         return load_transformers_model("WavLMModel", self.wavlm, self.use_gpu)
 
 
-def wavlm_ecapa(
-    variant: Variant, model_tag: str, wavlm_tag: str, cache_dir: str | None, use_gpu: bool
-) -> WavlmEcapa:
+def wavlm_ecapa(refs: Sequence[WeightsRef], use_gpu: bool) -> WavlmEcapa:
+    """`refs` is what `wavlm_ecapa_weights` returns."""
+    checkpoint, *wavlm = (ref.fetch() for ref in refs)
+    # The path must be the file itself, even if a folder or a repository was named.
+    candidates = (checkpoint.path, *(checkpoint.path / name for name in _CHECKPOINT_FILES))
+    checkpoint = replace(checkpoint, path=next(filter(Path.is_file, candidates), checkpoint.path))
+    if wavlm:
+        return SpeechEditBenchEcapa(checkpoint, use_gpu, wavlm=wavlm[0])
+    return WavlmEcapa(checkpoint, use_gpu)
+
+
+def wavlm_ecapa_weights(
+    variant: Variant, model_tag: str, wavlm_tag: str, cache_dir: str | None
+) -> list[WeightsRef]:
+    """The checkpoint and, for `speech_edit_bench`, the pretrained WavLM under its head."""
     if variant == "unispeech":
-        tag = _UNISPEECH_FILE if model_tag == "default" else model_tag
-        return WavlmEcapa(_checkpoint(tag, cache_dir), use_gpu)
+        return [_checkpoint(_UNISPEECH_FILE if model_tag == "default" else model_tag, cache_dir)]
     head = _checkpoint(_BENCHMARK_CHECKPOINT if model_tag == "default" else model_tag, cache_dir)
-    advice = f"wavlm_tag is the name or folder of the pretrained {_BENCHMARK_WAVLM}."
-    wavlm = find_weights(
-        _BENCHMARK_WAVLM if wavlm_tag == "default" else wavlm_tag, advice, cache_dir=cache_dir
-    )
-    if wavlm.config().get("model_type") != "wavlm":
-        raise ModelUnavailable(f"{wavlm.name} is not a Transformers WavLM. {advice}")
-    return SpeechEditBenchEcapa(head, use_gpu, wavlm=wavlm)
+    tag = _BENCHMARK_WAVLM if wavlm_tag == "default" else wavlm_tag
+    return [head, HubWeights(tag, _WAVLM_ADVICE, cache_dir=cache_dir, inspect=_inspect_wavlm)]
 
 
-def _checkpoint(model_tag: str, cache_dir: str | None) -> Weights:
-    """Its path is the file itself, even if a folder or a repository was named."""
+def _inspect_wavlm(weights: Weights) -> list[str]:
+    if weights.config().get("model_type") != "wavlm":
+        raise ModelUnavailable(f"{weights.name} is not a Transformers WavLM. {_WAVLM_ADVICE}")
+    return []
+
+
+def _checkpoint(model_tag: str, cache_dir: str | None) -> WeightsRef:
     if Path(model_tag).suffix in CHECKPOINT_SUFFIXES and not user_path(model_tag).exists():
         if model_tag == _UNISPEECH_FILE:
-            return pinned_weights(_UNISPEECH_FILE, cache_dir=cache_dir)
+            return PinnedFile(_UNISPEECH_FILE, cache_dir=cache_dir)
         raise ModelUnavailable(f"the checkpoint {model_tag} does not exist. {_ADVICE}")
-    weights = find_weights(model_tag, _ADVICE, _CHECKPOINT_FILES, cache_dir)
-    candidates = (weights.path, *(weights.path / name for name in _CHECKPOINT_FILES))
-    return replace(weights, path=next(filter(Path.is_file, candidates), weights.path))
+    return HubWeights(model_tag, _ADVICE, _CHECKPOINT_FILES, cache_dir)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from versa.errors import ModelUnavailable
-from versa.models.hub import is_here
+from versa.models.weights.locate import is_here
 from versa.registry.entry import Metric, Output
 from versa.registry.parameters import INPUTS, Parameter, import_function, read_parameters
 

@@ -10,26 +10,28 @@ from rich.table import Column
 from versa.inventory.check import Check
 from versa.inventory.needs import Needs
 from versa.io.files import user_path
-from versa.models.checks import standing
-from versa.models.folders import files_below
-from versa.models.sources import Source, known_sources, size_text
-from versa.models.survey import Need
+from versa.models.weights.check import check_status
+from versa.models.weights.folders import files_below
+from versa.models.weights.refs import Location
+from versa.models.weights.sources import ModelSource, known_sources, size_text
 from versa.report.terminal import compact_table, plain_console, print_line, printable
 
 _STYLES = {"passed": "green", "failed": "red", "could not be run": "yellow"}
 
 
 class _Listed(NamedTuple):
-    need: Need
+    model: Location
     users: list[str]
 
 
 def print_models(all_needs: Sequence[Needs], recipe: str | None, languages: Sequence[str]) -> None:
-    """A table, under which each model's source and place stand whole, to be copied."""
+    """Print a table, and then each model's address and path, unwrapped so they can be copied."""
     console, listed = plain_console(), dict[str, _Listed]()
     for needs in all_needs:
-        for need in needs.models:
-            listed.setdefault(need.tag, _Listed(need, [])).users.append(needs.user)
+        for model in needs.found.values():
+            first, users = listed.get(model.tag, (model, []))
+            # Two steps may model different files of one model.
+            listed[model.tag] = _Listed(model if model.incomplete else first, [*users, needs.user])
     table = compact_table(
         Column("Model", overflow="fold"),
         Column("Size", justify="right", no_wrap=True),
@@ -37,23 +39,26 @@ def print_models(all_needs: Sequence[Needs], recipe: str | None, languages: Sequ
         Column("Here", no_wrap=True),
         Column("Checked", no_wrap=True),
     )
-    for need, _ in listed.values():
-        table.add_row(printable(need.tag), _size(need), _licence(need), _here(need), _checked(need))
+    for model, _ in listed.values():
+        table.add_row(
+            printable(model.tag), _size(model), _licence(model), _here(model), _checked(model)
+        )
     if listed:
         console.print(table)
-    for need, users in listed.values():
+    for model, users in listed.values():
         used = f", for {', '.join(dict.fromkeys(users))}" if recipe else ""
-        print_line(console, f"{need.tag}{used}", "bold")
-        for line in _places(need):
+        print_line(console, f"{model.tag}{used}", "bold")
+        for line in _places(model):
             print_line(console, f"  {line}")
     for needs in all_needs:
-        for remark in filter(None, [needs.problem, *needs.remarks]):
+        damage = [model.damage for model in needs.found.values() if model.damage]
+        for remark in dict.fromkeys([*needs.problems, *damage, *needs.remarks]):
             print_line(console, f"{needs.user}: {remark}", "yellow")
-    absent = [need for need, _ in listed.values() if _is_to_fetch(need)]
+    absent = [model for model, _ in listed.values() if _is_to_fetch(model)]
     if recipe and absent:
         words = shlex.join([recipe, *(f"--language={code}" for code in languages)])
         print_line(console, f"To download what is not here: versa models fetch {words}")
-    elif recipe and not listed and not any(needs.problem for needs in all_needs):
+    elif recipe and not listed and not any(needs.problems for needs in all_needs):
         print_line(console, f"{recipe} uses no model.")
 
 
@@ -82,7 +87,7 @@ def print_check(check: Check) -> None:
         )
     if verdict == "no answer known" and (path := check.subject.path) and user_path(path).is_dir():
         print_line(console, "  If this is a folder of several models, name it in VERSA_MODELS.")
-    for line in dict.fromkeys([*check.altered, *check.obstacles]):
+    for line in dict.fromkeys([*check.damage, *check.obstacles]):
         print_line(console, f"  {line}")
 
 
@@ -90,55 +95,55 @@ def _entry_text(entry: Mapping[str, object]) -> str:
     return ", ".join(f"{name}: {value}" for name, value in entry.items()).removeprefix("name: ")
 
 
-def _source(need: Need) -> Source | None:
-    """Of the user's own files, only if they are known to be that model."""
-    weights = need.weights
+def _source(model: Location) -> ModelSource | None:
+    """The model's source. A user's own files have one only if they are that published model."""
+    weights = model.weights
     if weights is None or not weights.own:
-        return known_sources().get(need.tag.partition("@")[0])
+        return known_sources().get(model.tag.partition("@")[0])
     source = known_sources().get(weights.name)
     return source if source and (source.url or weights.revision == source.commit) else None
 
 
-def _size(need: Need) -> str:
-    source, weights = _source(need), need.weights
+def _size(model: Location) -> str:
+    source, weights = _source(model), model.weights
     if source and source.host == "package":
         return "packaged"
-    if weights and not need.incomplete:
+    if weights and not model.incomplete:
         files = files_below(weights.path) if weights.path.is_dir() else [weights.path]
         return size_text(sum(file.stat().st_size for file in files))
     return size_text(source.size) if source and source.size else "unknown"
 
 
-def _licence(need: Need) -> str:
-    if source := _source(need):
-        return source.licence + " (non-commercial)" * source.non_commercial
+def _licence(model: Location) -> str:
+    if source := _source(model):
+        return f"{source.licence} (non-commercial)" if source.non_commercial else source.licence
     return "not verified"
 
 
-def _here(need: Need) -> str:
-    if need.altered:
+def _here(model: Location) -> str:
+    if model.damage:
         return "altered"
-    return "partly" if need.incomplete else "yes" if need.weights else "no"
+    return "partly" if model.incomplete else "yes" if model.weights else "no"
 
 
-def _checked(need: Need) -> str:
-    source = _source(need)
+def _checked(model: Location) -> str:
+    source = _source(model)
     if source and source.part_of:
         return ""
-    if need.weights:
-        return standing(need.weights)
-    return "by versa" if source and source.checked and need.tag == source.name else "no"
+    if model.weights:
+        return check_status(model.weights)
+    return "by versa" if source and source.checked and model.tag == source.name else "no"
 
 
-def _is_to_fetch(need: Need) -> bool:
-    source = _source(need)
-    return _here(need) in ("no", "partly") and (source is None or source.host == "huggingface")
+def _is_to_fetch(model: Location) -> bool:
+    source = _source(model)
+    return _here(model) in ("no", "partly") and (source is None or source.host == "huggingface")
 
 
-def _places(need: Need) -> Iterator[str]:
-    name, _, revision = need.tag.partition("@")
-    if not (need.weights and need.weights.own):
-        source = _source(need) or Source(name=name, licence="")
+def _places(model: Location) -> Iterator[str]:
+    name, _, revision = model.tag.partition("@")
+    if not (model.weights and model.weights.own):
+        source = _source(model) or ModelSource(name=name, licence="")
         yield f"from {(replace(source, commit=revision) if revision else source).address}"
-    if need.weights:
-        yield f"in   {need.weights.path}"
+    if model.weights:
+        yield f"in   {model.weights.path}"

@@ -1,4 +1,4 @@
-"""Outside answers that settle whether a model runs rightly here. answers.yaml holds them."""
+"""Published scores that `versa models check` compares with. answers.yaml holds them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from versa.models.sources import Source
+from versa.models.weights.sources import ModelSource
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -17,13 +17,13 @@ class Answer:
 
     Attributes:
         model: The source that it tests, or the package of a metric that has no weights.
-        item: A manifest's record, in which public files stand by their sources.
-        values: By output key. `key.0.1` reaches into a list.
+        item: A manifest's record, in which each public file is given as its source.
+        values: By output key. `key.0.1` is an element of a nested list.
     """
 
     model: str
     entry: Mapping[str, Any]
-    item: Mapping[str, str | Source]
+    item: Mapping[str, str | ModelSource]
     values: Mapping[str, float]
     origin: str
     tolerance: float = 0.001
@@ -32,7 +32,7 @@ class Answer:
 @cache
 def known_answers() -> list[Answer]:
     table = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
-    inputs = {name: Source(name=name, **facts) for name, facts in table["inputs"].items()}
+    inputs = {name: ModelSource(name=name, **facts) for name, facts in table["inputs"].items()}
     return [
         Answer(**row | {"item": {name: inputs.get(v, v) for name, v in row["item"].items()}})
         for row in table["answers"]
@@ -44,6 +44,6 @@ def answers_for(model: str) -> list[Answer]:
 
 
 def model_called(name: str) -> str | None:
-    """The model with an answer that a user's file or folder of this name is taken to be."""
+    """The model with an answer that has the same name as a user's file or folder."""
     models = (answer.model for answer in known_answers())
     return next((model for model in models if name in (model, model.rpartition("/")[2])), None)

@@ -1,4 +1,4 @@
-# The models that versa knows. The fields are those of `Source` in sources.py.
+# The models that versa knows. The fields are those of `ModelSource` in sources.py.
 # A wrong digest or size would lock users out, so give only those of a file that was seen, or that
 # independent projects publish alike.
 nisqa.tar:

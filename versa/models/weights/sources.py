@@ -9,19 +9,19 @@ import yaml
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
+class ModelSource:
     """One file with an address, one repository, or one package that ships weights.
 
     Attributes:
         name: The file's name, the repository's `owner/name`, or the package's name.
-        host: Of a source without a `url`. A file that is got `by hand` is linked from its `page`.
+        host: Where a source without a `url` is kept. `by hand` means a link on its `page`.
         url: A file's address, which names a commit or a release.
         size: In bytes, of the file or of the repository's file of weights.
-        sha256: Of the same file; None if nobody has published it.
+        sha256: The digest of the same file; None if nobody has published it.
         commit: The repository's revision; None follows its main branch.
-        torch_hub: The subfolder of torch hub's in which the file may already lie.
-        part_of: The model whose settings it holds.
-        checked: This project has run these trained weights against outside values.
+        torch_hub: The subfolder of torch hub's cache that may already hold the file.
+        part_of: For a configuration file, the model that it describes.
+        checked: This project has run these weights and compared them with published values.
     """
 
     name: str
@@ -50,10 +50,10 @@ class Source:
 
 
 @cache
-def known_sources() -> dict[str, Source]:
+def known_sources() -> dict[str, ModelSource]:
     loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
     listed = yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), loader)
-    return {name: Source(name=name, **facts) for name, facts in listed.items()}
+    return {name: ModelSource(name=name, **facts) for name, facts in listed.items()}
 
 
 def size_text(size: int) -> str:

@@ -1,14 +1,14 @@
-"""The folders that $VERSA_MODELS names: searching them, and the receipt in a copied model's."""
+"""The folders that $VERSA_MODELS names: searching them, and the receipts of copied models."""
 
 import json
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from versa.errors import ModelUnavailable
 from versa.io.files import user_path, write_text
-from versa.models.sources import Source
+from versa.models.weights.sources import ModelSource
 
 RECEIPT_FILE = "versa-receipt"
 RECEIPT_FORMAT = 1
@@ -57,7 +57,7 @@ def write_receipt(folder: Path, receipt: Receipt) -> None:
 
 
 def model_folders() -> list[Path]:
-    """Those that $VERSA_MODELS names, parted as in $PATH."""
+    """The folders in $VERSA_MODELS, which are separated as in $PATH."""
     folders = [user_path(f) for f in os.environ.get("VERSA_MODELS", "").split(os.pathsep) if f]
     for folder in folders:
         if not folder.is_dir():
@@ -86,21 +86,27 @@ def folders_below_models() -> Iterator[Path]:
     return (folder for top in model_folders() for folder, _ in walk(top))
 
 
-def is_published(file: Path, source: Source) -> bool:
-    """Whether it is, byte for byte, the source's pinned file."""
+def is_published(file: Path, source: ModelSource) -> bool:
+    """Whether the file is, byte for byte, the source's pinned file."""
     return source.sha256 is not None and remembered_digest(file) == source.sha256
 
 
-def published_among(files: Iterable[Path], source: Source) -> Path | None:
+def published_among(files: Iterable[Path], source: ModelSource) -> Path | None:
     """The pinned file, under any name. Only files of its size are read."""
     sized = (file for file in files if file.is_file() and file.stat().st_size == source.size)
     return next((file for file in sized if is_published(file, source)), None)
 
 
+def fingerprint(value: Any) -> str:
+    # Imported late here and below, because it loads NumPy, which `versa metrics` does not need.
+    from versa.io import cache
+
+    return cache.fingerprint(value)
+
+
 def remembered_digest(file: Path) -> str:
     """Reading gigabytes at each start would be slow, so a digest lasts until the file changes."""
-    # Not at the top: it brings NumPy, which listing the metrics does without.
-    from versa.io.cache import MISS, active_cache, file_digest, fingerprint
+    from versa.io.cache import MISS, active_cache, file_digest
 
     status = file.stat()
     key = fingerprint(["file", str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns])

@@ -1,4 +1,4 @@
-"""Which weights have been checked, by this project or on this machine, and saying which not."""
+"""Which weights this project or this machine has checked, and warnings about the others."""
 
 import json
 import logging
@@ -10,20 +10,19 @@ from typing import Literal
 from versa.io.cache import fingerprint
 from versa.io.cache_size import default_cache_folder
 from versa.io.files import write_text
-from versa.models.answers import answers_for, model_called
-from versa.models.folders import is_published, published_among
-from versa.models.sources import known_sources
-from versa.models.survey import active_survey
-from versa.models.weights import Weights
+from versa.models.weights.answers import answers_for, model_called
+from versa.models.weights.files import Weights
+from versa.models.weights.folders import is_published, published_among
+from versa.models.weights.sources import known_sources
 
 CHECK_FORMAT = 1
 
-Standing = Literal["passed here", "failed here", "by versa", "no"]
+CheckStatus = Literal["passed here", "failed here", "by versa", "no"]
 
 logger = logging.getLogger(__name__)
 
-# A benchmark is many runs in one process.
-_mentioned: set[tuple[Weights, Standing]] = set()
+# A benchmark makes many runs in one process, and should warn only once.
+_mentioned: set[tuple[Weights, CheckStatus]] = set()
 
 
 def remember_check(weights: Weights, passed: bool) -> None:
@@ -34,7 +33,7 @@ def remember_check(weights: Weights, passed: bool) -> None:
         logger.warning("Cannot record the check in %s: %s", error.filename, error.strerror)
 
 
-def standing(weights: Weights) -> Standing:
+def check_status(weights: Weights) -> CheckStatus:
     try:
         passed = json.loads(_record_file(weights).read_bytes())["passed"]
     except (OSError, ValueError, KeyError, TypeError):
@@ -43,11 +42,9 @@ def standing(weights: Weights) -> Standing:
 
 
 def warn_of_unchecked(parts: Iterable[object]) -> None:
-    """Once a process. It is a warning only if there is a check to run."""
-    if active_survey():
-        return
+    """Log each unchecked model once a process: as a warning if there is a check to run."""
     used = (part for part in parts if isinstance(part, Weights) and _is_from_outside(part))
-    news = [pair for w in dict.fromkeys(used) if (pair := (w, standing(w))) not in _mentioned]
+    news = [pair for w in dict.fromkeys(used) if (pair := (w, check_status(w))) not in _mentioned]
     _mentioned.update(news)
     failed = [weights for weights, found in news if found == "failed here"]
     unchecked = [weights for weights, found in news if found == "no"]
@@ -58,6 +55,11 @@ def warn_of_unchecked(parts: Iterable[object]) -> None:
         logger.warning("%s %s against a published answer. %s", nobody, _names(known), _run(known))
     if others := [weights for weights in unchecked if weights not in known]:
         logger.info("%s %s, for which `versa models check` has no answer", nobody, _names(others))
+
+
+def skip_warnings(weights: Iterable[Weights]) -> None:
+    """Give no warning about these weights in this process, as they are being checked."""
+    _mentioned.update((each, check_status(each)) for each in weights)
 
 
 def has_answer(weights: Weights) -> bool:
@@ -78,8 +80,8 @@ def _record_file(weights: Weights) -> Path:
 
 
 def _is_from_outside(weights: Weights) -> bool:
-    """Not versa's own, and not the blank of a model that is found later."""
-    return bool(weights.revision) and Path(__file__).parent not in weights.path.parents
+    """False for versa's own weights, and for the placeholder of a model that is found later."""
+    return bool(weights.revision) and Path(__file__).parents[1] not in weights.path.parents
 
 
 def _checked_by_project(weights: Weights) -> bool:
