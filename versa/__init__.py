@@ -12,13 +12,13 @@ from versa.errors import CannotScore, ModelUnavailable, Refusal
 from versa.notes import note
 from versa.registry.entry import Field, Metric, Output
 from versa.stats.reductions import F1, Mean, Ratio, WholeSet
+from versa.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from versa.api import Results, compare, correlate, score, score_systems
     from versa.registry.functions import metric
     from versa.scorer import Scorer
 
-__version__ = "0.1.0"
 __all__ = [
     "F1",
     "CannotScore",

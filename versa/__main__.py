@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from versa import __version__
+from versa.version import __version__
 
 COMMANDS = {
     "scorer": "score audio with the metrics of a recipe",

@@ -15,7 +15,7 @@ from versa.errors import Refusal
 from versa.io.cache import use_cache
 from versa.io.held import release_held
 from versa.models.base import unload_networks
-from versa.models.checks import warn_of_unchecked
+from versa.models.weights.check import warn_of_unchecked
 from versa.results.format import (
     DURATION,
     Row,

@@ -4,9 +4,9 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from versa import __version__
 from versa.report.errors.terminal import slip_text
 from versa.report.terminal import error_breakdown
+from versa.version import __version__
 
 
 @cache

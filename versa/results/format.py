@@ -10,13 +10,13 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from versa import __version__
 from versa.errors import CannotScore, reason_for
 from versa.registry.entry import Metric, Output
 from versa.registry.step import Step
 from versa.results.units import Labels
 from versa.stats.intervals import Scale, pooled_interval, pooled_value
 from versa.stats.reductions import F1, Ratio, Reduction, WholeSet, from_json, to_json
+from versa.version import __version__
 
 RESULT_FORMAT = 1
 # The keys of a row that are not scores.

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from versa import __version__
 from versa.benchmarks.speech_edit import EVALUATOR_VERSION, layout
 from versa.benchmarks.speech_edit.preflight import Evaluator, emotion_judge_problems
 from versa.benchmarks.speech_edit.recipe import Measurement, measure, measurements_for
@@ -19,6 +18,7 @@ from versa.benchmarks.speech_edit.summary import has_output, summarize
 from versa.benchmarks.speech_edit.verdict import Trial
 from versa.errors import RunAborted, reason_for
 from versa.io.json_lines import Record
+from versa.version import __version__
 
 # Raised whenever a change to an official rule moves a result; the corrected ones have their own.
 RULES_VERSION = 2
