@@ -178,3 +178,17 @@ def test_a_long_text_dense_with_numbers_counts_its_few_errors():
     names = "one two three four five six seven eight nine".split()  # noqa: SIM905
     heard = [f"{'broom' if k % 30 == 0 else 'room'} one oh {names[k % 9]}" for k in range(300)]
     assert word_edits(*pair("en", reference, " ".join(heard))).errors == 10
+
+
+@pytest.mark.parametrize("loop", ["thank you very much", "call 911", "in room"])
+@pytest.mark.parametrize("between", ["", "and then we all went on"])
+def test_a_long_loop_or_omission_does_not_spoil_the_readings_after_it(loop, between):
+    names = "one two three four five six seven eight nine".split()  # noqa: SIM905
+    written = [f"room {101 + k % 9} {between} key{chr(97 + k % 23)}" for k in range(220)]
+    said = [f"room one oh {names[k % 9]} {between} key{chr(97 + k % 23)}" for k in range(220)]
+    looped = f" {loop} " * (1500 // len(loop.split()))
+    added = len(pair("en", looped, "")[0].split())
+    with_loop = " ".join(said[:20]) + looped + " ".join(said[20:])
+    assert word_edits(*pair("en", " ".join(written), with_loop)).errors == added
+    with_more = " ".join(written[:20]) + looped + " ".join(written[20:])
+    assert word_edits(*pair("en", with_more, " ".join(said))).errors == added

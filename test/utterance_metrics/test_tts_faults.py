@@ -49,6 +49,17 @@ def test_a_planted_fault_is_named_and_placed(clips, fault):
     assert word in span["words"]
 
 
+def test_markup_in_the_text_is_no_skip():
+    text = f"Speaker 1: [sarcastic] {TEXTS['storm']} (clears throat)"
+    assert row_of(sample_speech("storm"), text)["tts_fault_any"] == 0
+
+
+def test_a_placeholder_gets_no_verdict():
+    row = row_of(sample_speech("storm"), "<not-available>")
+    assert row["tts_fault_any"] is None
+    assert "no transcript" in row["errors"]["tts_faults"]
+
+
 def test_a_wrong_word_is_no_fault():
     row = row_of(sample_speech("storm"), "A happy store kept the washing coats at Rome.")
     assert (row["tts_fault_any"], row["tts_fault_prompt_leak"]) == (0, None)

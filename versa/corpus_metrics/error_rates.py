@@ -10,13 +10,21 @@ from typing import Any
 from versa.models.asr.recognizer import Transcript
 from versa.notes import note
 from versa.text.edits import Edits, character_edits, word_edits
+from versa.text.no_transcript import require_transcript
 from versa.text.normalizers import TextCleaner, choose_normalizer
 
 
 def error_rates(
     name: str, ref_text: str, heard: Transcript, text_cleaner: TextCleaner, language: str | None
 ) -> dict[str, Any]:
-    """Rates, counts and cleaned texts, under keys that start with the recogniser's `name`."""
+    """Rates, counts and cleaned texts, under keys that start with the recogniser's `name`.
+
+    Raises:
+        CannotScore: The reference is a placeholder such as `<not-available>`. Published cleaners
+            score it as they do any other text.
+    """
+    if text_cleaner in ("auto", "none"):
+        require_transcript(ref_text)
     normalize = choose_normalizer(text_cleaner, language, ref_text, heard["language"])
     reference, hypothesis = normalize.pair(ref_text, heard["text"])
     if not reference:

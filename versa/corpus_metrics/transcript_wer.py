@@ -16,6 +16,7 @@ from versa.models.asr.faster_whisper import ComputeType, FasterWhisper, faster_w
 from versa.models.runtime import Precision
 from versa.text.edits import word_edits
 from versa.text.language import language_code, split_han
+from versa.text.no_transcript import require_transcript
 from versa.text.normalizers import choose_normalizer
 from versa.text.plain import to_simplified
 
@@ -57,6 +58,7 @@ def transcript_wer_metric(
     Raises:
         CannotScore: The transcript has no words.
     """
+    require_transcript(ref_text)
     if not mixed_tokens(ref_text, "", language)[0]:
         raise CannotScore("the transcript has no words", code="empty_text", side="text")
     heard = model.transcribe(Clip.of(pred_x, fs), language)

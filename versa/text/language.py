@@ -1,8 +1,9 @@
 """Language codes, and what a text's script says about its language and its words."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import regex
 
@@ -11,7 +12,32 @@ from versa.errors import CannotScore
 # Written without spaces between words, so scored by character.
 UNSPACED_LANGUAGES = frozenset({"zh", "yue", "ja", "th", "lo", "km", "my", "bo"})
 
-_OTHER_NAMES = {"cantonese": "yue", "filipino": "fil", "jp": "ja", "mandarin": "zh"}
+# English names that Unicode CLDR lacks, such as those that FLEURS and Whisper use.
+_OTHER_NAMES = {
+    "bengali": "bn",
+    "cantonese chinese": "yue",
+    "castilian": "es",
+    "chinese cantonese": "yue",
+    "farsi": "fa",
+    "flemish": "nl",
+    "haitian": "ht",
+    "jp": "ja",
+    "luganda": "lg",
+    "mandarin": "zh",
+    "mandarin chinese": "zh",
+    "moldavian": "ro",
+    "moldovan": "ro",
+    "myanmar": "my",
+    "nynorsk": "nn",
+    "oriya": "or",
+    "panjabi": "pa",
+    "pushto": "ps",
+    "sinhalese": "si",
+    "slovene": "sl",
+    "sorani": "ckb",
+    "sorani kurdish": "ckb",
+    "valencian": "ca",
+}
 # Where Whisper's code is not the standard one.
 _WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
 _UNSPACED_SCRIPTS = {
@@ -41,10 +67,13 @@ def language_code(written: str | None) -> str | None:
     """
     from langcodes import Language
 
-    primary = re.split(r"[-_]", (written or "").strip().lower())[0]
+    name = _comparable(written or "")
+    primary = name.partition(" ")[0]
     if primary in ("", "auto"):
         return None
-    code = _OTHER_NAMES.get(primary) or (_names().get(primary, "") if len(primary) > 3 else primary)
+    # A code wins over a name with the same letters: `ga` is Irish, though Ga is a language too.
+    is_code = len(primary) <= 3 and primary not in _OTHER_NAMES
+    code = primary if is_code else _code_of_name(name)
     if not (re.fullmatch("[a-z]{2,3}", code) and Language.get(code).is_valid()):
         raise CannotScore(
             f"{written!r} is not a language code such as 'en' or 'zh'", code="unsupported_language"
@@ -53,10 +82,26 @@ def language_code(written: str | None) -> str | None:
     return _WHISPER_CODES.get(code, code)
 
 
+def _code_of_name(name: str) -> str:
+    """The code of a name, or of its first words, as in "English (US)". Empty if there is none."""
+    words = name.split()
+    starts = (" ".join(words[:count]) for count in range(min(len(words), 4), 0, -1))
+    return next((_names()[start] for start in starts if start in _names()), "")
+
+
+@cache
 def _names() -> dict[str, str]:
     from babel import Locale
 
-    return {name.lower(): code for code, name in Locale("en").languages.items() if len(code) == 2}
+    languages = Locale("en").languages.items()
+    names = {_comparable(name): code.partition("_")[0] for code, name in languages}
+    return names | _OTHER_NAMES
+
+
+def _comparable(name: str) -> str:
+    """In lower case, without accents, and with one space for any punctuation."""
+    bare = regex.sub(r"\p{M}", "", unicodedata.normalize("NFD", name.lower()))
+    return " ".join(re.split(r"[\s_,()-]+", bare)).strip()
 
 
 def unspaced_language_of(text: str) -> str | None:

@@ -10,6 +10,7 @@ from versa.text import tts_benchmarks
 from versa.text.language import UNSPACED_LANGUAGES, language_code, unspaced_language_of
 from versa.text.plain import to_simplified, whisper_english
 from versa.text.spoken.reader import reader
+from versa.text.tags import without_tags
 
 TextCleaner = Literal["auto", "none", "whisper_basic", "whisper_en", "seed_tts", "f5_tts"]
 _NAMES = get_args(TextCleaner)
@@ -82,7 +83,11 @@ def choose_normalizer(
     """
     if text_cleaner not in _NAMES:
         raise Refusal(f"text_cleaner is one of {_NAMES}, not {text_cleaner!r}")
-    code = language_code(language) or unspaced_language_of(reference)
+    code = language_code(language)
+    if code is None and text_cleaner == "auto":
+        # Tags and labels are often English, whatever the language of the speech.
+        reference = without_tags(reference)
+    code = code or unspaced_language_of(reference)
     if code is None and detected not in UNSPACED_LANGUAGES:
         code = detected
     if code is None and all(char.isascii() for char in reference if char.isalpha()):

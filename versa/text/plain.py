@@ -20,7 +20,7 @@ def plain_form(text: str, language: str | None) -> str:
     >>> plain_form("[cough] 這本書，5%", "zh")
     '这本书 5 %'
     """
-    text = without_tags(unicodedata.normalize("NFKC", visible_characters(text)))
+    text = without_tags(unicodedata.normalize("NFKC", visible_characters(text)), language)
     text = _SPOKEN_SIGN.sub(r" \g<0> ", _UNSPOKEN.sub(" ", text.replace("İ", "i").lower()))
     return " ".join((to_simplified(text) if language == "zh" else text).split())
 

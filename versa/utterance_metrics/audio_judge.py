@@ -23,6 +23,7 @@ from versa.models.judge.gemini import MAX_REQUEST_BYTES, api_key, base_url, fits
 from versa.models.judge.judge import Expectation, Judge, Question, same_label
 from versa.models.survey import active_survey
 from versa.notes import note
+from versa.text.no_transcript import is_placeholder
 
 DEFAULT_MODEL = "gemini-3.8-flash"
 
@@ -133,7 +134,7 @@ def audio_judge_batch(
             raise CannotScore(
                 "no `question` in the recipe, and no `prompt` for this key", code="missing_input"
             )
-        if "{text}" in model.prompt and ref_text is None:
+        if "{text}" in model.prompt and (ref_text is None or is_placeholder(ref_text)):
             raise CannotScore(
                 "no transcript for this key, and the question holds {text}", code="missing_input"
             )

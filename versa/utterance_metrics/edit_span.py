@@ -12,6 +12,7 @@ from versa.models.asr.recognizer import Recognizer
 from versa.text.edit_bench_text import token_error
 from versa.text.edit_spans import edited_in_place, substring_verdict
 from versa.text.language import language_code, unspaced_language_of
+from versa.text.no_transcript import require_transcript
 
 
 def edit_span_metric(
@@ -36,6 +37,8 @@ def edit_span_metric(
         edit_target: The words that come.
         insert_after: The words that an insertion follows.
     """
+    require_transcript(ref_text)
+    require_transcript(source_text)
     heard = model.transcribe(Clip.of(pred_x, fs, "the prediction"), language)
     code = language_code(language) or unspaced_language_of(ref_text) or heard["language"] or "en"
     in_place = edited_in_place(source_text, ref_text, heard["text"], code)

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+import regex
 from numpy.typing import ArrayLike
 from pydantic import PositiveInt
 
@@ -13,6 +14,10 @@ from versa.models.asr.transcriber import Decoding, Transcriber
 from versa.models.asr.whisper import TransformersWhisper, whisper_weights
 from versa.models.runtime import Precision
 from versa.text.normalizers import TextCleaner, choose_normalizer
+from versa.text.tags import without_tags
+
+# A dash or a music note that stands alone is not a word.
+_SPOKEN = regex.compile(r"[\p{L}\p{N}\p{Sc}%&+=]")
 
 
 @follows_conventions("speaking_rate")
@@ -58,7 +63,8 @@ def speaking_rate_metric(
 ) -> dict[str, Any]:
     """`speaking_rate` a second, silence included, and the cleaned `whisper_hyp_text`.
 
-    The text is counted as Whisper wrote it, since cleaning splits and drops words.
+    The text is counted as Whisper wrote it, since cleaning splits and drops words. Under the
+    `auto` cleaner, tags such as `[MUSIC]` and speaker labels are not counted.
 
     Args:
         cache_text: The clip's transcript, if the caller has it.
@@ -77,5 +83,7 @@ def speaking_rate_metric(
             transcript,
             code="unsupported_language",
         )
+    if model.text_cleaner == "auto":
+        text = " ".join(filter(_SPOKEN.search, without_tags(text, normalize.language).split()))
     units = len(text if use_char else text.split())
     return {"speaking_rate": units / Clip.of(pred_x, fs).duration_s, **transcript}

@@ -26,6 +26,7 @@ from versa.notes import note
 from versa.text.differences import FROM_TEXT, Difference, differences, share_from
 from versa.text.language import language_code
 from versa.text.length import letter_count
+from versa.text.no_transcript import require_transcript
 from versa.text.normalizers import Normalizer, choose_normalizer
 
 FAULTS = ("loop", "skip", "cut_off", "extra", "prompt_leak", "stall")
@@ -94,6 +95,7 @@ def tts_faults_metric(
     Raises:
         CannotScore: The text has no words.
     """
+    require_transcript(ref_text)
     clip = Clip.of(pred_x, fs, "the prediction")
     heard = model.decoder.one((clip, language_code(language)))
     normalize = choose_normalizer("auto", language, ref_text, heard["language"])

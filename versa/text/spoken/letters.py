@@ -62,29 +62,28 @@ _SINGLE_LETTERS = re.compile(r" [^\W\d](?: [^\W\d])+(?= )")
 _UNSAYABLE = re.compile("am|[b-df-hj-np-tv-xz]+|[bcdfjlmnqrtv][bcdfgkmnpqtv][a-z]*")
 
 
-def without_markup(text: str) -> str:
+def without_markup(text: str, language: str | None = None) -> str:
     """The text that is read aloud, in NFKC and with ASCII digits.
 
     >>> without_markup('<sub alias="salt">NaCl</sub> &amp; ٣ m²').split()
     ['salt', '&', '3', 'm^2']
     """
-    if "<" in text or "[" in text:
-        text = without_tags(_XML.sub(" ", _ALIAS.sub(r" \1 ", text)))
+    if "<" in text:
+        text = _XML.sub(" ", _ALIAS.sub(r" \1 ", text))
+    text = without_tags(text, language)
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     if text.isascii():
         return text.replace("`", "'")
     # The wide comma parts a list, and never the thousands of a number.
     text = text.replace("’", "'").replace("，", ", ")
-    wide_tags = "［" in text or "＜" in text
     if _RARE.search(text):
         text = visible_characters(text)
         for pattern, replacement in _BEFORE_NFKC:
             text = pattern.sub(replacement, text)
         text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
         text = _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0], 0)), text)
-    text = unicodedata.normalize("NFKC", text)
-    return without_tags(text) if wide_tags else text
+    return unicodedata.normalize("NFKC", text)
 
 
 @cache

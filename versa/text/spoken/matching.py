@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby
+from itertools import accumulate, chain, groupby
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, LCSseq
@@ -28,8 +28,13 @@ _CONTEXT = 2
 _REACH = 6
 # A search that has seen this many states settles for its furthest one, and starts again there.
 _STATES = 6000
-# Settling within this many steps marks unrelated texts; after so many times, searching stops.
-_STALL_STEPS, _STALLS = 150, 20
+# If a search settles within this many steps, or mostly on errors, the texts are out of step.
+_STALL_STEPS = 150
+# Texts that are out of step are cut in two inside a run of this many equal words.
+_ANCHOR_WORDS = 3
+# Without such a run, only this many parts at each end are searched.
+_END_PARTS = 10
+_LEFT_OUT = "\0"
 # What follows a word. In words: a pause, or a number's hyphen. In digits: more of them, or no more.
 _PAUSE, _HYPHEN, _MORE_DIGITS, _LAST_DIGIT = "pause", "hyphen", "more digits", "last digit"
 # Where the two texts part numbers differently, a mark shows how the hypothesis does.
@@ -119,23 +124,73 @@ class _Lattice:
 def closest_words(reference: list[Part], hypothesis: list[Part], split: Split) -> list[str]:
     """The hypothesis's words, with each right reading put in the reference's usual words."""
     words: list[str] = []
-    done = stalls = 0
+    done = 0
     for in_reference, in_hypothesis in _differences(reference, hypothesis):
-        expected, heard = reference[in_reference], hypothesis[in_hypothesis]
-        lattices = _Lattice(expected, split), _Lattice(heard, split)
-        steps: list[_Step] = []
-        state, goal = (0, 0), (len(expected), len(heard))
-        while state != goal and stalls < _STALLS:
-            found, state = _search(*lattices, state)
-            steps += found
-            stalls += state != goal and len(found) < _STALL_STEPS
-        if state != goal:
-            break
-        words += usual_words(hypothesis[done : in_hypothesis.start]) + _reworded(
-            steps, expected, heard
-        )
+        heard = hypothesis[in_hypothesis]
+        words += usual_words(hypothesis[done : in_hypothesis.start])
+        words += _closest_in_stretch(reference[in_reference], heard, split)
         done = in_hypothesis.start + len(heard)
     return words + usual_words(hypothesis[done:])
+
+
+def _closest_in_stretch(reference: list[Part], hypothesis: list[Part], split: Split) -> list[str]:
+    """A long loop or omission is cut out, so that it does not affect the words around it."""
+    if (steps := _alignment(reference, hypothesis, split)) is not None:
+        return _reworded(steps, reference, hypothesis)
+    if anchor := _middle_anchor(reference, hypothesis):
+        i, j = anchor
+        first = _closest_in_stretch(reference[:i], hypothesis[:j], split)
+        return first + _closest_in_stretch(reference[i:], hypothesis[j:], split)
+    expected, heard = _ends(reference, _LEFT_OUT * 2), _ends(hypothesis, _LEFT_OUT)
+    steps, end = _search(_Lattice(expected, split), _Lattice(heard, split), (0, 0), 20 * _STATES)
+    if end != (len(expected), len(heard)):
+        return usual_words(hypothesis)
+    words = _reworded(steps, expected, heard)
+    if _LEFT_OUT in words:
+        at = words.index(_LEFT_OUT)
+        words[at : at + 1] = usual_words(hypothesis[_END_PARTS:-_END_PARTS])
+    return words
+
+
+def _alignment(reference: list[Part], hypothesis: list[Part], split: Split) -> list[_Step] | None:
+    """The steps that align both texts. None if the search stalls."""
+    lattices = _Lattice(reference, split), _Lattice(hypothesis, split)
+    steps: list[_Step] = []
+    state, goal = (0, 0), (len(reference), len(hypothesis))
+    while state != goal:
+        found, state = _search(*lattices, state, _STATES)
+        errors = sum(step.reference[0] != step.hypothesis[0] for step in found)
+        if state != goal and len(found) < max(_STALL_STEPS, 2 * errors):
+            return None
+        steps += found
+    return steps
+
+
+def _middle_anchor(reference: list[Part], hypothesis: list[Part]) -> State | None:
+    """The cut nearest the middle that lies between parts, inside a run of words in both texts."""
+    in_reference, in_hypothesis = _part_starts(reference), _part_starts(hypothesis)
+    runs = Indel.opcodes(usual_words(reference), usual_words(hypothesis)).as_matching_blocks()
+    cuts = [
+        (in_reference[i + step], in_hypothesis[j + step])
+        for i, j, size in runs
+        if size >= _ANCHOR_WORDS
+        for step in range(1, size)
+        if i + step in in_reference and j + step in in_hypothesis
+    ]
+    middle = (len(reference) + len(hypothesis)) / 2
+    return min(cuts, key=lambda cut: abs(sum(cut) - middle), default=None)
+
+
+def _part_starts(parts: list[Part]) -> dict[int, int]:
+    """Each part's index, by the position of its first word among the usual words."""
+    lengths = (len(usual_words([part])) for part in parts)
+    return {start: index for index, start in enumerate(accumulate(lengths, initial=0))}
+
+
+def _ends(parts: list[Part], middle: str) -> list[Part]:
+    if len(parts) <= 2 * _END_PARTS:
+        return parts
+    return [*parts[:_END_PARTS], middle, *parts[-_END_PARTS:]]
 
 
 def _differences(reference: list[Part], hypothesis: list[Part]) -> Iterator[tuple[slice, slice]]:
@@ -189,12 +244,14 @@ def _moves(
                 yield (m, n), miss + _RARE * (rare + other_rare), token, got, part
 
 
-def _search(reference: _Lattice, hypothesis: _Lattice, start: State) -> tuple[list[_Step], State]:
+def _search(
+    reference: _Lattice, hypothesis: _Lattice, start: State, max_states: int
+) -> tuple[list[_Step], State]:
     """Dijkstra's cheapest alignment of the two graphs from `start`, and the state it ends in."""
     goal = len(reference.parts), len(hypothesis.parts)
     costs, came_from, queue = {start: 0}, {}, [(0, start)]
     furthest, reach, seen = start, -1, 0
-    while furthest != goal and seen < _STATES:
+    while furthest != goal and seen < max_states:
         cost, state = heapq.heappop(queue)
         if cost > costs[state]:
             continue

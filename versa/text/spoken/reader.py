@@ -52,11 +52,12 @@ class Reader:
 
     def words(self, text: str) -> list[str]:
         """The usual reading."""
-        return usual_words(self._parts(without_markup(text)))
+        return usual_words(self._parts(without_markup(text, self.language)))
 
     def pair(self, reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
         """The reference's usual reading, and the hypothesis as close to it as its readings come."""
-        reference, hypothesis = without_markup(reference), without_markup(hypothesis)
+        reference = without_markup(reference, self.language)
+        hypothesis = without_markup(hypothesis, self.language)
         one, other = self._parts(reference), self._parts(hypothesis)
         expected = usual_words(one)
         if one == other:

@@ -1,0 +1,156 @@
+"""Tags, speaker labels and placeholders. The cases are model-labelled, and counts are by hand."""
+
+import random
+
+import numpy as np
+import pytest
+
+import versa
+from versa.errors import CannotScore
+from versa.models.asr.transcriber import Transcriber
+from versa.text.tags import without_tags
+from versa.utterance_metrics.audio_judge import PromptedJudge
+
+
+def errors(reference, hypothesis, language="en", **options):
+    scores = versa.text_wer_metric(reference, hypothesis, language, **options)
+    return sum(scores[f"text_cer_{edit}"] for edit in ("delete", "insert", "replace"))
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "We went home. (laughs)",
+        "(clears throat) We went (sighs heavily) home.",
+        "we {NOISE} went (%HESITATION) home %HESITATION",
+        "[sarcastic] We went [uv_break] home. [shush]",
+        "We went [thunder rumbles] home {lip pop}",
+        "[in a sad voice] We went [pause 2s] home [speed=1.2]",
+        "(angry) We went home. (tires screeching)",
+        "(excited)(hesitant) We went home. (ENGINE REVS)",
+        "We <hes> went *giggles* home &=coughs ++NOISE++",
+        "<eng><asr><0.00> we went home<2.40>",
+        "<eng><asr><notimestamps> we went home",
+        "<|en|><|NEUTRAL|><|Speech|><|woitn|>we went home<|endoftext|>",
+        "[_BEG_] we went<#0.5#>home [_TT_150] <en-US>",
+        "we went [inaudible 00:01:12] home (crosstalk 00:12)",
+        "[0.00s -> 2.40s] we went home",
+        "[We](/wˈi/) went home",
+        "Speaker 1: We went\nSpeaker 2: home",
+        "Speaker 1: We went Speaker 2: home",
+        "[S1] We went. [S2] Home.",
+        "[00:01] SPEAKER_00: We went. S2: Home.",
+        "**Narrator:** We went. Speaker B (smiling): Home.",
+        "Ann: We.\nDr. Bo Li: Went.\nAnn: Home.",
+        "ANN: We went.\nBO: Home.",
+        "A: We went? B: Home.",
+        "<v Ann>We went home",
+    ],
+)
+def test_markup_is_no_error_on_either_side(written):
+    assert errors(written, "we went home") == 0
+    assert errors("we went home", written) == 0
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "（笑）你好[uv_break]世界",
+        "（开心）你好世界",
+        "说话人1：你好。说话人2：世界",
+        "【音乐】你好世界",
+        "Speaker 1: [very happy] 你好世界",
+    ],
+)
+def test_markup_does_not_hide_the_language(written):
+    scores = versa.text_wer_metric(written, "你好世界")
+    assert (scores["ref_text"], scores["text_cer"], scores["text_wer"]) == ("你好世界", 0, None)
+
+
+@pytest.mark.parametrize(
+    ("written", "words"),
+    [
+        ("We went (twice) home.", "twice"),
+        ("We went (slowly) home.", "slowly"),
+        ("The agency (NASA) agreed.", "NASA"),
+        ("Pets (dogs, cats) stay out.", "dogs, cats"),
+        ("One art (music) remains.", "music"),
+        ("We left. (It was late.) Nobody saw.", "It was late"),
+        ("We left. (Very quickly) Nobody saw.", "Very quickly"),
+        ("I quit. (just kidding)", "just kidding"),
+        ("(Thankfully) nobody came.", "Thankfully"),
+        ("She left (she laughs a lot) early.", "she laughs a lot"),
+        ("It is *really* good.", "really"),
+        ("As [Smith] said.", "Smith"),
+        ("Then [the minister] left.", "the minister"),
+        ("Note: the door is shut.", "Note"),
+        ("Note: Shut the door.\nWarning: It is hot.\nNote: Go.", "Warning"),
+        ("He said: go. She said: no. He said: fine.", "She said"),
+        ("Step 1: Mix. Step 2: Bake.", "Step 2"),
+        ("City: Oslo. Country: Norway.", "Country"),
+        ("Paris: a history.", "Paris"),
+        ("Ask the speaker: why?", "speaker"),
+    ],
+)
+def test_asides_and_headings_are_words(written, words):
+    said = "".join(char if char.isalnum() else " " for char in written)
+    assert errors(written, said) == 0
+    assert errors(written, written.replace(words, "")) > 0
+
+
+def test_a_tag_that_is_read_aloud_is_an_error():
+    assert versa.text_wer_metric("[sarcastic] Nice day.", "sarcastic nice day")["text_wer"] == 0.5
+
+
+def test_published_cleaners_keep_their_own_rules():
+    cleaned = versa.text_wer_metric("Speaker 1: {NOISE} go (now)", "", "en", "whisper_basic")
+    assert cleaned["ref_text"] == "speaker 1 noise go"
+    assert (
+        versa.text_wer_metric("<not-available>", "a b", "en", "whisper_en")["text_wer_insert"] == 2
+    )
+
+
+@pytest.mark.parametrize(
+    "placeholder",
+    [
+        *("<not-available>", "ignore_time_segment_in_scoring", "IGNORE_TIME_SEGMENT_IN_SCORING"),
+        *("<o,,unknown> ignore_time_segment_in_scoring", "[No transcript]", "<untranscribed>"),
+        *("NOT_AVAILABLE", "N/A", "<NA>", "nan", " [inaudible] "),
+    ],
+)
+def test_a_placeholder_is_left_out_of_the_pooled_rate(placeholder):
+    with pytest.raises(CannotScore, match="no transcript"):
+        versa.text_wer_metric(placeholder, "close the gate")
+    results = versa.score(
+        ["text_wer"], text=["rain fell all night", placeholder], hyp=["rain fell at night", "a b c"]
+    )
+    assert results.summary["metrics"]["text_wer"]["value"] == 1 / 4
+    assert "no transcript" in results.rows[1]["errors"]["text_wer"]
+
+
+@pytest.mark.parametrize("said", ["Not available.", "None", "null", "missing", "no text"])
+def test_the_same_words_without_brackets_are_a_transcript(said):
+    assert errors(said, said) == 0
+
+
+def test_any_text_loses_only_characters():
+    generator = random.Random(0)
+    pieces = [*"[]<>(){}*%:|_ \n.", "Ann", "Bo", "Speaker 1", "laughs", "the", "好", "1"]
+    for _ in range(3000):
+        text = "".join(generator.choices(pieces, k=generator.randint(0, 12)))
+        remaining = iter(text)
+        assert all(char in remaining for char in without_tags(text).replace(" ", "")), text
+
+
+@pytest.mark.parametrize(("cleaner", "words"), [("auto", 3), ("whisper_basic", 8)])
+def test_speaking_rate_counts_only_what_is_said(cleaner, words):
+    model = Transcriber(None, cleaner)
+    text = "Speaker 1: [MUSIC] ♪ We went (laughs) home."
+    scores = versa.speaking_rate_metric(model, np.zeros(32000), text, 16000, language="en")
+    assert scores["speaking_rate"] == words / 2
+
+
+def test_the_judge_is_not_asked_about_a_placeholder():
+    judge = PromptedJudge(None, "Does the clip say: {text}", None)
+    with pytest.raises(CannotScore, match="no transcript"):
+        versa.audio_judge_metric(judge, np.ones(16000), 16000, "<not-available>")
