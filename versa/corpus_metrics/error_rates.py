@@ -5,13 +5,43 @@ normalised. Characters include the spaces between words. Languages written witho
 their spaces removed and get no word counts.
 """
 
+from collections.abc import Callable
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from versa.models.asr.recognizer import Transcript
+from versa.models.asr.transcriber import Transcriber
 from versa.notes import note
 from versa.text.edits import Edits, character_edits, word_edits
 from versa.text.no_transcript import require_transcript
 from versa.text.normalizers import TextCleaner, choose_normalizer
+
+
+def levenshtein_metric(name: str) -> Callable[..., dict[str, Any]]:
+    """The scoring function of the metric `NAME_wer`. Only its output keys depend on the name."""
+
+    def metric(
+        model: Transcriber,
+        pred_x: ArrayLike,
+        ref_text: str,
+        fs: int = 16000,
+        cache_pred_text: str | None = None,
+        language: str | None = None,
+    ) -> dict[str, Any]:
+        """Transcribe `pred_x`, unless `cache_pred_text` is its transcript, and count the errors.
+
+        Returns:
+            WER and CER (0 or more, lower is better; None for an empty reference), their counts,
+            both cleaned texts and the normaliser's name.
+        """
+        heard = model.transcribe(pred_x, fs, language, cache_pred_text)
+        return error_rates(name, ref_text, heard, model.text_cleaner, language)
+
+    # Pickle finds a function by its module and name.
+    metric.__module__ = f"versa.corpus_metrics.{name}_wer"
+    metric.__name__ = metric.__qualname__ = f"{name}_levenshtein_metric"
+    return metric
 
 
 def error_rates(

@@ -1,12 +1,9 @@
 """WER and CER with one of ESPnet's speech recognisers. `error_rates` defines them."""
 
-from typing import Any
-
-from numpy.typing import ArrayLike
 from pydantic import PositiveInt
 
 from versa.conventions import follows_conventions
-from versa.corpus_metrics.error_rates import error_rates
+from versa.corpus_metrics.error_rates import levenshtein_metric
 from versa.errors import ModelUnavailable
 from versa.models.asr.espnet_asr import espnet_recognizer
 from versa.models.asr.transcriber import Transcriber
@@ -42,19 +39,4 @@ def espnet_wer_setup(
     return Transcriber(recognizer, text_cleaner)
 
 
-def espnet_levenshtein_metric(
-    model: Transcriber,
-    pred_x: ArrayLike,
-    ref_text: str,
-    fs: int = 16000,
-    cache_pred_text: str | None = None,
-    language: str | None = None,
-) -> dict[str, Any]:
-    """Transcribe `pred_x`, unless `cache_pred_text` is its transcript, and count the errors.
-
-    Returns:
-        `espnet_wer` and `espnet_cer` (0 or more, lower is better; None for an empty
-        reference), their counts, both cleaned texts and the normaliser's name.
-    """
-    heard = model.transcribe(pred_x, fs, language, cache_pred_text)
-    return error_rates("espnet", ref_text, heard, model.text_cleaner, language)
+espnet_levenshtein_metric = levenshtein_metric("espnet")

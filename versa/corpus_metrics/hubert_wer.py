@@ -1,11 +1,7 @@
 """WER and CER with a CTC recogniser, which has no language model to mend what it mishears."""
 
-from typing import Any
-
-from numpy.typing import ArrayLike
-
 from versa.conventions import follows_conventions
-from versa.corpus_metrics.error_rates import error_rates
+from versa.corpus_metrics.error_rates import levenshtein_metric
 from versa.models.asr.ctc import CtcRecognizer, ctc_weights
 from versa.models.asr.transcriber import Transcriber
 from versa.text.normalizers import TextCleaner
@@ -32,19 +28,4 @@ def hubert_wer_setup(
     return Transcriber(CtcRecognizer(weights, use_gpu), text_cleaner)
 
 
-def hubert_levenshtein_metric(
-    model: Transcriber,
-    pred_x: ArrayLike,
-    ref_text: str,
-    fs: int = 16000,
-    cache_pred_text: str | None = None,
-    language: str | None = None,
-) -> dict[str, Any]:
-    """Transcribe `pred_x`, unless `cache_pred_text` is its transcript, and count the errors.
-
-    Returns:
-        `hubert_wer` and `hubert_cer` (0 or more, lower is better; None for an empty
-        reference), their counts, both cleaned texts and the normaliser's name.
-    """
-    heard = model.transcribe(pred_x, fs, language, cache_pred_text)
-    return error_rates("hubert", ref_text, heard, model.text_cleaner, language)
+hubert_levenshtein_metric = levenshtein_metric("hubert")
