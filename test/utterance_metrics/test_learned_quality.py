@@ -115,7 +115,7 @@ def test_asvspoof_with_a_fixed_length_hears_the_start_and_says_so(tmp_path):
     with collect_notes() as notes:
         scores = versa.asvspoof_metric(fixed, long, RATE)
     assert scores == versa.asvspoof_metric(whole, long[:64600], RATE)
-    assert notes == ["with fixed_length, AASIST hears only the first 4.04 s"]
+    assert notes == ["with fixed_length, AASIST scores only the first 4.04 s"]
     late = np.concatenate([np.zeros(64600), SPEECH])
     assert code_of(versa.asvspoof_metric, fixed, late, RATE) == "silent"
     assert code_of(versa.asvspoof_metric, whole, SPEECH[8000:9600], RATE) == "too_short"

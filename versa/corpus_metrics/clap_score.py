@@ -40,7 +40,7 @@ def clap_score_setup(
             than `630k-audioset`.
         ckpt_dir: The same as `cache_dir`.
         verbose: Accepted for the public toolkit's recipes; it has no effect.
-        audio_load_worker: Likewise.
+        audio_load_worker: Has no effect.
         enable_fusion: Make `laion/clap-htsat-fused` the default model.
         cache_dir: Where the model is downloaded, instead of the hub's cache.
         cache_embeddings: No effect: embeddings are always cached.
@@ -65,7 +65,7 @@ def clap_score_metric(
     """`clap_score` of one clip and its caption: -1 to 1, higher is better.
 
     Args:
-        truncate: Score a text that is longer than the model takes by its start alone.
+        truncate: If the text is too long for the model, score only its start.
 
     Raises:
         CannotScore: The caption is empty, or too long.
@@ -84,7 +84,7 @@ def clap_score_scoring(
     key_info: str = "clap_score",
     batch_size: int = 10,
 ) -> dict[str, float]:
-    """The public toolkit's entrance: the mean score of a list or folder, under `key_info`.
+    """The public toolkit's function: the mean score of a list or folder, under `key_info`.
 
     Raises:
         CannotScore: A clip cannot be read, or has no caption in `text_info`.

@@ -43,7 +43,7 @@ class ListedClips:
 
 
 class EmbeddedSet:
-    """The embeddings of a set's clips, as rows that wait in a file instead of in memory.
+    """The embeddings of a set's clips, stored as rows in a file to save memory.
 
     Rows are numbered in the order of the clips' digests, so neither a sum nor a seeded draw
     depends on the order in which the clips came.
@@ -80,7 +80,7 @@ class EmbeddedSet:
 
 @dataclass(frozen=True)
 class SetComparison:
-    """An encoder, and the baseline that stands in when no references are given."""
+    """An encoder, and the baseline that is used when no references are given."""
 
     encoder: FrameEncoder
     baseline: ListedClips | None

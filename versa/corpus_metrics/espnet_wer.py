@@ -11,7 +11,7 @@ from versa.models.espnet import NO_S3PRL
 from versa.text.normalizers import TextCleaner
 
 _ADVICE = (
-    "Give as model_tag an ESPnet recogniser that hears filter banks, such as "
+    "Give as model_tag an ESPnet recogniser with filter-bank input, such as "
     "pyf98/librispeech_conformer_hop_length160. The nearest without ESPnet is hubert_wer."
 )
 

@@ -1,7 +1,7 @@
 """Fréchet audio distance: between Gaussians fitted to two sets' embeddings (Kilgour et al. 2019).
 
 The frames of all clips in a set are pooled, so the sets need not be paired. Each embedding has its
-own scale, and small sets score higher: compare only values from one embedding and like sizes.
+own scale, and small sets score higher: compare only values from one embedding and similar sizes.
 """
 
 from collections.abc import Iterable
@@ -94,7 +94,7 @@ def fad_metric(
 
 
 def fad_scoring(pred_x: str, model: SetComparison, key_info: str = "fad") -> dict[str, float]:
-    """The public toolkit's entrance: a list or folder against the setup's baseline.
+    """The public toolkit's function: a list or folder against the setup's baseline.
 
     Returns:
         `{key_info}_overall` and, if that was extrapolated, `{key_info}_r2`.

@@ -1,4 +1,4 @@
-"""WER and CER with a CTC recogniser, which has no language model to mend what it mishears."""
+"""WER and CER with a CTC recogniser, which has no language model to correct its errors."""
 
 from versa.conventions import follows_conventions
 from versa.corpus_metrics.error_rates import levenshtein_metric

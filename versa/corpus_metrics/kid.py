@@ -1,7 +1,7 @@
 """Kernel distance: the squared MMD between two sets' embeddings (Bińkowski et al. 2018).
 
 It pools frames as `fad` does, but assumes no Gaussian. The estimate scatters around the true value,
-so for like sets it may be slightly negative.
+so for similar sets it may be slightly negative.
 """
 
 from collections.abc import Iterable
@@ -62,7 +62,7 @@ def kid_metric(
 
 
 def kid_scoring(pred_x: str, model: SetComparison, key_info: str = "kid") -> dict[str, float]:
-    """The public toolkit's entrance: a list or folder against the setup's baseline.
+    """The public toolkit's function: a list or folder against the setup's baseline.
 
     Returns:
         `{key_info}kernel_distance_mean` and `{key_info}kernel_distance_std`.

@@ -1,4 +1,4 @@
-"""The error rate between a written transcript and what Whisper hears, in mixed tokens.
+"""The error rate between a written transcript and Whisper's transcript, in mixed tokens.
 
 Both texts go through the `auto` normaliser. Each Chinese character is then a token, and so is each
 word of a spaced script, so one rate serves English, Chinese and a mix of the two.
@@ -53,7 +53,7 @@ def transcript_wer_batch(
 def transcript_wer_metric(
     model: FasterWhisper, pred_x: ArrayLike, fs: int, ref_text: str, language: str | None = None
 ) -> dict[str, Any]:
-    """`asr_wer` (0 or more, lower is better; 1 if nothing is heard), its counts and what was heard.
+    """`asr_wer` (0 or more, lower is better; 1 for an empty transcript), counts and texts.
 
     Raises:
         CannotScore: The transcript has no words.

@@ -1,4 +1,4 @@
-"""The URGENT challenge's character accuracy: 1 less the pooled character error rate of OWSM.
+"""The URGENT challenge's character accuracy: 1 minus the pooled character error rate of OWSM.
 
 It keeps the challenge's quirks, which `owsm_wer` does not have. Texts pass through Whisper's basic
 normaliser and are not stripped, spaces count in every language, and the transcript of a clip over
@@ -34,9 +34,9 @@ def urgent_cacc_setup(
 def urgent_cacc_metric(
     model: UrgentOwsm, pred_x: ArrayLike, ref_text: str, fs: int, language: str | None = None
 ) -> dict[str, Any]:
-    """`urgent_cacc`: at most 1, higher is better; all is None if the text is `<not-available>`.
+    """`urgent_cacc`: at most 1, higher is better; None if the text is `<not-available>`.
 
-    It is `urgent_cacc_net_correct`, the reference's characters less the edits, over
+    It is `urgent_cacc_net_correct`, the reference's characters minus the edits, over
     `urgent_cacc_characters`. Insertions can make it negative.
     """
     if ref_text.strip() == NO_TEXT:

@@ -56,7 +56,7 @@ def dac_distance_metric(
 
     Raises:
         CannotScore: Either clip is under 0.05 s, or the lengths differ by more than the
-            tolerance. If either is silent, it carries all values but the SI-SDR.
+            tolerance. If either is silent, the error's `partial` has all scores but SI-SDR.
     """
     return multichannel_dac_distance(pred_x, fs, gt_x, gt_fs or fs, compensate_delay)
 
@@ -64,7 +64,7 @@ def dac_distance_metric(
 def multichannel_dac_distance(
     pred_x: ArrayLike, fs: int, gt_x: ArrayLike, gt_fs: int, compensate_delay: bool = False
 ) -> dict[str, float]:
-    """As DAC has it: one SI-SDR over the channels end to end, and silent channels count too."""
+    """As in DAC, SI-SDR is taken over the channels joined end to end, silent ones included."""
     pred, gt = Waveform.of(pred_x, fs, "the prediction"), Waveform.of(gt_x, gt_fs, "the reference")
     if pred.channel_count != gt.channel_count:
         note(matched_channels({"pred": pred, "gt": gt})[1][0])
@@ -123,7 +123,7 @@ def _spectral_distances(pred: Samples, gt: Samples, rate: int) -> dict[str, floa
 
 
 def _sisdr_loss(pred: Samples, gt: Samples) -> float:
-    """DAC's own is minus infinity for identical signals."""
+    """Minus the SI-SDR. It is bounded, where DAC's is minus infinity for identical signals."""
     pred, gt = pred - pred.mean(), gt - gt.mean()
     target = gt * (gt @ pred + _EPSILON) / (gt @ gt + _EPSILON)
     with np.errstate(divide="ignore"):

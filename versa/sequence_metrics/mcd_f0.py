@@ -55,23 +55,23 @@ def mcd_f0(
 
     Args:
         f0min: The lowest F0 that is searched for, in Hz.
-        f0max: The highest.
+        f0max: The highest F0, in Hz.
         mcep_shift: Milliseconds from one frame to the next.
         mcep_fftl: The FFT size of the spectral envelope.
         mcep_dim: The order of the mel-cepstrum.
         mcep_alpha: The frequency warping. It does not follow the sample rate.
-        seq_mismatch_tolerance: Without DTW, the lengths' difference over their sum must be less.
+        seq_mismatch_tolerance: Without DTW, the limit on (length difference) / (sum of lengths).
         power_threshold: With DTW, only frames above this level count: dB from the mean power.
         dtw: Align the frames by dynamic time warping, as synthesised speech needs.
         compensate_delay: Without DTW, remove a constant delay between the pair first.
         whole_clip: Without DTW, give no score if one clip has sound past the ends of the other.
         all_frames: Count every frame, as ESPnet does. Without DTW, an unvoiced frame is then 0 Hz
             in `f0rmse` and `f0corr`, and a pause of digital silence in one clip inflates `mcd`.
-            A pitch that was tracked in mere noise counts too.
+            A pitch that was tracked in noise counts too.
 
     Raises:
         CannotScore: Either clip is silent or under 0.05 s, or the lengths differ too much. If
-            voiced frames are lacking, it carries the other values.
+            there are too few voiced frames, the error's `partial` has the other scores.
     """
     world = world_for(f0min, f0max, mcep_shift, mcep_fftl, mcep_dim, mcep_alpha)
 
@@ -163,7 +163,7 @@ def _straight_paths(all_frames: bool, pred: Analysis, gt: Analysis) -> _Paths:
 def world_for(
     f0min: float, f0max: float, mcep_shift: float, mcep_fftl: int, mcep_dim: int, mcep_alpha: float
 ) -> World:
-    """The analysis that these options ask for. The compiled loops check none."""
+    """The analysis that these options ask for. They are checked here, as compiled code cannot."""
     if not 1 <= f0min < f0max < np.inf:
         raise ValueError(f"f0min must be at least 1 and below f0max, not {f0min:g} with {f0max:g}")
     if not mcep_shift >= 1:
@@ -180,7 +180,7 @@ def world_for(
 def _in_step(
     pred: Clip, gt: Clip, delay: int, tolerance: float, whole_clip: bool
 ) -> tuple[Clip, Clip]:
-    """The pair at its own lengths, so that the reference's analysis serves every system."""
+    """The shifted pair, uncut, so that the reference's cached analysis serves every system."""
     total = len(pred.samples) + len(gt.samples)
     if alignment.length_difference(pred, gt, delay) / total >= tolerance:
         lengths = alignment.lengths_of(pred, gt)

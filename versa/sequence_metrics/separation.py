@@ -151,7 +151,7 @@ def _require_like_lengths(clips: dict[str, Clip], delay: int) -> None:
 
 
 def _require_separable(references: Sequence[Samples]) -> None:
-    # With no more samples than taps, the filters could make anything of the references.
+    # With no more samples than taps, the filters could fit any estimate exactly.
     if (length := len(references[0])) <= (taps := FILTER_TAPS * len(references)):
         raise unfit("too_short", "pair", f"{length} samples, over {taps} needed")
     for (first, one), (second, other) in combinations(enumerate(references, start=1), 2):

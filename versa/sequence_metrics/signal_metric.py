@@ -1,6 +1,6 @@
 """Signal-to-distortion ratios, in decibels, for one source.
 
-Each is the energy of the prediction's part that the reference explains, over that of the rest.
+Each ratio is the energy that the reference explains in the prediction, over the remaining energy.
 SDR (BSS Eval version 3, Vincent et al. 2006) lets a 512-tap filter act on the reference, and
 SI-SNR (Le Roux et al. 2019) only a gain. SI-SNR is defined on signals without their means.
 """

@@ -1,7 +1,7 @@
 """The URGENT 2025 challenge's own LSD, MCD and SDR, at the reference's rate.
 
 They differ from `lsd`, `mcd` and `sdr`, so they have keys of their own. As in the challenge, a
-silent prediction gets a very poor score, not none.
+silent prediction gets a very poor score instead of null.
 """
 
 from collections.abc import Callable
@@ -125,12 +125,12 @@ def _score(
             raise unfit("too_short", "pair", f"{len(gt.samples)} samples, {min_samples} needed")
         return measure(pred.samples, gt.samples, gt.rate)
 
-    # The least delay counts: even LSD and MCD take their gain from the waveforms.
+    # Even a one-sample delay matters, because LSD and MCD fit a gain between the waveforms.
     return score_in_step(on_common_length, pred_x, gt_x, fs, compensate_delay, harmless_delay_s=0)
 
 
 def _scaled(pred: Samples, gt: Samples) -> Samples:
-    """With the gain that brings it nearest to the reference."""
+    """The prediction, times the gain that brings it nearest to the reference."""
     return pred * (gt @ pred) / (pred @ pred + _EPSILON)
 
 

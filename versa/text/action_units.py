@@ -37,7 +37,7 @@ _NEGATION = regex.compile(r"\b(?:no|not|never|without|neither|nor)\b|n['’]t\b"
 
 
 def mentioned_units(text: str) -> set[int]:
-    """The measured units that the text names, unless after a negation in the same clause.
+    """The measured units that the text names. Units after a negation in a clause are skipped.
 
     >>> sorted(mentioned_units("AU1 and a cheek raiser; no smile, but the lips part"))
     [1, 6, 25]

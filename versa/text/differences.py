@@ -9,23 +9,24 @@ import regex
 from versa.text.language import split_han
 from versa.text.length import letter_count
 
-# The share of added letters that must be found in a text for them to come from it.
+# Added words count as copied from a text if this share of their letters is found in that text.
 FROM_TEXT = 0.6
 
 _SYLLABLE_LETTERS = 3
 
 
 class Difference(NamedTuple):
-    """Positions in the expected words, and in those that were heard in their place."""
+    """A range of the expected words, and the range of transcribed words that replaced them."""
 
     expected: slice
     heard: slice
 
 
 def differences(expected: Sequence[str], heard: Sequence[str]) -> list[Difference]:
-    """Longest matches are taken first, which keeps a lost or added phrase in one piece.
+    """The ranges that differ. Matching longest runs first keeps a lost phrase in one range.
 
-    One syllable may match by chance, so it does not part two stretches that both change in length.
+    One syllable may match by chance. If that is all that separates two ranges, and both change
+    in length, they are merged.
 
     >>> differences("we saw a red fox".split(), "we saw a fox".split())
     [Difference(expected=slice(3, 4, None), heard=slice(3, 3, None))]
@@ -50,7 +51,7 @@ def differences(expected: Sequence[str], heard: Sequence[str]) -> list[Differenc
 
 
 def share_from(added: str, text: str) -> float:
-    """The share of the added letters that lie in a run, about a syllable long, of the text's."""
+    """The share of the letters of `added` that are in a syllable-long run also found in `text`."""
     added, text = added.replace(" ", ""), text.replace(" ", "")
     run = min(len(added), max(1, round(4 * len(added) / max(1, letter_count(added)))))
     starts = [at for at in range(len(added) - run + 1) if added[at : at + run] in text]
@@ -58,7 +59,7 @@ def share_from(added: str, text: str) -> float:
 
 
 def repeated_letters(first: str, second: str) -> int:
-    """How many letters the second text gains by saying again what the first says.
+    """How many letters the second text adds by repeating words of the first.
 
     >>> [repeated_letters("Go on, Al.", text) for text in ("go on go on Al", "go on sorry Al")]
     [4, 0]

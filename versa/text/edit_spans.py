@@ -44,9 +44,9 @@ def substring_verdict(
 
 
 def edited_in_place(source: str, target: str, heard: str, language: str) -> bool | None:
-    """Whether the tokens in which `target` differs from `source` were heard, whole, at their place.
+    """Whether the transcript has all the tokens that `target` changes, in the right position.
 
-    Recognition errors elsewhere are forgiven, up to half of the other characters. None if the
+    Recognition errors elsewhere are allowed, up to half of the other characters. None if the
     two texts do not differ once they are normalised.
 
     >>> edit = "she was happy with it", "she was unhappy with it"
@@ -79,7 +79,7 @@ def _shows_edit(source: Tokens, target: Tokens, heard: Tokens) -> bool:
 
 
 def _around(span: str, heard: Tokens) -> Iterator[tuple[Tokens, Tokens]]:
-    """What stands before and after each run of whole tokens that spells the span."""
+    """The tokens before and after each run of whole tokens that spells the span."""
     for start in range(len(heard) + 1):
         end, spelt = start, ""
         while len(spelt) < len(span) and end < len(heard):

@@ -42,7 +42,7 @@ def character_edits(reference: str, hypothesis: str) -> Edits:
 
 
 def aligned(reference: Sequence[str], hypothesis: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Words or characters side by side, as they are counted. An absent one is empty.
+    """Aligned pairs of words or characters. A deletion or insertion has one empty side.
 
     >>> list(aligned(["a", "b", "c"], ["b", "d"]))
     [('a', ''), ('b', 'b'), ('c', 'd')]

@@ -38,7 +38,7 @@ _OTHER_NAMES = {
     "sorani kurdish": "ckb",
     "valencian": "ca",
 }
-# Where Whisper's code is not the standard one.
+# Languages for which Whisper uses a non-standard code.
 _WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
 _UNSPACED_SCRIPTS = {
     "zh": r"\p{Han}",

@@ -15,7 +15,7 @@ from versa.text.tags import without_tags
 TextCleaner = Literal["auto", "none", "whisper_basic", "whisper_en", "seed_tts", "f5_tts"]
 _NAMES = get_args(TextCleaner)
 
-# The distributions whose code or data decide a normalised text.
+# The packages whose code or data can change a normalised text.
 LIBRARIES = (
     "babel",
     "langcodes",
@@ -29,7 +29,7 @@ LIBRARIES = (
 
 @dataclass(frozen=True)
 class Normalizer:
-    """A named clean-up. With `unspaced`, its results hold no spaces and so no words."""
+    """A named text cleaner. If `unspaced`, it removes all spaces, so only CER can be counted."""
 
     name: str
     unspaced: bool
@@ -39,9 +39,9 @@ class Normalizer:
         return self._join(self._words(text))
 
     def pair(self, reference: str, hypothesis: str) -> tuple[str, str]:
-        """Both texts, cleaned so that a right reading of a written form counts no error.
+        """Clean both texts, so that any correct way to read a number or symbol is not an error.
 
-        The reference comes out as it does alone; only the hypothesis's wording is adapted.
+        The cleaned reference never depends on the hypothesis; only the hypothesis is reworded.
 
         >>> choose_normalizer("auto", "en", "").pair("Gate 105, 3.5", "gate one oh five, 35")
         ('gate one hundred five three point five', 'gate one hundred five thirty five')
@@ -50,9 +50,9 @@ class Normalizer:
         return self._join(expected), self._join(heard)
 
     def word_pair(self, reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
-        """As `pair`, unjoined. Under `auto`, each character of an unspaced script is a word."""
+        """Like `pair`, as lists. Under `auto`, each character of an unspaced script is a word."""
         if self.name in tts_benchmarks.NAMES and self.language == "zh":
-            # They convert the hypothesis alone, so a traditional reference counts as errors.
+            # These benchmarks convert only the hypothesis, so a Traditional reference gives errors.
             hypothesis = to_simplified(hypothesis)
         if self.name in (*_CLEANERS, *tts_benchmarks.NAMES):
             return self._words(reference), self._words(hypothesis)
@@ -73,8 +73,8 @@ def choose_normalizer(
 ) -> Normalizer:
     """The normaliser for a reference and its hypothesis.
 
-    Without a given language, the reference's script decides where it can, then the language
-    that the recogniser `detected`; failing both, plain ASCII is taken for English.
+    If `language` is not given, it is taken from the reference's script (for Chinese, Thai and the
+    like), or else from what the recogniser `detected`. Failing both, ASCII text counts as English.
 
     >>> choose_normalizer("auto", "en", "")("42 colours!")
     'forty two colors'

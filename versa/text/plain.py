@@ -26,7 +26,7 @@ def plain_form(text: str, language: str | None) -> str:
 
 
 def visible_characters(text: str) -> str:
-    # A zero-width space parts words; joiners and direction marks only shape them.
+    # A zero-width space separates words. Joiners and direction marks only affect display.
     return _INVISIBLE.sub("", text.replace("\u200b", " ").translate(_APOSTROPHES))
 
 
@@ -40,7 +40,7 @@ def whisper_english() -> Any:
     from whisper_normalizer.english import EnglishTextNormalizer
 
     normalizer = EnglishTextNormalizer()
-    # The package adds these to OpenAI's rules, and turns "the cause" into "the because".
+    # The package adds rules that OpenAI lacks; one turns "the cause" into "the because".
     for word in ("cause", "dunno", "kinda", "sorta"):
         normalizer.replacers.pop(rf"\b{word}\b", None)
     return normalizer

@@ -1,4 +1,4 @@
-"""The text clean-up of seed-tts-eval and F5-TTS, whose quirks their published rates rest on."""
+"""The text cleaners of seed-tts-eval and F5-TTS, with the quirks behind their published rates."""
 
 import re
 import string
@@ -19,7 +19,7 @@ NAMES = tuple(_DELETED)
 
 
 def benchmark_words(name: str, text: str, unspaced: bool) -> list[str]:
-    """Marks go without leaving a space. Only a spaced language is put in lower case.
+    """Delete punctuation without leaving a space. Lower-case the text unless it is `unspaced`.
 
     >>> benchmark_words("seed_tts", "A well-known baker's", unspaced=False)
     ['a', 'wellknown', "baker's"]
@@ -28,5 +28,5 @@ def benchmark_words(name: str, text: str, unspaced: bool) -> list[str]:
     if unspaced:
         return text.split()
     words = re.sub(r"\s\s+", " ", text.lower()).strip().split(" ")
-    # A lone tab or no-break space parts no words there, so it is shown as a sign.
+    # The benchmarks do not split at a single tab or no-break space, so it is kept as a sign.
     return [re.sub(r"\s", "␣", word) for word in words if word]

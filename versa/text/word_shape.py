@@ -1,4 +1,4 @@
-"""What a word's spelling says about how long and how weak it is in speech."""
+"""Estimates of a word's spoken length and usual stress, from its spelling."""
 
 import unicodedata
 
@@ -51,7 +51,7 @@ _LETTERS_A_SYLLABLE = 3
 
 
 def is_function_word(word: str, language: str | None) -> bool:
-    """Whether a word is usually unstressed. Never, in a language without a list.
+    """Whether a word is usually unstressed. False for a language that has no list here.
 
     >>> is_function_word("She’s,", "en"), is_function_word("never", "en")
     (True, False)

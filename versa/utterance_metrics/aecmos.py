@@ -1,6 +1,6 @@
 """AECMOS: how listeners would rate an echo canceller's output (Purin et al. 2022).
 
-It hears three signals: the far end that the loudspeaker played (`lpb`, for loopback), what the
+It takes three signals: the far end that the loudspeaker played (`lpb`, for loopback), what the
 microphone picked up (`mic`), and the canceller's output, which is the prediction. The weights are
 those that Microsoft's `speechmos` ships.
 """
@@ -95,7 +95,7 @@ def aecmos_metric(
 
     Args:
         lpb: The far end, as the loudspeaker was given it. An array is taken to be at `fs`.
-        mic: The microphone's signal, likewise.
+        mic: The microphone's signal. An array is taken to be at `fs`.
         talk_type: Who speaks: `st` the far end alone, `nst` the near end alone, `dt` both.
         whole_clip: Average over pieces of at most 20 s, and refuse an output that is not as long
             as `mic`. Microsoft's code cuts all three signals to the shortest, and to 20 s.
@@ -112,7 +112,7 @@ def aecmos_metric(
         name: signal if isinstance(signal, Clip) else Clip.of(signal, fs, f"`{name}`")
         for name, signal in (("lpb", lpb), ("mic", mic), ("the prediction", pred))
     }
-    # Each rate's model has its own scale, so the test set chooses it and not the system.
+    # Each rate's model has its own scale, so the rate of `mic` chooses, not the prediction's.
     rate = model.rate or clips["mic"].rate
     if rate not in _STATE_SIZES:
         raise CannotScore(
@@ -127,7 +127,7 @@ def aecmos_metric(
     require_duration(pred, "prediction", MIN_DURATION_S)
     pieces = _pieces(clips, rate, whole_clip)
     far, near, output = (Clip(np.concatenate(each), rate) for each in zip(*pieces, strict=True))
-    # Silence is the best answer to echo alone. Otherwise the model rates it near 5 all the same.
+    # A silent output is right only for `st`, but the model rates it near 5 for any talk type.
     if talk_type != "st":
         require_sound(output, "prediction")
     if is_silent(near.samples):
@@ -164,7 +164,7 @@ def _pieces(clips: dict[str, Clip], rate: int, whole_clip: bool) -> list[tuple[S
     if length > MAX_PIECE_S * rate and whole_clip:
         note(f"AECMOS rated these {length / rate:.0f} s in pieces of at most {MAX_PIECE_S} s")
     elif length > MAX_PIECE_S * rate:
-        note(f"AECMOS hears only the first {MAX_PIECE_S} s")
+        note(f"AECMOS scores only the first {MAX_PIECE_S} s")
         length = MAX_PIECE_S * rate
     count = math.ceil(length / (MAX_PIECE_S * rate))
     return list(zip(*(np.array_split(x[:length], count) for x in (far, near, output)), strict=True))

@@ -29,7 +29,7 @@ def asr_match_metric(
         gt_fs: The reference's rate, if it is not `fs`.
 
     Raises:
-        CannotScore: Nothing is heard in the reference.
+        CannotScore: The recogniser finds no words in the reference.
     """
     expected = model.transcribe(gt_x, gt_fs or fs, language)
     heard = model.transcribe(pred_x, fs, language, cache_pred_text)

@@ -1,6 +1,6 @@
 """How real a clip sounds to AASIST, a detector of synthetic speech (Jung et al. 2022).
 
-By default it hears the whole clip, as in the public toolkit. Its makers repeat or cut each clip to
+By default it scores the whole clip, as in the public toolkit. Its makers repeat or cut each clip to
 64,600 samples at 16 kHz, and report the logit of real speech.
 """
 
@@ -51,13 +51,13 @@ def asvspoof_metric(model: Aasist, pred_x: ArrayLike, fs: int) -> dict[str, floa
     """`asvspoof_score`, the probability that the speech is real, and the two logits behind it.
 
     Raises:
-        CannotScore: What the model hears is silent, or holds under 0.15 s of sound.
+        CannotScore: The part that is scored is silent, or holds under 0.15 s of sound.
     """
     clip = Clip.of(pred_x, fs, "the prediction")
     heard, window_s = clip, model.design.nb_samp / RATE
     if model.fixed_length and clip.duration_s > window_s:
         heard = Clip(clip.samples[: round(window_s * clip.rate)], clip.rate)
-        note(f"with fixed_length, AASIST hears only the first {window_s:.2f} s")
+        note(f"with fixed_length, AASIST scores only the first {window_s:.2f} s")
     require_fit(heard, "prediction", MIN_DURATION_S, "AASIST", RATE)
     spoof, bonafide = model.one(clip)
     return {

@@ -1,7 +1,7 @@
-"""Any question about a clip, answered by a model that speaks Gemini's protocol.
+"""Any question about a clip, answered by a model behind the Gemini API.
 
-The key comes from `GEMINI_API_KEY` and the address from `GEMINI_BASE_URL`. Wording moves a judge's
-answers, so only scores from the same question and model can be compared.
+The key comes from `GEMINI_API_KEY` and the address from `GEMINI_BASE_URL`. A judge's answers
+depend on the wording, so only scores from the same question and model can be compared.
 """
 
 import io
@@ -53,7 +53,7 @@ def audio_judge_setup(
     timeout_s: PositiveFloat = 120.0,
     use_gpu: bool = False,
 ) -> PromptedJudge:
-    """Put the question. Nothing is sent until a clip needs a verdict.
+    """Set the question. Nothing is sent until a clip needs a verdict.
 
     Args:
         question: What to ask; `{text}` stands for the item's transcript. Without it, each item
@@ -157,7 +157,7 @@ def _reply_format(expectation: Expectation) -> str:
 
 
 def _audio(clip: Clip, audio_file: str | None, prompt: str) -> tuple[bytes, str]:
-    """The file itself or the samples, at 16 kHz if nothing else fits in a request."""
+    """The file, or else the samples as FLAC, at 16 kHz if the request would be too large."""
     path = Path(audio_file or "")
     if path.suffix.lower() in _MIME_TYPES and fits_in_request(prompt, path.stat().st_size):
         return path.read_bytes(), _MIME_TYPES[path.suffix.lower()]

@@ -26,7 +26,7 @@ def clap_grounding_metric(
     """`clap_audio_score` of a clip and its description: 0 to 1, higher is better.
 
     Args:
-        truncate: Score a text that is longer than the model takes by its start alone.
+        truncate: If the text is too long for the model, score only its start.
 
     Raises:
         CannotScore: The description is empty, or too long.

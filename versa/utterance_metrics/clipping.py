@@ -44,7 +44,7 @@ def _clipped(samples: Samples) -> tuple[NDArray[np.bool_], float]:
     peak = max(map(abs, extremes))
     clipped = (samples >= _FULL_SCALE) | (samples <= -_FULL_SCALE)
     for level in extremes:
-        # The rest between one-sided pulses is flat too.
+        # Skip an extreme near zero: the silence between one-sided pulses is flat too.
         if abs(level) >= peak / 10:
             clipped |= _flat_top(samples, level)
     return clipped, 20 * math.log10(peak)

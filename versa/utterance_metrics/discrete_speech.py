@@ -26,7 +26,7 @@ from versa.models.weights import find_weights
 
 DEFAULT_MODEL = "microsoft/wavlm-large"
 MIN_DURATION_S = 0.1
-# Every frame meets every other, so the cost grows with the square of the length.
+# Every frame is compared with every other, so the cost grows with the length squared.
 MAX_DURATION_S = 600
 
 _DEFAULT_DEPTH = 14 / 24
@@ -86,7 +86,7 @@ def _bert_score(model: Wav2Vec2Layer, pred: Clip, gt: Clip) -> dict[str, float]:
 def discrete_speech_batch(
     model: Wav2Vec2Layer, pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int | None = None
 ) -> Requests:
-    """Not long clips: their frames would push the others' out of memory before they were used."""
+    """Long clips are not batched: their frames would evict other clips' frames before use."""
     clips = (Clip.of(pred_x, fs), Clip.of(gt_x, gt_fs or fs))
     short = (clip for clip in clips if is_gathered(clip) and clip.duration_s <= model.max_piece_s)
     return [(model, piece) for clip in short for piece in model.pieces(clip)]

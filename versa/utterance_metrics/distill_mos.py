@@ -31,7 +31,7 @@ _WINDOW = 122880
 class DistillMos(BatchedOnGpu, AudioModel[float]):
     kind: ClassVar[str] = "distill_mos"
     libraries = ("torch", "torchaudio")
-    # The package's own: with another, scores move by up to 0.5.
+    # The package uses this resampler. With another, scores move by up to 0.5.
     resampler = "torchaudio"
 
     weights: Weights
@@ -43,7 +43,7 @@ class DistillMos(BatchedOnGpu, AudioModel[float]):
 
         from versa.models.quality.distill_mos_network import SilenceSkipping
 
-        # Left to itself, the package prints as it loads and runs all of a clip's windows at once.
+        # By default, the package prints as it loads and runs all of a clip's windows at once.
         network = ConvTransformerSQAModel(load_weights=False, segmenting_in_forward=False)
         network.load_state_dict(torch.load(self.weights.path, "cpu", weights_only=True)["model"])
         network.cnn.cnn = SilenceSkipping(network.cnn.cnn)

@@ -57,7 +57,7 @@ def urgent_dnsmos_metric(model: Dnsmos, pred_x: ArrayLike, fs: int) -> dict[str,
     """`dnsmos_ovrl` as the URGENT challenge computes it; higher is better.
 
     A peak over full scale is left as it is, and the length at 16 kHz is rounded to the nearest
-    sample, not up. A short clip is repeated, so that one sample moves its score by hundredths.
+    sample, not up. A short clip is repeated, so one sample can move its score by hundredths.
 
     Raises:
         CannotScore: The clip is silent, or holds under 0.05 s of sound.
@@ -91,7 +91,7 @@ def _model_input(model: Dnsmos, pred_x: ArrayLike, fs: int) -> Clip:
 
 
 def note_skipped_audio(length: int) -> None:
-    """Say so if Microsoft's windows leave more than the usual last seconds unheard."""
+    """Add a note if Microsoft's windows skip more than two seconds of the clip."""
     duration_s = length / RATE
     edges = pairwise([*window_starts_s(length), duration_s])
     unheard_s = sum(max(0.0, following - start - WINDOW_S) for start, following in edges)

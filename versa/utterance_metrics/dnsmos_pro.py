@@ -1,7 +1,7 @@
 """DNSMOS Pro: opinion scores from one small network, trained on each of three sets of ratings.
 
 The BVCC and VCC2018 ratings are of synthetic and converted speech; NISQA's are of calls. Each model
-hears the whole clip at 16 kHz and its own level.
+scores the whole clip at 16 kHz, without changing its level.
 """
 
 from collections.abc import Mapping

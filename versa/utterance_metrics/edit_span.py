@@ -31,10 +31,10 @@ def edit_span_metric(
 
     Args:
         ref_text: The transcript after the edit.
-        source_text: The transcript before it.
+        source_text: The transcript before the edit.
         edit_type: With the three fields below, what SpeechEditBench's substring check needs.
-        edit_original: The words that go.
-        edit_target: The words that come.
+        edit_original: The words to remove.
+        edit_target: The words to add.
         insert_after: The words that an insertion follows.
     """
     require_transcript(ref_text)

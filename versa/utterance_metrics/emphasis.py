@@ -91,7 +91,7 @@ def emphasis_f1_setup(
     choice = Choice(threshold, max_words)
     if classifier is not None and detector != "v2":
         raise Refusal("give `classifier` or `detector`, not both")
-    # The folder first: a slip in it should not cost a download.
+    # Check the folder first, so that a typo in it is reported before any download.
     chosen = None if classifier is None else emphaclass(classifier, use_gpu)
     recognizer = faster_whisper_model(
         model_tag, use_gpu, compute_type=compute_type, precision=precision
@@ -119,7 +119,7 @@ def emphasis_f1_metric(
     src_language: str | None = None,
     count_unlinked: bool = True,
 ) -> dict[str, Any]:
-    """Compare the emphasis in `pred_x` with the gold words, or else with that heard in `gt_x`.
+    """Compare the emphasis in `pred_x` with the gold words, or else with the emphasis in `gt_x`.
 
     Args:
         src_sentence: The source's tokens, or a text to split at spaces.
@@ -291,7 +291,7 @@ def _correlation(model: EmphasisModels, reference: _Heard, output: _Heard) -> fl
     links = model.linker.one((_texts(reference[1]), _texts(output[1])))[model.link_method]
     source, target = model.prominence.many([reference, output])
     if (value := linked_correlation(source, target, links)) is None:
-        # Or an output that breaks off would do better than one that says nothing.
+        # Otherwise an output that breaks off would score better than a silent one.
         if len(output[1]) < MIN_LINKED_WORDS <= len(reference[1]) / 2:
             note("the output has too few words to keep the reference's prominence")
             return 0.0

@@ -1,4 +1,4 @@
-"""logWMSE (Jordal 2023): a squared error that is weighted as hearing is, and takes silent targets.
+"""logWMSE (Jordal 2023): a frequency-weighted squared error that allows a silent reference.
 
 With H the weighting and u the unprocessed input, the error is e = H(pred - gt) / rms(H u), with
 samples under -68 dB set to zero. The score is -4 ln(mean(e ** 2) + 1e-8).

@@ -19,7 +19,7 @@ _K_WEIGHTING = (
     (1.53512485958697, -2.69169618940638, 1.19839281085285, 1, -1.69065929318241, 0.73248077421585),
     (1, -2, 1, 1, -1.99004745483398, 0.99007225036621),
 )
-# Its table 3: what is beside the listener weighs 1.5 dB more, and the LFE does not count.
+# Its table 3: the side channels weigh 1.5 dB more, and the LFE does not count.
 _WEIGHTS = {"LFE": 0, "Ls": 1.41, "Rs": 1.41}
 _LAYOUTS = {
     1: "C",

@@ -55,7 +55,7 @@ def mer_composite_metric(
     distinct2: Share | None = None,
     repetition_rate: Share | None = None,
 ) -> dict[str, float]:
-    """`composite_score`, and `scored_weight`: the share of the whole weight that it rests on.
+    """`composite_score`, and `scored_weight`: the share of the whole weight that was scored.
 
     >>> mer_composite_metric(mer_composite_setup(), au_f1=1, nli_consistency_score=1)
     {'composite_score': 100.0, 'scored_weight': 0.35}

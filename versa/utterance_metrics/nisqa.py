@@ -1,7 +1,7 @@
 """NISQA: speech quality and four of its dimensions (Mittag et al. 2021), and NISQA-TTS: the
 naturalness of synthetic speech (Mittag and Möller 2020).
 
-As with their makers, a clip is heard at its own rate and level. The weights are non-commercial.
+As in the original, a clip is scored at its own rate and level. The weights are non-commercial.
 """
 
 from pathlib import PurePath
@@ -92,7 +92,7 @@ def nisqa_tts_metric(model: Nisqa, pred_x: ArrayLike, fs: int) -> dict[str, floa
 
 
 def nisqa_batch(model: Nisqa, pred_x: ArrayLike, fs: int) -> Requests:
-    """Not a clip that may be too long for the checkpoint, and would fail its whole batch."""
+    """Long clips are not batched: one that is too long for the model would fail its batch."""
     return [each for each in clip_batch(model, pred_x, fs) if each[1].duration_s <= _MAX_GATHERED_S]
 
 

@@ -1,7 +1,7 @@
-"""NLI consistency: whether a summary bears out the descriptions that it was written from.
+"""NLI consistency: whether a summary supports the descriptions that it was written from.
 
 A hypothesis is entailed, or contradicted, if the model gives that label a probability of at least
-a half. The score is the share entailed less the share contradicted, and at least 0.
+a half. The score is the share entailed minus the share contradicted, and at least 0.
 """
 
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ def nli_consistency_metric(
     """`nli_consistency_score`, `nli_entail_rate` and `nli_contra_rate`, each 0 to 1.
 
     Args:
-        truncate: Score a text that is longer than the model takes by its start alone.
+        truncate: If a text is too long for the model, score only its start.
 
     Raises:
         CannotScore: The premise is empty, or every hypothesis is, or a pair is too long.

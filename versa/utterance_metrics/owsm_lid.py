@@ -65,7 +65,7 @@ def language_id(
     clip = Clip.of(pred_x, fs, "the prediction")
     expected = language_code(language)
     if expected and is_silent(clip.samples):
-        # Left out of the rate, a system would gain by saying nothing.
+        # If silent clips were left out of the rate, a system would gain by saying nothing.
         raise unfit("silent", "prediction", partial={"language_match": 0})
     require_sound(clip, "prediction", MIN_DURATION_S)
     if isinstance(model.whisper, OwsmCtcLanguage):

@@ -1,15 +1,16 @@
-"""What PESQ's reference code can take. Past it, the code overruns fixed arrays without checking,
-and then kills its process or returns a wrong score.
+"""The input limits of PESQ's reference code.
+
+Past these limits the code overruns its arrays, and then crashes or returns a wrong score.
 """
 
 import numpy as np
 
 from versa.io.audio import Samples, unfit
 
-# It has 50 slots for stretches of speech, and any burst of sound after the last needs one too.
+# PESQ has 50 slots for stretches of speech, and any burst of sound after the last needs one too.
 # One more is left for an error in our count.
 MAX_STRETCHES = 48
-# It has 1000 slots for badly distorted intervals, which can come every 128 ms.
+# PESQ has 1000 slots for badly distorted intervals, which can come every 128 ms.
 MAX_DURATION_S = 120
 
 # P.862's voice detector works on 4 ms frames, with 300 ms of zeros at each end.

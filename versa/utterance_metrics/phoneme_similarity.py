@@ -1,6 +1,6 @@
 """Levenshtein phoneme similarity (Pirklbauer et al. 2023), as the URGENT challenge computes it.
 
-A CTC model writes down the phonemes of both clips. With the spaces removed, the score is one minus
+A CTC model transcribes the phonemes of both clips. With the spaces removed, the score is one minus
 the character edits between them over the reference's length.
 """
 

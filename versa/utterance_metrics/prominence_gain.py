@@ -45,7 +45,7 @@ def prominence_gain_setup(
     use_gpu: bool = False,
     cache_dir: str | None = None,
 ) -> WordAnalyzer:
-    """Choose the recogniser whose word times place the words.
+    """Choose the recogniser that gives each word's start and end.
 
     Args:
         model_tag: A Whisper's size (`default` is `large-v3`), name or folder, or the folder of a
@@ -76,7 +76,7 @@ def prominence_gain_metric(
 ) -> dict[str, Any]:
     """`prominence_gain_share`, of the words that gained, and the mean `prominence_gain`.
 
-    A word that is not heard in both clips has not gained, and is left out of the mean.
+    A word that is not recognised in both clips has not gained, and is left out of the mean.
 
     Args:
         stress_words: The words or phrases to look at, in English or Chinese.
@@ -127,7 +127,7 @@ def timed_tokens(words: Sequence[Word], language: str) -> list[Token]:
 
 
 def find_word(word: str, tokens: Sequence[Token], language: str) -> Sequence[Token]:
-    """The tokens of its first occurrence; none if it has none."""
+    """The tokens of the word's first occurrence, or no tokens if it does not occur."""
     texts = [text for text, _, _ in tokens]
     if language == "zh":
         wanted = han_and_ascii(word)

@@ -30,7 +30,7 @@ def duration_ratio_metric(
 def time_stretch_metric(
     pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int | None = None
 ) -> dict[str, float]:
-    """`time_stretch`, from 0.25 to 4: how many times longer the prediction takes over a sound.
+    """`time_stretch`, from 0.25 to 4: how many times slower the prediction is.
 
     It is the stretch at which the prediction's half-seconds best match any part of the reference,
     so silence, and words that were added or dropped, do not count. No recogniser is used.

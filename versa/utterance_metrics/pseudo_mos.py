@@ -42,7 +42,7 @@ def pseudo_mos_setup(
     trust_remote_code: bool = False,
     whole_clip: bool = True,
 ) -> tuple[dict[str, AudioModel[Any]], dict[str, int]]:
-    """Choose the predictors; gives each one's model and rate.
+    """Choose the predictors. Returns their models and their sample rates, by name.
 
     Args:
         predictor_types: Any of `dnsmos`, `plcmos`, `utmos`, `dnsmos_pro_bvcc`,
@@ -62,7 +62,7 @@ def pseudo_mos_setup(
         raise Refusal(f"predictor_types is empty; choose from {', '.join(builders)}")
     for name in predictor_types:
         if name == "aecmos":
-            raise Refusal("'aecmos' is a metric of its own, since it hears three signals")
+            raise Refusal("'aecmos' is a metric of its own, since it takes three signals")
         for family, (reason, nearest) in _ABSENT.items():
             if name.startswith(family):
                 raise Refusal(

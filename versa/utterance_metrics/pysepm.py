@@ -47,7 +47,7 @@ def pysepm_metric(
 
     Raises:
         CannotScore: Either clip is silent, under 0.25 s or over 600 s, or the lengths differ by
-            more than the tolerance. If only PESQ fails, it carries all but the composites.
+            more than the tolerance. If only PESQ fails, the error's `partial` has the other scores.
     """
     check_framing(frame_len, overlap)
     measures = partial(_measures, frame_len, overlap, remove_offset)
@@ -110,7 +110,7 @@ def _composites(pred: Clip, gt: Clip) -> dict[str, float]:
 
 
 def _frames(clip: Clip, frame_s: float = _FRAME_S, overlap: float = _OVERLAP) -> Samples:
-    """All but the last, as in the published scores."""
+    """The clip's frames. The last is dropped, as in the published scores."""
     hop = max(1, int((1 - overlap) * frame_s * clip.rate))
     length = round(frame_s * clip.rate)
     if len(clip.samples) < length + hop:
@@ -137,5 +137,5 @@ def _each_frame(
 
 
 def _mean_of_lowest(values: Samples) -> float:
-    """Of the lowest 95%."""
+    """The mean of the lowest 95% of the values."""
     return float(np.sort(values)[: round(0.95 * len(values))].mean())

@@ -1,8 +1,8 @@
 """The reverberation time of the filter that turns a dry reference into the prediction.
 
 The filter comes from regularised deconvolution, and its decay from Schroeder's (1965) backward
-integral. That means something only if the prediction is the reference, filtered: so each third of
-the clip must show the same early response.
+integral. The result is valid only if the prediction is a filtered copy of the reference. To check
+that, each third of the clip must give the same early response.
 """
 
 from itertools import pairwise
@@ -34,7 +34,7 @@ def rt60_metric(
     """`rt60_s`, from 0.03 to 4; None, with a note, if the two clips are not sample-aligned.
 
     `rt60_agreement`, up to 1, is the evidence of alignment. `rt60_edit_bench_s` is the estimate
-    of SpeechEditBench, which checks nothing, and on speech reads seconds even for a small room.
+    of SpeechEditBench, which has no such check, and on speech gives seconds even for a small room.
 
     Raises:
         CannotScore: Either clip is silent, or over ten minutes long.
@@ -99,9 +99,9 @@ def _edit_bench_estimate(wet: Samples, dry: Samples) -> float | None:
 
 
 def _impulse_response(wet: Samples, dry: Samples) -> Samples:
-    """Regularised against the local level of the spectrum.
+    """Deconvolution, regularised by the local level of the spectrum.
 
-    Against its peak, only speech's harmonics would pass, and they ring for seconds.
+    Regularising by the spectrum's peak would keep only the harmonics, which ring for seconds.
     """
     output, source = _spectra(wet, dry)
     power = np.abs(source) ** 2 + 1e-30
@@ -114,12 +114,12 @@ def _impulse_response(wet: Samples, dry: Samples) -> Samples:
 
 
 def _above_noise(response: Samples, peak: int) -> Samples:
-    """From the peak until the decay is within 3 dB of the noise, less that noise's power."""
+    """The response from its peak to 3 dB above the noise, with the noise power subtracted."""
     length = max(1, (_RESPONSE_SAMPLES - peak) // _ENVELOPE_FRAME) * _ENVELOPE_FRAME
     frames = response[peak : peak + length].reshape(-1, _ENVELOPE_FRAME)
     power = (frames**2).mean(axis=1)
     noise = np.mean(response[_RESPONSE_SAMPLES * 7 // 8 : _RESPONSE_SAMPLES * 9 // 8] ** 2)
-    # Echoes of the source's own structure are stronger early on, so look again nearer its end.
+    # Deconvolution noise is stronger early on, so estimate it again nearer the end of the decay.
     for _ in range(2):
         end = 1 + int(np.argmax(np.append(power[1:] <= 2 * noise, True)))
         if 3 * end < len(power):
@@ -136,7 +136,7 @@ def _agreement(wet: Samples, dry: Samples, thirds: list[int], peak: int) -> floa
     for start, end in pairwise(thirds):
         output, source = _spectra(wet[start : end + peak], dry[start:end])
         cross = output * source.conj()
-        # Whitened, or any two voiced sounds would agree on their pitch.
+        # Without whitening, any two sounds of the same pitch would agree.
         whitened = cross / (np.abs(cross) + 1e-4 * np.abs(cross).mean() + 1e-30)
         early.append(np.fft.irfft(whitened)[peak + _EARLY_LAGS])
     if not all(part.any() for part in early):

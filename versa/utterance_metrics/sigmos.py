@@ -20,7 +20,7 @@ def sigmos_setup(
     """Find the graph. It runs on the CPU.
 
     Args:
-        model_dir: Where the graph lies or is downloaded, instead of versa's cache folder.
+        model_dir: Where the graph is kept or downloaded, instead of versa's cache folder.
         model_path: An ONNX file to use instead of the published one.
     """
     return Sigmos(pinned_weights(GRAPH, model_path, model_dir))

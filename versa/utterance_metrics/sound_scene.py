@@ -1,4 +1,4 @@
-"""How strongly an AudioSet classifier hears the outdoors, a crowd or music.
+"""How likely a clip is to have outdoor sounds, a crowd or music, by an AudioSet classifier.
 
 A scene's score is the greatest probability among its labels. The groups are SpeechEditBench's.
 """

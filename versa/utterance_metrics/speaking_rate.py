@@ -1,4 +1,4 @@
-"""Speaking rate: the words or characters that Whisper hears, over the clip's whole length."""
+"""Speaking rate: the words or characters in Whisper's transcript, per second of the clip."""
 
 from typing import Any, Literal
 
@@ -32,7 +32,7 @@ def speaking_rate_model_setup(
     precision: Precision = "exact",
     decoding: Decoding = "checked",
 ) -> Transcriber:
-    """Choose the recogniser. With a WER metric's settings, it shares that one's transcription.
+    """Choose the recogniser. A WER metric with the same settings shares the transcript.
 
     Args:
         model_tag: A Whisper, as for `whisper_wer` or `fwhisper_wer`.
@@ -61,7 +61,7 @@ def speaking_rate_metric(
     use_char: bool = False,
     language: str | None = None,
 ) -> dict[str, Any]:
-    """`speaking_rate` a second, silence included, and the cleaned `whisper_hyp_text`.
+    """`speaking_rate` per second, silence included, and the cleaned `whisper_hyp_text`.
 
     The text is counted as Whisper wrote it, since cleaning splits and drops words. Under the
     `auto` cleaner, tags such as `[MUSIC]` and speaker labels are not counted.

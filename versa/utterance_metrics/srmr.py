@@ -71,7 +71,7 @@ def srmr_metric(
         peak = energy.mean(axis=0).max()
         energy = energy.clip(peak * 10 ** (-_NORM_RANGE_DB / 10), peak)
     energy = energy.mean(axis=2)
-    # SRMRpy's fast path counts the energy from the top channel down. Published values rest on it.
+    # SRMRpy's fast path counts the energy from the top channel down. Published values do too.
     channel_energy = energy.sum(axis=1)[::-1] if fast else energy.sum(axis=1)
     last = _last_band(channel_energy, channels_hz, bands_hz, clip.rate)
     return {"srmr": float(energy[:, :_SPEECH_BANDS].sum() / energy[:, _SPEECH_BANDS:last].sum())}
@@ -108,7 +108,7 @@ def _modulation_energy(envelope: Samples, rate: int, bands_hz: Samples, padded: 
 
 
 def _last_band(channel_energy: Samples, channels_hz: Samples, bands_hz: Samples, rate: int) -> int:
-    """K: an envelope cannot vary faster than its channel is wide, so higher bands are left out."""
+    """K, the last band that counts: an envelope cannot vary faster than its channel is wide."""
     channel = np.argmax(np.cumsum(channel_energy) > 0.9 * channel_energy.sum())
     lower_edges_hz = bands_hz - np.tan(np.pi * bands_hz / rate) / _Q * rate / (2 * np.pi)
     return max(_SPEECH_BANDS + 1, int(sum(lower_edges_hz < gammatone.erb_hz(channels_hz)[channel])))

@@ -87,9 +87,9 @@ def estoi_metric(
 
 
 def _at_10_khz(clip: Clip) -> Samples:
-    """With the filter of Octave's `resample`, on which published scores rest: 60 dB rejection.
+    """Resample with the 60 dB filter of Octave's `resample`, as the published scores do.
 
-    It is SciPy's `resample_poly`, whose import would cost each worker as much as fifty clips.
+    This equals SciPy's `resample_poly`, but importing that takes as long as scoring fifty clips.
     """
     if clip.rate == _RATE:
         return clip.samples
@@ -101,7 +101,7 @@ def _at_10_khz(clip: Clip) -> Samples:
     taps *= up / taps.sum()
     reach = half // up + 1
     padded, result = np.pad(clip.samples, reach), np.zeros(-(-len(clip.samples) * up // down))
-    # Results `up` apart meet the same taps, on samples `down` apart.
+    # Every `up`-th output uses the same taps, on inputs that are `down` samples apart.
     for first in range(min(up, len(result))):
         last_sample, phase = divmod(first * down + half, up)
         own, results = taps[phase::up][::-1].copy(), result[first::up]

@@ -1,4 +1,4 @@
-"""What a recogniser hears, as it writes it. Decoding is greedy."""
+"""A recogniser's transcript, without any cleaning. Decoding is greedy."""
 
 from typing import Any, Literal
 
@@ -46,7 +46,7 @@ def transcript_metric(
     """`transcript`, of the whole clip, and whether it is a `transcript_of_silence`.
 
     Args:
-        first_window: Also give `transcript_first_30s`, which is all that some evaluators hear.
+        first_window: Also give `transcript_first_30s`, since some benchmarks use only that.
     """
     clip = Clip.of(pred_x, fs, "the prediction")
     heard = {

@@ -1,8 +1,8 @@
-"""The ways in which text-to-speech fails, each with its time and its words.
+"""Faults of text-to-speech, such as loops and skips, each with its time and its words.
 
-The checked transcript is set against the text. A mishearing swaps words for others of about the
-same length, so only a stretch that is much longer or shorter than the text's is a fault. Lengths
-are in letters, as `letter_count` gives them.
+The transcript is aligned with the text. A recognition error replaces words with others of about the
+same length, so a difference is a fault only if it is much longer or shorter than the text's words.
+Lengths are in letters, as `letter_count` gives them.
 """
 
 from collections.abc import Iterator, Sequence
@@ -31,9 +31,9 @@ from versa.text.normalizers import Normalizer, choose_normalizer
 
 FAULTS = ("loop", "skip", "cut_off", "extra", "prompt_leak", "stall")
 
-# A mishearing seldom changes a stretch's length by two syllables, or by half.
+# A recognition error seldom changes a stretch's length by two syllables, or by half.
 _MIN_LETTERS, _MAX_SHARE = 6, 0.6
-# A stretch this long with so few letters in common is other words, not misheard ones.
+# Stretches this long with so few letters in common are different words, not recognition errors.
 _OTHER_LETTERS, _OTHER_SHARE = 30, 0.25
 _UNTRANSCRIBED_S = 0.8
 
@@ -93,7 +93,7 @@ def tts_faults_metric(
             leaked words count as extra.
 
     Raises:
-        CannotScore: The text has no words.
+        CannotScore: The text has no words, or is a placeholder such as `<not-available>`.
     """
     require_transcript(ref_text)
     clip = Clip.of(pred_x, fs, "the prediction")
@@ -108,7 +108,7 @@ def tts_faults_metric(
     times = _word_times(model.aligner, clip, heard, said, normalize)
     attempt = _Attempt(expected, said, times, heard, prompt, "" if normalize.unspaced else " ")
     found = differences(expected, said)
-    # Two unrelated sentences still share small words, which would part them into mishearings.
+    # Unrelated sentences share small words, which would split them into many small differences.
     if _are_other_words("".join(expected), "".join(said)):
         found = [Difference(slice(0, len(expected)), slice(0, len(said)))]
     faults = [fault for each in found for fault in attempt.faults_in(each)]
@@ -146,7 +146,7 @@ def _word_times(
         letters += map(len, words)
     if not (said and marks_s):
         return np.zeros((len(said), 2))
-    # A number may be worded as the text has it, so words are placed by their share of the letters.
+    # The normaliser may have reworded numbers, so times are interpolated by letter position.
     timed, wanted = (np.cumsum([0, *each]) / sum(each) for each in (letters, [*map(len, said)]))
     places = np.column_stack([timed[:-1] + 1e-9, timed[1:] - 1e-9]).ravel()
     wanted_places = np.column_stack([wanted[:-1] + 1e-9, wanted[1:] - 1e-9])
@@ -180,7 +180,7 @@ class _Attempt:
             yield Fault("cut_off" if is_last and not ends_right else "skip", *span, wanted)
         if is_other or added > lost:
             source = self._source_of(got, difference)
-            # A word that comes twice in the sound as well is no slip of the recogniser's.
+            # If the audio repeats too, the repeated word is not a recognition error.
             is_proven = source == "loop" and self._repeats_in(*span) and added - lost >= 2
             if is_other or is_proven or _is_much_longer(added, lost):
                 yield Fault(source, *span, got)
@@ -190,7 +190,7 @@ class _Attempt:
         speech, letters = self.heard["speech"], np.array([*map(letter_count, self.said)])
         if not (speech and self.said):
             return []
-        # Each word owns the speech up to the next, and the first also what comes before it.
+        # Each word spans the speech up to the next word. The first also spans any speech before it.
         edges_s = [speech[0][0], *self.times[1:, 0], speech[-1][1]]
         spoken_s = np.array([speech_within(speech, *span) for span in pairwise(edges_s)])
         usual_s = letters * np.median(spoken_s / np.maximum(1, letters))
@@ -219,8 +219,8 @@ class _Attempt:
             share_from(added, "".join(nearby)),
             share_from(added, self.prompt),
         )
-        # A leak is mostly the prompt's end before the text's start, and may be misheard. The
-        # text's own end shows how alike two strings are by chance in this script.
+        # A leak is usually the end of the prompt, said before the text, and may be misrecognised.
+        # Similarity to the end of the text shows how much similarity to expect by chance.
         ends = (text[-len(added) :] for text in (self.prompt, self.separator.join(self.expected)))
         to_prompt, by_chance = (_likeness(added, end) for end in ends)
         is_opening = difference.expected.start <= 1 and from_text < FROM_TEXT
@@ -230,7 +230,7 @@ class _Attempt:
         return "loop" if is_loop else "extra"
 
     def _span(self, words: slice) -> tuple[float, float]:
-        """Of these words; if there are none, the moment at which they are missing."""
+        """The start and end time of these words. For an empty slice, the gap at that position."""
         if len(times := self.times[words]):
             return float(times[0, 0]), float(times[-1, 1])
         before, after = self.times[: words.start, 1], self.times[words.start :, 0]

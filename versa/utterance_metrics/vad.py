@@ -1,4 +1,4 @@
-"""Voice activity: where Silero VAD hears speech."""
+"""Voice activity: where Silero VAD detects speech."""
 
 import math
 from typing import Any

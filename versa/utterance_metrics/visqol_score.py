@@ -24,7 +24,7 @@ from versa.notes import detail, note
 AUDIO_RATE = 48000
 SPEECH_RATE = 16000
 MIN_DURATION_S = 1
-# Its alignment transforms the whole clip, and its search grows with the length squared.
+# ViSQOL's alignment transforms the whole clip, and its search grows with the length squared.
 MAX_DURATION_S = 120
 
 _MIN_SOUND_S = 0.25
@@ -51,13 +51,13 @@ class Visqol(Model[tuple[Clip, Clip], float]):
     def load(self) -> Any:
         from visqol.api import VisqolApi
 
-        # Its warnings are about lengths and rates, which the row's notes cover.
+        # The library's warnings are about lengths and rates, which the row's notes cover.
         logging.getLogger("visqol").setLevel(logging.ERROR)
         api = VisqolApi()
         api.create(
             mode="audio" if self.mode == "default" else "speech",
             model_path=str(self.svr.path) if self.svr else None,
-            # Left unsaid, the mapping would depend on which packages are installed.
+            # By default, the mapping would depend on which packages are installed.
             use_lattice_model=self.mode == "speech_lattice",
         )
         return api
@@ -82,7 +82,7 @@ class VisqolByRate:
 def visqol_setup(
     model: str = "auto", use_gpu: bool = False, speech_rate: int = 16000
 ) -> tuple[Visqol | VisqolByRate, int]:
-    """Choose the mode, and give it with the rate at which it works.
+    """Choose the mode. Returns the model and the sample rate at which it works.
 
     Args:
         model: `auto` is `speech` for a reference at up to 16 kHz, and else `default`. `default`
@@ -139,7 +139,7 @@ def visqol_metric(
 def _visqol(model: Visqol, rate: int, whole_clip: bool, pred: Clip, gt: Clip) -> dict[str, float]:
     require_scorable(pred, gt)
     require_coverage(pred, gt, whole_clip)
-    # The audio mode's top band lies under 22.05 kHz, so CD audio fills them all.
+    # The audio mode's top band lies under 22.05 kHz, so CD audio fills every band.
     if gt.rate < (44100 if model.mode == "default" else SPEECH_RATE):
         note(f"the pair is at {gt.rate} Hz, so the mode's top bands are empty and count as alike")
     return {"visqol": model.one((pred.resampled(rate), gt.resampled(rate)))}

@@ -1,6 +1,6 @@
 """Zimtohrli: Google's psychoacoustic distance between two sounds (Alakuijala et al. 2025).
 
-Its own package does the work, at 48 kHz. It warps time, but a delay still counts against a clip.
+The `zimtohrli` package computes it at 48 kHz. It warps time, but a delay still lowers the score.
 """
 
 from functools import partial
@@ -15,7 +15,7 @@ from versa.models.pairs import score_in_step
 
 RATE = 48000
 MIN_DURATION_S = 0.25
-# Its time and memory grow with the length squared.
+# Zimtohrli's time and memory grow with the length squared.
 MAX_DURATION_S = 120
 
 
@@ -44,7 +44,7 @@ def zimtohrli_metric(
 def _distance(whole_clip: bool, pred: Clip, gt: Clip, delay: int) -> dict[str, float]:
     for clip, side in ((gt, "reference"), (pred, "prediction")):
         require_duration(clip, side, max_s=MAX_DURATION_S)
-        # Left to itself, it can rate silence above noisy speech.
+        # Without this check, Zimtohrli can rate silence above noisy speech.
         require_sound(clip, side, MIN_DURATION_S)
     if whole_clip and delay:
         require_no_sound_cut(pred, gt, delay)

@@ -19,7 +19,7 @@ _SIGNS = r"\p{Sc}%‰°&@§+±×÷=≈≠≤≥√∞−"
 _DOMAIN = r"(?:com|org|net|edu|gov|io)\b"
 # A text without any of these holds none of the forms below.
 FORM_CHARACTER = rf"[0-9#/<>_{_SIGNS}]|\.{_DOMAIN}"
-# Chinese and its like set numbers against their words; other scripts' letters continue a word.
+# These scripts continue a word. In Chinese and the like, a number may touch the next word.
 _LETTER = r"[\p{Latin}\p{Cyrillic}\p{Greek}]"
 _END = rf"(?!{_LETTER}|'{_LETTER})"
 # Only for speed: a form starts at a digit or a sign, after a digit, or with a short word.
@@ -100,7 +100,7 @@ class Forms:
         number = f"(?>{re.sub(r'[(][?]P<[a-z]+>', '(?:', self._number.pattern)})"
         unit = rf"(?:{_any_of(symbols)}|(?i:{_any_of(filter(_any_case, symbols))})){_END}"
         currency = rf"(?:(?<!{_LETTER}){_any_of(self.words.currencies)}|\p{{Sc}})"
-        # After a currency, "m" is a million and no metre.
+        # After a currency, "m" means million, not metre.
         scale = rf"(?:(?i:{table['scales']})|{_any_of(table['short_scales'])}|(?(money)[mb]|(?!)))"
         amount = (
             rf"(?:(?P<money>{currency}) ?(?P<minus>[-−])?)?(?P<first>{number})"
@@ -109,7 +109,7 @@ class Forms:
             rf"(?(money)|(?:[ -]?(?P<unit>{unit}|\p{{Sc}})(?!(?<=\p{{Sc}})\d))?)"
         )
         ordinal = rf"(?P<n>\d{{1,3}}(?:,\d{{3}}){{1,3}}|\d{{1,9}})(?P<ending>{table['ordinal']})"
-        not_thousands = r"(?!\d{1,3}(?:\.\d{3})+(?!\.?\d))" * self.words.decimal_comma
+        not_thousands = r"(?!\d{1,3}(?:\.\d{3})+(?!\.?\d))" if self.words.decimal_comma else ""
         return {
             rf"{_GROUPS}|{not_thousands}\d+(?:\.\d+){{2,}}": self._groups,
             r"(?<=\d) +(?=\d/\d\d?(?![\d/]))": lambda _: self.words.say("before_fraction"),
@@ -187,7 +187,8 @@ class Forms:
         digits = re.sub(r"\D", "", whole)
         value = Decimal(f"{digits or 0}.{fraction}"[:MOST_DIGITS])
         if fraction:
-            names = (numbers.point, *fill(self.table["signs"].get(".", "")) * (point == "."))
+            dot = fill(self.table["signs"].get(".", "")) if point == "." else ()
+            names = (numbers.point, *dot)
             return numbers.decimal(digits, fraction, names), value
         counted = not alone or self._counted.match(match.string, match.end())
         reading = numbers.count(digits)
@@ -216,7 +217,7 @@ class Forms:
         return found["whole"], found["point"] or "", found["fraction"] or ""
 
     def _dash(self, match: Match, rising: bool) -> Reading:
-        """A range needs its "to" and a sum its "minus"; a score or a code may have no word."""
+        """A dash is "to" in a range and "minus" in a sum. In a score or code it may be silent."""
         after, to = match.string[match.end() : match.end() + 2], self.words.say("to") or Sign("-")
         if "=" in after:
             return (*self.words.say("dash"), self.numbers.minus)
@@ -313,7 +314,8 @@ class Forms:
     def _groups(self, match: Match) -> Reading:
         """A telephone number or a code, or with dots a version or an address."""
         pieces = re.split("[-.]", match[0])
-        mark: Reading = ("", *self.words.say("dash"), *self.words.say("to") * (len(pieces) == 2))
+        to = self.words.say("to") if len(pieces) == 2 else ()
+        mark: Reading = ("", *self.words.say("dash"), *to)
         if "." in match[0]:
             mark = (self.words.sign("."), self.numbers.point)
             if len(pieces) > 4 or len(pieces[-1]) > 3:
@@ -336,7 +338,7 @@ class Forms:
         # Not a date such as 12/25 or 03/04, nor a pair such as 24/7.
         may_be_date = top < 13 and (bottom in range(11, 32) and bottom not in (12, 16, 20))
         proper = not (may_be_date or top >= max(bottom, 11) or re.search(r"\b0", match[0]))
-        readings = self.words.say("fraction", n=n, d=d, parts=parts, part=parts * (top == 1))
+        readings = self.words.say("fraction", n=n, d=d, parts=parts, part=parts if top == 1 else ())
         slash = [n, self.words.sign("/"), d]
         if proper:
             return (*readings, slash)

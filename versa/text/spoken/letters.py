@@ -1,4 +1,4 @@
-"""Markup, case, punctuation and spelling: what is written differently and said the same."""
+"""Markup, case, punctuation and spelling: differences in writing that do not change speech."""
 
 import html
 import re
@@ -75,7 +75,7 @@ def without_markup(text: str, language: str | None = None) -> str:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     if text.isascii():
         return text.replace("`", "'")
-    # The wide comma parts a list, and never the thousands of a number.
+    # A full-width comma separates list items, never the thousands of a number.
     text = text.replace("’", "'").replace("，", ", ")
     if _RARE.search(text):
         text = visible_characters(text)
@@ -96,7 +96,7 @@ def splitter(language: str) -> Callable[[str], list[str]]:
         if language == "vi":
             moved = _EARLY_TONE.sub(r"\2\1", unicodedata.normalize("NFD", text))
             text = unicodedata.normalize("NFC", moved)
-        return OPTIONAL_MARK.sub(lambda mark: "ا" * (mark[0] in "أإ"), text)
+        return OPTIONAL_MARK.sub(lambda mark: "ا" if mark[0] in "أإ" else "", text)
 
     def spaced(text: str) -> list[str]:
         words = _UNSPOKEN.sub(" ", folded(text)).split()
@@ -117,7 +117,7 @@ def splitter(language: str) -> Callable[[str], list[str]]:
 
 
 def _american(word: str) -> str:
-    """Without accents, and spelt as Whisper's table has it."""
+    """The word without accents, in the American spelling of Whisper's table."""
     from whisper_normalizer.basic import remove_symbols_and_diacritics
 
     word = remove_symbols_and_diacritics(word)
@@ -127,7 +127,7 @@ def _american(word: str) -> str:
 def other_spellings(
     words: list[str], text: str, others: list[str], language: str
 ) -> dict[str, str]:
-    """Those of a text's `words` that `others` may spell differently, each with that spelling."""
+    """Map each of `words` that `others` may spell differently to that other spelling."""
     found = {}
     if language in UNSPACED_LANGUAGES:
         return {}

@@ -19,25 +19,26 @@ from versa.text.spoken.readings import (
     usual_words,
 )
 
-# An error inside a rarer reading of the reference weighs more, since the usual one is scored.
+# An error inside a rarer reading of the reference costs more, as the usual reading is scored.
 # The small costs only break ties.
 _ERROR, _RARE_ERROR, _OTHER_FORM, _RARE = 1000, 2500, 4, 1
 # Equal parts that are searched on each side of a difference.
 _CONTEXT = 2
-# How far from a difference the words of another reading may stand.
+# How many parts away from a difference the words of another reading are looked for.
 _REACH = 6
-# A search that has seen this many states settles for its furthest one, and starts again there.
+# After this many states, a search keeps the path that got furthest and restarts from its end.
 _STATES = 6000
-# If a search settles within this many steps, or mostly on errors, the texts are out of step.
+# If that path is shorter than this, or is mostly errors, the search has stalled.
 _STALL_STEPS = 150
-# Texts that are out of step are cut in two inside a run of this many equal words.
+# After a stall, the texts are cut in two inside a run of this many equal words.
 _ANCHOR_WORDS = 3
 # Without such a run, only this many parts at each end are searched.
 _END_PARTS = 10
 _LEFT_OUT = "\0"
-# What follows a word. In words: a pause, or a number's hyphen. In digits: more of them, or no more.
+# What follows a word. In spelt-out text: a pause, or the hyphen of a number.
+# In a number written as digits: more of the number, or its end.
 _PAUSE, _HYPHEN, _MORE_DIGITS, _LAST_DIGIT = "pause", "hyphen", "more digits", "last digit"
-# Where the two texts part numbers differently, a mark shows how the hypothesis does.
+# If the texts group digits differently ("21", "twenty, one"), the hypothesis's word gets this mark.
 _MISPARTED = {
     (_MORE_DIGITS, _PAUSE): ",",
     (_HYPHEN, _LAST_DIGIT): ",",
@@ -83,7 +84,7 @@ class _Lattice:
             part = self.parts[node]
             reading = Sign(part) if isinstance(part, str) else part.reading
             pause = part.before_pause if isinstance(part, Choice) else isinstance(part, BeforePause)
-            self._add(reading, node, node + 1, None, False, ("", _PAUSE * pause))
+            self._add(reading, node, node + 1, None, False, ("", _PAUSE if pause else ""))
         return self._edges[node]
 
     def _add(
@@ -95,7 +96,7 @@ class _Lattice:
         rare: bool,
         follows: tuple[str, str],
     ) -> None:
-        """`follows` is what comes after each word but the last, and after the last."""
+        """Add a reading's edges. `follows` is (after each inner word, after the last word)."""
         if isinstance(reading, Sign):
             self._edges[start].append(((str(reading), form or "", follows[1]), end, rare))
         elif isinstance(reading, Written):
@@ -122,7 +123,7 @@ class _Lattice:
 
 
 def closest_words(reference: list[Part], hypothesis: list[Part], split: Split) -> list[str]:
-    """The hypothesis's words, with each right reading put in the reference's usual words."""
+    """The hypothesis's words, with each correct reading replaced by the reference's wording."""
     words: list[str] = []
     done = 0
     for in_reference, in_hypothesis in _differences(reference, hypothesis):
@@ -232,7 +233,7 @@ def _moves(
     """Each next state, its cost, and the step that leads to it."""
     heard, part = hypothesis.edges(j), reference.part_of[i]
     for got, n, rare in heard:
-        yield (i, n), rare + _ERROR * bool(got[0]), _NOTHING, got, None
+        yield (i, n), rare + (_ERROR if got[0] else 0), _NOTHING, got, None
     for token, m, rare in reference.edges(i):
         error = _RARE_ERROR if rare else _ERROR
         yield (m, j), error if token[0] else rare, token, _NOTHING, part
@@ -240,7 +241,10 @@ def _moves(
             if token[0] and got[0]:
                 if token[0] == got[0] and (mark := _MISPARTED.get((token[2], got[2]))):
                     got = (got[0] + mark, *got[1:])
-                miss = _OTHER_FORM * _clash(token[1], got[1]) if token[0] == got[0] else error
+                if token[0] != got[0]:
+                    miss = error
+                else:
+                    miss = _OTHER_FORM if _clash(token[1], got[1]) else 0
                 yield (m, n), miss + _RARE * (rare + other_rare), token, got, part
 
 
@@ -272,7 +276,7 @@ def _search(
 
 
 def _heard(steps: list[_Step]) -> list[str]:
-    """Each step's word of the hypothesis; its written form where the words would hide a clash."""
+    """The hypothesis's word at each step, or its written form if only the forms differ."""
     words = [step.hypothesis[0] for step in steps]
     spoken = [(k, *step[:2]) for k, step in enumerate(steps) if words[k] or step.reference[0]]
     for _, group in groupby(spoken, lambda column: bool(column[1][1] or column[2][1])):
@@ -280,7 +284,8 @@ def _heard(steps: list[_Step]) -> list[str]:
         if all(expected[0] == got[0] for _, expected, got in run):
             for k, (_, expected_form, _), (_, form, _) in run:
                 if _clash(expected_form, form):
-                    words[k], shown = form * (form != shown), form
+                    words[k] = "" if form == shown else form
+                    shown = form
     return words
 
 
@@ -293,7 +298,7 @@ def _unmatched_forms(
         run, part = list(group), hypothesis[index]
         span = range(run[0], run[-1] + 1)
         is_form = isinstance(part, Choice) and part.rare_words is None
-        # The usual words would hide what a written form or a mark shows.
+        # Keep a written form or a mark, because the usual words would hide the difference.
         shown = any(heard[k] != steps[k].hypothesis[0].rstrip(",-") for k in run)
         if is_form and not shown and any(heard[k] != steps[k].reference[0] for k in span):
             yield span, usual_words([part])
@@ -322,12 +327,12 @@ def _reworded(steps: list[_Step], reference: list[Part], hypothesis: list[Part])
                 for k in at[i:next_i]:
                     words[k] = usual[j:next_j] if k == at[i] else []
             elif next_i == i and next_j > j:
-                # A word that may be left out is credited only beside words that were heard.
+                # An optional word counts as correct only if its neighbours are correct.
                 k = at[i - 1] if i else run[0]
                 beside = [at[max(i - 1, 0)]] if at else range(max(k - 1, 0), k + 2)
                 if all(n >= len(right) or right[n] for n in beside):
                     words[k] = words[k] + usual[j:next_j] if i else usual[j:next_j] + words[k]
             i, j = next_i + size, next_j + size
     reworded = list(filter(None, chain(*words)))
-    # An added word can be the very one that the usual reading has; it is still an error.
+    # An inserted word stays an error, even if it happens to complete the usual reading.
     return list(filter(None, heard)) if reworded == usual_words(reference) else reworded

@@ -36,7 +36,7 @@ class Numbers:
             for kind, pattern in _RULE_SETS.items()
         }
         if language in UNSPACED_LANGUAGES:
-            # Their years are read digit by digit, and the library drops the zeros of those.
+            # These languages read years digit by digit, and the library would drop the zeros.
             self._rules["year"] = []
         self.spellings = lru_cache(1 << 14)(self._spellings)
         self.minus = fill(self.table["minus"]) or self._word_in("-7", "(.+){7}") or Sign("-")
@@ -106,7 +106,7 @@ class Numbers:
         return [self.digits(digits.removesuffix(rest)), self.cardinal(rest) if rest else ""]
 
     def code(self, digits: str) -> Reading:
-        """A number that counts nothing, such as a group of a telephone number."""
+        """A number that is not a quantity, such as a group of a telephone number."""
         pairs = [self.padded(pair) for pair in re.findall("..", digits[len(digits) % 2 :])]
         in_pairs = [self.digits(digits[: len(digits) % 2]), *pairs]
         readings = (self.digits(digits), self.padded(digits))

@@ -1,4 +1,4 @@
-"""From a text to its words and their readings."""
+"""Splitting a text into words, each with the ways in which it can be read aloud."""
 
 import re
 import unicodedata
@@ -51,11 +51,11 @@ class Reader:
         self._chunk = lru_cache(_CACHED_WORDS)(self._parts_of_chunk)
 
     def words(self, text: str) -> list[str]:
-        """The usual reading."""
+        """The words of the text's usual reading."""
         return usual_words(self._parts(without_markup(text, self.language)))
 
     def pair(self, reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
-        """The reference's usual reading, and the hypothesis as close to it as its readings come."""
+        """The reference's usual reading, and the reading of the hypothesis that is closest."""
         reference = without_markup(reference, self.language)
         hypothesis = without_markup(hypothesis, self.language)
         one, other = self._parts(reference), self._parts(hypothesis)
@@ -63,7 +63,7 @@ class Reader:
         if one == other:
             return expected, expected
         heard = usual_words(other)
-        # Only digits have readings that a pause rules out, so two plain texts skip this.
+        # Pauses matter only for numbers, so they are marked only if a text has digits.
         if (one is not expected or other is not heard) and _DIGIT.search(reference + hypothesis):
             one = one if _DIGIT.search(reference) else self._parts(reference, pauses=True)
             other = other if _DIGIT.search(hypothesis) else self._parts(hypothesis, pauses=True)
@@ -97,7 +97,7 @@ class Reader:
         return parts + self._stretch(text[done:])
 
     def _stretch(self, text: str) -> list[Part]:
-        """The parts of a text without forms, with its pauses marked."""
+        """The parts of a text that has no numbers or signs, with its pauses marked."""
         parts: list[Part] = []
         for chunk in text.split():
             self._mark_pause(parts, chunk)
@@ -129,11 +129,11 @@ class Reader:
     def _parts_if_plain(self, chunk: str) -> Sequence[Part] | None:
         if self._needs_context.search(chunk):
             return None
-        # Exact strings compare faster than marked ones.
+        # A plain str compares faster than its subclass BeforePause.
         return [str(p) if isinstance(p, BeforePause) else p for p in self._parts_of_chunk(chunk)]
 
     def _parts_of_chunk(self, chunk: str) -> Sequence[Part]:
-        """The parts of what stands between two spaces."""
+        """The parts of a piece of text that has no spaces."""
         parts: list[Part] = []
         if self.language in UNSPACED_LANGUAGES:
             for clause, pause in _CLAUSE.findall(chunk):
@@ -152,7 +152,7 @@ class Reader:
         return parts
 
     def _listed(self, word: str) -> tuple[Reading, ...]:
-        """The readings of an abbreviation: the table's, and its own letters."""
+        """The readings of an abbreviation: those in the word table, then its letters."""
         bare, listed = word.rstrip("."), self.table["abbreviations"]
         for key in (word, bare, word.lower(), bare.lower()):
             if key in listed:

@@ -1,7 +1,7 @@
 """The ways in which a written form can be read aloud.
 
-A reading is a string of words, a `Sign`, a `Written`, a list (its parts in turn) or a tuple (any
-one of its parts, the usual one first).
+A reading is a string of words, a `Sign`, a `Written`, a list or a tuple. A list's items are said
+one after another. A tuple's items are alternatives, and the usual one comes first.
 """
 
 from collections.abc import Callable, Sequence
@@ -28,7 +28,7 @@ class Hyphenated(list["Reading"]):
 
 @dataclass(frozen=True)
 class Written:
-    """Words that stand for `form`. They match those words typed out, but not another form's.
+    """The words for a written `form`. They match spelt-out text, but not a different form.
 
     That keeps "20, 1" apart from "21", though "twenty one" reads both. An empty form matches any.
     The words of `one_number` are said without a pause, so "twenty, one" does not read "21".
@@ -42,7 +42,8 @@ class Written:
 class Choice(NamedTuple):
     """A stretch of a text that has several readings, and the tokens of the usual one.
 
-    If `rare_words` is given, each other reading holds one of them, which can spare a search.
+    If `rare_words` is given, every other reading contains one of those words. The search is
+    skipped if the other text has none of them.
     """
 
     reading: Reading
@@ -92,7 +93,7 @@ def usual_words(parts: list[Part]) -> list[str]:
 def fill(template: str, **fields: "Reading | None") -> tuple[Reading, ...]:
     """The readings that a template gives, without those that need a field that is not given.
 
-    `|` parts whole readings and `/` single words. `word?` may be left out, and `?word` usually is.
+    `|` separates readings and `/` single words. `word?` may be left out, and `?word` usually is.
 
     >>> fill("<n> ?and a/one half|<missing>", n="two")
     ([('two',), ('', 'and'), ('a', 'one'), ('half',)],)
@@ -104,11 +105,14 @@ def fill(template: str, **fields: "Reading | None") -> tuple[Reading, ...]:
             options = [
                 fields.get(w[1:-1]) if w[0] == "<" else w for w in item.strip("?").split("/")
             ]
-            given = [option for option in options if option not in (None, ())]
-            found = (*[""] * item.startswith("?"), *given, *[""] * item.endswith("?"))
-            if not found:
+            given = [option for option in options if option is not None and option != ()]
+            if item.startswith("?"):
+                given.insert(0, "")
+            if item.endswith("?"):
+                given.append("")
+            if not given:
                 break
-            words.append(found)
+            words.append(tuple(given))
         else:
             readings.append(words)
     return tuple(readings)

@@ -15,7 +15,7 @@ from babel.units import format_unit
 
 from versa.text.spoken.readings import Reading, Sign, Written, fill
 
-# Where Whisper's code is not CLDR's.
+# Languages whose code differs between Whisper and CLDR.
 CLDR_CODES = {"tl": "fil", "jw": "jv"}
 # Between them, these numbers take every plural form of a language.
 _PLURAL_SAMPLES = (Decimal(5), Decimal(1), Decimal(2), Decimal(21), Decimal(100), Decimal("1.5"))
@@ -24,7 +24,7 @@ _ONLY_WORDS = regex.compile(r"(?=.*\p{L})[\p{L}\p{M}\p{Cf}\s'’-]+")
 
 @cache
 def word_table(language: str) -> dict[str, Any]:
-    """The language's file in `words/`, over `any.yaml`, which explains the entries."""
+    """The defaults in `words/any.yaml`, which explains them, updated by the language's file."""
     table: dict[str, Any] = {}
     for name in ("any", "zh" if language == "yue" else language):
         if (file := files(__package__) / "words" / f"{name}.yaml").is_file():

@@ -1,6 +1,6 @@
 # What holds for every language, unless its own file replaces the entry.
 #
-# In a template, | parts whole readings and / single words. The first is the usual one. `word?` may
+# In a template, | separates readings and / single words. The first is the usual one. `word?` may
 # be left out, and `?word` usually is. <n> is a field; a reading whose field is missing is skipped.
 # The pattern (?!) matches nothing.
 
