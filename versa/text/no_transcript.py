@@ -1,13 +1,13 @@
 """The placeholders that corpora and tables write where a recording has no transcript."""
 
-import regex
+import re
 
 from versa.errors import CannotScore
 
 # Nobody says these, so they need no brackets. NaN and #N/A come from pandas and spreadsheets.
-_BARE = regex.compile(r"(?i:(?:<[^<>]*>\s*)?ignore_time_segment_in_scoring|#?n/a)|NaN|nan")
-_MARKED = regex.compile(r"[<\[({]+([^<>\[\](){}]*)[>\])}]+|(\w+_\w+)")
-_NO_TRANSCRIPT = regex.compile(
+_BARE = re.compile(r"(?i:(?:<[^<>]*>\s*)?ignore_time_segment_in_scoring|#?n/a)|NaN|nan")
+_MARKED = re.compile(r"[<\[({]+([^<>\[\](){}]*)[>\])}]+|(\w+_\w+)")
+_NO_TRANSCRIPT = re.compile(
     r"(?:(?:transcript(?:ion)?|text) )?(?:(?:not |un)(?:available|transcribed)|missing)"
     r"|(?:no|missing) (?:transcript(?:ion)?|text|reference)(?: available)?"
     r"|n/?a|none|null|todo|ignored?|excluded?(?: region)?|ignore time segment in scoring"
@@ -27,7 +27,7 @@ def is_placeholder(text: str) -> bool:
     marked = _MARKED.fullmatch(text)
     if marked is None:
         return False
-    words = regex.sub(r"[\s_-]+", " ", marked[1] or marked[2] or "").strip().lower()
+    words = re.sub(r"[\s_-]+", " ", marked[1] or marked[2] or "").strip().lower()
     return bool(_NO_TRANSCRIPT.fullmatch(words))
 
 

@@ -32,6 +32,8 @@ _STATES = 6000
 _STALL_STEPS = 150
 # After a stall, the texts are cut in two inside a run of this many equal words.
 _ANCHOR_WORDS = 3
+# The cutting goes on until a piece has at most this many parts, counting both texts.
+_PIECE_PARTS = 40
 # Without such a run, only this many parts at each end are searched.
 _END_PARTS = 10
 _LEFT_OUT = "\0"
@@ -139,9 +141,7 @@ def _closest_in_stretch(reference: list[Part], hypothesis: list[Part], split: Sp
     if (steps := _alignment(reference, hypothesis, split)) is not None:
         return _reworded(steps, reference, hypothesis)
     if anchor := _middle_anchor(reference, hypothesis):
-        i, j = anchor
-        first = _closest_in_stretch(reference[:i], hypothesis[:j], split)
-        return first + _closest_in_stretch(reference[i:], hypothesis[j:], split)
+        return _closest_in_halves(reference, hypothesis, anchor, split)
     expected, heard = _ends(reference, _LEFT_OUT * 2), _ends(hypothesis, _LEFT_OUT)
     steps, end = _search(_Lattice(expected, split), _Lattice(heard, split), (0, 0), 20 * _STATES)
     if end != (len(expected), len(heard)):
@@ -150,6 +150,21 @@ def _closest_in_stretch(reference: list[Part], hypothesis: list[Part], split: Sp
     if _LEFT_OUT in words:
         at = words.index(_LEFT_OUT)
         words[at : at + 1] = usual_words(hypothesis[_END_PARTS:-_END_PARTS])
+    return words
+
+
+def _closest_in_halves(
+    reference: list[Part], hypothesis: list[Part], anchor: State, split: Split
+) -> list[str]:
+    """Long halves are cut again before they are searched, since a stalled search is slow."""
+    i, j = anchor
+    words: list[str] = []
+    for expected, heard in ((reference[:i], hypothesis[:j]), (reference[i:], hypothesis[j:])):
+        is_long = len(expected) + len(heard) > _PIECE_PARTS
+        if is_long and (inner := _middle_anchor(expected, heard)):
+            words += _closest_in_halves(expected, heard, inner, split)
+        else:
+            words += closest_words(expected, heard, split)
     return words
 
 
