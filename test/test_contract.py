@@ -11,9 +11,10 @@ from helpers import RATE, REPOSITORY, TINY_WHISPER
 from torch_settings import trainers_settings
 
 import versa
+from versa.engine.module import ScoreModule
 from versa.engine.plan import Settings, make_plan
 from versa.engine.recipe import load_recipe
-from versa.engine.scoring import ScoreModule
+from versa.engine.steps import plan_recipe
 from versa.io.cache import Cache, use_cache
 from versa.io.sources import AudioArray, Separated
 from versa.models.base import Model, libraries_of, unload_networks
@@ -67,7 +68,7 @@ def plan(metric, tmp_path_factory):
         stand_in = import_module(f"stand_ins.{metric.name}")
         entry |= stand_in.options(tmp_path_factory.mktemp(metric.name))
     config = {"metrics": [entry], "inputs": recipe.inputs, "language": recipe.language}
-    return make_plan(METRICS, config, {}, Settings(no_cache=True)), config
+    return make_plan(plan_recipe(METRICS, config), {}, Settings(no_cache=True)), config
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +117,7 @@ def test_functions_follow_the_naming_contract(metric, plan):
     assert described == set(step.options)
     assert set(metric.unsigned) <= set(step.options)
     fields = {name for name, parameter in inference.items() if parameter.role == "field"}
-    assert {*(metric.fields or ()), *metric.targets, *metric.files} <= fields
+    assert {each.name for each in metric.declared_fields if not each.replaces_gt} <= fields
     assert all(
         libraries_of([model]) or model.remote for model in plan[0].modules[metric.name].models
     )
@@ -171,7 +172,7 @@ def test_called_alone_it_repeats_the_engines_result(metric, plan, records, resul
             clip = record[side].read()
             available |= {f"{side}_x": clip.samples, "fs": clip.rate}
             available[f"{side}_set"] = [each[side].read() for each in records]
-    available |= {name: record[name].read() for name in metric.audio_fields}
+    available |= {name: record[name].read() for name in metric.field_names("audio")}
     unload_networks()
     with use_cache(Cache()), trainers_settings():
         if step.setup:

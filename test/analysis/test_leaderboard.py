@@ -167,11 +167,13 @@ def test_papers_get_labels_and_programs_get_keys(capsys):
     assert "| System | WER (%) ↓ |\n| --- | ---: |\n| 1 | **14.3**" in Path("markdown").read_text()
     assert r"WER (\%) $\downarrow$" in Path("latex").read_text()
     assert ",fwhisper_wer,1,0.142857" in Path("csv").read_text()
-    assert "would overwrite the result file" in run(capsys, "--methods", *files, files[1])[1]
+    assert (
+        "would overwrite the input or result file" in run(capsys, "--methods", *files, files[1])[1]
+    )
 
 
 def test_every_pooled_output_has_a_label_and_every_paper_an_entry():
-    cited = set().union(*references().values())
+    cited = {name for entry in references() for name in entry["keywords"].split(", ")}
     for metric in METRICS:
         pooled = [output for output in metric.outputs if output.reduction]
         assert all(output.label and output.digits is not None for output in pooled), metric.name

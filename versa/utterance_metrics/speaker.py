@@ -11,13 +11,14 @@ from versa.conventions import follows_conventions
 from versa.errors import Refusal
 from versa.io.audio import Clip, require_sound, unfit
 from versa.models.espnet import names_espnet_model
+from versa.models.hub import TRANSFORMERS_FILES
 from versa.models.runtime import require_architecture
 from versa.models.speaker.encoder import RATE, Embedding, SpeakerEncoder, XVectorEncoder
 from versa.models.speaker.espnet_encoder import espnet_encoder
 from versa.models.speaker.resemblyzer import resemblyzer_encoder
 from versa.models.speaker.speechbrain_ecapa import CHECKPOINT_FILE, SpeechBrainEcapa
 from versa.models.speaker.wavlm_ecapa import CHECKPOINT_SUFFIXES, Variant, wavlm_ecapa
-from versa.models.weights import TRANSFORMERS_FILES, find_weights, require_package
+from versa.models.weights import find_weights, require_package
 from versa.notes import note
 from versa.stats.distances import cosine
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from os.path import exists, realpath
 from typing import Any
 
-from versa.engine.decoded import digest_of, read_or_error
+from versa.engine.decoded import channels_digest_of, digest_of, read_or_error
 from versa.errors import CannotScore, Refusal
 from versa.inputs.corpora.formats import Corpus
 from versa.inputs.keyed import record_audio
@@ -24,7 +24,7 @@ _Claim = tuple[Row, AudioSource, Sequence[str]]
 
 
 def require_scored_locations(rows: Sequence[Row]) -> None:
-    """For a manifest, which names the audio as the rows do."""
+    """Before writing a manifest, check that the rows' paths still hold the scored audio."""
     for side in _SIDES:
         read = (row for row in rows if f"{side}_digest" in row.inputs)
         _require((row, Separated(sources_at(row.inputs[side])), [side]) for row in read)
@@ -33,7 +33,7 @@ def require_scored_locations(rows: Sequence[Row]) -> None:
 def require_scored_records(
     rows: Sequence[Row], scored_at: float, corpus: Corpus, pairs: Mapping[str, str]
 ) -> None:
-    """For a subset of the corpus as it is now. `pairs` gives each row's key in the corpus."""
+    """Before writing a corpus subset, check its audio. `pairs` maps rows to the corpus's keys."""
     scored = {
         side: _files(source for row in rows for source in sources_at(row.inputs.get(side)))
         for side in _SIDES
@@ -52,7 +52,9 @@ def require_scored_records(
         checked |= {row.key for row in kept if _digests(row.inputs, sides)}
     # No digest covers a transcript, or audio that no metric read.
     newer = next((file for file in corpus.files if file.stat().st_mtime > scored_at), None)
-    for row in rows if newer else ():
+    if newer is None:
+        return
+    for row in rows:
         text = corpus.entries[pairs[row.key]].record.get("text")
         if row.key not in checked or text not in (None, row.inputs.get("text")):
             raise Refusal(
@@ -86,10 +88,16 @@ def _is_scored(inputs: Mapping[str, Any], source: AudioSource, sides: Sequence[s
     # A command is never run, and audio that is not on this machine cannot be copied.
     if not all(any(map(exists, part.files())) for part in parts):
         return True
-    if not (digests := _digests(inputs, sides)):
+    if not _digests(inputs, sides):
         # No metric read this audio.
         return realpath(str(source.location())) in [realpath(str(inputs.get(s))) for s in sides]
     if isinstance(audio := read_or_error(source), CannotScore):
         return False
     waveforms = audio if isinstance(audio, list) else [audio]
-    return digest_of([each.mean for each in waveforms]) in digests
+    digest, by_channel = digest_of([w.mean for w in waveforms]), channels_digest_of(waveforms)
+    # Older rows have no digest of the channels.
+    return any(
+        inputs.get(f"{side}_digest") == digest
+        and inputs.get(f"{side}_channels_digest", by_channel) == by_channel
+        for side in sides
+    )

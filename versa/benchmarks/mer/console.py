@@ -75,7 +75,7 @@ def print_remarks(console: Console, rows: Sequence[Row]) -> None:
 def print_findings(
     console: Console, ranking: Sequence[Row], summary: Mapping[str, Any], remarks: RemarkCounts
 ) -> None:
-    # The remarks alone: the panel has the figures, and skipped folders were named at the start.
+    # Print only the remarks: the figures and the skipped folders were already shown.
     print_summary(console, {**summary, "metrics": {}, "missing": []}, remarks)
     console.print()
     top = [row for row in ranking[:_TOP] if row[_OVERALL.key] is not None]
@@ -143,6 +143,6 @@ def _legend() -> Panel:
     grid = Table.grid(Column(style="bold", no_wrap=True), Column(), padding=(0, 2))
     for score in _SCORES:
         grid.add_row(score.title, f"{score.meaning}; {score.range}, {score.better} is better")
-    grid.add_row("Scored", "the share of the weight that Overall rests on")
+    grid.add_row("Scored", "the share of Overall's weight that was scored")
     grid.add_row("-", "not scored; --verbose says why")
     return Panel(grid, title="Legend", title_align="left", expand=False)

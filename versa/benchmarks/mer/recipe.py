@@ -8,6 +8,7 @@ from typing import Any
 from versa.benchmarks.mer.annotation import PeakFrame
 from versa.benchmarks.mer.discovery import Discovery, Sample
 from versa.engine.plan import Plan, Settings, make_plan
+from versa.engine.steps import plan_recipe
 from versa.errors import CannotScore, Refusal, did_you_mean
 from versa.inputs.items import Item, ItemSet
 from versa.inputs.keyed import audio_source
@@ -26,7 +27,7 @@ _METRICS_OF = {
     "image": (STYLE, CLIP, NLI),
     "au": (STYLE, AU),
 }
-# These pipelines write one text and no frame, so to lack more is no fault of the sample.
+# These pipelines write one text and no frame, so other missing inputs are not errors.
 _USUALLY_ABSENT = {("audio", NLI), ("video", NLI), ("video", CLIP)}
 # MER-Factory's JSON lists only the units above this intensity.
 _LISTED_ABOVE = 0.8
@@ -36,7 +37,7 @@ Fields = dict[str, Any]
 
 @dataclass(frozen=True)
 class Options:
-    """What moves the scores.
+    """The options that affect the scores.
 
     Attributes:
         models: A `model_tag` by metric; `none` switches that metric off.
@@ -67,8 +68,7 @@ def prepare(
                 f"--weights takes only {', '.join(known)}, not {name!r}.{did_you_mean(name, known)}"
             )
     return make_plan(
-        all_metrics(),
-        _recipe(options),
+        plan_recipe(all_metrics(), _recipe(options)),
         ItemSet([item_for(sample, options) for sample in found.samples], list(found.skipped)),
         replace(settings, tolerate_unavailable=True),
         result_file,
@@ -78,7 +78,7 @@ def prepare(
 
 
 def item_for(sample: Sample, options: Options) -> Item:
-    """With the inputs of each metric that applies, or else the reason why there are none."""
+    """A sample's item: the inputs of each applicable metric, or the reason why they are missing."""
     fields: Fields = {"type": sample.kind}
     known, notes = {}, {}
     for name in (name for name in METRIC_NAMES if sample.kind in _types_for(name, options)):

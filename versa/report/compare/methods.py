@@ -5,30 +5,32 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 
+import bibtexparser
+from bibtexparser.model import Entry
+
 from versa.analysis.compare.comparison import Comparison
 from versa.analysis.matching import MatchedResults, Measure
-from versa.report.compare.standings import interval_units, method
+from versa.report.compare.captions import interval_units, method
 from versa.report.signatures import settings_in, weights_in
 from versa.report.terminal import printable
 from versa.stats.intervals import RESAMPLES
 
 
-def references() -> dict[str, set[str]]:
-    """Each BibTeX entry, with the metrics, keys and `model:WORD`s for which it is cited."""
-    entries = files("versa.report").joinpath("references.bib").read_text("ascii").split("\n\n")
-    parts = (re.split(r",\n  keywords = \{(.*)\}", entry.strip()) for entry in entries)
-    return {start + end: set(names.split(", ")) for start, names, end in parts}
+def references() -> list[Entry]:
+    """The BibTeX entries. `keywords` lists the metrics, keys and `model:WORD`s that cite each."""
+    text = files("versa.report").joinpath("references.bib").read_text("ascii")
+    return bibtexparser.parse_string(text).entries
 
 
 def as_methods(matched: MatchedResults, comparison: Comparison) -> str:
-    """The paragraph cites by key, in brackets. BibTeX skips it, so the file is a .bib too."""
-    cited: dict[str, None] = {}
+    """The paragraph, then its BibTeX entries. BibTeX ignores prose, so this is a valid .bib."""
+    entries = references()
+    cited: dict[str, Entry] = {}
 
     def cite(*names: str) -> str:
-        own = [entry for entry, users in references().items() if users.intersection(names)]
-        cited.update(dict.fromkeys(own))
-        keys = (re.split("[{,]", entry)[1] for entry in own)
-        return f" [{', '.join(keys)}]" if own else ""
+        own = {e.key: e for e in entries if set(e["keywords"].split(", ")).intersection(names)}
+        cited.update(own)
+        return f" [{', '.join(own)}]" if own else ""
 
     by_step: dict[str, list[Measure]] = {}
     for measure in (each for each in matched.measures if each.key in comparison["better"]):
@@ -69,7 +71,13 @@ def as_methods(matched: MatchedResults, comparison: Comparison) -> str:
     lines = [" ".join(sentences), *(["Settings, for an appendix:", *settings] if settings else [])]
     # To BibTeX, an at sign starts an entry.
     prose = "\n".join(map(printable, lines)).replace("@", " at ")
-    return "\n\n".join([prose, *cited]) + "\n"
+    return "\n\n".join([prose, *map(_bibtex, cited.values())]) + "\n"
+
+
+def _bibtex(entry: Entry) -> str:
+    fields = [field for field in entry.fields if field.key != "keywords"]
+    library = bibtexparser.Library([Entry(entry.entry_type, entry.key, fields)])
+    return bibtexparser.write_string(library).replace("\t", "  ").strip()
 
 
 def _model_words(signature: Mapping[str, Any]) -> list[str]:
@@ -90,7 +98,8 @@ def _scope(matched: MatchedResults, comparison: Comparison) -> str:
     scorers = (file.summary["version"] for file in matched.files.values() if not file.is_foreign)
     versions, count = list(dict.fromkeys(scorers)), len(comparison["systems"])
     tool = f" with versa {_listed(versions)}" if versions else ""
-    return f"We evaluated {count} system{'s' * (count > 1)} on {comparison['items']:,} items{tool}."
+    systems = "1 system" if count == 1 else f"{count} systems"
+    return f"We evaluated {systems} on {comparison['items']:,} items{tool}."
 
 
 def _of_metric(matched: MatchedResults, measures: Sequence[Measure], named: str) -> Iterator[str]:
@@ -99,7 +108,7 @@ def _of_metric(matched: MatchedResults, measures: Sequence[Measure], named: str)
         yield f"The settings of {named} were not recorded."
         return
     models = dict.fromkeys(f"{n} (revision {r})" for n, r in weights_in(signature.get("models")))
-    yield f"We computed {named}{f' with {_listed([*models])}' * bool(models)}."
+    yield f"We computed {named} with {_listed([*models])}." if models else f"We computed {named}."
     if against := signature.get("options", {}).get("against"):
         rows = (row for file in matched.files.values() for row in file.rows.values())
         others = any(row.get(first.key) and against not in row.inputs for row in rows)
