@@ -1,4 +1,4 @@
-"""The error rate between a written transcript and what Whisper hears, in mixed tokens.
+"""The error rate between a written transcript and Whisper's transcript, in mixed tokens.
 
 Both texts go through the `auto` normaliser. Each Chinese character is then a token, and so is each
 word of a spaced script, so one rate serves English, Chinese and a mix of the two.
@@ -22,6 +22,7 @@ from versa.models.runtime import Precision
 from versa.models.weights import HubWeights, uses_weights
 from versa.text.edits import word_edits
 from versa.text.language import language_code, split_han
+from versa.text.no_transcript import require_transcript
 from versa.text.normalizers import choose_normalizer
 from versa.text.plain import to_simplified
 
@@ -64,11 +65,12 @@ def transcript_wer_batch(
 def transcript_wer_metric(
     model: FasterWhisper, pred_x: ArrayLike, fs: int, ref_text: str, language: str | None = None
 ) -> dict[str, Any]:
-    """`asr_wer` (0 or more, lower is better; 1 if nothing is heard), its counts and what was heard.
+    """`asr_wer` (0 or more, lower is better; 1 for an empty transcript), counts and texts.
 
     Raises:
         CannotScore: The transcript has no words.
     """
+    require_transcript(ref_text)
     if not mixed_tokens(ref_text, "", language)[0]:
         raise CannotScore("the transcript has no words", code="empty_text", side="text")
     heard = model.transcribe(Clip.of(pred_x, fs), language)

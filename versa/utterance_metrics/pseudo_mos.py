@@ -72,7 +72,7 @@ def pseudo_mos_setup(
     trust_remote_code: bool = False,
     whole_clip: bool = True,
 ) -> tuple[dict[str, AudioModel[Any]], dict[str, int]]:
-    """Choose the predictors; gives each one's model and rate.
+    """Choose the predictors. Returns their models and their sample rates, by name.
 
     Args:
         predictor_types: Any of `dnsmos`, `plcmos`, `utmos`, `dnsmos_pro_bvcc`,

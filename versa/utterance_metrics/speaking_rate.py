@@ -1,7 +1,8 @@
-"""Speaking rate: the words or characters that Whisper hears, over the clip's whole length."""
+"""Speaking rate: the words or characters in Whisper's transcript, per second of the clip."""
 
 from typing import Any, Literal
 
+import regex
 from numpy.typing import ArrayLike
 from pydantic import PositiveInt
 
@@ -18,6 +19,10 @@ from versa.models.asr.whisper import TransformersWhisper, whisper_weights
 from versa.models.runtime import Precision
 from versa.models.weights import HubWeights, uses_weights
 from versa.text.normalizers import TextCleaner, choose_normalizer
+from versa.text.tags import without_tags
+
+# A dash or a music note that stands alone is not a word.
+_SPOKEN = regex.compile(r"[\p{L}\p{N}\p{Sc}%&+=]")
 
 
 def _weights(model_tag: str, cache_dir: str | None, backend: str) -> HubWeights:
@@ -38,7 +43,7 @@ def speaking_rate_model_setup(
     precision: Precision = "exact",
     decoding: Decoding = "checked",
 ) -> Transcriber:
-    """Choose the recogniser. With a WER metric's settings, it shares that one's transcription.
+    """Choose the recogniser. A WER metric with the same settings shares the transcript.
 
     Args:
         model_tag: A Whisper, as for `whisper_wer` or `fwhisper_wer`.
@@ -67,9 +72,10 @@ def speaking_rate_metric(
     use_char: bool = False,
     language: str | None = None,
 ) -> dict[str, Any]:
-    """`speaking_rate` a second, silence included, and the cleaned `whisper_hyp_text`.
+    """`speaking_rate` per second, silence included, and the cleaned `whisper_hyp_text`.
 
-    The text is counted as Whisper wrote it, since cleaning splits and drops words.
+    The text is counted as Whisper wrote it, since cleaning splits and drops words. Under the
+    `auto` cleaner, tags such as `[MUSIC]` and speaker labels are not counted.
 
     Args:
         cache_text: The clip's transcript, if the caller has it.
@@ -88,5 +94,7 @@ def speaking_rate_metric(
             transcript,
             code="unsupported_language",
         )
+    if model.text_cleaner == "auto":
+        text = " ".join(filter(_SPOKEN.search, without_tags(text, normalize.language).split()))
     units = len(text if use_char else text.split())
     return {"speaking_rate": units / Clip.of(pred_x, fs).duration_s, **transcript}

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby
+from itertools import accumulate, chain, groupby
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, LCSseq
@@ -19,20 +19,28 @@ from versa.text.spoken.readings import (
     usual_words,
 )
 
-# An error inside a rarer reading of the reference weighs more, since the usual one is scored.
+# An error inside a rarer reading of the reference costs more, as the usual reading is scored.
 # The small costs only break ties.
 _ERROR, _RARE_ERROR, _OTHER_FORM, _RARE = 1000, 2500, 4, 1
 # Equal parts that are searched on each side of a difference.
 _CONTEXT = 2
-# How far from a difference the words of another reading may stand.
+# How many parts away from a difference the words of another reading are looked for.
 _REACH = 6
-# A search that has seen this many states settles for its furthest one, and starts again there.
+# After this many states, a search keeps the path that got furthest and restarts from its end.
 _STATES = 6000
-# Settling within this many steps marks unrelated texts; after so many times, searching stops.
-_STALL_STEPS, _STALLS = 150, 20
-# What follows a word. In words: a pause, or a number's hyphen. In digits: more of them, or no more.
+# If that path is shorter than this, or is mostly errors, the search has stalled.
+_STALL_STEPS = 150
+# After a stall, the texts are cut in two inside a run of this many equal words.
+_ANCHOR_WORDS = 3
+# The cutting goes on until a piece has at most this many parts, counting both texts.
+_PIECE_PARTS = 40
+# Without such a run, only this many parts at each end are searched.
+_END_PARTS = 10
+_LEFT_OUT = "\0"
+# What follows a word. In spelt-out text: a pause, or the hyphen of a number.
+# In a number written as digits: more of the number, or its end.
 _PAUSE, _HYPHEN, _MORE_DIGITS, _LAST_DIGIT = "pause", "hyphen", "more digits", "last digit"
-# Where the two texts part numbers differently, a mark shows how the hypothesis does.
+# If the texts group digits differently ("21", "twenty, one"), the hypothesis's word gets this mark.
 _MISPARTED = {
     (_MORE_DIGITS, _PAUSE): ",",
     (_HYPHEN, _LAST_DIGIT): ",",
@@ -78,7 +86,7 @@ class _Lattice:
             part = self.parts[node]
             reading = Sign(part) if isinstance(part, str) else part.reading
             pause = part.before_pause if isinstance(part, Choice) else isinstance(part, BeforePause)
-            self._add(reading, node, node + 1, None, False, ("", _PAUSE * pause))
+            self._add(reading, node, node + 1, None, False, ("", _PAUSE if pause else ""))
         return self._edges[node]
 
     def _add(
@@ -90,7 +98,7 @@ class _Lattice:
         rare: bool,
         follows: tuple[str, str],
     ) -> None:
-        """`follows` is what comes after each word but the last, and after the last."""
+        """Add a reading's edges. `follows` is (after each inner word, after the last word)."""
         if isinstance(reading, Sign):
             self._edges[start].append(((str(reading), form or "", follows[1]), end, rare))
         elif isinstance(reading, Written):
@@ -117,25 +125,88 @@ class _Lattice:
 
 
 def closest_words(reference: list[Part], hypothesis: list[Part], split: Split) -> list[str]:
-    """The hypothesis's words, with each right reading put in the reference's usual words."""
+    """The hypothesis's words, with each correct reading replaced by the reference's wording."""
     words: list[str] = []
-    done = stalls = 0
+    done = 0
     for in_reference, in_hypothesis in _differences(reference, hypothesis):
-        expected, heard = reference[in_reference], hypothesis[in_hypothesis]
-        lattices = _Lattice(expected, split), _Lattice(heard, split)
-        steps: list[_Step] = []
-        state, goal = (0, 0), (len(expected), len(heard))
-        while state != goal and stalls < _STALLS:
-            found, state = _search(*lattices, state)
-            steps += found
-            stalls += state != goal and len(found) < _STALL_STEPS
-        if state != goal:
-            break
-        words += usual_words(hypothesis[done : in_hypothesis.start]) + _reworded(
-            steps, expected, heard
-        )
+        heard = hypothesis[in_hypothesis]
+        words += usual_words(hypothesis[done : in_hypothesis.start])
+        words += _closest_in_stretch(reference[in_reference], heard, split)
         done = in_hypothesis.start + len(heard)
     return words + usual_words(hypothesis[done:])
+
+
+def _closest_in_stretch(reference: list[Part], hypothesis: list[Part], split: Split) -> list[str]:
+    """A long loop or omission is cut out, so that it does not affect the words around it."""
+    if (steps := _alignment(reference, hypothesis, split)) is not None:
+        return _reworded(steps, reference, hypothesis)
+    if anchor := _middle_anchor(reference, hypothesis):
+        return _closest_in_halves(reference, hypothesis, anchor, split)
+    expected, heard = _ends(reference, _LEFT_OUT * 2), _ends(hypothesis, _LEFT_OUT)
+    steps, end = _search(_Lattice(expected, split), _Lattice(heard, split), (0, 0), 20 * _STATES)
+    if end != (len(expected), len(heard)):
+        return usual_words(hypothesis)
+    words = _reworded(steps, expected, heard)
+    if _LEFT_OUT in words:
+        at = words.index(_LEFT_OUT)
+        words[at : at + 1] = usual_words(hypothesis[_END_PARTS:-_END_PARTS])
+    return words
+
+
+def _closest_in_halves(
+    reference: list[Part], hypothesis: list[Part], anchor: State, split: Split
+) -> list[str]:
+    """Long halves are cut again before they are searched, since a stalled search is slow."""
+    i, j = anchor
+    words: list[str] = []
+    for expected, heard in ((reference[:i], hypothesis[:j]), (reference[i:], hypothesis[j:])):
+        is_long = len(expected) + len(heard) > _PIECE_PARTS
+        if is_long and (inner := _middle_anchor(expected, heard)):
+            words += _closest_in_halves(expected, heard, inner, split)
+        else:
+            words += closest_words(expected, heard, split)
+    return words
+
+
+def _alignment(reference: list[Part], hypothesis: list[Part], split: Split) -> list[_Step] | None:
+    """The steps that align both texts. None if the search stalls."""
+    lattices = _Lattice(reference, split), _Lattice(hypothesis, split)
+    steps: list[_Step] = []
+    state, goal = (0, 0), (len(reference), len(hypothesis))
+    while state != goal:
+        found, state = _search(*lattices, state, _STATES)
+        errors = sum(step.reference[0] != step.hypothesis[0] for step in found)
+        if state != goal and len(found) < max(_STALL_STEPS, 2 * errors):
+            return None
+        steps += found
+    return steps
+
+
+def _middle_anchor(reference: list[Part], hypothesis: list[Part]) -> State | None:
+    """The cut nearest the middle that lies between parts, inside a run of words in both texts."""
+    in_reference, in_hypothesis = _part_starts(reference), _part_starts(hypothesis)
+    runs = Indel.opcodes(usual_words(reference), usual_words(hypothesis)).as_matching_blocks()
+    cuts = [
+        (in_reference[i + step], in_hypothesis[j + step])
+        for i, j, size in runs
+        if size >= _ANCHOR_WORDS
+        for step in range(1, size)
+        if i + step in in_reference and j + step in in_hypothesis
+    ]
+    middle = (len(reference) + len(hypothesis)) / 2
+    return min(cuts, key=lambda cut: abs(sum(cut) - middle), default=None)
+
+
+def _part_starts(parts: list[Part]) -> dict[int, int]:
+    """Each part's index, by the position of its first word among the usual words."""
+    lengths = (len(usual_words([part])) for part in parts)
+    return {start: index for index, start in enumerate(accumulate(lengths, initial=0))}
+
+
+def _ends(parts: list[Part], middle: str) -> list[Part]:
+    if len(parts) <= 2 * _END_PARTS:
+        return parts
+    return [*parts[:_END_PARTS], middle, *parts[-_END_PARTS:]]
 
 
 def _differences(reference: list[Part], hypothesis: list[Part]) -> Iterator[tuple[slice, slice]]:
@@ -177,7 +248,7 @@ def _moves(
     """Each next state, its cost, and the step that leads to it."""
     heard, part = hypothesis.edges(j), reference.part_of[i]
     for got, n, rare in heard:
-        yield (i, n), rare + _ERROR * bool(got[0]), _NOTHING, got, None
+        yield (i, n), rare + (_ERROR if got[0] else 0), _NOTHING, got, None
     for token, m, rare in reference.edges(i):
         error = _RARE_ERROR if rare else _ERROR
         yield (m, j), error if token[0] else rare, token, _NOTHING, part
@@ -185,16 +256,21 @@ def _moves(
             if token[0] and got[0]:
                 if token[0] == got[0] and (mark := _MISPARTED.get((token[2], got[2]))):
                     got = (got[0] + mark, *got[1:])
-                miss = _OTHER_FORM * _clash(token[1], got[1]) if token[0] == got[0] else error
+                if token[0] != got[0]:
+                    miss = error
+                else:
+                    miss = _OTHER_FORM if _clash(token[1], got[1]) else 0
                 yield (m, n), miss + _RARE * (rare + other_rare), token, got, part
 
 
-def _search(reference: _Lattice, hypothesis: _Lattice, start: State) -> tuple[list[_Step], State]:
+def _search(
+    reference: _Lattice, hypothesis: _Lattice, start: State, max_states: int
+) -> tuple[list[_Step], State]:
     """Dijkstra's cheapest alignment of the two graphs from `start`, and the state it ends in."""
     goal = len(reference.parts), len(hypothesis.parts)
     costs, came_from, queue = {start: 0}, {}, [(0, start)]
     furthest, reach, seen = start, -1, 0
-    while furthest != goal and seen < _STATES:
+    while furthest != goal and seen < max_states:
         cost, state = heapq.heappop(queue)
         if cost > costs[state]:
             continue
@@ -215,7 +291,7 @@ def _search(reference: _Lattice, hypothesis: _Lattice, start: State) -> tuple[li
 
 
 def _heard(steps: list[_Step]) -> list[str]:
-    """Each step's word of the hypothesis; its written form where the words would hide a clash."""
+    """The hypothesis's word at each step, or its written form if only the forms differ."""
     words = [step.hypothesis[0] for step in steps]
     spoken = [(k, *step[:2]) for k, step in enumerate(steps) if words[k] or step.reference[0]]
     for _, group in groupby(spoken, lambda column: bool(column[1][1] or column[2][1])):
@@ -223,7 +299,8 @@ def _heard(steps: list[_Step]) -> list[str]:
         if all(expected[0] == got[0] for _, expected, got in run):
             for k, (_, expected_form, _), (_, form, _) in run:
                 if _clash(expected_form, form):
-                    words[k], shown = form * (form != shown), form
+                    words[k] = "" if form == shown else form
+                    shown = form
     return words
 
 
@@ -236,7 +313,7 @@ def _unmatched_forms(
         run, part = list(group), hypothesis[index]
         span = range(run[0], run[-1] + 1)
         is_form = isinstance(part, Choice) and part.rare_words is None
-        # The usual words would hide what a written form or a mark shows.
+        # Keep a written form or a mark, because the usual words would hide the difference.
         shown = any(heard[k] != steps[k].hypothesis[0].rstrip(",-") for k in run)
         if is_form and not shown and any(heard[k] != steps[k].reference[0] for k in span):
             yield span, usual_words([part])
@@ -265,12 +342,12 @@ def _reworded(steps: list[_Step], reference: list[Part], hypothesis: list[Part])
                 for k in at[i:next_i]:
                     words[k] = usual[j:next_j] if k == at[i] else []
             elif next_i == i and next_j > j:
-                # A word that may be left out is credited only beside words that were heard.
+                # An optional word counts as correct only if its neighbours are correct.
                 k = at[i - 1] if i else run[0]
                 beside = [at[max(i - 1, 0)]] if at else range(max(k - 1, 0), k + 2)
                 if all(n >= len(right) or right[n] for n in beside):
                     words[k] = words[k] + usual[j:next_j] if i else usual[j:next_j] + words[k]
             i, j = next_i + size, next_j + size
     reworded = list(filter(None, chain(*words)))
-    # An added word can be the very one that the usual reading has; it is still an error.
+    # An inserted word stays an error, even if it happens to complete the usual reading.
     return list(filter(None, heard)) if reworded == usual_words(reference) else reworded
