@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from versa.results import writer
-from versa.results.format import Row, Tally, new_summary
+from versa.results.rows import Row
+from versa.results.summary import new_summary
+from versa.results.tally import Tally
 from versa.scorer_shared import all_metrics
 
 

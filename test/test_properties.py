@@ -15,7 +15,8 @@ from versa import F1, Mean, Ratio, Refusal
 from versa.errors import CannotScore
 from versa.io.lists import pair_keys, read_audio_list, read_transcripts
 from versa.io.openface import read_face
-from versa.results.format import Row, Tally
+from versa.results.rows import Row
+from versa.results.tally import Tally
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 

@@ -32,9 +32,10 @@ from versa.inputs.ratings import read_ratings
 from versa.io.files import user_path
 from versa.io.lists import IoMode
 from versa.models.runtime import Precision
-from versa.results.format import Row, Summary
 from versa.results.paths import check_outputs, result_paths
 from versa.results.reader import ResultFile, read_results
+from versa.results.rows import Row
+from versa.results.summary import Summary
 from versa.results.table import table_of
 from versa.results.writer import write_results
 from versa.scorer_shared import all_metrics

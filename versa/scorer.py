@@ -28,8 +28,9 @@ from versa.isolation import isolated
 from versa.models.runtime import Precision
 from versa.models.weights.check import warn_of_unchecked
 from versa.registry.step import Step
-from versa.results.format import Row, Summary
 from versa.results.pooled import PooledRows, each_key_once
+from versa.results.rows import Row
+from versa.results.summary import Summary
 from versa.results.units import chosen_field
 from versa.scorer_shared import all_metrics
 

@@ -17,7 +17,7 @@ from versa.benchmarks.speech_edit.summary import rate_interval, summarize
 from versa.benchmarks.speech_edit.verdict import Trial
 from versa.engine.plan import Settings
 from versa.io.audio import unfit
-from versa.results.format import Outcome
+from versa.results.rows import Outcome
 from versa.utterance_metrics import prominence_gain
 from versa.utterance_metrics.prosody_change import duration_ratio_metric
 from versa.utterance_metrics.rt60 import rt60_metric

@@ -14,7 +14,7 @@ from versa.io.sources import AudioFile
 from versa.report.compare import html
 from versa.report.compare.markup import word_errors
 from versa.report.media import Recording, gather_sounds
-from versa.results.format import Row
+from versa.results.rows import Row
 from versa.scorer_shared import all_metrics
 
 CLIPS = sorted((SAMPLE / "gt").iterdir())

@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 from versa import F1, Mean, Ratio
-from versa.results.format import Row, Tally
+from versa.results.rows import Row
+from versa.results.tally import Tally
 from versa.stats.intervals import pooled_interval
 from versa.stats.reductions import from_json, to_json
 

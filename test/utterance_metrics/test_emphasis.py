@@ -10,7 +10,7 @@ from helpers import RATE, SAMPLE, TINY_WHISPER
 from versa.errors import CannotScore
 from versa.models.asr.word_times import DEFAULT_ALIGNERS
 from versa.models.emphasis.word_links import word_links
-from versa.results.format import Tally
+from versa.results.tally import Tally
 from versa.scorer_shared import all_metrics
 from versa.utterance_metrics.emphasis import emphasis_f1_metric, emphasis_f1_setup, emphasis_scores
 

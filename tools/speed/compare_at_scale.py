@@ -16,7 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from versa.results.format import Row, Tally, new_summary
+from versa.results.rows import Row
+from versa.results.summary import new_summary
+from versa.results.tally import Tally
 from versa.results.writer import write_results
 from versa.stats.reductions import Mean, Ratio
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from versa.analysis.conditions import number_in
 from versa.errors import Refusal, did_you_mean
-from versa.results.format import Row, Tally
 from versa.results.reader import ResultFile
+from versa.results.rows import Row
+from versa.results.tally import Tally
 from versa.stats.reductions import Mean
 
 

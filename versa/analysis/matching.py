@@ -16,9 +16,11 @@ from versa.inputs.protected import result_files
 from versa.io.lists import pair_keys
 from versa.registry.entry import SIGNS, Metric, Output, OwnMetric
 from versa.registry.table import Registry
-from versa.results.format import Entry, Row, is_pass_rate, scale_of
 from versa.results.paths import Input
 from versa.results.reader import ResultFile
+from versa.results.rows import Row
+from versa.results.summary import SummaryEntry
+from versa.results.tally import is_pass_rate, scale_of
 from versa.results.units import Units, label_in, label_of, unit_fields
 from versa.stats.intervals import Floats, Scale
 from versa.stats.reductions import Mean, WholeSet, from_json
@@ -38,7 +40,7 @@ class Measure:
 
     key: str
     better: str | None
-    entries: Mapping[str, Entry]
+    entries: Mapping[str, SummaryEntry]
     terms: Mapping[str, Floats]
     metric: Metric | None
     output: Output
@@ -283,7 +285,7 @@ def _measure(
 
 
 def _declarations(
-    key: str, entries: Mapping[str, Entry], registry: Registry
+    key: str, entries: Mapping[str, SummaryEntry], registry: Registry
 ) -> Iterator[tuple[Metric, Output]]:
     """Find a key's metric and output in the registry, allowing for the recipe's prefix."""
     for entry in entries.values():

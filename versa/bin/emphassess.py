@@ -65,8 +65,8 @@ def _assess(arguments: argparse.Namespace) -> int:
     from versa.engine.run import run
     from versa.engine.steps import plan_recipe
     from versa.report.terminal import progress_bar
-    from versa.results.format import Row
     from versa.results.paths import summary_path
+    from versa.results.rows import Row
     from versa.results.writer import written_keys
     from versa.scorer_shared import all_metrics
 

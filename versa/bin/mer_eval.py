@@ -119,8 +119,8 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     from versa.benchmarks.mer.recipe import Options, prepare
     from versa.engine.run import run
     from versa.report.terminal import plain_console, print_line, progress_bar
-    from versa.results.format import Row
     from versa.results.remarks import RemarkCounts
+    from versa.results.rows import Row
 
     console, problems = plain_console(), plain_console(stderr=True)
     root, kind = arguments.output_root, arguments.type

@@ -22,8 +22,8 @@ from versa.io.lists import IoMode, read_audio_list
 from versa.io.sources import AudioArray
 from versa.registry.step import Step
 from versa.registry.table import Registry
-from versa.results.format import Row
 from versa.results.paths import check_outputs, result_paths
+from versa.results.rows import Row
 from versa.results.writer import write_corpus_scores
 from versa.stats.reductions import F1, Ratio
 

@@ -8,8 +8,10 @@ from typing import Any
 
 from versa.registry.entry import Metric, Output
 from versa.registry.table import Registry
-from versa.results.format import Row, Tally, new_summary
 from versa.results.reader import ResultFile
+from versa.results.rows import Row
+from versa.results.summary import new_summary
+from versa.results.tally import Tally
 from versa.stats.reductions import Mean, Ratio, RowReduction, WholeSet, with_prefix
 
 _EDITS = ("insert", "delete", "replace", "equal")

@@ -18,7 +18,7 @@ from versa.io.cache import file_digest
 from versa.io.sources import AudioArray, AudioFile, AudioSource
 from versa.notes import collect_notes
 from versa.registry.step import Step
-from versa.results.format import ABSENT, DURATION, Row, json_ready, measured_keys
+from versa.results.rows import ABSENT, DURATION, Row, json_ready, measured_keys
 
 DECODING = ""
 

@@ -13,7 +13,7 @@ from versa.io.cache import fingerprint
 from versa.io.sources import AudioSource, Separated
 from versa.registry.parameters import checked_field
 from versa.registry.step import Step
-from versa.results.format import Row
+from versa.results.rows import Row
 
 # A list holds separated sources.
 Audio = Waveform | list[Waveform]

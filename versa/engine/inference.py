@@ -18,7 +18,7 @@ from versa.notes import collect_details, collect_notes
 from versa.registry.entry import Output, OwnMetric
 from versa.registry.parameters import import_function
 from versa.registry.step import Step
-from versa.results.format import ROW_PARTS, Outcome
+from versa.results.rows import ROW_PARTS, Outcome
 
 # Larger numbers would overflow the sums and squares of the statistics.
 _LARGEST_VALUE = 1e30

@@ -13,7 +13,7 @@ from versa.models.base import Model, libraries_of, with_parts
 from versa.registry.entry import OwnMetric
 from versa.registry.parameters import call_with_named, import_function
 from versa.registry.step import Step
-from versa.results.format import json_ready
+from versa.results.rows import json_ready
 
 AnyModel = Model[Any, Any]
 

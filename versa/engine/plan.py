@@ -25,8 +25,8 @@ from versa.models.runtime import Precision, gpu_count, select_gpu
 from versa.models.weights import require_package
 from versa.registry.step import Step
 from versa.results.absent import require_few_absent
-from versa.results.format import Protocol, Signature
 from versa.results.paths import check_outputs, result_paths
+from versa.results.summary import Protocol, Signature
 from versa.results.writer import stored_keys
 
 

@@ -18,7 +18,7 @@ from versa.models.weights import Weights
 from versa.registry.parameters import checked_option
 from versa.registry.step import Step
 from versa.registry.table import Registry
-from versa.results.format import Figure, Protocol
+from versa.results.summary import Figure, Protocol
 from versa.text.language import UNSPACED_LANGUAGES, unspaced_language_of
 
 # They say where and how fast the work is done.

@@ -5,7 +5,7 @@ from typing import Any
 
 from versa.engine.steps import check_keys
 from versa.registry.step import Step
-from versa.results.format import ROW_PARTS, Row
+from versa.results.rows import ROW_PARTS, Row
 
 # By step and then by key, one value that the function returned.
 Examples = Mapping[str, Mapping[str, Any]]

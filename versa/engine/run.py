@@ -16,11 +16,8 @@ from versa.io.cache import use_cache
 from versa.io.held import release_held
 from versa.models.base import unload_networks
 from versa.models.weights.check import warn_of_unchecked
-from versa.results.format import (
-    DURATION,
-    Row,
-    Summary,
-)
+from versa.results.rows import DURATION, Row
+from versa.results.summary import Summary
 from versa.results.units import chosen_field
 from versa.results.writer import ResultWriter
 

@@ -17,7 +17,7 @@ from versa.io.resampling import use_resampler
 from versa.notes import collect_notes
 from versa.registry.parameters import call_with_named, import_function
 from versa.registry.step import Step
-from versa.results.format import Outcome
+from versa.results.rows import Outcome
 
 _RESULT_ID_LENGTH = 16
 

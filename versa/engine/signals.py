@@ -11,7 +11,7 @@ from versa.io.audio import Clip, Waveform
 from versa.io.channels import matched_channels
 from versa.models.alignment import matching_order
 from versa.registry.step import Step
-from versa.results.format import Outcome
+from versa.results.rows import Outcome
 from versa.stats.reductions import F1, Ratio
 
 Inputs = Mapping[str, Any]

@@ -22,7 +22,7 @@ from versa.registry.functions import entry_for, imported_entry
 from versa.registry.parameters import read_parameters
 from versa.registry.step import Step, checked_language, entry_prefix
 from versa.registry.table import Registry
-from versa.results.format import ROW_PARTS
+from versa.results.rows import ROW_PARTS
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,9 @@ from versa.engine.scoring import score_step
 from versa.engine.whole_set import score_whole_set
 from versa.registry.entry import Output, OwnMetric
 from versa.registry.step import Step
-from versa.results.format import (
-    Entry,
-    Row,
-    Summary,
-    Tally,
-    declaration_of,
-    new_summary,
-    range_of,
-)
+from versa.results.rows import Row
+from versa.results.summary import Summary, SummaryEntry, declaration_of, new_summary, range_of
+from versa.results.tally import Tally
 from versa.stats.reductions import Ratio
 
 
@@ -80,7 +74,7 @@ class Summariser:
         return tally
 
 
-def _summary(plan: Plan, count: int, entries: dict[str, Entry]) -> Summary:
+def _summary(plan: Plan, count: int, entries: dict[str, SummaryEntry]) -> Summary:
     scored = {entry["step"] for entry in entries.values() if entry["scored"]}
     steps = {step.name: step for step in plan.steps}
     for name, module in plan.modules.items():

@@ -11,9 +11,7 @@ from versa.errors import CannotScore
 from versa.inputs.items import ItemSet
 from versa.io.audio import Clip
 from versa.io.sources import AudioSource
-from versa.results.format import (
-    Entry,
-)
+from versa.results.summary import SummaryEntry
 
 
 class _ClipSet:
@@ -33,7 +31,9 @@ class _ClipSet:
                 self.failures[index] = failure
 
 
-def score_whole_set(module: ScoreModule, item_set: ItemSet, entries: dict[str, Entry]) -> None:
+def score_whole_set(
+    module: ScoreModule, item_set: ItemSet, entries: dict[str, SummaryEntry]
+) -> None:
     """Run the metric, and write its values and counts into the summary's `entries`."""
     channels, count = module.step.channels, len(item_set.items)
     predictions = _ClipSet([i.pred for i in item_set.items if i.pred is not None], channels)

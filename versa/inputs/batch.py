@@ -12,7 +12,7 @@ from versa.inputs.padding import clips_in, ends_in_padding, listed_clips, unpadd
 from versa.io.shapes import is_array, require_one_clip
 from versa.io.sources import is_held_audio
 from versa.registry.step import Step
-from versa.results.format import Outcome
+from versa.results.rows import Outcome
 
 # What data loaders call these arguments. Taken for fields, they would be silently ignored.
 OTHER_NAMES = {

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from versa.io.sources import AudioSource, Place
 from versa.registry.step import Step
-from versa.results.format import Origin, Outcome
+from versa.results.rows import Outcome
+from versa.results.summary import Origin
 
 
 class Item(NamedTuple):

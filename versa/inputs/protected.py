@@ -19,9 +19,10 @@ from versa.io.lists import find_audio, is_audio_name, pair_keys
 from versa.io.sources import AudioSource
 from versa.registry.entry import OwnMetric
 from versa.registry.step import Step
-from versa.results.format import Origin, Row
 from versa.results.paths import Input, any_of, result_paths, summary_path
 from versa.results.reader import ResultFile
+from versa.results.rows import Row
+from versa.results.summary import Origin
 
 _NEVER_WRITTEN = (".yaml", ".yml", ".ark")
 

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Waveform
 from versa.io.channels import matched_channels
-from versa.models.alignment import DelayFinder, checked_waveform, delay_to_remove, downmixes
+from versa.io.pairs import checked_waveform
+from versa.models.alignment import DelayFinder, delay_to_remove, downmixes
 from versa.notes import detail, note
 
 Scores = Mapping[str, Any]

@@ -10,8 +10,8 @@ from versa.report.correlate.grids import correlation_grids
 from versa.report.grid import Cell, Grid
 from versa.report.templates import environment
 from versa.report.terminal import format_number, remark_lines, summary_rows
-from versa.results.format import Row
 from versa.results.remarks import RemarkCounts
+from versa.results.rows import Row
 
 _ROWS_SHOWN = 10
 

@@ -7,8 +7,8 @@ from itertools import takewhile
 
 from versa.report.grid import Cell, Grid
 from versa.report.signatures import settings_in, weights_in
-from versa.results.format import Signature
 from versa.results.reader import ResultFile
+from versa.results.summary import Signature
 
 
 def provenance_grids(files: Mapping[str, ResultFile]) -> Iterator[Grid]:

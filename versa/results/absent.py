@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from versa.errors import Refusal
-from versa.results.format import ABSENT, Entry, Row
+from versa.results.rows import ABSENT, Row
+from versa.results.summary import SummaryEntry
 
 # As in MeetEval: past this share, the inputs more likely do not belong together.
 _MAX_ABSENT_SHARE = 0.1
@@ -39,7 +40,7 @@ def absence_remarks(summary: Mapping[str, Any]) -> Iterator[str]:
         )
 
 
-def absent_row(key: str, entries: Mapping[str, Entry], lengths: Mapping[str, Any]) -> Row:
+def absent_row(key: str, entries: Mapping[str, SummaryEntry], lengths: Mapping[str, Any]) -> Row:
     """The row of an absent output. `lengths` gives the reference's length for each error rate."""
     row = Row(key=key)
     for name, entry in entries.items():

@@ -11,7 +11,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from versa.results.format import Entry, Row
+from versa.results.rows import Row
+from versa.results.summary import SummaryEntry
 from versa.stats.reductions import WholeSet, from_json
 
 # In every row, so that ESPnet's own average says what it rests on: items left out over items kept.
@@ -26,7 +27,7 @@ _REWRITTEN = re.compile("'|(?<=i)n(?=f)|(?<=n)a(?=n)")
 logger = logging.getLogger(__name__)
 
 
-def flatten(rows: Sequence[Row], entries: Mapping[str, Entry]) -> tuple[str, list[str]]:
+def flatten(rows: Sequence[Row], entries: Mapping[str, SummaryEntry]) -> tuple[str, list[str]]:
     """The lines, and the keys of the items that are left out because a metric failed on them."""
     tags = [key[:-4] for key in entries if key.endswith("_cer") and _has_counts(rows[0], key[:-4])]
     rows = _with_word_counts(rows, tags)
@@ -86,7 +87,9 @@ def _with_word_counts(rows: Sequence[Row], tags: Sequence[str]) -> list[Row]:
     return filled
 
 
-def _candidates(entries: Mapping[str, Entry], tags: Sequence[str]) -> dict[str, tuple[str, str]]:
+def _candidates(
+    entries: Mapping[str, SummaryEntry], tags: Sequence[str]
+) -> dict[str, tuple[str, str]]:
     """By row key, its flat name and its step. A pooled rate is given by its counts alone."""
     found: dict[str, tuple[str, str]] = {}
     for entry in entries.values():

@@ -8,9 +8,11 @@ from pathlib import Path
 from versa.errors import Refusal
 from versa.io.lists import pair_keys
 from versa.results.absent import absent_row, is_subset, require_few_absent
-from versa.results.format import Origin, Row, Summary, Tally, new_summary
 from versa.results.reader import ResultFile
+from versa.results.rows import Row
 from versa.results.signatures import library_differences, scoring_differences
+from versa.results.summary import Origin, Summary, new_summary
+from versa.results.tally import Tally
 from versa.results.writer import stored_corpus_keys, write_results
 from versa.stats.reductions import WholeSet
 

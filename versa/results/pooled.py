@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
-from versa.results.format import Row
+from versa.results.rows import Row
 from versa.results.units import Labels, digest_of
 
 _NO_KEY = 0

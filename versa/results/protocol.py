@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from versa.results.format import Figure
+from versa.results.summary import Figure
 
 
 def figure_text(figure: Figure, value: float | None) -> str:

@@ -12,8 +12,10 @@ from versa.io.cache import file_digest
 from versa.io.files import read_text
 from versa.io.json_lines import read_json_lines
 from versa.io.lists import unique_by_key
-from versa.results.format import RESULT_FORMAT, ROW_PARTS, Row, Summary, Tally, new_summary
 from versa.results.paths import details_path, summary_path
+from versa.results.rows import ROW_PARTS, Row
+from versa.results.summary import RESULT_FORMAT, Summary, new_summary
+from versa.results.tally import Tally
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from versa.results.absent import absence_remarks
-from versa.results.format import Row, Summary
+from versa.results.rows import Row
+from versa.results.summary import Summary
 
 
 def scope_remarks(summary: Mapping[str, Any]) -> Iterator[str]:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from versa.results.format import DURATION, Entry, Row, Signature
+from versa.results.rows import DURATION, Row
+from versa.results.summary import Signature, SummaryEntry
 
 # Older signatures leave out these models, which were then at version 1.
 _ONCE_UNSIGNED = ("chroma", "delay", "world")
@@ -30,7 +31,7 @@ _ONLY_DEFAULTS_MOVED = {
 _DNSMOS_WINDOW_S = 9.01
 
 
-def scoring_differences(key: str, *sides: tuple[Entry, Collection[Row]]) -> list[str]:
+def scoring_differences(key: str, *sides: tuple[SummaryEntry, Collection[Row]]) -> list[str]:
     """The settings in which two results of one key differ, unless they changed no score."""
     first, second = (_upgraded(entry["signature"]) for entry, _ in sides)
     differing = {name for name, _, _ in _differing(first, second, "signature")}
@@ -101,21 +102,21 @@ def _is_noted(row: Row, step: str, *phrases: str) -> bool:
     return any(phrase in remarks for phrase in phrases)
 
 
-def _has_channels(key: str, entry: Entry, row: Row) -> bool:
+def _has_channels(key: str, entry: SummaryEntry, row: Row) -> bool:
     if listed := row.get(f"{key}_channels"):
         return len(set(listed)) > 1 or any(name.endswith("_channels_digest") for name in row.inputs)
     counted = any(name.endswith("_channel_count") for name in row.inputs)
     return counted or _is_noted(row, "input", "unlike channels")
 
 
-def _has_delay(key: str, entry: Entry, row: Row) -> bool:
+def _has_delay(key: str, entry: SummaryEntry, row: Row) -> bool:
     if entry["signature"].get("options", {}).get("dtw"):
         return False
     prefix = entry["step"].removesuffix(entry["signature"]["metric"])
     return bool(row.get(f"{prefix}delay_ms")) or _is_noted(row, entry["step"], " ms ")
 
 
-def _has_unscored_part(key: str, entry: Entry, row: Row) -> bool:
+def _has_unscored_part(key: str, entry: SummaryEntry, row: Row) -> bool:
     models: Iterable[Mapping[str, Any]] = entry["signature"].get("models", ())
     if any(model["kind"] == "dnsmos" for model in models):
         # Rows give no length for the reference, which the gain depends on too.
@@ -126,19 +127,19 @@ def _has_unscored_part(key: str, entry: Entry, row: Row) -> bool:
     return _is_noted(row, entry["step"], *phrases, "windows skip", "digital silence, where")
 
 
-def _has_offset(key: str, entry: Entry, row: Row) -> bool:
+def _has_offset(key: str, entry: SummaryEntry, row: Row) -> bool:
     is_zero_mean = key.endswith(("si_snr", "si_sdr", "si_sdri"))
     return is_zero_mean or _is_noted(row, entry["step"], "DC offset")
 
 
-def _has_left_out_frames(key: str, entry: Entry, row: Row) -> bool:
+def _has_left_out_frames(key: str, entry: SummaryEntry, row: Row) -> bool:
     is_warped = entry["signature"].get("options", {}).get("dtw")
     is_voiced_only = ("f0rmse" in key or key.endswith("f0corr")) and not is_warped
     return is_voiced_only or _is_noted(row, entry["step"], "digital silence", "only noise")
 
 
 # By option: whether its value could have moved this key in this row.
-_MOVES: dict[str, Callable[[str, Entry, Row], bool]] = {
+_MOVES: dict[str, Callable[[str, SummaryEntry, Row], bool]] = {
     "all_frames": _has_left_out_frames,
     "channels": _has_channels,
     "compensate_delay": _has_delay,

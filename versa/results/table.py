@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from versa.results.format import DURATION, Row
+from versa.results.rows import DURATION, Row
 
 Columns = dict[str, list[Any]]
 

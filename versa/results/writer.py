@@ -21,8 +21,9 @@ from filelock import lock_descriptor
 from versa.errors import Refusal
 from versa.io.files import naming, write_atomically
 from versa.results.flat import flatten
-from versa.results.format import Row, Summary
 from versa.results.paths import corpus_path, details_path, summary_path
+from versa.results.rows import Row
+from versa.results.summary import Summary
 
 _ROW_START = b'{"key"'
 _NOT_OURS = "but is no part of a result. Move it, or choose another output file."

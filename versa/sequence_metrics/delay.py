@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from versa.dsp.delay import MAX_DELAY_S, MIN_DURATION_S
 from versa.errors import CannotScore
 from versa.io.audio import require_sound
-from versa.models.alignment import DelayFinder, checked_waveform, downmixes
+from versa.io.pairs import checked_waveform
+from versa.models.alignment import DelayFinder, downmixes
 from versa.notes import note
 
 

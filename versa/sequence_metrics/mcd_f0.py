@@ -15,8 +15,8 @@ from versa.conventions import follows_conventions
 from versa.dsp.kernels.fast_dtw import Path, fastdtw_path
 from versa.dsp.periodicity import aperiodicity, period_correlations
 from versa.errors import CannotScore
+from versa.io import pairs
 from versa.io.audio import Clip, Samples, require_sound, unfit
-from versa.models import alignment
 from versa.models.pairs import score_channels, score_in_step
 from versa.models.pitch.world import WHOLE_CLIP_LIMIT_S, Analysis, World
 from versa.notes import note
@@ -196,13 +196,13 @@ def _in_step(
 ) -> tuple[Clip, Clip]:
     """The shifted pair, uncut, so that the reference's cached analysis serves every system."""
     total = len(pred.samples) + len(gt.samples)
-    if alignment.length_difference(pred, gt, delay) / total >= tolerance:
-        lengths = alignment.lengths_of(pred, gt)
+    if pairs.length_difference(pred, gt, delay) / total >= tolerance:
+        lengths = pairs.lengths_of(pred, gt)
         raise unfit("length_mismatch", "pair", f"{lengths}; set dtw: true to align them")
     if whole_clip:
-        alignment.require_no_sound_cut(pred, gt, delay)
-    alignment.note_cut(pred, gt, delay)
-    return alignment.shifted(pred, gt, delay)
+        pairs.require_no_sound_cut(pred, gt, delay)
+    pairs.note_cut(pred, gt, delay)
+    return pairs.shifted(pred, gt, delay)
 
 
 def _warp(

@@ -17,6 +17,7 @@ from versa.conventions import follows_conventions
 from versa.dsp.bss_eval import CEILING_DB, FILTER_TAPS, si_sdr_db, source_ratios_db
 from versa.dsp.permutation import best_permutation
 from versa.errors import CannotScore
+from versa.io import pairs
 from versa.io.audio import Clip, Samples, Waveform, is_silent, unfit
 from versa.io.channels import matched_channels
 from versa.models import alignment
@@ -64,11 +65,11 @@ def separation_metric(
     unordered, targets, mixtures = _on_common_length(sides, shift)
     permutation = best_permutation(unordered, targets, zero_mean=remove_offset)
     _require_separable(targets)
-    pairs = [
-        alignment.without_offset(Clip(unordered[index], fs), Clip(target, fs), remove_offset)
+    matches = [
+        pairs.without_offset(Clip(unordered[index], fs), Clip(target, fs), remove_offset)
         for index, target in zip(permutation, targets, strict=True)
     ]
-    matched, targets = ([clip.samples for clip in side] for side in zip(*pairs, strict=True))
+    matched, targets = ([clip.samples for clip in side] for side in zip(*matches, strict=True))
     si_sdr_of = partial(si_sdr_db, zero_mean=remove_offset)
     si_sdr = float(np.mean(list(map(si_sdr_of, matched, targets))))
     baseline = [si_sdr_of(each, target) for each in mixtures for target in targets]
@@ -91,8 +92,7 @@ def _named(sources: Sequence[ArrayLike], fs: int, kind: str) -> dict[str, Wavefo
         raise CannotScore(f"the {kind}s must be a list of signals, not one", code="invalid_audio")
     names = (f"{kind} {number} of {len(sources)}" for number in range(1, len(sources) + 1))
     return {
-        name: alignment.checked_waveform(x, fs, name)
-        for name, x in zip(names, sources, strict=True)
+        name: pairs.checked_waveform(x, fs, name) for name, x in zip(names, sources, strict=True)
     }
 
 
@@ -102,7 +102,7 @@ def _mixture(given: Waveform | Clip | ArrayLike | None, fs: int) -> dict[str, Wa
     elif isinstance(given, Clip):
         given = given.at(fs)
     name = "the mixture"
-    return {} if given is None else {name: alignment.checked_waveform(given, fs, name)}
+    return {} if given is None else {name: pairs.checked_waveform(given, fs, name)}
 
 
 def _on_common_length(sides: dict[str, dict[str, Waveform]], delay: int) -> list[list[Samples]]:
@@ -122,7 +122,7 @@ def _on_common_length(sides: dict[str, dict[str, Waveform]], delay: int) -> list
     starts = {name: max(0, delay if name in sides["prediction"] else -delay) for name in signals}
     _require_like_lengths({name: each.mean for name, each in signals.items()}, abs(delay))
     for estimate, reference in zip(sides["prediction"], sides["reference"], strict=False):
-        alignment.require_no_sound_cut(signals[estimate].mean, signals[reference].mean, delay)
+        pairs.require_no_sound_cut(signals[estimate].mean, signals[reference].mean, delay)
     length = min(len(each.frames) - starts[name] for name, each in signals.items())
     channels = [clips for clips in matched_channels(signals)[0] if clips]
     joined = {
@@ -139,14 +139,14 @@ def _on_common_length(sides: dict[str, dict[str, Waveform]], delay: int) -> list
 def _require_like_lengths(clips: dict[str, Clip], delay: int) -> None:
     names = sorted(clips, key=lambda name: len(clips[name].samples))
     shortest, longest = clips[names[0]], clips[names[-1]]
-    difference = alignment.length_difference(longest, shortest, delay)
+    difference = pairs.length_difference(longest, shortest, delay)
     lengths = (
         f"{names[0]} has {shortest.duration_s:.2f} s and {names[-1]} {longest.duration_s:.2f} s"
     )
-    if difference > (tolerance := alignment.length_tolerance(shortest, longest)):
+    if difference > (tolerance := pairs.length_tolerance(shortest, longest)):
         tolerated = f"{tolerance / longest.rate:.2f} s is tolerated"
         raise unfit("length_mismatch", "pair", f"{lengths}; {tolerated}")
-    if difference > alignment.UNNOTED_CUT_S * longest.rate:
+    if difference > pairs.UNNOTED_CUT_S * longest.rate:
         note(f"length mismatch: {lengths}; scored on the common length")
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from versa.conventions import follows_conventions
 from versa.dsp.bss_eval import FILTER_TAPS, sdr_db, si_sdr_db
 from versa.io.audio import Clip, require_sound, unfit
-from versa.models.alignment import aligned, without_offset
+from versa.io.pairs import aligned, without_offset
 from versa.models.pairs import score_in_step
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from versa.conventions import follows_conventions
 from versa.dsp.framing import frames_of, in_blocks, periodic_hann, power_spectra
 from versa.io.audio import Clip, Samples, require_sound, unfit
-from versa.models.alignment import aligned, without_offset
+from versa.io.pairs import aligned, without_offset
 from versa.models.pairs import score_in_step
 
 _LSD_WINDOW_S, _LSD_HOP_S = 2048 / 44100, 0.01

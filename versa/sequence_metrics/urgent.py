@@ -16,7 +16,7 @@ from versa.dsp.kernels.fast_dtw import fastdtw_path
 from versa.dsp.mel_cepstrum import mel_cepstra
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_sound, unfit
-from versa.models.alignment import aligned, without_offset
+from versa.io.pairs import aligned, without_offset
 from versa.models.pairs import score_in_step
 from versa.sequence_metrics.mcd_f0 import distortion_db
 

@@ -17,7 +17,7 @@ from versa.dsp.librosa_import import import_librosa
 from versa.dsp.webrtc_vad import voiced_frames
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_duration, require_sound, sound_s, unfit
-from versa.models.alignment import require_coverage
+from versa.io.pairs import require_coverage
 from versa.models.base import AudioModel
 from versa.models.pairs import score_channels
 from versa.models.weights import require_package, uses_weights

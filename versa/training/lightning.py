@@ -16,7 +16,7 @@ from versa.inputs.batch import OTHER_NAMES, fields_of
 from versa.inputs.items import Item
 from versa.io.audio import Waveform
 from versa.registry.entry import SIGNS
-from versa.results.format import Row
+from versa.results.rows import Row
 from versa.results.units import chosen_field
 from versa.scorer import Scorer, gathered
 

@@ -17,7 +17,7 @@ from versa.conventions import follows_conventions
 from versa.dsp.mel import mel_spectrogram
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, is_silent, require_duration, require_sound, unfit
-from versa.models.alignment import LENGTH_TOLERANCE_S
+from versa.io.pairs import LENGTH_TOLERANCE_S
 from versa.models.base import Model
 from versa.models.runtime import onnx_session
 from versa.models.weights import PackagedWeights, Weights, uses_weights

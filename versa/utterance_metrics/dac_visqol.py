@@ -5,7 +5,7 @@ from typing import cast
 
 from numpy.typing import ArrayLike
 
-from versa.models.alignment import checked_clip, require_like_lengths
+from versa.io.pairs import checked_clip, require_like_lengths
 from versa.models.weights import uses_weights
 from versa.notes import note
 from versa.utterance_metrics.visqol_score import WEIGHTS, Visqol, require_scorable, visqol_setup

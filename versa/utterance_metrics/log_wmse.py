@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from versa.conventions import follows_conventions
 from versa.io.audio import Clip, Samples, require_sound
-from versa.models.alignment import aligned
+from versa.io.pairs import aligned
 from versa.models.pairs import score_in_step
 from versa.notes import note
 

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 
 from versa.conventions import follows_conventions
 from versa.errors import CannotScore
+from versa.io import pairs
 from versa.io.audio import Clip, require_duration, require_sound, unfit
-from versa.models import alignment
 from versa.models.pairs import score_channels
 from versa.models.weights import require_package
 from versa.notes import note
@@ -51,11 +51,11 @@ def _pesq(narrow_band: bool, whole_clip: bool, pred: Clip, gt: Clip) -> dict[str
         "pesq_nb": listening_quality(pred, gt, False) if narrow_band or not wide_band else None,
     }
     if whole_clip:
-        alignment.require_no_extra_sound(pred, gt, "prediction")
+        pairs.require_no_extra_sound(pred, gt, "prediction")
     if not wide_band:
         note(f"the audio is at {gt.rate} Hz, so the score is narrow-band, under pesq_nb")
-    if alignment.length_difference(pred, gt) > alignment.length_tolerance(pred, gt):
-        note(f"length mismatch: {alignment.lengths_of(pred, gt)}; PESQ was given both whole")
+    if pairs.length_difference(pred, gt) > pairs.length_tolerance(pred, gt):
+        note(f"length mismatch: {pairs.lengths_of(pred, gt)}; PESQ was given both whole")
     return scores
 
 
@@ -77,7 +77,7 @@ def _urgent_pesq(pred: Clip, gt: Clip) -> dict[str, float]:
             f"the pair is at {fs} Hz, and URGENT defines PESQ only at 8 kHz and from 16 kHz up",
             code="unsupported_rate",
         )
-    alignment.require_like_lengths(pred, gt)
+    pairs.require_like_lengths(pred, gt)
     return {"urgent_pesq": listening_quality(pred, gt, wide_band=fs >= WIDE_BAND_RATE)}
 
 
@@ -86,7 +86,7 @@ def pesq_rate(rate: int) -> int:
 
 
 def listening_quality(pred: Clip, gt: Clip, wide_band: bool) -> float:
-    alignment.require_reference(gt, MIN_DURATION_S)
+    pairs.require_reference(gt, MIN_DURATION_S)
     require_sound(pred, "prediction")
     require_duration(pred, "prediction", MIN_DURATION_S)
     rate = pesq_rate(gt.rate)

@@ -13,7 +13,7 @@ from versa.dsp.framing import frames_of, in_blocks, inner_hann
 from versa.dsp.intelligibility import coherence_indices, normalised_covariance
 from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_duration, require_sound, unfit
-from versa.models.alignment import aligned, require_reference, without_offset
+from versa.io.pairs import aligned, require_reference, without_offset
 from versa.models.pairs import score_in_step
 from versa.notes import note
 from versa.utterance_metrics import pesq_score

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from versa.conventions import follows_conventions
 from versa.dsp.framing import frames_of, in_blocks, inner_hann, power_spectra
 from versa.io.audio import Clip, Samples, is_silent, unfit
-from versa.models.alignment import aligned, require_reference
+from versa.io.pairs import aligned, require_reference
 from versa.models.pairs import score_in_step
 
 MIN_DURATION_S = 0.41

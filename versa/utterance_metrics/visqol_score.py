@@ -15,7 +15,7 @@ from versa.conventions import follows_conventions
 from versa.errors import CannotScore, did_you_mean
 from versa.io.audio import Clip, require_duration, require_sound
 from versa.io.files import user_path
-from versa.models.alignment import require_coverage
+from versa.io.pairs import require_coverage
 from versa.models.base import Model
 from versa.models.pairs import score_channels
 from versa.models.weights import (

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from versa.conventions import follows_conventions
 from versa.io.audio import Clip, require_duration, require_sound
-from versa.models.alignment import require_coverage, require_no_sound_cut, shifted
+from versa.io.pairs import require_coverage, require_no_sound_cut, shifted
 from versa.models.pairs import score_in_step
 
 RATE = 48000

@@ -9,9 +9,9 @@ from typing import Any
 
 from versa.analysis.matching import MatchedResults
 from versa.errors import Refusal
-from versa.results.format import Row
 from versa.results.protocol import caveats
 from versa.results.remarks import scope_remarks
+from versa.results.rows import Row
 from versa.results.signatures import library_differences, scoring_differences, setting_differences
 
 

@@ -11,7 +11,7 @@ from versa.analysis.matching import MatchedResults
 from versa.errors import Refusal
 from versa.inputs.ratings import Vote
 from versa.io.lists import is_audio_name, pair_keys
-from versa.results.format import Row
+from versa.results.rows import Row
 
 _NAMED = 5
 _FAR_OUT = 2

@@ -5,7 +5,9 @@ from typing import NamedTuple, cast
 
 from versa.analysis.matching import MatchedResults, Measure
 from versa.registry.entry import Texts
-from versa.results.format import Entry, Row, Tally
+from versa.results.rows import Row
+from versa.results.summary import SummaryEntry
+from versa.results.tally import Tally
 from versa.stats.reductions import Ratio
 from versa.text.edits import aligned
 
@@ -22,7 +24,7 @@ class Sentence(NamedTuple):
 class ErrorAnalysis(NamedTuple):
     """`sentences` are those with errors, worst first; the counters are of pairs as in `aligned`."""
 
-    entry: Entry
+    entry: SummaryEntry
     sentences: list[Sentence]
     slips: dict[str, Counter[tuple[str, str]]]
 

@@ -14,7 +14,7 @@ from versa.inputs.records import AUDIO
 from versa.io.held import release_held
 from versa.io.sources import AudioSource, Separated
 from versa.notes import collect_notes
-from versa.results.format import Row
+from versa.results.rows import Row
 
 _SIDES = ("pred", "gt")
 _REMEDY = "Score again with --resume, and then filter."

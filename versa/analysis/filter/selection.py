@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 from versa.analysis.conditions import Condition
 from versa.errors import Refusal, did_you_mean
-from versa.results.format import DURATION, Row
 from versa.results.reader import ResultFile
+from versa.results.rows import DURATION, Row
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from versa.errors import Refusal, reason_for
 from versa.io.files import read_text
 from versa.io.json_lines import Record, read_json_lines
 from versa.io.lists import audio_file
-from versa.results.format import json_ready
+from versa.results.rows import json_ready
 
 _REQUIRED_FIELDS = ("src_sentence", "gold_emphasis", "tgt_lang", "tgt_audiopath")
 _HOW_TO_SAVE = 'In pandas, save it with to_json(orient="records", lines=True).'

@@ -7,7 +7,8 @@ from typing import Any
 
 from versa.io.files import write_text
 from versa.io.json_lines import Record
-from versa.results.format import Row, Summary
+from versa.results.rows import Row
+from versa.results.summary import Summary
 
 OUTPUT_FILES = ("result_df.json", "results.txt", "args.txt")
 STEP = "emphasis_f1"

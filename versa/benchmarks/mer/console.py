@@ -11,8 +11,8 @@ from rich.text import Text
 from versa.benchmarks.mer.recipe import Options
 from versa.engine.plan import Plan
 from versa.report.terminal import compact_table, print_line, print_summary, printable
-from versa.results.format import Row
 from versa.results.remarks import RemarkCounts
+from versa.results.rows import Row
 
 _TOP = 10
 # Below this the table's eight columns cannot stand beside a readable name.

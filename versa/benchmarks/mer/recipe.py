@@ -12,7 +12,7 @@ from versa.engine.steps import plan_recipe
 from versa.errors import CannotScore, Refusal, did_you_mean
 from versa.inputs.items import Item, ItemSet
 from versa.inputs.keyed import audio_source
-from versa.results.format import Outcome
+from versa.results.rows import Outcome
 from versa.scorer_shared import all_metrics
 from versa.utterance_metrics.mer_composite import CompositeWeights
 

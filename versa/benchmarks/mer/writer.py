@@ -8,7 +8,7 @@ from pathlib import Path
 
 from versa.io.files import write_text
 from versa.io.spreadsheet import text_cell
-from versa.results.format import Row
+from versa.results.rows import Row
 
 EVALUATION_FORMAT = 1
 EVALUATION_FILE = "evaluation.json"

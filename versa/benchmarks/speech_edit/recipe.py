@@ -17,7 +17,7 @@ from versa.inputs.items import Item, ItemSet
 from versa.io.audio import Waveform
 from versa.io.json_lines import Record
 from versa.io.sources import AudioFile
-from versa.results.format import Outcome, Row
+from versa.results.rows import Outcome, Row
 from versa.scorer_shared import all_metrics
 
 # The benchmark's names for the models that play each role.

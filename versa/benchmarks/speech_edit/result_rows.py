@@ -12,9 +12,11 @@ from versa.benchmarks.speech_edit.summary import GROUPS, group_value, has_output
 from versa.inputs.protected import inputs_to_record
 from versa.io.json_lines import Record
 from versa.report.compare.html import write_page
-from versa.results.format import Row, Summary, Tally, new_summary
 from versa.results.paths import check_outputs
 from versa.results.reader import ResultFile, read_results
+from versa.results.rows import Row
+from versa.results.summary import Summary, new_summary
+from versa.results.tally import Tally
 from versa.results.writer import write_results
 from versa.scorer_shared import all_metrics
 from versa.stats.reductions import Mean

@@ -9,7 +9,7 @@ from versa.benchmarks.speech_edit.samples import Case, Edit
 from versa.errors import CannotScore
 from versa.io.audio import UNFIT_AUDIO
 from versa.io.json_lines import Record
-from versa.results.format import Outcome
+from versa.results.rows import Outcome
 
 PRESERVATION_LIMIT = 0.1
 

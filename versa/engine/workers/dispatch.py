@@ -18,7 +18,7 @@ from versa.engine.workers.sizing import available_cores, worker_bytes, worker_co
 from versa.errors import RunAborted
 from versa.inputs.items import Item
 from versa.models.runtime import gpu_count
-from versa.results.format import Row
+from versa.results.rows import Row
 
 Rows = Generator[Row, None, None]
 Modules = Sequence[ScoreModule]

@@ -12,7 +12,7 @@ from typing import Any
 
 from versa.engine.chunk import Activity, Task
 from versa.errors import RunAborted
-from versa.results.format import Outcome, Row
+from versa.results.rows import Outcome, Row
 
 # Limits how many finished rows may wait for an earlier, slower row.
 MAX_ROWS_AHEAD = 4096

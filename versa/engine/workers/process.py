@@ -23,8 +23,8 @@ from versa.engine.plan import Plan, Settings, set_up
 from versa.engine.workers.pool import Events, Signal, Worker
 from versa.errors import Refusal, RunAborted, reason_for
 from versa.registry.step import Step
-from versa.results.format import Signature
 from versa.results.signatures import library_differences, setting_differences
+from versa.results.summary import Signature
 
 _THREAD_VARIABLES = [f"{name}_NUM_THREADS" for name in ("OMP", "MKL", "OPENBLAS", "NUMBA", "RAYON")]
 # glibc otherwise hands each large array back to the system and pays page faults for the next,

@@ -16,7 +16,7 @@ from versa.engine.chunk import Task
 from versa.engine.workers.pool import Events, Pool, Signal, Worker
 from versa.engine.workers.process import ProcessWorker, WorkerSetup
 from versa.errors import Refusal, RunAborted, reason_for
-from versa.results.format import Row
+from versa.results.rows import Row
 
 logger = logging.getLogger(__name__)
 

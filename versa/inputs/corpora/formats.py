@@ -30,7 +30,7 @@ from versa.io.files import user_path
 from versa.io.json_lines import JSON_SUFFIXES, holds_json, read_json
 from versa.io.lists import IoMode, pair_keys
 from versa.io.workbook import is_workbook
-from versa.results.format import Origin
+from versa.results.summary import Origin
 
 _PARQUET = (".parquet", ".parq", ".pq")
 _SHARDS = (*_PARQUET, ".tar")

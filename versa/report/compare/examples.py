@@ -10,7 +10,7 @@ import numpy as np
 from versa.analysis.matching import MatchedResults, Measure
 from versa.report.compare.markup import Word, emphasis, word_errors
 from versa.report.media import Recording
-from versa.results.format import Row
+from versa.results.rows import Row
 from versa.stats.intervals import Floats
 
 _SHOWN = 3

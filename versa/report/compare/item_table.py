@@ -12,7 +12,7 @@ from versa.analysis.matching import MatchedResults, Measure
 from versa.report.compare.examples import Take, with_audio
 from versa.report.media import PageAudio, Recording
 from versa.report.style import Style
-from versa.results.format import Row
+from versa.results.rows import Row
 
 _TEXT_LENGTH = 400
 # For each recording's number, or the reason why it is absent.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from versa.analysis.errors.word_errors import row_pairs
 from versa.registry.entry import Texts
-from versa.results.format import Row
+from versa.results.rows import Row
 
 _MAX_TOKENS = 300
 
