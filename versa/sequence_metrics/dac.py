@@ -15,8 +15,8 @@ from versa.dsp.framing import magnitude_blocks, periodic_hann
 from versa.dsp.mel import mel_filters
 from versa.io.audio import Clip, Samples, Waveform, is_silent, require_duration, unfit
 from versa.io.channels import matched_channels
-from versa.io.pairs import checked_clip, without_offset
-from versa.models.alignment import DelayFinder, aligned, delay_to_remove
+from versa.io.pairs import aligned, checked_clip, without_offset
+from versa.models.alignment import DelayFinder, delay_to_remove
 from versa.notes import collect_notes, note
 
 RATES = {"44k": 44100, "22k": 22050}
