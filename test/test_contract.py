@@ -11,7 +11,6 @@ from helpers import RATE, REPOSITORY, TINY_WHISPER
 from torch_settings import trainers_settings
 
 import versa
-from versa.engine.module import ScoreModule
 from versa.engine.plan import Settings, make_plan
 from versa.engine.recipe import load_recipe
 from versa.engine.steps import plan_recipe
@@ -200,7 +199,7 @@ def test_second_run_comes_from_the_cache(metric, score, records, results, monkey
 
     monkeypatch.setattr(Model, "network", property(fail))
     if metric.cached and not metric.whole_set:
-        monkeypatch.setattr(ScoreModule, "call", fail)
+        monkeypatch.setattr("versa.engine.inference._run", fail)
     assert score(records) == results
 
 

@@ -42,7 +42,10 @@ DISAGREEMENTS = {
     "srmr not fast": {"rel": 0.065},
 }
 # The peers count unvoiced frames as 0 Hz, and take ViSQOL's audio mode for 16 kHz speech.
-ONLY_THE_TOOLKITS = {"mcd_f0": ("f0rmse", "f0corr"), "visqol": ("visqol",)}
+ONLY_THE_TOOLKITS = {
+    "mcd_f0": ("f0rmse", "f0corr", "f0rmse_voiced", "f0rmse_cents"),
+    "visqol": ("visqol",),
+}
 
 # Metrics without a stored value, and the test that holds each to an outside one.
 BY_PEER_LIBRARY = {

@@ -12,7 +12,6 @@ from stand_ins.emphaclass import save_classifier
 from versa.benchmarks.emphassess import plot
 from versa.benchmarks.emphassess.reader import manifest_of
 from versa.bin import classify_emphasis, emphassess
-from versa.engine.module import ScoreModule
 from versa.io.audio import Clip
 from versa.models.asr.word_times import DEFAULT_ALIGNERS
 from versa.models.emphasis.detector import Choice, shares_within
@@ -147,7 +146,7 @@ def test_an_interrupted_run_resumes(assess, rows, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(ResultWriter, "write", write_and_stop)
         assert assess(rows[:1]) == 130
-    monkeypatch.setattr(ScoreModule, "call", lambda *_: pytest.fail("scored again"))
+    monkeypatch.setattr("versa.engine.inference._run", lambda *_: pytest.fail("scored again"))
     assert assess(rows[:1], "--no_cache") == 0
     assert read_rows(tmp_path / "out/result_df.json")[0]["F1 Score"] == 1
 

@@ -85,8 +85,9 @@ def test_a_result_of_the_first_release_compares_with_a_new_one(tmp_path):
     old = REPOSITORY / "test" / "formats" / "signal-results-v1.jsonl"
     with pytest.raises(versa.Refusal) as refusal:
         versa.compare(old, new)
-    assert re.findall("scored (.*) differently", str(refusal.value)) == ["f0rmse, f0corr", "si_snr"]
-    kept = [key for key in new.summary["metrics"] if key not in ("f0rmse", "f0corr", "si_snr")]
+    pitch = ["f0rmse", "f0corr", "f0rmse_voiced", "f0rmse_cents"]
+    assert re.findall("scored (.*) differently", str(refusal.value)) == [", ".join(pitch), "si_snr"]
+    kept = [key for key in new.summary["metrics"] if key not in (*pitch, "si_snr")]
     former = [{"name": name, "resampler": "soxr"} for name in ("mcd_f0", "signal_metric")]
     toolkits = versa.score(former, tmp_path / "coded", tmp_path / "gt", conventions="toolkit")
     for each in versa.compare(old, toolkits, metrics=["f0rmse", "si_snr"])["comparisons"]:

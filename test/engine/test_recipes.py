@@ -24,7 +24,7 @@ REFUSALS = {
     "- {name: fwhisper_wer, text_cleaner: whisper_base}": "Did you mean 'whisper_basic'?",
     "- {name: fwhisper_wer, language: no}": "Put it in quotes",
     "- {name: audio_judge, question: Loud, labels: [yes, no]}": "put yes, no, on and off in quotes",
-    "- {name: fwhisper_wer, language: Klingon}": "not a language code",
+    "- {name: fwhisper_wer, language: Blorpish}": "not a language code",
     "- {name: pseudo_mos, predictor_types: dnsmos}": "expected a list",
     "- {name: dnsmos}\n- {name: dnsmos, personalized: true}": "lists dnsmos twice",
     "- {name: fwhisper_wer}\n- {name: hubert_wer, text_cleaner: none}": "differ in `text_cleaner`",
