@@ -52,7 +52,7 @@ def run(
         for name, module in plan.modules.items():
             # A model without weights or an address has only its kind for a name.
             if named := [str(model) for model in module.models if str(model) != model.kind]:
-                logger.info("%s uses %s", name, ", ".join(named))
+                logger.info("%s uses %s", name, ", ".join(dict.fromkeys(named)))
         warn_of_unchecked(part for module in plan.modules.values() for part in module.parts)
         rows = stack.enter_context(closing(_final_rows(plan, writer, on_progress)))
         for row in returned.completed(rows):

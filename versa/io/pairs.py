@@ -131,8 +131,12 @@ def require_no_extra_sound(pred: Clip, gt: Clip, side: str, any_timing: bool = F
         return
     (size, own_power), (_, other_power) = _frame_powers(own), _frame_powers(other)
     # A loud addition must not make the rest of its clip pass for silence.
-    own_span = _span(own_power, min(own_power.max(), other_power.max()))
-    if (extra := size * (own_span - _span(other_power, other_power.max()))) > tolerance:
+    loudest = min(own_power.max(), other_power.max())
+    # Background noise is not sound. A steady signal, though, has no background to stand out from.
+    background = np.quantile(own_power, 0.1) * _ABOVE_BACKGROUND / (loudest + 1e-30)
+    share = max(_SOUND_RANGE, background) if background < 0.5 else _SOUND_RANGE
+    spans = _span(own_power, share * loudest), _span(other_power, share * other_power.max())
+    if (extra := size * (spans[0] - spans[1])) > tolerance:
         raise _unmatched_sound(pred, gt, side, min(surplus, extra))
 
 
@@ -141,12 +145,8 @@ def _frame_powers(clip: Clip) -> tuple[int, Samples]:
     return size, frame_power(clip.samples, size)
 
 
-def _span(power: Samples, loudest: float) -> int:
-    """Frames from the first sound to the last."""
-    least = loudest * _SOUND_RANGE
-    # A steady sound has no background to stand out from.
-    if (background := np.quantile(power, 0.1) * _ABOVE_BACKGROUND) < loudest / 2:
-        least = max(least, background)
+def _span(power: Samples, least: float) -> int:
+    """The number of frames from the first to the last that have at least this power."""
     return int(np.ptp(np.flatnonzero(power >= least))) + 1
 
 
