@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from versa.models.asr.word_times import Word, WordTimes
     from versa.models.emphasis.detector import Scores, Span
 
-# Out of 100, between the letters of a given transcript and of what Whisper hears.
+# The least similarity (0 to 100) between a given transcript and Whisper's before a warning.
 _LEAST_LIKENESS = 75
 
 logger = logging.getLogger("versa")
@@ -61,7 +61,7 @@ def _classify(arguments: argparse.Namespace) -> int:
     audio, folder = user_path(arguments.audio_file), user_path(arguments.save_dir)
     spans_file, plot_file = (folder / f"{audio.stem}.{suffix}" for suffix in ("txt", "png"))
     check_outputs([spans_file, plot_file if arguments.save_plot else None], [audio])
-    # Corpora keep a clip's transcript under that very name.
+    # Corpora often keep a clip's transcript as NAME.txt too, and it must not be overwritten.
     old = spans_file.read_bytes() if spans_file.is_file() else b""
     if not re.fullmatch(rb"([0-9.]+-[0-9.]+\s+)*", old):
         raise Refusal(f"{spans_file} exists and holds no spans; choose another --save_dir")
@@ -89,7 +89,7 @@ def _classify(arguments: argparse.Namespace) -> int:
 def _detect(
     clip: "Clip", arguments: argparse.Namespace
 ) -> tuple[list["Span"], list["Word"], "Scores", list[int]]:
-    """The emphasised stretches; and the words, their scores and the emphasised ones' positions."""
+    """Return the emphasised spans, the words, their scores and the emphasised words' indices."""
     from versa.models.asr.word_times import ONSET_LAG_S
     from versa.models.emphasis.builtin import builtin_detector, spoken_words
     from versa.models.emphasis.detector import Choice
@@ -159,7 +159,7 @@ def _timed_transcript(
 
 
 def _known_text(given: str) -> str:
-    """The words themselves, or a file that holds them."""
+    """Return the transcript from --text, which is either the words or the path of a file."""
     text = " ".join((read_text(user_path(given)) if names_file(given) else given).split())
     if not any(map(str.isalnum, text)):
         raise Refusal("--text has no words")

@@ -74,7 +74,7 @@ def add_engine_flags(parser: Any) -> None:
 
 
 def add_word_time_flags(parser: argparse.ArgumentParser, default_whisper: str) -> None:
-    """How `emphassess` and `classify_emphasis` time the words."""
+    """Add the flags that choose how `emphassess` and `classify_emphasis` find word times."""
     parser.add_argument(
         "--whispermodel_name",
         default=default_whisper,
@@ -152,10 +152,10 @@ def start_logging(verbose: int) -> None:
 
 def run_command(action: Callable[[], int]) -> int:
     """Run the action, and give its exit status. An expected error prints no traceback."""
-    # A redirected stream on Windows has no Chinese, and that must not end a run.
+    # Redirected output on Windows may be unable to encode Chinese, which must not end a run.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Python's last search for garbage, through all that PyTorch made, would only delay the exit.
+    # Skip the final garbage collection, which is slow over PyTorch's many objects.
     atexit.register(gc.freeze)
     try:
         with _termination_as_interrupt():
@@ -167,7 +167,7 @@ def run_command(action: Callable[[], int]) -> int:
         print("Interrupted.", file=sys.stderr)
         return INTERRUPTED
     except BrokenPipeError:
-        # The reader, such as `head`, has left; Python would complain again when it exits.
+        # The reader, such as `head`, closed the pipe. Redirect, or the flush at exit fails too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
     except (OSError, RunAborted) as error:

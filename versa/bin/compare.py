@@ -123,7 +123,7 @@ def named_path(text: str) -> tuple[str | None, Path]:
     splits = [(text[:at], text[at + 1 :]) for at in range(1, len(text) - 1) if text[at] == "="]
     if not splits or Path(text).exists():
         return None, Path(text)
-    # A name may hold a slash or an equals sign too, so the file that exists decides.
+    # A name may contain `/` or `=` too, so prefer the split whose path exists.
     name, path = next((each for each in splits if user_path(each[1]).exists()), splits[0])
     is_misspelt_path = "/" in name and not user_path(path).exists()
     return (None, Path(text)) if is_misspelt_path else (name, user_path(path))

@@ -89,7 +89,7 @@ def _assess(arguments: argparse.Namespace) -> int:
         **{name: getattr(arguments, name) for name in ("threshold", "max_words")},
     }
     scores_file = folder / SCORES_FILE
-    # Resuming keeps only those rows whose audio and settings still hold.
+    # Resuming keeps only the rows whose audio and settings are unchanged.
     unfinished = scores_file.is_file() and not summary_path(scores_file).exists()
     manifest = reader.manifest_of(given, source.parent)
     resume = unfinished and written_keys(scores_file) <= {record["key"] for record in manifest}

@@ -251,7 +251,7 @@ def _run(plan: "Plan", label: str, output_flag: Path, arguments: argparse.Namesp
 
 
 def _row_format(text: str) -> str:
-    """Not `choices`, which would leave a value from the environment unchecked."""
+    """Check --row_format. argparse's `choices` would not check a default from the environment."""
     if text.strip().lower() not in ("full", "flat"):
         raise argparse.ArgumentTypeError(f"it, or $VERSA_ROW_FORMAT, is full or flat, not {text!r}")
     return text.strip().lower()
@@ -268,7 +268,7 @@ def _new_output_file(score_config: str | list[str]) -> Path:
     name = Path(score_config).stem if isinstance(score_config, str) else score_config[0]
     stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
     names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-    # Several systems' files have their names before the suffix.
+    # Match any ending, since a run of several systems writes STEM.NAME.jsonl.
     free = (n for n in names if not any(DEFAULT_RESULTS_FOLDER.glob(f"{glob.escape(n)}.*")))
     return DEFAULT_RESULTS_FOLDER / f"{next(free)}.jsonl"
 

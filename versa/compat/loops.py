@@ -76,7 +76,7 @@ def score_arrays(
     steps, by_name = _steps(modules)
     decoded = decode(steps, _task("", pred, gt, fs, text))
     row = Row.of(score_item(steps, by_name, decoded), decoded.notes())
-    # Its callers take every key but `errors` and `notes` for a score.
+    # The toolkit's callers treat every key but `errors` and `notes` as a score.
     return {key: value for key, value in row.items() if key != "error_codes"}
 
 
@@ -120,7 +120,7 @@ def score_lists(
     }
     steps, modules = _steps(modules)
     use_gpu = any(module.run_settings["use_gpu"] for module in modules.values())
-    # Like the original, these functions keep no cache on disk.
+    # As in the public toolkit, these functions keep no cache on disk.
     settings = Settings(use_gpu, no_cache=True, resume=resume, batch_size=batch_size)
     if use_gpu:
         settings = replace(settings, num_workers=0)

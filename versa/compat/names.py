@@ -1,4 +1,4 @@
-"""The public toolkit's recipe names that have no counterpart here: why, and the nearest thing."""
+"""The public toolkit's metrics that versa lacks, each with the reason and an alternative."""
 
 from fnmatch import fnmatchcase
 

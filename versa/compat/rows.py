@@ -30,7 +30,7 @@ def numbers_of(row: Mapping[str, Any]) -> Row:
 
 
 def infer_tallies(rows: Sequence[Mapping[str, Any]], registry: Registry) -> dict[str, Tally]:
-    """An empty tally for each number in the rows: as the registry pools it, or else a mean."""
+    """Return an empty tally per numeric key, pooled as the registry says or else as a mean."""
     keys = dict.fromkeys(key for row in rows for key in numbers_of(row))
     tallies = {key: Tally(key, None, Mean(key), {}) for key in keys}
     for metric, output, reduction in _row_outputs(registry):
@@ -39,7 +39,7 @@ def infer_tallies(rows: Sequence[Mapping[str, Any]], registry: Registry) -> dict
             if first in keys:
                 tallies[output.key] = Tally(metric.name, output.better, reduction, {})
             continue
-        # Rows do not record a recipe's prefix. A count's name is specific enough to show it.
+        # Rows do not record a recipe's prefix, so infer it from keys that end in the count's name.
         for prefix in (key.removesuffix(first) for key in keys if key.endswith(first)):
             for count in reduction.row_keys():
                 tallies.pop(prefix + count, None)
@@ -73,9 +73,9 @@ def with_summaries(files: Sequence[ResultFile], registry: Registry) -> list[Resu
 
 
 def _mark_failures(rows: Sequence[Row], registry: Registry) -> dict[str, Tally]:
-    """Mark in place what the public toolkit failed on, and give the rows' empty tallies.
+    """Mark the public toolkit's failures in the rows, in place, and return empty tallies.
 
-    It leaves a failed value out, or writes a stand-in that the measure cannot give: PESQ 0.
+    The toolkit omits a failed value, or writes an impossible one such as a PESQ of 0.
     """
     ranges = {out.key: (metric.name, *out.range) for metric, out, _ in _row_outputs(registry)}
     for row in rows:
@@ -86,7 +86,7 @@ def _mark_failures(rows: Sequence[Row], registry: Registry) -> dict[str, Tally]:
             if too_low or (high is not None and value > high + 1e-3):
                 row[key] = None
                 row.fail(step, f"{key} was the stand-in {value}")
-    # A metric that is null on every row has failed on them all; but `sir` is always infinite.
+    # A metric with no number in any row failed on them all, except `sir`, which is always infinite.
     means = {out.key for _, out, pooled in _row_outputs(registry) if pooled == Mean(out.key)}
     named = {key: 0 for row in rows for key in row if key in means and key != "sir"}
     tallies = infer_tallies([*rows, named], registry)

@@ -1,4 +1,4 @@
-"""Scoring a chunk of items: the unit of work, the same here and in a worker process."""
+"""Scoring a chunk of items, which is the unit of work in both the main process and workers."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -28,7 +28,7 @@ _MAX_GROUP_SAMPLES = 32_000_000
 
 @dataclass(frozen=True)
 class Task:
-    """An item to score. A step that killed a worker is among the item's known outcomes.
+    """An item to score. If a step killed a worker, that failure is in `item.known`.
 
     Attributes:
         previous: Its row from an earlier run or pass. Values that are up to date are reused.
@@ -64,13 +64,13 @@ def score_chunk(
     batch_size: int,
     announce: Announce = lambda activity: None,
 ) -> Iterator[Row]:
-    """One row a task, in order. Only the steps that have `modules` are computed."""
+    """Yield one row per task, in order. Only the steps that are in `modules` are computed."""
     isolated = any(task.isolated for task in tasks)
     sizes = {
         name: 1 if isolated else module.batch_size(batch_size) for name, module in modules.items()
     }
     largest = max(sizes.values(), default=1)
-    # Two batches' worth, so that there is something to sort by length.
+    # Decode two batches at a time, so that clips can be sorted into batches of similar length.
     groups = _decoded_groups(steps, tasks, 2 * largest if largest > 1 else 1, isolated, announce)
     # A training loop's arrays are neither decoded nor hashed, so a thread would only cost time.
     reads = any(
@@ -185,7 +185,7 @@ def _row(steps: Sequence[Step], modules: Mapping[str, ScoreModule], decoded: Dec
         described[ABSENT] = True
     if item.text is not None:
         described["text"] = item.text
-    # So that a comparison can tell whether two systems were scored against the same file.
+    # Record file digests, so a comparison can check that two systems had the same target file.
     declared = (each for step in steps for each in step.metric.declared_fields)
     for name in (each.name for each in declared if each.kind == "file" and each.target):
         with suppress(KeyError, OSError, ValueError):

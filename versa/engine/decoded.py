@@ -28,11 +28,11 @@ def side_of(name: str) -> str:
 
 @dataclass
 class DecodedItem:
-    """An item with its audio. Audio that could not be read is the error that says why.
+    """An item with its decoded audio. Unreadable audio is stored as its CannotScore error.
 
     Attributes:
         previous: Its row from an earlier run or pass. Values that are up to date are reused.
-        announce: Told each step's name before it runs, so that a crash can be traced to it.
+        announce: Called with each step's name before it runs, so a crash can be traced to the step.
         scores: Its values so far, for derived metrics.
         remarks: What was noted while its audio was read.
     """
@@ -73,7 +73,7 @@ class DecodedItem:
         return replace(self, item=self.item._replace(fields=fields), audio=audio, _lowered={})
 
     def inputs_for(self, step: Step) -> dict[str, Any]:
-        """The parts of this item that a step's inference names, by parameter."""
+        """Return the item's values for the step's inference function, by parameter name."""
         inputs = {}
         for name, parameter in step.parameters.items():
             source = step.inputs.get(name)
@@ -122,7 +122,7 @@ def digest_of(clips: Sequence[Clip]) -> str | None:
 
 
 def channels_digest_of(waveforms: Sequence[Waveform]) -> str | None:
-    """`digest_of` covers only the downmix, which stays the same if two channels are swapped."""
+    """Return a digest of the separate channels, since `digest_of` misses swapped channels."""
     unlike = [each.channel_digests for each in waveforms if each.has_unlike_channels]
     return fingerprint(unlike) if unlike else None
 

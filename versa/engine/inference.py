@@ -54,7 +54,7 @@ def call_inference(module: ScoreModule, inputs: Mapping[str, Any]) -> Outcome:
 
 
 def _run(module: ScoreModule, infer: Callable[[], Any]) -> Outcome:
-    """Call the function. This is the only place where an exception becomes a null."""
+    """Call `infer` and return its outcome. Only here does an exception become a null score."""
     if module.unavailable:
         return Outcome(error=module.unavailable, code="model_unavailable")
     with (
@@ -81,7 +81,10 @@ def _run(module: ScoreModule, infer: Callable[[], Any]) -> Outcome:
 
 
 def as_arguments(step: Step, inputs: Mapping[str, Any]) -> dict[str, Any]:
-    """Clips as arrays and rates. A pair comes at the reference's rate, unless it takes `gt_fs`."""
+    """Convert clips to array and rate arguments.
+
+    The prediction is resampled to the reference's rate, unless the inference takes `gt_fs`.
+    """
     arguments = dict(inputs)
     pred, gt = inputs.get("pred_x"), inputs.get("gt_x")
     own_rates = "gt_fs" in step.parameters
@@ -108,7 +111,7 @@ def _validated(step: Step, outcome: Outcome) -> Outcome:
     returned: Any = outcome.values
     values, fault = {}, None
     declared = {output.key: output for output in step.own_outputs}
-    if hasattr(returned, "mask") and np.ma.is_masked(returned):  # Its `item` would be 0.
+    if hasattr(returned, "mask") and np.ma.is_masked(returned):  # `.item()` would return 0.
         returned = math.nan
     if hasattr(returned, "item") and math.prod(getattr(returned, "shape", (0,))) == 1:
         returned = returned.item()

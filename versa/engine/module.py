@@ -60,7 +60,8 @@ class ScoreModule(dict[str, Any]):
             signed["resampler"] = self.resampler
             further.append(RESAMPLER_LIBRARIES[self.resampler])
         self.libraries = libraries_of(self.models, further)
-        # An option that names files is signed by their content, which only its setup knows.
+        # An option that names files enters the signature as their content, which only the setup
+        # knows.
         signed |= getattr(state.get("model"), "signed_options", {})
         self.signature = json_ready(
             {
@@ -78,7 +79,7 @@ class ScoreModule(dict[str, Any]):
 
     @property
     def lane(self) -> str:
-        """Where its work is done: by a `service`, the `cpu` or a `gpu`."""
+        """Where the step's work is done: `service`, `cpu` or `gpu`."""
         if any(getattr(part, "remote", False) for part in self.parts):
             return "service"
         if self.models:
@@ -88,13 +89,13 @@ class ScoreModule(dict[str, Any]):
         return "gpu" if told and self.run_settings["use_gpu"] else "cpu"
 
     def batch_size(self, requested: int) -> int:
-        """How many inputs its models should be given at once; 1 if they gain nothing by it."""
+        """Return the batch size for the step's models, or 1 if batching does not help them."""
         models = self.models if self.step.metric.batch else ()
         return max((m.batch_size(requested) for m in models if m.gains_from_batches), default=1)
 
 
 def _run_setup(step: Step, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The inference arguments that the setup makes."""
+    """Run the step's setup, and return its results as arguments for the inference."""
     if hint := step.metric.install_hint():
         raise ModelUnavailable(f"it needs more packages. In a clone of versa, run: {hint}")
     if step.setup is None:
@@ -120,7 +121,7 @@ def _models(step: Step, settings: dict[str, Any], state: dict[str, Any]) -> Iter
 
 
 def _unpacked(held: Any) -> Iterator[AnyModel]:
-    """A model, or those in a dict, list, tuple or dataclass."""
+    """Yield `held` if it is a model, or else the models in a dict, list, tuple or dataclass."""
     if isinstance(held, Model):
         yield held
     elif isinstance(held, (dict, list, tuple)):

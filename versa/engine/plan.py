@@ -1,4 +1,4 @@
-"""The inputs' part of planning. Every check that can refuse a run comes before any scoring."""
+"""Planning a run for given inputs. Every check that can refuse a run comes before any scoring."""
 
 import os
 import re
@@ -35,7 +35,7 @@ class Settings:
     """The scorer's flags of the same names.
 
     Attributes:
-        tolerate_unavailable: A model that cannot be had fails each item instead of the run.
+        tolerate_unavailable: An unavailable model fails each item instead of the run.
         lasting_workers: Workers are kept between batches, and leave most cores to the training.
         shared_folder: A folder through which workers avoid computing one result twice.
     """
@@ -100,7 +100,7 @@ class Plan:
     elsewhere: Sequence[Item] = ()
 
     def signature(self, module: ScoreModule) -> Signature:
-        """Which reference a step takes is known only with the items."""
+        """Return the module's signature, plus `against` if some item's field replaces `gt`."""
         if (name := module.step.reference_field) not in self.reference_fields:
             return module.signature
         return module.signature | {"options": module.signature["options"] | {"against": name}}
@@ -125,7 +125,7 @@ def make_plan(
         inputs: The items; or any of `INPUT_NAMES`, which override the recipe's inputs. A value of
             None removes the recipe's input of that name.
         subset: Leave out the test set's items that have no output.
-        shard: Score only the I-th of N equal runs of items, counting from 1.
+        shard: Score only the I-th of N equal slices of the items, counting from 1.
         other_outputs: Further files that the caller will write.
         other_inputs: Further files that no output may replace.
     """
@@ -133,7 +133,7 @@ def make_plan(
     output = None if output_file is None else user_path(output_file)
     if settings.resume and output is None:
         raise Refusal("--resume needs the --output_file of the run to resume")
-    # A resumed file keeps the scores that it has, so entries can be run one after another.
+    # When resuming, keep the file's existing scores too, so `--only` runs can add to one file.
     steps = planned.steps(also=stored_keys(output) if output and settings.resume else ())
     if no_match:
         steps = without_paired_steps(steps)

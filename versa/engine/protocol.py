@@ -21,7 +21,7 @@ from versa.registry.table import Registry
 from versa.results.summary import Figure, Protocol
 from versa.text.language import UNSPACED_LANGUAGES, unspaced_language_of
 
-# They say where and how fast the work is done.
+# These options change no score, so they are not departures from a protocol.
 _HARMLESS = ("cache_dir", "model_cache", "batch_size", "optional")
 
 
@@ -32,7 +32,7 @@ class _Figure(BaseModel, extra="forbid"):
 
 
 class _Section(BaseModel, extra="forbid"):
-    """`also` lists options, as --set gives them, under which the figures are official too."""
+    """A recipe's `protocol`. `also` lists options, in --set form, that are official too."""
 
     name: str
     figures: dict[str, _Figure]
@@ -105,7 +105,7 @@ def _input_departures(step: Step, items: Sequence[Item]) -> Iterator[str]:
         if lacking := sum(not item.fields.get(name) for item in items):
             yield f"{lacking} of {len(items)} items have no {name}"
     if (language := step.field_defaults.get("language")) and step.takes("text"):
-        # The English and Chinese lists have the same name.
+        # Check the language, since the English and Chinese test lists have the same file name.
         unspaced = [bool(unspaced_language_of(item.text)) for item in items if item.text]
         if unspaced and mode(unspaced) != (language in UNSPACED_LANGUAGES):
             yield f"the texts are not in the language {language}"
@@ -120,6 +120,6 @@ def _without_extension(key: str) -> str:
 
 
 def _uses(module: ScoreModule, model_tag: Any) -> bool:
-    """A model may be given by a short name, or as a folder or file that keeps its name."""
+    """Whether the module uses this model. Only the last part of its name or path is compared."""
     names = (PurePath(part.name).name for part in module.parts if isinstance(part, Weights))
     return PurePath(str(model_tag)).name in names

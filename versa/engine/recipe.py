@@ -78,7 +78,7 @@ def is_function_or_metric(given: Any) -> bool:
 
 
 def read_yaml(path: Path, shape: str) -> Any:
-    """A user's YAML file as plain data. `shape` says what is expected, should it not parse."""
+    """Read a user's YAML file. `shape` describes the expected content in a syntax error."""
     text = read_text(path, _MAX_BYTES)
     try:
         return yaml.load(text, RecipeLoader)
@@ -90,7 +90,7 @@ def read_yaml(path: Path, shape: str) -> Any:
 
 
 def bundled_recipes() -> Path:
-    """`egs` lies inside an installed package, and beside the package in a checkout."""
+    """Return the `egs` folder: inside an installed package, or beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]
     return package / "egs" if (package / "egs").is_dir() else package.parent / "egs"
 
@@ -158,7 +158,7 @@ class RecipeLoader(yaml.SafeLoader):
     """Refuses a repeated key. Otherwise a forgotten dash would silently drop a metric."""
 
     def construct_document(self, node: yaml.Node) -> Any:
-        # Aliases let a few lines stand for billions of values, or contain themselves.
+        # Limit the size, since YAML aliases can expand to billions of values or be recursive.
         level, count = [node], 0
         for _ in range(_MAX_DEPTH):
             count += sum(len(n.value) for n in level if isinstance(n, yaml.CollectionNode))

@@ -1,4 +1,4 @@
-"""The keys of functions that declare no outputs. They are learnt from the rows as these arrive."""
+"""Learning, from the rows, the output keys of functions that declare none."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -56,7 +56,8 @@ class ReturnedKeys:
     def _learn(self, row: Row) -> None:
         for step in (step for step in self._planned if step.name in self.examples):
             values = dict(outcome.values) if (outcome := row.outcome(step)) else {}
-            # The engine adds these lists itself, beside each number.
+            # Skip the per-channel and per-source lists, which the engine adds and the function does
+            # not.
             added = {f"{key}_{kind}" for key in values for kind in ("channels", "sources")}
             own = {key: value for key, value in values.items() if key not in added}
             self.merge({step.name: own})
@@ -82,12 +83,12 @@ class ReturnedKeys:
 
 
 def _is_number(value: Any) -> bool:
-    """None counts, since it stands for a number that does not apply."""
+    """Whether a value is a number, or None, which stands for a number that does not apply."""
     return value is None or isinstance(value, (int, float))
 
 
 def _is_more_telling(value: Any, example: Any) -> bool:
-    """Any value says more than None, and a number shows that a key is not just true or false."""
+    """Whether `value` shows a key's type better: anything beats None, and a number beats a bool."""
     if example is None:
         return value is not None
     return isinstance(example, bool) and type(value) in (int, float)

@@ -50,7 +50,7 @@ def run(
                 score_keys = [output.key for step in plan.steps for output in step.outputs]
                 writer.require_resumable({item.key for item in plan.item_set.items}, score_keys)
         for name, module in plan.modules.items():
-            # A model without weights or an address has only its kind for a name.
+            # Do not log models without weights or an address, whose name is just their kind.
             if named := [str(model) for model in module.models if str(model) != model.kind]:
                 logger.info("%s uses %s", name, ", ".join(named))
         warn_of_unchecked(part for module in plan.modules.values() for part in module.parts)

@@ -66,7 +66,7 @@ def score_step(module: ScoreModule, decoded: DecodedItem) -> Outcome:
 
 
 def _without_input(module: ScoreModule, decoded: DecodedItem, error: CannotScore) -> Outcome:
-    """In an error rate, an output that is absent or unreadable is all deletions."""
+    """Return the outcome for a missing input. In error rates, a missing output is all deletions."""
     failure = Outcome.of_failure(error)
     rates = [output.key for output in module.step.own_outputs if output.texts]
     if not rates or error.side != "prediction":
@@ -85,11 +85,11 @@ def _without_input(module: ScoreModule, decoded: DecodedItem, error: CannotScore
 
 
 def prefetch(module: ScoreModule, items: Sequence[DecodedItem], batch_size: int) -> None:
-    """Compute in batches of similar length what `score_step` is about to ask the models for."""
+    """Precompute the model outputs that `score_step` will need, in batches of similar length."""
     wanted: dict[AnyModel, list[Any]] = {}
     declare = import_function(module.step.metric, module.step.metric.batch or "")
     for decoded in (each for each in items if each.item.calls_for(module.step)):
-        # Whatever goes wrong here goes wrong again in `score_step`, which reports it.
+        # Errors are ignored here, since `score_step` hits them again and reports them.
         with suppress(Exception), collect_notes(), use_resampler(module.resampler):
             calls = calls_for(module.step, decoded.inputs_for(module.step))
             if (key := _key(module, decoded, calls)) and _stored(module, decoded, key):
@@ -115,7 +115,7 @@ def _stored(module: ScoreModule, decoded: DecodedItem, key: str) -> Outcome | No
     if previous and previous.result_id == result_id:
         return previous
     if module.step.metric.whole_set:
-        # A row can say only whether its clip is fit to join the set.
+        # For a whole-set metric, a row records only that its clip is usable.
         return Outcome(result_id=result_id)
     if (stored := active_cache().get(key, module.libraries)) is MISS:
         return None

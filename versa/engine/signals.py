@@ -1,4 +1,4 @@
-"""From channels and separated sources to the mono clips that metrics take, and back to one row."""
+"""Splitting channels and sources into a metric's mono clips, and combining their results."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from versa.results.rows import Outcome
 from versa.stats.reductions import F1, Ratio
 
 Inputs = Mapping[str, Any]
-# A waveform has several channels, and goes only to a metric that takes them all.
+# A Waveform keeps its channels, and is passed only to a metric that takes all channels.
 Signal = Clip | Waveform
 
 
@@ -35,7 +35,7 @@ class Calls:
 
 def calls_for(step: Step, inputs: Inputs) -> Calls:
     audio = {name: each for name, each in inputs.items() if step.inputs.get(name) in step.audio}
-    # A mono signal goes with any channel of another, but the channel must exist somewhere.
+    # A mono signal stands in for any channel, but some signal must have the chosen channel.
     if isinstance(step.channels, int) and step.channels and audio and not step.metric.whole_set:
         waveforms = [one for each in audio.values() for one in _listed(each)]
         if all(one.channel_count == 1 for one in waveforms):

@@ -1,4 +1,4 @@
-"""The recipe's part of planning: its entries become steps. No input or model is touched."""
+"""Turning a recipe's entries into steps. No input is read and no model is loaded."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -178,6 +178,6 @@ def _refuse_clash(first: Step, second: Step) -> None:
 def _check_ranking(recipe: Recipe, steps: Sequence[Step]) -> None:
     directed = [out.key for step in steps for out in step.outputs if out.reduction and out.better]
     for key in (key for keys in recipe.ranking.values() for key in keys):
-        # A copy of a protocol's recipe may leave entries out; its ranking then says so.
+        # A copy of a protocol's recipe may omit entries. The ranking reports those keys as missing.
         if key not in directed and recipe.protocol is None:
             raise Refusal(f"the ranking names {key!r}; it can rank by {', '.join(directed)}")

@@ -109,7 +109,10 @@ def _summary(plan: Plan, count: int, entries: dict[str, SummaryEntry]) -> Summar
 
 
 def _reference_lengths(plan: Plan) -> dict[str, list[int | None]]:
-    """By error rate, the deletions that each item of the other jobs counts if no job has it."""
+    """Return, by error rate, the reference length of each item that is left to other jobs.
+
+    If no job scores such an item, merging counts that many deletions.
+    """
     lengths = {}
     for module in plan.modules.values():
         step = module.step

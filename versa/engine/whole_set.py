@@ -15,7 +15,7 @@ from versa.results.summary import SummaryEntry
 
 
 class _ClipSet:
-    """Clips that are decoded as they are asked for; unreadable ones are left out and recorded."""
+    """Clips decoded on demand. Unreadable clips are skipped and recorded in `failures`."""
 
     def __init__(self, sources: Sequence[AudioSource], channels: str | int) -> None:
         self.sources, self.channels = sources, channels

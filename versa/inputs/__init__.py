@@ -1,1 +1,1 @@
-"""Whatever a user gives, made into items: arrays, batches, lists, tables and corpora."""
+"""Turning a user's arrays, batches, lists, tables and corpora into items to score."""

@@ -14,7 +14,7 @@ from versa.io.sources import is_held_audio
 from versa.registry.step import Step
 from versa.results.rows import Outcome
 
-# What data loaders call these arguments. Taken for fields, they would be silently ignored.
+# Data loaders' names for these arguments. Treated as fields, they would be silently ignored.
 OTHER_NAMES = {
     "lengths": ("length", "lens", "wav_lens", "pred_lengths"),
     "gt_lengths": ("gt_length", "gt_lens", "target_lengths"),
@@ -38,7 +38,7 @@ def batch_items(
     gt_fs: Any = None,
     **fields: Any,
 ) -> tuple[list[Item], list[str] | None]:
-    """The items, keyed by position since a batch may repeat a key; and the caller's keys."""
+    """Return the items and the caller's keys. Items are keyed by position, as keys may repeat."""
     fs, gt_fs, read = _one_rate(fs, "fs"), _one_rate(gt_fs, "gt_fs"), fields_of(steps)
     fields = {name: each for name, each in fields.items() if each is not None}
     keys = list(pred) if keys is None and _is_keyed(pred) else keys
@@ -70,7 +70,7 @@ def batch_items(
         else:
             by_key = keys and isinstance(each, Mapping) and all(key in each for key in keys)
             columns[name] = _listed(_in_order(each, keys, name) if by_key else each, count, name)
-    # The other fields only describe a clip. In a manifest, one named `offset` would cut it.
+    # Only fields that a step reads go in the manifest, where an `offset` would cut the clip.
     if in_manifest := {name: columns.pop(name) for name in read if name in columns}:
         given["manifest"] = in_manifest | {"key": list(map(str, range(count)))}
     item_set, left_out = gather_items(given, InputOptions(fs=fs), steps), {}
@@ -93,7 +93,7 @@ def batch_items(
 
 
 def fields_of(steps: Sequence[Step]) -> list[str]:
-    """The further inputs that some step reads."""
+    """Return the names of the fields that the steps read, other than `pred` and `gt`."""
     named = [name for s in steps for name, each in s.parameters.items() if each.role == "field"]
     named += [name for step in steps for name in (*step.audio, *step.when)]
     named += [step.reference_field for step in steps if step.reference_field]
@@ -113,7 +113,7 @@ def _refuse_misnamed(fields: Mapping[str, Any], arguments: Mapping[str, Any]) ->
 
 
 def _one_rate(given: Any, name: str) -> Any:
-    """A collate function makes a tensor of the clips' rates."""
+    """Return the batch's one sample rate, which a collate function may repeat for each clip."""
     if len(rates := set(_plain(given))) > 1:
         raise Refusal(f"{name} holds several rates: give a list of (samples, rate) tuples instead")
     return rates.pop() if rates else None
@@ -151,7 +151,7 @@ def _checked(batch: Any, name: str, separated: bool) -> Any:
 
 
 def _plain(given: Any) -> list[Any]:
-    """Python's own values, from a tensor, a list of tensors, or just one."""
+    """Convert a tensor, a list of tensors or a single value to a list of Python values."""
     values = given.tolist() if hasattr(given, "tolist") else given
     if isinstance(values, (str, bytes, Mapping)) or not hasattr(values, "__iter__"):
         return [values]
@@ -159,7 +159,7 @@ def _plain(given: Any) -> list[Any]:
 
 
 def _listed(given: Any, count: int, name: str) -> list[Any]:
-    """A value for each clip. One text or key serves one clip, but one other value serves all."""
+    """Return a value for each clip. A single value is repeated, unless it is the `text`."""
     values = _plain(given)
     is_one = isinstance(given, (str, bytes, Mapping)) or getattr(given, "shape", None) == ()
     if (is_one or not hasattr(given, "__iter__")) and name != "text":
@@ -170,7 +170,7 @@ def _listed(given: Any, count: int, name: str) -> list[Any]:
 
 
 def _with_rates(clips: Sequence[Any], rate: int | None, separated: bool) -> list[Any]:
-    """In a separation recipe, the middle axis of (B, S, T) holds the sources."""
+    """Pair each array with `rate`. If `separated`, split a 2-D clip into its sources first."""
 
     def rated(clip: Any) -> Any:
         if separated and is_array(clip) and clip.ndim == 2:
@@ -181,7 +181,11 @@ def _with_rates(clips: Sequence[Any], rate: int | None, separated: bool) -> list
 
 
 def _audio_field(given: Any, name: str, count: int, lengths: Any, fs: int | None) -> list[Any]:
-    """A mixture is as long as what was separated from it. A prompt's padding is unknown."""
+    """Return an audio field's clips, one for each prediction.
+
+    A mixture is cut to the prediction's length. Other padded audio, such as a prompt, is refused
+    because its true length is unknown.
+    """
     clips = clips_in(given, name)
     if name != "mixture" and len(clips) == 1:
         return clips * count

@@ -31,11 +31,12 @@ def gather_items(
     steps: Sequence[Step] = (),
     pair_references: bool = True,
 ) -> ItemSet:
-    """The items of `given`, which may hold any of `INPUT_NAMES`, as these steps will take them.
+    """Join the inputs in `given`, named as in `INPUT_NAMES`, into items for these steps.
 
-    The predictions come first; without them `hyp`, and else the manifest. The keys that only the
-    references, the transcripts or the manifest have follow as absent outputs. Other inputs override
-    the manifest's columns of the same name. `fields` gives the manifest's names for ours.
+    The keys come from `pred`, or else `hyp`, or else the manifest. The keys that only the
+    references, the transcripts or the manifest have are added as absent items. Other inputs
+    override the manifest's columns of the same name. `options.fields` maps versa's field names to
+    the manifest's.
     """
     io, fs, fields = options.io, options.fs, options.fields
     separated = any(step.separation for step in steps)
@@ -113,7 +114,7 @@ def gather_items(
 def _absent_keys(
     unmatched: Mapping[str, Collection[str]], corpus: Corpus, audio_fields: Collection[str]
 ) -> dict[str, None]:
-    """The test set's keys that match no output. A reference that serves as a prompt is no item."""
+    """Return the test set's keys that match no output, except references used as prompts."""
     absent: dict[str, None] = {}
     for name, keys in unmatched.items():
         # The same item may be spelt a.wav on one side and a on another.
@@ -133,7 +134,7 @@ def _sides(
         sides[name] = keyed_audio(given[name], name, io, fs, separated, "mixture" not in sides)
         if mixtures := sides[name].mixtures:
             sides["mixture"] = mixtures
-    # Missing items are named as the references spell them.
+    # Put `gt` before `mixture`, so that missing items get the references' spelling of the key.
     sides = {name: sides[name] for name in ("pred", "gt", "mixture") if name in sides}
     if "manifest" in given:
         is_path = isinstance(given["manifest"], (str, os.PathLike))
@@ -145,7 +146,7 @@ def _sides(
 
 
 def _uncut_if_keyed_by_recording(sides: Mapping[str, Keyed[Any]]) -> dict[str, Keyed[Any]]:
-    """The whole recordings of the segmented inputs, if only those pair with another input."""
+    """Return segmented inputs as whole recordings, if another input is keyed by recording."""
     uncut = {name: side.uncut for name, side in sides.items() if side.uncut}
     others = [side for side in sides.values() if not side.uncut]
     for name, other in product(uncut, others):
@@ -189,7 +190,7 @@ def _within(lead: Keyed[Any], test_set: Keyed[Any]) -> Keyed[Any]:
 
 
 def _join(lead: Keyed[Any], side: Keyed[Any]) -> tuple[Mapping[str, Any], dict[str, None]]:
-    """The side's values under the leading keys, and its keys that none of those matched."""
+    """Return the side's values under the lead's keys, and the side's keys that matched nothing."""
     if side is lead:
         return lead.values, {}
     if side.positional and len(side.values) == len(lead.values):

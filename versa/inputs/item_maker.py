@@ -27,7 +27,7 @@ _NO_RECORD = LocatedRecord({})
 
 @dataclass(frozen=True)
 class ItemMaker:
-    """`role` says whether a corpus's own audio becomes "pred" or "gt"."""
+    """Builds items from joined inputs. A corpus's own audio becomes `role`: "pred" or "gt"."""
 
     joined: Mapping[str, Mapping[str, Any]]
     role: str
@@ -62,7 +62,8 @@ class ItemMaker:
             mixture = self.read(fields["mixture"], folder=entry.folder, separated=False)
             fields["mixture"] = self._cut(mixture, entry)
         if any(parts.get(name) for name in ("pred", "gt")):
-            # The audio's location has the offset now. A manifest made of rows must not cut twice.
+            # The location now includes the offset. Kept, it would cut again if rows are reused as a
+            # manifest.
             fields.pop("offset", None)
         for name, field in _FIELDS.items():
             if key in joined.get(name, ()):
@@ -86,7 +87,7 @@ def with_audio(
     entries: Mapping[str, LocatedRecord],
     may_be_text: bool,
 ) -> list[Item]:
-    """The items with a field read as audio. A value that is no file may be a reference's key.
+    """Return the items with the field `name` read as audio: a path, or a reference's key.
 
     Args:
         may_be_text: Leave the field as it is unless it names audio. A `prompt` may be a caption.

@@ -17,8 +17,8 @@ class Item(NamedTuple):
 
     Attributes:
         known: By step, outcomes that need no scoring, such as why a step has no input.
-        notes: By step, remarks for the row where the step makes none.
-        absent: It is in the test set, but not among the outputs.
+        notes: By step, a note for the row, used if the step gives no note itself.
+        absent: The item is in the test set, but not among the system's outputs.
         transient: Its row will not be stored or looked up, so its audio needs no digest.
     """
 
@@ -33,7 +33,7 @@ class Item(NamedTuple):
     transient: bool = False
 
     def audio(self) -> dict[str, AudioSource]:
-        """By the name of the input or field."""
+        """Return the item's audio sources, by the name of the input or field."""
         named = {"pred": self.pred, "gt": self.gt, **self.fields}
         return {name: each for name, each in named.items() if isinstance(each, AudioSource)}
 
@@ -83,7 +83,7 @@ class ItemSet:
 
 
 def lacking_inputs(step: Step, steps: Sequence[Step], item_set: ItemSet) -> Iterator[Sequence[str]]:
-    """What a step needs and no item has: each time, the names of which any one would do."""
+    """Yield each input that a step needs and no item has, as a list of alternative names."""
     supplied = [name for other in steps for name in step.reads(other)]
     fields = [name for name in step.metric.instead_of_gt if name not in step.options]
     wanted_any = (step.inputs.get("gt_x", "gt"), *fields)

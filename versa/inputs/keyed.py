@@ -1,4 +1,4 @@
-"""From what a caller gives for one input (a path, arrays, records) to its values by key."""
+"""Reading one input (a path, arrays or records) into its values by key."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -29,7 +29,7 @@ class Keyed(Generic[Value]):
     """One input's values by key.
 
     Attributes:
-        origin: How messages name it.
+        origin: The input's name in messages.
         positional: Its values came without keys, and pair with the predictions by their order.
         files: The files that list the values. No output may replace them.
         uncut: If the values are Kaldi segments, the whole recordings.
@@ -52,7 +52,7 @@ def keyed_audio(
     separated: bool = False,
     wants_mixtures: bool = False,
 ) -> Keyed[AudioSource]:
-    """A list, folder, corpus or file; one clip; or an iterable or mapping of clips."""
+    """Read audio by key from a list, folder, corpus or file, or from clips in memory."""
     is_path = isinstance(given, (str, os.PathLike))
     audio = _stored_audio(given, io) if is_path else _held_audio(given, name, io, fs, separated)
     if separated and name != "mixture" and (sources := separated_in(audio.values)):
@@ -112,7 +112,7 @@ def record_audio(
 
 
 def segment_of(source: AudioSource, entry: LocatedRecord, rounds_down: bool) -> AudioSource:
-    """What a record's `offset` cuts from a source. Without one, `duration` is a plain field."""
+    """Cut `source` to the record's segment. Without an `offset`, `duration` is ignored."""
     record = entry.record
     if "offset" not in record:
         return source
@@ -126,7 +126,7 @@ def segment_of(source: AudioSource, entry: LocatedRecord, rounds_down: bool) -> 
 
 
 def keyed_text(given: Any) -> Keyed[str]:
-    """A `key text` file, a mapping or a sequence."""
+    """Read texts by key from a `key text` file, a mapping or a sequence."""
     if isinstance(given, (str, os.PathLike)):
         return Keyed(lists.read_transcripts(user_path(given)), str(given))
     positional = not isinstance(given, Mapping)
@@ -144,10 +144,10 @@ def audio_source(
     separated: bool = False,
     io: lists.IoMode = "auto",
 ) -> AudioSource:
-    """One clip: a location, a file's bytes, an audio dict, or an array.
+    """Return the source for one clip: a location, a file's bytes, an audio dict or an array.
 
     An array is at the rate `fs`, or in a tuple with its rate in either order. A list of paths holds
-    separated sources. So does one of arrays, if sources are expected.
+    separated sources. So does a list of arrays, if `separated` is set.
     """
     if isinstance(given, AudioSource):
         return given

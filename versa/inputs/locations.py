@@ -1,4 +1,4 @@
-"""From the location that a row records back to its source."""
+"""Parsing the audio location that a row records into an audio source."""
 
 import math
 import os
@@ -17,13 +17,13 @@ _SEGMENT_PARTS = {"offset", "duration", "end", "channel", "round"}
 
 
 def source_at(written: str, folder: Path = Path(), io: IoMode = "auto") -> AudioSource:
-    """A path, perhaps with a fragment that names a part of the file. No audio is read.
+    """Parse a path, with an optional `#` fragment naming part of the file. No audio is read.
 
     >>> source_at("talks.tar#member=a.mp3#offset=1.5&duration=2.0").recording
     TarMember(path='talks.tar', name='a.mp3', span=None)
 
     Raises:
-        Refusal: It is a shell command, and `io` is not "kaldi".
+        Refusal: The location is a shell command, and `io` is not "kaldi".
     """
     whole, _, fragment = written.rpartition("#")
     if whole and "=" in fragment and not os.path.exists(locate(written, folder)):  # noqa: PTH110
@@ -47,7 +47,7 @@ def source_at(written: str, folder: Path = Path(), io: IoMode = "auto") -> Audio
 
 
 def sources_at(recorded: object) -> tuple[AudioSource, ...]:
-    """Those of a row's `pred`, `gt` or other audio. A command among them is not run."""
+    """Return the sources that a row records for `pred`, `gt` or other audio. No command is run."""
     locations = recorded if isinstance(recorded, list) else [recorded]
     return tuple(source_at(each, io="kaldi") for each in locations if each and type(each) is str)
 

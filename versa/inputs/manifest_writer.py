@@ -23,7 +23,7 @@ _NOT_IN_A_TABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def write_manifest(path: Path, records: Sequence[Record]) -> None:
-    """In the format that the suffix names, which is one of `MANIFEST_SUFFIXES`."""
+    """Write the records in the format of the path's suffix, one of `MANIFEST_SUFFIXES`."""
     suffix = path.suffix.lower()
     for record in records:
         for name in ("pred", "gt"):
@@ -51,7 +51,7 @@ def _table(records: Sequence[Record], separator: str) -> str:
         if max(map(len, cells)) > csv.field_size_limit() or _NOT_IN_A_TABLE.search("".join(cells)):
             raise Refusal(f"a table cannot hold the text of {record['key']!r}: write a .jsonl file")
         writer.writerow(cells)
-    # Excel takes a file without the byte-order mark for the system's legacy encoding.
+    # Without the byte-order mark, Excel reads the file in the system's legacy encoding.
     return "\ufeff" + text.getvalue()
 
 

@@ -1,4 +1,4 @@
-"""From a training loop's padded batches to clips."""
+"""Splitting a training loop's padded batches into clips without padding."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,14 +12,14 @@ from versa.io.shapes import is_array, is_clip_list, require_batch, time_first
 
 # A codec's output may be a few frames longer or shorter than its input.
 _SLACK_S = 0.1
-# Spectrograms and codecs step by more samples than this.
+# The hop of a spectrogram or codec is more samples than this.
 _LEAST_HOP = 64
 
 logger = logging.getLogger(__name__)
 
 
 def listed_clips(batch: Any, name: str) -> list[Any]:
-    """The clips of a batch that is no array. One clip is a batch too."""
+    """Return the clips of a batch that is not an array. A single clip counts as a batch."""
     if isinstance(batch, (str, bytes, Mapping)) or not isinstance(batch, Iterable):
         return [batch]
     clips = list(batch)
@@ -43,7 +43,7 @@ def clips_in(batch: Any, name: str) -> list[Any]:
 def unpadded(
     pred: Any, gt: Any, lengths: Any, gt_lengths: Any, fs: int | None, gt_fs: int | None
 ) -> tuple[list[Any], list[Any] | None]:
-    """The clips of both sides without their padding.
+    """Return the predictions and the references without their padding.
 
     `lengths` also cuts references that are padded to the predictions' length.
     """
@@ -80,7 +80,7 @@ def _in_samples(lengths: Any, clips: Sequence[Any], name: str, fs: int) -> list[
     given, widths = as_array(listed).reshape(-1), np.array([len(clip) for clip in clips])
     if len(given) != len(clips) or given.dtype.kind not in "iuf":
         raise Refusal(f"{name} must hold one number for each of the {len(clips)} clips")
-    # SpeechBrain gives each length as a share of the padded one.
+    # SpeechBrain gives each length as a fraction of the padded length.
     if given.dtype.kind == "f" and given.max() == 1:
         given = np.round(given * widths.max())
     # Lengths under 10 ms are probably in frames or seconds, not in samples.

@@ -1,4 +1,4 @@
-"""The inputs that a summary records, and the outputs that they rule out."""
+"""Recording a run's inputs in its summary, and keeping outputs from overwriting them."""
 
 import glob
 import os
@@ -30,10 +30,10 @@ _NEVER_WRITTEN = (".yaml", ".yml", ".ark")
 def inputs_to_record(named: Iterable[Any], corpus: Origin | None = None) -> list[str]:
     """The absolute paths of the files, folders and globs among a run's inputs.
 
-    Left out is what can be found again: a corpus's parts, and the audio below a folder.
+    A corpus's parts and the audio below a folder are left out, since they can be found again.
     """
     given = {user_path(each) for each in named if isinstance(each, (str, os.PathLike)) and each}
-    # Others are transcripts, or files that a row will report as absent.
+    # A value that does not exist is a transcript, or a file that a row will report as absent.
     found = (p for p in given if os.path.exists(p) or any(glob.iglob(str(p), recursive=True)))  # noqa: PTH110, PTH207
     paths = {str(path.absolute()) for path in found}
     if corpus:
@@ -43,12 +43,12 @@ def inputs_to_record(named: Iterable[Any], corpus: Origin | None = None) -> list
 
 
 def unpaired_files(references: Iterable[AudioSource], paired: Iterable[Any]) -> Iterator[str]:
-    """Those of the references that no row will name."""
+    """Yield the files of the references that are paired with no item, and so are in no row."""
     return (file for source in set(references) - set(paired) for file in source.files())
 
 
 def recipe_files(steps: Iterable[Step]) -> Iterator[str]:
-    """Those that a recipe names: weights and other options' files, and its own modules."""
+    """Yield the files that a recipe names: weights, other options' files and the user's modules."""
     for step in steps:
         values = (*step.options.values(), *step.field_defaults.values())
         paths = (user_path(each) for each in values if isinstance(each, (str, Path)))
@@ -59,7 +59,7 @@ def recipe_files(steps: Iterable[Step]) -> Iterator[str]:
 
 
 def result_files(result: ResultFile) -> Iterator[Input]:
-    """For `check_outputs`: a result's own files, and all that its run read."""
+    """For `check_outputs`: yield a result's own files, and every input that its run read."""
     yield from result_paths(result.path)
     if result.path.is_symlink():
         yield from result_paths(Path(os.path.realpath(result.path)))
@@ -82,7 +82,10 @@ def _files_in_rows(rows: Iterable[Row]) -> Iterator[str]:
 
 
 def protected(recorded: Sequence[str], corpus: Origin | None = None) -> Iterator[Input]:
-    """For `check_outputs`: these inputs, what they hold, and the new files that they would read."""
+    """For `check_outputs`: yield guards for these inputs and for the files inside them.
+
+    A new file is refused too if a later run would read it as part of an input.
+    """
     corpus_paths = corpus["paths"] if corpus else []
     paths = [Path(path) for path in dict.fromkeys([*recorded, *corpus_paths])]
     yield from paths
@@ -102,7 +105,7 @@ def protected(recorded: Sequence[str], corpus: Origin | None = None) -> Iterator
 
 
 def protected_manifest(given: Any) -> Iterator[Input]:
-    """The same for a manifest that is read beside a result."""
+    """Like `protected`, for a manifest that is read together with a result."""
     named = given if isinstance(given, (list, tuple)) else [given]
     if named and all(isinstance(each, (str, os.PathLike)) for each in named):
         corpus = origin_of(named)
@@ -115,7 +118,7 @@ def _audio_below(folder: Path) -> Iterator[str]:
 
 
 def _joins(source: Path, is_part: Callable[[Path, Path], bool], output: Path) -> str | None:
-    # A link is found under its own name, and writing to it makes or changes its target.
+    # For a symbolic link, check both its own path and its target, which writing would change.
     places = (Path(os.path.realpath(output.parent), output.name), Path(os.path.realpath(output)))
     if any(is_part(source, place) for place in places):
         return f"the output {output} would become part of the input {source}: write it elsewhere"
@@ -143,7 +146,7 @@ def _was_moved(source: Path, output: Path) -> str | None:
 
 
 def _unrecorded_input(result_file: Path, rows: Mapping[str, Row], output: Path) -> str | None:
-    """A guard for a result whose summary records no inputs, which goes by the output's content."""
+    """Return why `output` looks like an input, for a result that records no inputs; or None."""
     if not (output.is_file() and result_file.is_file()) or summary_path(output).exists():
         return None
     name = output.resolve().name
@@ -154,7 +157,8 @@ def _unrecorded_input(result_file: Path, rows: Mapping[str, Row], output: Path) 
         cells = [line.split("\t" if "\t" in line else None, maxsplit=1) for line in lines]
         values = {key.strip(): "".join(rest) for key, *rest in cells}
         if len(values) == len(cells) and (name == "wav.scp" or pair_keys(values, rows)):
-            # A list that `filter` wrote holds nothing that the rows lack.
+            # A list that `filter` wrote only repeats the rows' `pred` values, so it may be
+            # replaced.
             is_kept_list = all(rows.get(k, Row()).inputs.get("pred") == values[k] for k in values)
             is_likely |= is_older or not is_kept_list
     with suppress(Refusal):

@@ -25,7 +25,7 @@ _OTHER_NAMES = {
     "system": ("rating_stimulus", "stimuli"),
     "listener": ("session_uuid",),
 }
-# These only mark the header, so that the refusal can list its columns.
+# These names only help find the header, so that an error message can list its columns.
 _LIKELY_NAMES = ("mos", "score", "system", "listener")
 _NO_VOTE = ("", "na", "n/a", "nan", "null", "none")
 # VoiceMOS's lists have `file.wav,3.5` lines and no header.
@@ -43,12 +43,12 @@ class Vote(NamedTuple):
 
 
 def read_ratings(given: Any, fields: Mapping[str, str] | None = None) -> list[Vote]:
-    """From a table, JSON Lines, a data frame, records or a dict of ratings by key.
+    """Read votes from a table, JSON Lines, a data frame, records or a dict of ratings by key.
 
-    A row without a rating is no vote.
+    A row without a rating is skipped.
 
     Args:
-        fields: For each of our `FIELDS`, the ratings' own name for it.
+        fields: Maps names in `FIELDS` to the ratings' column names.
     """
     if unknown := set(fields or ()) - set(FIELDS):
         raise Refusal(f"--fields: the ratings' fields are {', '.join(FIELDS)}, not {min(unknown)}")
@@ -96,10 +96,10 @@ def _records(given: Any, columns: Iterable[str]) -> Iterator[tuple[str, Record]]
 
 
 def _votes(where: str, record: Record, columns: Mapping[str, str]) -> Iterator[Vote]:
-    """A row may list its clip's ratings, and then their listeners in the same order."""
+    """Yield a row's votes. A row may hold a list of ratings and a matching list of listeners."""
     key, written, system, listener = (record.get(columns[name]) for name in FIELDS)
     if listener is None and "session_test_id" in record:
-        # Older webMUSHRA has only what the participant entered, before the trial's columns.
+        # Older webMUSHRA has no listener id, so use the participant's entries before `trial_id`.
         entered = list(takewhile(lambda name: name != "trial_id", record))[1:]
         listener = "|".join(str(record[name]) for name in entered) or None
     ratings = written if isinstance(written, _LISTS) else [written]

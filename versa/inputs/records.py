@@ -19,7 +19,7 @@ from versa.io.sources import AudioSource, is_held_audio
 # A corpus's own audio, which is the prediction or the reference according to the other inputs.
 AUDIO = "audio"
 AUDIO_NAMES = (AUDIO, "audio_filepath", "audio_filename", "audio_path", "wav", "wav_path")
-# Beside a `key`, these are plain fields.
+# In a record that has a `key`, these are plain fields and not its audio.
 FILE_NAMES = ("file_name", "filename", "filepath", "file_path", "path", "file")
 ID_NAMES = ("id", "__key__", "utt_id", "utterance_id", "segment_id", "audio_id")
 TEXT_NAMES = (
@@ -64,7 +64,7 @@ class LocatedRecord(NamedTuple):
 
 
 def by_key(written: Iterable[LocatedRecord], fields: Mapping[str, str]) -> dict[str, LocatedRecord]:
-    """The entries under our names. `fields` gives, for a name of ours, the corpus's."""
+    """Return the records by key. `fields` maps versa's field names to the corpus's."""
     entries, ids = [], []
     unseen, seen = set(filter(None, fields.values())), dict[str, None]()
     for entry in written:
@@ -77,8 +77,8 @@ def by_key(written: Iterable[LocatedRecord], fields: Mapping[str, str]) -> dict[
         _check_times(entry, fields)
         ids.append(_possible_keys(entry))
         if entry.path and isinstance(file_name, str) and entry.record.get(AUDIO) == file_name:
-            # Hugging Face takes it from the table's folder. The working directory may be another
-            # split, with files of the same names.
+            # Hugging Face resolves `file_name` from the table's folder. The working directory may
+            # be another split, with files of the same names.
             entry.record[AUDIO] = beside(file_name, entry.folder)
         entries.append(entry)
     if unseen and entries:
@@ -99,7 +99,7 @@ def by_key(written: Iterable[LocatedRecord], fields: Mapping[str, str]) -> dict[
 
 
 def seconds(written: Any, name: str, where: str) -> float:
-    """A decimal comma is accepted, unless it could be a thousands separator."""
+    """Parse a time in seconds. A decimal comma is accepted, unless it could separate thousands."""
     number = written
     if isinstance(written, str) and not re.fullmatch(r"[1-9]\d{,2},\d{3}", written):
         number = written.replace(",", ".")
@@ -112,7 +112,7 @@ def seconds(written: Any, name: str, where: str) -> float:
 
 
 def _look_up(record: Mapping[str, Any], name: str) -> Any:
-    """`meta.text` is also the `text` within `meta`."""
+    """Return a field's value. A dotted name such as `meta.text` also looks inside `meta`."""
     outer, _, inner = name.partition(".")
     if name not in record and isinstance(record.get(outer), Mapping):
         return _look_up(record[outer], inner)
@@ -126,7 +126,7 @@ def _renamed(entry: LocatedRecord, fields: Mapping[str, str]) -> Record:
     for name in (*fields, *moved):
         record.pop(field_name(name), None)
     record |= {name: value for name, value in mapped.items() if value is not None}
-    # A manifest of ours means what it says, so its other fields keep their names.
+    # A record with `pred` or `gt` is in versa's own format, so no other field is renamed.
     if "pred" in record or "gt" in record:
         if not fields.keys() & _SIDES:
             return record
@@ -147,7 +147,7 @@ def _is_given(value: Any) -> bool:
 
 
 def _audio_name(record: Record, entry: LocatedRecord) -> str | None:
-    """Audio that the record holds comes before a path, which may be where it once lay."""
+    """Return the name of the record's audio field. Embedded audio wins: a path may be outdated."""
     held = [
         n for n, value in record.items() if isinstance(value, AudioSource) or is_held_audio(value)
     ]
@@ -167,7 +167,7 @@ def _audio_name(record: Record, entry: LocatedRecord) -> str | None:
 
 
 def is_audio(value: Any, by_suffix: bool = False) -> bool:
-    """Whether a field's value could be audio, and is no flag or number."""
+    """Whether a field's value could be audio, rather than a flag or a number."""
     if isinstance(value, (str, Path)):
         return is_audio_name(str(value).strip()) or not by_suffix
     return not isinstance(value, Real)
@@ -196,7 +196,7 @@ def _check(entry: LocatedRecord) -> None:
 
 
 def _check_times(entry: LocatedRecord, fields: Mapping[str, str]) -> None:
-    """Refuse an `offset` that would cut another stretch than the record means."""
+    """Refuse a record whose time fields would make `offset` cut the wrong segment."""
     record = entry.record
     if "offset" not in record:
         return
@@ -224,7 +224,7 @@ def _path_of(audio: Any) -> str | None:
 
 
 def _possible_keys(entry: LocatedRecord) -> dict[str, str]:
-    """What could name a corpus's record that has no `key`, best first."""
+    """Return the candidate keys, best first, of a corpus's record that has no `key`."""
     record = entry.record
     if "key" in record or not record.keys() & _SIDES:
         return {}
@@ -241,7 +241,7 @@ def _possible_keys(entry: LocatedRecord) -> dict[str, str]:
             offset = seconds(record["offset"], "offset", entry.where)
             found["span"] = f"{path}@{offset:.10g}"
             if offset:
-                # Under its file's name, a segment would pair with a whole recording.
+                # With the bare path as its key, a segment would pair with a whole recording.
                 del found["path"]
             if "duration" in record:
                 found["length"] = f"{found['span']}+{record['duration']}"
@@ -253,7 +253,7 @@ def _keys(
     possible: Sequence[Mapping[str, str]],
     fields: Mapping[str, str],
 ) -> list[str]:
-    """Of the ways to name the records that have no `key`, the first that tells them all apart."""
+    """Return every record's key. Records without one get the first kind of key that is unique."""
     keys = [entry.record.pop("key", None) for entry in entries]
     unkeyed = [at for at, key in enumerate(keys) if key is None]
     lacking = next((at for at in unkeyed if not entries[at].record.keys() & _SIDES), None)
@@ -272,7 +272,7 @@ def _keys(
         paths = [possible[at].get("span") for at in unkeyed]
         has_files = any(_path_of(each.record.get(side)) for each in entries[:1] for side in _SIDES)
         if all(paths) and has_files and "key" not in fields:
-            # The same stretch of the same file, twice: the caller refuses it.
+            # Two records name the same segment of one file. The caller refuses the duplicate key.
             chosen = list(map(str, paths))
         elif any(possible):
             logger.warning("No id or file name tells the records apart, so keys count from 0")
@@ -294,7 +294,7 @@ def _twice(key: str, first: LocatedRecord, second: LocatedRecord) -> str:
 
 
 def _check_uncut(entries: Sequence[LocatedRecord], fields: Mapping[str, str]) -> None:
-    """A start under another name, or left empty, must not have a row score its whole recording."""
+    """Catch segments whose start is misnamed or empty, which would score the whole recording."""
     paths = [_path_of(entry.record.get("pred", entry.record.get(AUDIO))) for entry in entries]
     cut = {path for path, entry in zip(paths, entries, strict=True) if "offset" in entry.record}
     starts: dict[tuple[str, str], Any] = {}

@@ -40,7 +40,7 @@ def field_name(written: str) -> str:
 
 
 def listed_paths(written: Any) -> list[str]:
-    """The paths of separated sources. A table's cell gives their list as JSON."""
+    """Return a list of source paths, or [] for other values. A table's cell holds it as JSON."""
     if isinstance(written, str) and written.startswith('["'):
         with suppress(ValueError):
             written = json.loads(written)
@@ -66,7 +66,7 @@ def _table_text(path: Path) -> str:
 def read_table(
     path: Path, columns: Collection[str], without_header: Sequence[str] | None = None
 ) -> Iterator[tuple[int, Record]]:
-    """A table whose header names `key`, `pred` or one of `columns`.
+    """Yield the rows of a table whose header names `key`, `pred` or one of `columns`.
 
     Args:
         without_header: The names of the columns, if the table has no header.
@@ -90,13 +90,14 @@ def read_table(
         _use_decimal_points([cells for _, cells in filled], names)
     untranscribed = []
     for number, cells in filled:
-        # An empty `hyp` is a system that wrote nothing, which is not an absent value.
+        # Keep an empty `hyp`: it means that the system output no words, not that a value is
+        # missing.
         named = zip(names, cells, strict=False)
         record = {name: cell_text(cell) for name, cell in named if name and (cell or name == "hyp")}
         if any(record.values()):
             untranscribed += [] if "text" in record else [number]
             yield number, record
-    # Taken for silence, each word of an untranscribed clip would count as an insertion.
+    # An empty `text` is not read as silence, or every word of the clip would be an insertion.
     if "text" in names and 0 < len(untranscribed) < len(filled):
         logger.warning(
             "%s: an empty `text` cell means no transcript (%d, the first on line %d). "
@@ -106,7 +107,7 @@ def read_table(
 
 
 def _use_decimal_points(rows: list[list[str]], names: list[str]) -> None:
-    """Spreadsheets separate cells with semicolons where numbers have a decimal comma."""
+    """Replace decimal commas with points. Semicolon-separated spreadsheets often have them."""
     for at, name in enumerate(names):
         if not name or _NEVER_NUMBERS.search(name):
             continue
@@ -123,7 +124,7 @@ def _require_aligned(
     """Refuse a row whose cells may have slipped under the wrong columns."""
     first, *_, last = [at for at, name in enumerate(names) if name] * 2
     unnamed = [at for at, name in enumerate(names) if at > first and not name]
-    # A separator in a text pushes the cells after it along, and the last of them may be empty.
+    # An unquoted separator in a text shifts the later cells, unnoticed if the last one is empty.
     may_slip = any("text" in name or name == "hyp" for name in names[:last])
     is_ragged = len({len(cells) for _, cells in rows}) > 1
     quote = f"Put quotes around text that holds {separator!r}"
@@ -167,9 +168,9 @@ def _rows(
 
 
 def _is_row_like(line: str, opening: str, separator: str, names: list[str]) -> bool:
-    """Whether a line inside quotes is made like the row that opened them, and not like prose."""
+    """Whether a line inside a quoted cell looks like another table row rather than prose."""
     cells, own = line.split(separator), opening.split(separator)
-    # A writer that quotes even the first cell has left no quote bare.
+    # A writer that quotes even the first cell escapes all quotes, so the cell is really multi-line.
     if len(cells) < max(2, len(names)) or (opening.startswith('"') and own[0].endswith('"')):
         return False
     if files := [at for at, cell in enumerate(own[: len(names)]) if is_audio_name(cell.strip())]:
@@ -179,7 +180,7 @@ def _is_row_like(line: str, opening: str, separator: str, names: list[str]) -> b
 
 
 def bare_cells(line: str, separator: str) -> list[str]:
-    """The cells of a line whose quotes are part of the text, unless a spreadsheet added them.
+    """Split a line into cells, keeping quotes as text unless a spreadsheet added them.
 
     >>> bare_cells('a|"Yes"|"He said ""no""."', "|")
     ['a', '"Yes"', 'He said "no".']
@@ -196,7 +197,7 @@ def _unquoted(cell: str) -> str:
 def _find_header(
     path: Path, lines: list[str], columns: Collection[str]
 ) -> tuple[int, str, list[str]]:
-    """The first line that names a known column, unless it is a title above a fuller header."""
+    """Return the header's line number, separator and column names, skipping any title above it."""
     marks = {"key", "pred", *map(str.lower, columns)}
     known = {*marks, *_KNOWN_FIELDS}
     header, best = None, (0, 0)

@@ -1,4 +1,4 @@
-"""Samples in memory, the one form that every metric starts from, and the guards on them."""
+"""Audio samples in memory, as every metric receives them, and checks on those samples."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -24,11 +24,11 @@ _SILENT_SPAN = 2.5 / 32768
 _ACTIVITY_FRAME_S = 0.02
 _ACTIVITY_RANGE_DB = 40
 _MAX_CHANNELS = 64
-# A difference 40 dB under the signal.
+# Channels count as equal if their difference is 40 dB below the signal.
 _LIKE_CHANNELS = 1e-4
-# No mix overshoots by 48 dB, but integers that were cast to floats do.
+# 48 dB over full scale. No real mix peaks so high, but integers cast to floats do.
 _MAX_PEAK = 256
-# The codes for audio that was read but is unfit to be measured, each with its wording.
+# Error codes and messages for audio that was read but cannot be measured.
 UNFIT_AUDIO = {
     "silent": "silent {side}",
     "too_short": "{side} too short",
@@ -71,7 +71,7 @@ class Clip:
         return content.hexdigest()
 
     def at(self, rate: int, resampler: Resampler = "soxr") -> Samples:
-        """The samples at another rate. A recipe entry's `resampler` overrides this one."""
+        """Return the samples at `rate`. A recipe entry's `resampler` overrides the argument."""
         return resample(self.samples, self.rate, rate, resampler)
 
     def resampled(self, rate: int, resampler: Resampler = "soxr") -> "Clip":
@@ -83,7 +83,7 @@ _digested: ContextVar[tuple[Clip, ...]] = ContextVar("digested", default=())
 
 @contextmanager
 def reusing_digests(clips: Iterable[Any]) -> Iterator[None]:
-    """A copy of one of these clips takes its digest: comparing is far quicker than hashing."""
+    """Reuse these clips' digests for equal clips, since comparing is much faster than hashing."""
     token = _digested.set(tuple(c for c in clips if isinstance(c, Clip) and "digest" in vars(c)))
     try:
         yield
@@ -94,7 +94,7 @@ def reusing_digests(clips: Iterable[Any]) -> Iterator[None]:
 def _same_bits(first: Samples, second: Samples) -> bool:
     if first.shape != second.shape or not first.dtype == second.dtype == np.float64:
         return False
-    # A few places first, since a set's clips may all be equally long.
+    # Compare a few samples first to reject quickly, since all clips may have the same length.
     ours, theirs = first.view(np.int64), second.view(np.int64)
     return all(np.array_equal(ours[::step], theirs[::step]) for step in (997, 1))
 
@@ -123,7 +123,7 @@ class Waveform:
 
     @cached_property
     def has_unlike_channels(self) -> bool:
-        """Whether they differ by more than lossy coding makes of equal ones."""
+        """Whether the channels differ by more than lossy coding alone would explain."""
         if self.channel_count == 1:
             return False
         spread = self.frames.var(axis=1).mean()
@@ -134,7 +134,7 @@ class Waveform:
         return [self.channel(at).digest for at in range(self.channel_count)]
 
     def mono(self) -> Clip:
-        """The mean of the channels, unless they cancel each other."""
+        """Return the mean of the channels. Raises CannotScore if they cancel each other."""
         _require_uncancelled(self.frames, self.mean.samples, self.name)
         return self.mean
 
@@ -157,7 +157,7 @@ def _checked_rate(rate: float, name: str) -> int:
 
 
 def as_array(samples: Any) -> np.ndarray:
-    """Also a PyTorch tensor that is on a GPU, needs gradients or has a type that NumPy lacks."""
+    """Convert to NumPy, even a tensor that is on a GPU, needs gradients or has a narrow dtype."""
     if hasattr(samples, "detach"):
         samples = samples.detach().cpu()
         if samples.is_floating_point() and samples.element_size() < 4:
@@ -181,7 +181,7 @@ def _as_frames(samples: ArrayLike, name: str) -> NDArray[np.floating]:
     array = as_array(samples)
     if array.size == 0:
         raise _invalid(f"{name} has no samples")
-    # 64-bit integers are what Python's own become, and have no full scale.
+    # int64 is refused: it is what Python ints become, so its full scale is unknown.
     if array.dtype.kind != "f" and array.dtype.name not in ("uint8", "int8", "int16", "int32"):
         raise _invalid(f"{name} must hold floats or PCM integers, not {array.dtype}")
     if array.dtype.kind != "f":
@@ -196,7 +196,7 @@ def _as_frames(samples: ArrayLike, name: str) -> NDArray[np.floating]:
 
 
 def checked_frames(frames: NDArray[np.floating], name: str) -> NDArray[np.floating]:
-    """Finite, and with full scale at 1. The columns are the channels."""
+    """Return (samples, channels) frames with full scale at 1, refusing non-finite samples."""
     if not np.isfinite(frames).all():
         raise _invalid(f"non-finite samples in {name}")
     if (peak := max(frames.max(), -frames.min())) > _MAX_PEAK:
@@ -231,7 +231,7 @@ def frame_power(samples: Samples, frame_length: int) -> Samples:
 
 
 def unfit(code: str, side: str, detail: str = "", partial: Any = None) -> CannotScore:
-    """The failure for one of `UNFIT_AUDIO`. `side` is "prediction", "reference" or "pair"."""
+    """Build the error for an `UNFIT_AUDIO` code. `side` is "prediction", "reference" or "pair"."""
     reason = UNFIT_AUDIO[code].format(side=side) + (f": {detail}" if detail else "")
     return CannotScore(reason, partial, code=code, side=side)
 
@@ -251,13 +251,13 @@ def require_sound(clip: Clip, side: str, min_duration_s: float = 0.0) -> None:
 
 
 def sound_s(clip: Clip) -> float:
-    """The seconds that lie within 40 dB of the loudest frame."""
+    """Return how many seconds of the clip are within 40 dB of its loudest frame."""
     power = frame_power(clip.samples, max(2, round(clip.rate * _ACTIVITY_FRAME_S)))
     return clip.duration_s * float(np.mean(power > power.max() * 10 ** (-_ACTIVITY_RANGE_DB / 10)))
 
 
 def require_duration(clip: Clip, side: str, min_s: float = 0.0, max_s: float = np.inf) -> None:
-    """Refuse a clip outside the limits of a method that needs context, or costs its square."""
+    """Refuse a clip that is shorter than `min_s` or longer than `max_s`."""
     if clip.duration_s < min_s:
         raise unfit("too_short", side, f"{clip.duration_s:.2f} s, {min_s:.3g} s needed")
     if clip.duration_s > max_s:

@@ -1,8 +1,8 @@
 """The content-addressed cache: recent entries in memory, all of them on disk.
 
 An entry is a NumPy `.npz` archive without pickles. Its member `json` holds the value as UTF-8,
-with `{"__array__": NAME}` wherever the array of that member stands. It is filed under its key and
-the versions of the libraries that computed it.
+with `{"__array__": NAME}` in place of each array, which is stored as the member NAME. An entry is
+stored under its key and the versions of the libraries that computed it.
 """
 
 import hashlib
@@ -58,7 +58,7 @@ class Cache:
 
     Attributes:
         failures: The models that failed to load in this run; None outside a run.
-        claims: A folder on this machine, in which a run's workers say what they are computing.
+        claims: A folder on this machine, for the lock files of the keys being computed.
     """
 
     def __init__(
@@ -75,7 +75,7 @@ class Cache:
 
     @contextmanager
     def claim(self, keys: Sequence[str]) -> Iterator[list[str]]:
-        """Reserve the keys that no other worker is computing. Waits if all of them are taken."""
+        """Lock and yield the keys that no other worker is computing. Waits if all are locked."""
         if self.claims is None:
             yield list(keys)
             return
@@ -92,7 +92,7 @@ class Cache:
             yield own or [keys[0]]
 
     def forget(self) -> None:
-        """Drop what memory holds, and let whatever failed to load be tried again."""
+        """Clear the in-memory entries, and allow models that failed to load to be tried again."""
         self._recent.clear()
         self._recent_bytes, self.failures = 0, {}
 
@@ -118,8 +118,9 @@ class Cache:
         if self.folder is not None:
             try:
                 write_atomically(self._path(key), entry)
-                # Keys are uniform, so this measures the folder once for each twentieth of the
-                # limit that is written, by however many runs, with no count for them to share.
+                # Check the folder's size about 20 times per limit's worth of bytes written. Keys
+                # are uniformly random, so using them to decide needs no counter shared between
+                # runs.
                 share = max(len(entry), BLOCK_BYTES) / self._limit
                 if int(key[-8:], 16) / 16**8 < _CHECKS_PER_LIMIT * share:
                     trim(self.folder, self._limit)
@@ -132,14 +133,15 @@ class Cache:
     def _read(self, filed: str, key: str, libraries: Libraries) -> bytes | None:
         path = self._path(filed)
         if not path.exists():
-            # Older entries are filed under the bare key. One still holds if no library
-            # was installed since, unless a tokenizer made it: that release could use an empty one.
+            # Older entries are stored under the key alone. They are valid if no library was
+            # installed since, except those from a tokenizer: the older release could load an empty
+            # tokenizer.
             path = self._path(key)
             if "tokenizers" in libraries or path.stat().st_mtime < self._installed_at(libraries):
                 return None
         entry = path.read_bytes()
         with suppress(OSError):
-            os.utime(path)  # Trimming removes what was used longest ago.
+            os.utime(path)  # Mark as used, since trimming removes the least recently used.
         return entry
 
     def _path(self, key: str) -> Path:
@@ -153,7 +155,7 @@ class Cache:
             self._recent_bytes -= len(self._recent.popitem(last=False)[1])
 
 
-# A metric called alone shares work within its process, but leaves nothing on disk.
+# Outside a run, metrics share a cache in memory and write nothing to disk.
 _active: ContextVar[Cache] = ContextVar("cache", default=Cache(in_run=False))  # noqa: B039
 
 

@@ -49,7 +49,7 @@ def stored_files(folder: Path, subfolders: str) -> Iterator[StoredFile]:
 
 
 def trim(folder: Path, limit: int) -> None:
-    """If the entries pass the limit, remove those unused for longest until they are well under."""
+    """If the entries exceed the limit, remove the least recently used, down to 90% of the limit."""
     if sum(file.size for file in stored_files(folder, ENTRY_FOLDERS)) <= limit:
         return
     kept = 0

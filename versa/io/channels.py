@@ -1,4 +1,4 @@
-"""Setting the channels of an item's signals against one another."""
+"""Pairing the channels of an item's signals."""
 
 from collections.abc import Mapping
 
@@ -12,10 +12,11 @@ _FAINT = 1e-3
 def matched_channels(
     signals: Mapping[str, Waveform],
 ) -> tuple[list[dict[str, Clip] | None], list[str]]:
-    """For each channel, every signal's clip, or None if the channel is unused; and notes.
+    """Return each channel's clips by signal name (None for an unused channel), and any notes.
 
     A mono signal goes with every channel. A channel is unused if it is silent in all the signals
-    that have several channels. Beside a silent reference, the prediction may have faint noise.
+    that have several channels. Faint noise in the prediction counts as silence if the reference's
+    channel is silent.
 
     Raises:
         CannotScore: Two signals have several channels, but not equally many.

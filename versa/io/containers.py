@@ -1,4 +1,4 @@
-"""Finding the audio files that were joined into one, and noticing one that was cut.
+"""Detecting audio files that were concatenated or truncated.
 
 Decoders read what they can and say nothing, so a download that was cut, or a stream's chunks
 joined with `cat`, would be scored as a system that stopped talking.
@@ -11,7 +11,7 @@ from soundfile import SoundFile
 
 from versa.errors import CannotScore
 
-# A writer that cannot seek back declares no data, or some huge amount.
+# A writer that cannot seek back to the header declares a size of 0, or a huge size.
 _PLACEHOLDER_BYTES = 10**9
 # Sloppy writers miscount by about a header, and taggers append a little.
 _SLACK_BYTES = 1024
@@ -24,9 +24,9 @@ _SIGNATURES = (
 
 
 def split_joined(content: bytes) -> list[bytes]:
-    """Cut `content` wherever its own format's signature comes again. It nearly never does."""
+    """Split concatenated audio files at each repeat of the first file's format signature."""
     if content.startswith(b"ID3"):
-        # Taggers put ID3 before any file, and libsndfile then loses as much from a WAV's end.
+        # Drop a leading ID3 tag, or libsndfile would lose that many bytes from a WAV's end.
         end = 10 + sum(byte << 7 * place for place, byte in enumerate(content[9:5:-1]))
         content = content[end:] if content.startswith((b"RIFF", b"fLaC"), end) else content
     signature = next((each for each in _SIGNATURES if re.match(each, content, re.S)), rb"\A")
@@ -37,7 +37,7 @@ def split_joined(content: bytes) -> list[bytes]:
 
 
 def require_whole(content: bytes, name: str) -> None:
-    """Look for the faults that neither decoder reports."""
+    """Refuse a truncated or damaged file that libsndfile and FFmpeg would both accept."""
     if content.startswith(b"RIFF"):
         start = end = 12
         while end < len(content) and content[start - 8 : start - 4] != b"data":
@@ -62,7 +62,7 @@ def require_whole(content: bytes, name: str) -> None:
 
 
 def require_stated_length(sound: SoundFile, content: bytes, name: str) -> None:
-    """libsndfile trims a header's size to fit the file, and says so only in its log."""
+    """Refuse a file shorter than its header says. libsndfile reports this only in its log."""
     sizes = r"(?:RIFX|FORM|[Rr]iff|Data Size)[ a-z]*: (\d+) \(should be (\d+)\)"
     for declared, held in re.findall(sizes, sound.extra_info):
         _require_size(int(declared), int(held), name)

@@ -17,11 +17,11 @@ from versa.io.containers import cut_short, require_stated_length, require_whole,
 _MAX_HOURS, _MAX_SAMPLES = 4, 10**9
 # For a file of this size or more, the header is checked against the limits before loading.
 _LARGE_FILE_BYTES = 10**7
-# The most samples that a clip may have, as 32-bit numbers.
+# The size in bytes of the longest allowed clip, with 32-bit samples.
 _MAX_EMBEDDED_BYTES = 4 * _MAX_SAMPLES
 # An Ogg file's clock may be a frame or two ahead of its samples.
 _OGG_SLACK_S = 0.05
-# Ogg has the centre second and the LFE last. Channels are counted in WAV's order in any format.
+# Reorders Ogg's channels (centre second, LFE last) to WAV's order, which versa always uses.
 _FROM_OGG_ORDER = {
     3: [0, 2, 1],
     5: [0, 2, 1, 3, 4],
@@ -42,7 +42,7 @@ def decode_file(file: BinaryIO, name: str) -> Waveform:
 
 
 def decode_embedded(read: Callable[[int], bytes], size: int, name: str) -> Waveform:
-    """A file of `size` bytes inside another file. `read` gives its first so many bytes."""
+    """Decode a file of `size` bytes inside another file. `read(n)` returns its first n bytes."""
     if size > _LARGE_FILE_BYTES:
         _check_header(_Head(read(_LARGE_FILE_BYTES), size), name)
     if size > _MAX_EMBEDDED_BYTES:
@@ -51,7 +51,7 @@ def decode_embedded(read: Callable[[int], bytes], size: int, name: str) -> Wavef
 
 
 class _Head(io.BytesIO):
-    """A file's first bytes, with the whole file's size. Unpacking the rest may take minutes."""
+    """A file's first bytes, posing as the whole file, whose unpacking could take minutes."""
 
     def __init__(self, head: bytes, size: int) -> None:
         super().__init__(head)
@@ -111,7 +111,7 @@ def read_frames(sound: soundfile.SoundFile, count: int) -> np.ndarray:
 
 
 def _bounded_length(sound: soundfile.SoundFile, name: str) -> int:
-    """The header's length; 0 for MP3, where it is a guess, and for a stream of unknown length."""
+    """Check and return the header's length. Returns 0 for MP3 (only a guess) or if unknown."""
     frames = 0 if sound.format == "MP3" or sound.frames > 2**40 else sound.frames
     require_bounded(frames, sound.channels, sound.samplerate, name)
     return frames
@@ -166,14 +166,14 @@ def _frames_of(packet: Any, is_mp3: bool) -> list[Any]:
     try:
         return packet.decode()
     except av.InvalidDataError:
-        # Where MP3 files were joined, or at the end of one, a tag stands among the frames.
+        # Skip ID3 tags, which appear among the frames where MP3 files were joined or end.
         if is_mp3 and re.search(b"ID3|TAG", bytes(packet)):
             return []
         raise
 
 
 def _stated_duration_s(container: Any, content: bytes) -> float:
-    """0 if the file does not state it."""
+    """Return the duration that the file states, or 0 if it states none."""
     kind = container.format.name
     has_length_frame = kind == "mp3" and _MP3_LENGTH_FRAME.search(content, 0, 4096)
     is_stated = has_length_frame or _STATED_LENGTH.search(kind)

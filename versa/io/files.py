@@ -71,7 +71,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Gives a draft to write. Readers see all of the old file or all of the new.
+    """Yield a temporary path to write, which then replaces `path` in one step.
 
     If `path` is a symbolic link, its target is overwritten.
     """
@@ -102,7 +102,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_folder(path: Path, contents: Mapping[str, bytes]) -> None:
-    """A new or empty folder gets all of these files or none. The first file appears last."""
+    """Write all of these files to a new or empty folder, or none. The first is written last."""
     real = Path(os.path.realpath(path))
     # A folder that the user made may be a mount point, which cannot be replaced.
     folder = real if real.is_dir() else _draft_name(real)
@@ -126,7 +126,7 @@ def _draft_name(real: Path) -> Path:
 
 
 def _unnamed_file(real: Path) -> int | None:
-    """A file that disappears if this process is killed. Only Linux's local disks offer one."""
+    """Open a file that vanishes if the process is killed. None except on Linux's local disks."""
     if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
         with suppress(OSError):
             return os.open(next(filter(Path.exists, real.parents)), os.O_TMPFILE | os.O_RDWR, 0o666)
@@ -134,7 +134,7 @@ def _unnamed_file(real: Path) -> int | None:
 
 
 def _overwrite(real: Path, draft: Path) -> None:
-    """The file grows first, so that a full disk leaves its old content whole."""
+    """Copy `draft` over `real` in place, growing it first so a full disk keeps the old content."""
     old_size = real.stat().st_size
     with draft.open("rb") as source:
         try:
@@ -157,7 +157,7 @@ def _remove(path: Path) -> None:
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """An OSError in the block names this path."""
+    """Re-raise any OSError from the block with `path` as its file name."""
     try:
         yield
     except OSError as error:
@@ -165,7 +165,7 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def write_text(path: Path, text: str) -> None:
-    """A path's undecodable bytes become escapes."""
+    """Write text atomically. Undecodable bytes from file names are written as backslash escapes."""
     write_atomically(path, text.encode(errors="backslashreplace"))
 
 
@@ -184,5 +184,5 @@ def names_file(given: str) -> bool:
 
 
 def user_path(written: str | os.PathLike[str]) -> Path:
-    """With `~` expanded. Unlike Path's own method, this takes `~$lock.csv` for a file's name."""
+    """Return the path with `~` expanded. Unlike `Path.expanduser`, this accepts `~$lock.csv`."""
     return Path(os.path.expanduser(written))  # noqa: PTH111

@@ -1,4 +1,4 @@
-"""What a process keeps between items: the recording, archive or row group that it read last."""
+"""Keeping the most recently read recordings, archives and row groups open between items."""
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -12,7 +12,7 @@ _EVERY: list["Held[Any]"] = []
 
 
 class Held(Generic[Value]):
-    """The last few values, each for as long as its files stay unchanged."""
+    """A cache of the last `count` values used. A value is rebuilt if its files change."""
 
     def __init__(self, count: int, close: Callable[[Value], None] = lambda value: None) -> None:
         self._count, self._close = count, close

@@ -16,7 +16,7 @@ JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
 
 
 def holds_json(path: Path) -> bool:
-    """By its suffix or, as for WeNet's `data.list`, by its first characters."""
+    """Whether a file is JSON, by its suffix or (for WeNet's `data.list`) its first characters."""
     if path.name.lower().removesuffix(".gz").endswith(JSON_SUFFIXES):
         return True
     return not is_workbook(path) and bool(re.match(r'\s*(\[\s*)?\{\s*"', read_text(path)))

@@ -1,7 +1,7 @@
 """Kaldi archives of audio: each entry is a key, a space and a whole audio file.
 
-Kaldi stores a WAV file bare, and some scripts a FLAC file. ESPnet stores any format behind the word
-AUDIO and a length.
+Kaldi stores a WAV file as it is, and some scripts do so with FLAC. ESPnet stores any format,
+prefixed with the word AUDIO and a length.
 """
 
 import io
@@ -52,7 +52,10 @@ def index_archive(path: Path) -> Iterator[tuple[str, int]]:
 
 
 def _locate_audio(archive: BinaryIO, offset: int, exact: bool = False) -> tuple[int, int]:
-    """Its start and length. Unless `exact`, FLAC keeps the next key, which decoders skip."""
+    """Return the audio's start and length in bytes.
+
+    Unless `exact`, a FLAC entry's length includes the next key, which decoders ignore.
+    """
     remaining = archive.seek(0, io.SEEK_END) - offset
     archive.seek(offset)
     head = archive.read(16)
@@ -79,7 +82,7 @@ def _next_key_end(archive: BinaryIO, offset: int) -> int | None:
 
 
 def _flac_length(archive: BinaryIO, offset: int, key_end: int) -> int:
-    """FLAC counts samples and not bytes, so find the fewest bytes that give its last sample."""
+    """Find a FLAC entry's size in bytes by bisection, since its header counts only samples."""
     archive.seek(offset)
     content = archive.read(key_end - offset)
     lengths = range(content.rfind(b" ") + 1, len(content))[-_MAX_KEY_BYTES:]

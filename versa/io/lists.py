@@ -56,7 +56,7 @@ def read_transcripts(path: Path) -> dict[str, str]:
     transcripts = unique_by_key(path, _split_lines(path))
     if not transcripts:
         raise Refusal(f"{path} is empty; expected lines of `key text`")
-    # A corpus's table, such as LibriTTS's, holds each sentence twice or a speaker beside it.
+    # Refuse a third column: tables such as LibriTTS's add a second text or a speaker there.
     for number, line in numbered_lines(path):
         if (columns := len(re.split(r"\t\s*", line))) > 2:
             raise Refusal(
@@ -67,7 +67,7 @@ def read_transcripts(path: Path) -> dict[str, str]:
 
 
 def read_text_file(file: Path, listed_in: Path) -> str:
-    """One item's transcript. A corpus must not put a file from elsewhere into a result."""
+    """Read an item's transcript, refusing files outside the corpus so results cannot leak them."""
     allowed = filter(None, os.environ.get("VERSA_TEXT_FOLDERS", "").split(os.pathsep))
     # In Hugging Face's cache, all of a corpus's files are links into one other folder.
     folders = [listed_in.parent, listed_in.resolve().parent, *map(user_path, allowed)]
@@ -102,7 +102,7 @@ def unique_by_key(
 
 
 def locate(written: str, folder: Path) -> str:
-    """Where a path in a list points: from the working directory, else from the list's folder."""
+    """Find a listed path from the working directory, or else from the list's folder."""
     bare = str(user_path(_unquote(written)))
     for spelling in (written, bare, bare.replace("\\", "/")):
         for candidate in (spelling, str(folder / spelling)):
@@ -112,13 +112,13 @@ def locate(written: str, folder: Path) -> str:
 
 
 def beside(written: str, folder: Path) -> str:
-    """For formats whose paths start from their own folder. One that is not there stays as it is."""
+    """Return a path as resolved from `folder`, or unchanged if no such file exists there."""
     own = str(folder.absolute() / written.replace("\\", "/"))
     return own if os.path.exists(own) else written  # noqa: PTH110
 
 
 def audio_file(written: str, folder: Path) -> AudioFile:
-    """A file, or `archive:offset`."""
+    """Return the source for a path, or for a Kaldi `archive:offset`."""
     if in_archive := re.fullmatch(r"(.+):([0-9]{1,18})", written):
         return AudioFile(locate(in_archive[1], folder), int(in_archive[2]))
     return AudioFile(locate(written, folder))
@@ -156,7 +156,7 @@ def _unquote(written: str) -> str:
 def find_audio(
     folder: Path, ancestors: frozenset[Path] = frozenset()
 ) -> Iterator[tuple[str, AudioFile]]:
-    """The audio below a folder by relative path, less hidden files and system folders."""
+    """Yield the audio below a folder by relative path, skipping hidden files and system folders."""
     real = folder.resolve()
     if real in ancestors:
         return
@@ -176,7 +176,7 @@ def find_audio(
 
 
 def _unusable_clips(folder: Path, names: list[str]) -> Iterator[tuple[str, AudioFile]]:
-    """These fail in rows of their own, unless a usable file of the same name is there."""
+    """Yield raw files and unfinished downloads that have no usable copy, so rows report them."""
     stems = {name.rpartition(".")[0] for name in names if is_audio_name(name)}
     for name in (name for name in names if not (is_audio_name(name) or name.startswith("._"))):
         if found := _HEADERLESS.fullmatch(name):
@@ -190,7 +190,7 @@ def _unusable_clips(folder: Path, names: list[str]) -> Iterator[tuple[str, Audio
 
 
 def pair_keys(keys: Collection[str], others: Collection[str]) -> dict[str, str]:
-    """For each key that has one, its counterpart among `others`.
+    """Map each key to its matching key in `others`, leaving out keys that have no match.
 
     Equal keys pair first; then keys that differ only in their audio extension or in how accents
     are encoded; then a key in a subfolder with its bare name; then the DNS Challenge's
@@ -211,7 +211,7 @@ def pair_keys(keys: Collection[str], others: Collection[str]) -> dict[str, str]:
         other = by_name.get(name)
         if other is None or key in pairs or other in taken:
             continue
-        # Two different folders are two different items.
+        # Pair only if one key has no folder: the same name in two folders is two items.
         if name in (_stem(key), _stem(other)):
             pairs[key] = other
     for key in keys:

@@ -14,7 +14,7 @@ _unusable = partial(CannotScore, code="invalid_field")
 _INTENSITY_COLUMN = re.compile(r"AU([0-9]{1,2})_r", re.IGNORECASE)
 
 
-# By action unit.
+# Intensity by action unit number.
 Intensities = dict[int, float]
 
 
@@ -38,7 +38,7 @@ def read_face(path: Path, frame: int | None = None) -> Intensities:
 
 
 def _total_intensity(face: Intensities) -> float:
-    # Rounded, so that rows whose decimals add up alike are a tie.
+    # Rounded, so that floating-point error does not break a tie between rows.
     return round(sum(face.values()), 9)
 
 
@@ -61,7 +61,7 @@ def _faces(path: Path, file: TextIO, frame: int | None) -> Iterator[Intensities]
 
 
 def _find_header(path: Path, file: TextIO) -> tuple[int, str, str]:
-    """The first line with an intensity column, its number, and the separator before that column."""
+    """Return the line number, text and separator of the first line with an intensity column."""
     for number, line in enumerate(file, start=1):
         if column := re.search(rf'([,;\t])[ "]*{_INTENSITY_COLUMN.pattern}\b', line, re.IGNORECASE):
             return number, line, column[1]

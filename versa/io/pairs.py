@@ -9,12 +9,12 @@ from versa.notes import note
 
 # Also catches a rate given in kHz.
 MIN_RATE = 4000
-# Lengths may differ by the smaller of these two; the share is of the longer signal.
+# Lengths may differ by the smaller of these: a time, or a fraction of the longer signal.
 LENGTH_TOLERANCE_S = 0.25
 LENGTH_TOLERANCE_SHARE = 0.1
 # Less than a codec's frame is cut without a note.
 UNNOTED_CUT_S = 0.02
-# An offset matters if it costs half a decibel, and is more than rounding to 16 bits leaves.
+# A DC offset matters if it adds 0.5 dB to the error and exceeds 16-bit rounding.
 _OFFSET_SHARE, _MIN_OFFSET = 0.1, 1e-4
 # A frame holds sound if it is within 30 dB of the loudest frame. It stands out from the
 # background if it is also 10 dB above the quietest tenth of the frames.
@@ -44,7 +44,7 @@ def require_reference(gt: Clip, min_duration_s: float) -> None:
 
 
 def aligned(pred: Clip, gt: Clip, delay: int) -> tuple[Clip, Clip]:
-    """The pair on its common length, once this many samples of delay are removed.
+    """Remove `delay` samples of delay, and cut the pair to its common length.
 
     Raises:
         CannotScore: The lengths differ by more than the tolerance, or more sound than that is cut.
@@ -63,9 +63,9 @@ def aligned(pred: Clip, gt: Clip, delay: int) -> tuple[Clip, Clip]:
 
 
 def without_offset(pred: Clip, gt: Clip, remove: bool) -> tuple[Clip, Clip]:
-    """An aligned pair, without its means if a DC offset matters and is to be removed.
+    """Subtract each signal's mean if the pair has a significant DC offset and `remove` is set.
 
-    Nobody hears a constant, but it counts as error. A pair with no such offset is left as it is,
+    A DC offset is inaudible, but counts as error. A pair with no such offset is left as it is,
     so that its scores equal those of the metrics' published code.
     """
     if is_silent(pred.samples) or is_silent(gt.samples):
@@ -106,10 +106,11 @@ def require_no_sound_cut(pred: Clip, gt: Clip, delay: int) -> None:
 
 
 def require_coverage(pred: Clip, gt: Clip, whole_clip: bool, any_timing: bool = False) -> None:
-    """Guard a measure that matches patches, and so hardly notices what only one side holds.
+    """Refuse a pair with unmatched sound, which a metric that matches patches would overlook.
 
     Args:
-        any_timing: The measure is made for speech with its own pace, so the tolerance is the share.
+        any_timing: The metric allows different speaking rates, so only the relative tolerance
+            applies.
     """
     if pred.duration_s < (1 - _MAX_MISSING_SHARE) * gt.duration_s:
         missing = f"{lengths_of(pred, gt)}; over {_MAX_MISSING_SHARE:.0%} is missing"
@@ -122,7 +123,7 @@ def require_coverage(pred: Clip, gt: Clip, whole_clip: bool, any_timing: bool = 
 
 
 def require_no_extra_sound(pred: Clip, gt: Clip, side: str, any_timing: bool = False) -> None:
-    """Refuse a pair in which this side is the longer one by more than silence at its ends."""
+    """Refuse a pair if `side` is longer, and not just by leading or trailing silence."""
     own, other = (pred, gt) if side == "prediction" else (gt, pred)
     surplus, tolerance = len(own.samples) - len(other.samples), length_tolerance(pred, gt)
     if any_timing:
@@ -130,7 +131,7 @@ def require_no_extra_sound(pred: Clip, gt: Clip, side: str, any_timing: bool = F
     if surplus <= tolerance:
         return
     (size, own_power), (_, other_power) = _frame_powers(own), _frame_powers(other)
-    # A loud addition must not make the rest of its clip pass for silence.
+    # Use the lower peak, or loud extra sound would make the rest of the clip count as silence.
     own_span = _span(own_power, min(own_power.max(), other_power.max()))
     if (extra := size * (own_span - _span(other_power, other_power.max()))) > tolerance:
         raise _unmatched_sound(pred, gt, side, min(surplus, extra))
@@ -142,7 +143,7 @@ def _frame_powers(clip: Clip) -> tuple[int, Samples]:
 
 
 def _span(power: Samples, loudest: float) -> int:
-    """Frames from the first sound to the last."""
+    """Return the number of frames from the first sound to the last."""
     least = loudest * _SOUND_RANGE
     # A steady sound has no background to stand out from.
     if (background := np.quantile(power, 0.1) * _ABOVE_BACKGROUND) < loudest / 2:
@@ -156,20 +157,20 @@ def _unmatched_sound(pred: Clip, gt: Clip, side: str, length: int) -> CannotScor
 
 
 def shifted(pred: Clip, gt: Clip, delay: int) -> tuple[Clip, Clip]:
-    """The pair without the opening samples that only one of them has."""
+    """Remove the delay by dropping the first samples of whichever signal is late."""
     if delay > 0:
         return Clip(pred.samples[delay:], pred.rate), gt
     return pred, Clip(gt.samples[-delay:], gt.rate) if delay else gt
 
 
 def length_difference(pred: Clip, gt: Clip, delay: int = 0) -> int:
-    """In samples. A late prediction may be longer by its delay, and an early one shorter."""
+    """Return the difference in length, in samples, that the delay does not explain."""
     surplus = len(pred.samples) - len(gt.samples)
     return max(0, surplus - max(0, delay), min(0, delay) - surplus)
 
 
 def length_tolerance(pred: Clip, gt: Clip) -> float:
-    """In samples."""
+    """Return the largest allowed difference in length, in samples."""
     longer = max(len(pred.samples), len(gt.samples))
     return min(LENGTH_TOLERANCE_S * gt.rate, LENGTH_TOLERANCE_SHARE * longer)
 

@@ -29,7 +29,7 @@ def reading_parquet(path: str | Path) -> Iterator[None]:
 
 
 def open_parquet(path: str | Path, **options: Any) -> Any:
-    """Read page by page: some writers put a whole corpus in one row group."""
+    """Open a file to be read page by page, as some writers put a whole corpus in one row group."""
     from pyarrow import OSFile
     from pyarrow.parquet import ParquetFile
 
@@ -38,7 +38,7 @@ def open_parquet(path: str | Path, **options: Any) -> Any:
 
 
 class _Column:
-    """Moves forwards within a row group, and starts again for any other row."""
+    """A reader of one column. Reading is fastest in row order; going back restarts the group."""
 
     def __init__(self, path: str, name: str) -> None:
         self._file, self._name = open_parquet(path), name
@@ -53,14 +53,14 @@ class _Column:
         if row >= self._starts[-1] or self._name not in self._file.schema_arrow.names:
             return None
         group, reached = bisect_right(self._starts, row) - 1, self._group
-        # Until the row is found, so that a failure leaves no position behind.
+        # Unset while reading, so that the next call starts afresh if this one fails.
         self._group = None
         if group != reached or row < self._row:
             self._row: int = self._starts[group] - 1
-            # Row by row, since a clip that is stored once may fill any number of rows.
+            # One row at a time, since a clip that is stored once may be repeated in many rows.
             self._batches = self._file.iter_batches(1, [group], [self._name], use_threads=False)
         while self._row < row:
-            # Let go first, so that two long clips are never held at once.
+            # Release the previous cell first, so that two long clips are never in memory at once.
             self._cell: Any = None
             self._row, self._cell = self._row + 1, next(self._batches).column(0)
         self._group = group
@@ -72,13 +72,13 @@ _columns = Held(4, _Column.close)
 
 @dataclass(frozen=True, slots=True)
 class ParquetCell(AudioSource):
-    """A file's bytes; or a struct of `bytes` and `path`, or of `array` and `sampling_rate`.
+    """Audio in a Parquet cell: bytes, or a struct of `bytes`/`path` or `array`/`sampling_rate`.
 
     Attributes:
         row: Counted from 0.
         group: Its row group, if that is known.
-        size: The mean of the bytes that the group's rows take.
-        name: That of the file that was embedded.
+        size: The mean size of a row in the group, in bytes.
+        name: The name of the embedded file.
     """
 
     path: str
@@ -125,7 +125,7 @@ class ParquetCell(AudioSource):
 
 
 def cell_value(cell: Any) -> Any:
-    """The value of an Arrow array of one row, with its bytes and samples left where they lie.
+    """Return the value of a one-row Arrow array, without copying its bytes or samples.
 
     An Arrow scalar would be a copy, and ends the process if memory is short.
     """

@@ -1,4 +1,4 @@
-"""The resamplers that published scores rest on, and the choice among them."""
+"""The resamplers that published scores were computed with, and the choice among them."""
 
 import math
 from collections.abc import Iterator

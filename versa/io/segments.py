@@ -28,11 +28,11 @@ _recordings: Held[tuple[Waveform | CannotScore, list[str]]] = Held(2)
 
 @dataclass(frozen=True, slots=True)
 class Segment(AudioSource):
-    """From `offset_s` for `duration_s`, or else until `end_s`, or else to the recording's end.
+    """Part of a recording: from `offset_s` for `duration_s`, or until `end_s`, or to its end.
 
     Attributes:
         channels: Counted from 0. Empty for all.
-        rounds_down: Seconds become samples as in NeMo. Lhotse and Kaldi take the nearest.
+        rounds_down: Round times down to samples, as NeMo does. Lhotse and Kaldi round to nearest.
     """
 
     recording: AudioSource
@@ -56,14 +56,14 @@ class Segment(AudioSource):
 
     @property
     def length_s(self) -> float | None:
-        """None if it runs to the recording's end."""
+        """The segment's length, or None if it runs to the recording's end."""
         if self.duration_s is None and self.end_s is not None:
             return max(0.0, self.end_s - self.offset_s)
         return self.duration_s
 
     @property
     def seeks(self) -> bool:
-        """Not in lossy formats, where a seek gives other samples than decoding from the start."""
+        """Whether to read by seeking. In lossy formats, seeking would give different samples."""
         file = self.recording
         is_file = isinstance(file, AudioFile) and file.offset is None
         return is_file and str(file).lower().endswith(_SEEKABLE_SUFFIXES)
@@ -78,13 +78,13 @@ class Segment(AudioSource):
         return Waveform(checked_frames(frames, str(self)), rate, str(self))
 
     def _by_seeking(self) -> tuple[np.ndarray, int] | None:
-        """None leaves the file to the decoder, which knows more formats and names more faults."""
+        """Read just the segment, or return None to fall back to decoding the whole recording."""
         with (
             suppress(OSError, soundfile.SoundFileError),
             Path(str(self.recording)).open("rb") as file,
             soundfile.SoundFile(file) as sound,
         ):
-            # A streamed file states no length, or the largest.
+            # A streamed file's header gives a length of 0, or the largest possible length.
             if sound.format in ("MP3", "OGG") or not sound.seekable():
                 return None
             if not 0 < sound.frames < 2**40:

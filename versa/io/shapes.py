@@ -14,14 +14,14 @@ from versa.errors import Refusal
 
 
 def is_array(given: Any) -> bool:
-    """A tensor or an array of samples; a pandas column of paths is neither."""
+    """Whether `given` is a tensor or an array of samples, and not a pandas column of paths."""
     if isinstance(dtype := getattr(given, "dtype", None), np.dtype):
         return dtype.kind not in "OUS"
     return dtype is not None and str(dtype) not in ("str", "string")
 
 
 def is_clip_list(given: Any) -> bool:
-    """False for a list of samples, and for a pair of samples and their rate."""
+    """Whether `given` is a list of clips, and not a list of samples or a (samples, rate) pair."""
     return isinstance(given, (list, tuple)) and not any(isinstance(x, Real) for x in given[:2])
 
 
@@ -49,7 +49,7 @@ def require_one_clip(
 
 
 def require_batch(shape: tuple[int, ...], name: str) -> None:
-    """A single row of samples is a batch of one clip."""
+    """Refuse a shape that cannot be a batch. A 1-D array counts as a batch of one clip."""
     if not 1 <= len(shape) <= 3 or (len(shape) == 2 and shape[0] > shape[1] > 0):
         raise Refusal(f"{name} has the shape {shape}; a batch is (B, T) or (B, channels, T)")
 

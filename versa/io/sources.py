@@ -1,4 +1,4 @@
-"""Where an item's audio lies. A source is small, and is read by the worker that scores it."""
+"""References to an item's audio. They are small; the worker that scores an item reads the audio."""
 
 import subprocess
 from abc import ABC, abstractmethod
@@ -16,34 +16,34 @@ from versa.io.kaldi import decode_archive_entry
 
 
 class Place(NamedTuple):
-    """Sources of one `container` are cheapest to read together, in the order of `position`."""
+    """Where a source is stored. One `container` is read fastest in order of `position`."""
 
     container: Hashable
     position: int
 
 
 class AudioSource(ABC):
-    """Its `str` names it in messages."""
+    """Audio that can be read on demand. `str(source)` is its name in messages."""
 
     __slots__ = ()
 
     @abstractmethod
     def waveform(self) -> Waveform:
-        """Decode it, or raise CannotScore."""
+        """Decode the audio, or raise CannotScore."""
 
     def read(self) -> Clip:
         return self.waveform().mono()
 
     def location(self) -> str | list[str]:
-        """How a row records it."""
+        """Return the location that a result row records."""
         return str(self)
 
     def files(self) -> Iterator[str]:
-        """Those that hold it, which no output may replace."""
+        """Yield the files that hold the audio, which no output may overwrite."""
         return iter(())
 
     def place(self) -> Place | None:
-        """None if it costs the same whenever it is read."""
+        """Return where the audio is stored, or None if the order of reading makes no difference."""
         return None
 
 
@@ -153,7 +153,7 @@ class Separated(AudioSource):
 
 
 def fragment(**parts: object) -> str:
-    """What follows a file's path to name a part of it. `corpora.locations` reads it back.
+    """Return the `#` suffix that names part of a file. `versa.inputs.locations` parses it.
 
     >>> fragment(member="Q&A #1.wav", row=None)
     '#member=Q%26A %231.wav'
@@ -164,7 +164,7 @@ def fragment(**parts: object) -> str:
 
 
 def is_held_audio(value: Any) -> bool:
-    """A file's bytes, an audio dict of Hugging Face's with its content, or a TorchCodec decoder."""
+    """Whether a value is audio in memory: bytes, a Hugging Face dict or a TorchCodec decoder."""
     if isinstance(value, Mapping):
         has_bytes = value.keys() <= {"bytes", "path"} and value.get("bytes") is not None
         return has_bytes or value.keys() >= {"array", "sampling_rate"}

@@ -2,7 +2,7 @@
 
 import re
 
-# Apostrophes that the text has already get one more, so that the marking can be undone.
+# Text that already has an apostrophe there gets one more, so that escaping can be undone.
 _AT_START = r"(?='*(?:\s*[=+\-@＝＋－＠]|[\t\r\n]))"
 # A spreadsheet that is set to split on semicolons or tabs starts a cell after each of them.
 _AFTER_SEPARATOR, _INSIDE = r"(?<=[;\t\r\n])", r"(?='*[ \"]*[=+\-@])"
@@ -24,7 +24,7 @@ def text_cell(text: str) -> str:
 
 
 def cell_text(cell: str) -> str:
-    """The text that `text_cell` was given.
+    """Undo `text_cell`, returning the original text.
 
     >>> [cell_text(cell) for cell in ("'=1+1", "'Tis", EMPTY_TEXT)]
     ['=1+1', "'Tis", '']

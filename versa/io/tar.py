@@ -1,4 +1,4 @@
-"""Audio inside a tar file, read where it lies."""
+"""Reading audio inside a tar file without extracting it."""
 
 import tarfile
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ Span = tuple[int, int]
 _DAMAGE = (OSError, EOFError, tarfile.TarError, ZlibError, LZMAError)
 # GNU's long names and links, and the headers of pax and Solaris.
 _EXTENDED_HEADERS = (b"L", b"K", b"x", b"g", b"X")
-# As in Linux.
+# The longest chain of symbolic links that Linux follows.
 _MAX_LINKS = 40
 
 
@@ -38,14 +38,14 @@ class _Header(tarfile.TarInfo):
             raise tarfile.ReadError("a header is damaged") from error
 
     def _proc_member(self, tar: tarfile.TarFile) -> Any:
-        """tarfile loads a long name whole, and only this hook for subclasses runs before that."""
+        """Refuse a huge extended header. No other hook runs before tarfile loads it whole."""
         if self.type in _EXTENDED_HEADERS and self.size > MAX_LINE_CHARACTERS:
             raise tarfile.ReadError("a header is too long")
         return super()._proc_member(tar)  # type: ignore[misc]
 
 
 class Member(NamedTuple):
-    """A file or link. `span` is its content's first byte and size, if the tar holds that whole."""
+    """A file or link. `span` is its content's offset and size; None if sparse or a broken link."""
 
     name: str
     span: Span | None
@@ -53,7 +53,7 @@ class Member(NamedTuple):
 
 
 class Archive:
-    """An open tar file. A compressed one is read forwards cheaply, and backwards from its start."""
+    """An open tar file. If it is compressed, seeking backwards decompresses from the start."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = path
@@ -65,7 +65,7 @@ class Archive:
         self._tar.close()
 
     def members(self) -> Iterator[Member]:
-        """In one pass. A link has its target's content, and is never followed out of the tar."""
+        """Yield the members in one pass. A link gets its target's span, if that is in the tar."""
         spans: dict[str, Span | None] = {}
         targets: dict[str, str] = {}
 
@@ -103,7 +103,7 @@ class Archive:
         return {member.name: member.span for member in self.members()}
 
     def copy(self, member: Member, name: str, into: tarfile.TarFile) -> None:
-        """As a plain file under that name, whatever its kind, owner and permissions were."""
+        """Copy a member into another tar as a plain file, without its owner and permissions."""
         assert self._tar.fileobj is not None
         assert member.span is not None
         header = tarfile.TarInfo(name)
@@ -134,7 +134,7 @@ _archives = Held(4, Archive.close)
 
 @dataclass(frozen=True, slots=True)
 class TarMember(AudioSource):
-    """`span` is its first byte and size. Without it, the archive's headers are read first."""
+    """Audio in a tar. `span` is its offset and size; if None, the tar's headers are searched."""
 
     path: str
     name: str

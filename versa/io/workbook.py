@@ -42,5 +42,5 @@ def workbook_text(path: Path) -> str:
 
 
 def _filled(row: tuple[object, ...]) -> tuple[object, ...]:
-    """Up to the last cell that has a value."""
+    """Return the row without its trailing empty cells."""
     return row[: max((at + 1 for at, cell in enumerate(row) if cell is not None), default=0)]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Options = Mapping[str, Any]
 # A function itself, or its `module:function`.
 Target = str | Callable[..., Any]
-# What a difference is multiplied by to be positive when it is an improvement.
+# Multiplying a difference by its sign makes an improvement positive.
 SIGNS = {"higher": 1, "lower": -1, None: 0}
 
 
@@ -39,10 +39,10 @@ class Output:
         same_if: Lets another metric write this key too, if both have these options equal.
         in_corpus_file: Copy the summary's value to `OUT.corpus`, as whole-set values are.
         pass_fail: Its only values are 0 and 1, so its mean gets Wilson's interval.
-        coverage: The key that says how much of an item a value rests on. Systems can be compared
+        coverage: The key that says how much of an item was scored. Systems can be compared
             only where that is equal.
         texts: Makes it an error rate, whose numerator is deletions, insertions and substitutions.
-        spans: The key that lists where in the clip it was found: each `start_s` and `end_s`.
+        spans: The key that lists the parts of the clip behind the value, as `start_s` and `end_s`.
         label: Its name in a paper, such as `WER`. The default is its key.
         unit: Such as `dB`. With `%`, tables show a hundred times the value.
         digits: The decimals that tables give it. The default gives about four figures.
@@ -115,7 +115,7 @@ class Field:
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
-    """A registry entry. Each function is given itself, or named as `module:function`.
+    """A registry entry. Each function is either a callable or a `module:function` string.
 
     Attributes:
         name: What recipes call it.
@@ -131,17 +131,18 @@ class Metric:
             or `model.recognizer`, or a `module:function` that makes them from the options that
             it names. If None, they are whatever models the setup returns.
         libraries: The installed distributions that compute it, besides its models' own.
-        resampler: What it resamples with unless its entry chooses; its models declare their own.
+        resampler: Its default resampler, which a recipe may override. Its models declare their own.
         fields: The inference's parameters that each item fills, by name or as a `Field`. Its other
             parameters are options. If this is None, or lists only files and audio, every other
             parameter whose default is None or absent is a field too.
         targets: Short for listing `Field(name, target=True)` in `fields`.
         audio_fields: Short for listing `Field(name, "audio")` in `fields`.
-        channels: What it gets of audio with several channels, unless the recipe's entry chooses:
+        channels: How it receives audio with several channels, unless the recipe's entry chooses:
             their `mean`; `each` in a call of its own; or `all` at once, as samples by channels.
         multichannel: A function of the prediction, as samples by channels, and its rate; then of
             the reference and its rate, if the inference takes one; and of the options. Under
-            `channels: each` it gives the values of the whole, otherwise the mean of the channels'.
+            `channels: each` it gives the overall values. Without this function, the channels'
+            values are averaged.
         derived: Where an item lacks a field, it gets the value of that key from the recipe's
             other metrics, which are scored first.
         cached: False if computing a result is quicker than looking it up.
@@ -240,11 +241,11 @@ class Metric:
         ]
 
     def number(self, key: str, pass_fail: bool = False) -> Output:
-        """The output for a number that it returns without having declared it."""
+        """Return the Output for a number that the metric returns without declaring it."""
         return Output(key, pass_fail=pass_fail)
 
     def install_hint(self) -> str | None:
-        """How to get the packages that are missing; None if none is."""
+        """Return how to install the missing packages, or None if none is missing."""
         missing = [module for module in self.requires if find_spec(module) is None]
         if not missing:
             return None
@@ -256,9 +257,9 @@ class OwnMetric(Metric):
     """A user's own metric. It is not in the registry, so the summary stores its description.
 
     Attributes:
-        shared: What is declared of all its numbers, such as their direction.
-        source: Its function's code. The cache serves all of a user's projects, and two of them
-            may each have a `snr` at version 1.
+        shared: The attributes that all its numeric outputs share, such as their direction.
+        source: Its function's code, which goes into the cache key. The cache serves all of a user's
+            projects, and two of them may each have a `snr` at version 1.
     """
 
     shared: Output = Output("")

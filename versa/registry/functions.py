@@ -94,7 +94,8 @@ def metric(
     declared = {"version": version, "outputs": listed, "shared": shared, **further}
 
     def declare(target: Function) -> Function:
-        # A wrapper, so that declaring a function twice, or a bound method, changes no original.
+        # Declare on a wrapper, so the original is unchanged even if it is declared twice or is a
+        # bound method.
         own = _wrapped(target)
         setattr(own, _DECLARED, declared | ({"name": name} if name else {}))
         entry_for(own)
@@ -114,8 +115,8 @@ def _wrapped(function: Any) -> Any:
         if attrgetter(function.__qualname__)(sys.modules.get(function.__module__)) is function:
             return own
 
-    # It is about to take the function's name, under which pickle finds only a real function. Only
-    # that binds as a method, too.
+    # Used as a decorator, the wrapper takes the function's name. It must then be a real function,
+    # since a partial could neither be pickled by that name nor bind as a method.
     @wraps(function)
     def decorated(*arguments: Any, **named: Any) -> Any:
         return function(*arguments, **named)
@@ -128,7 +129,7 @@ def _is_function(given: Any) -> bool:
 
 
 def entry_for(given: Any, target: str | None = None) -> OwnMetric:
-    """The entry of a `Metric` or a function. `target` is how a worker can import the latter."""
+    """Return the entry for a `Metric` or a function. `target` is the function's import path."""
     if isinstance(given, Metric):
         declared = {each.name: getattr(given, each.name) for each in fields(given)}
         declared |= {name: _for_workers(declared[name]) for name in ("inference", "setup")}
@@ -149,13 +150,13 @@ def entry_for(given: Any, target: str | None = None) -> OwnMetric:
 
 
 def _for_workers(target: Target | None) -> Target | None:
-    """A worker cannot import the calling script, so it is sent the function itself."""
+    """Resolve a `__main__:` target to its function, since a worker cannot import the script."""
     in_script = isinstance(target, str) and target.startswith("__main__:")
     return resolve_name(str(target)) if in_script else target
 
 
 def _declared(function: Any) -> dict[str, Any]:
-    """What `versa.metric` declared, also through a wrapper. A wrapper drops the version.
+    """Return what `versa.metric` declared, looking through wrappers, which drop the version.
 
     A partial's arguments, a method's object or another decorator could change the score.
     """

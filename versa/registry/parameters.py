@@ -54,7 +54,7 @@ def read_parameters(metric: Metric, in_setup: bool) -> dict[str, Parameter]:
     annotations = type_hints(function)
     parameters = {}
     for name, declared in signature_of(function).parameters.items():
-        # A default such as `network=discriminator` is no option, and is left to the function.
+        # A default that is not plain data, such as `network=discriminator`, is not an option.
         is_bound = isinstance(metric, OwnMetric) and not _is_plain(declared.default)
         if declared.kind not in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD) and not is_bound:
             plain = isinstance(declared.default, (bool, int, float, str))
@@ -108,9 +108,9 @@ def _role(metric: Metric, declared: inspect.Parameter, in_setup: bool) -> Role:
 
 
 def checked_option(owner: str, name: str, value: Any, annotation: Any) -> Any:
-    """An option's value. Nothing is coerced: `"false"` is not false, and `"5"` is not 5."""
+    """Validate an option's value strictly: `"false"` is not false, and `"5"` is not 5."""
     try:
-        # As JSON, in which a list is also a tuple and a whole number is also a float.
+        # Validate as JSON, so that a list passes for a tuple and an integer for a float.
         return _adapter(annotation).validate_json(json.dumps(value, default=str), strict=True)
     except ValidationError as error:
         raise Refusal(f"{owner}: option `{name}`: {_complaint(error)}") from error
@@ -119,7 +119,7 @@ def checked_option(owner: str, name: str, value: Any, annotation: Any) -> Any:
 
 
 def checked_field(name: str, value: Any, annotation: Any) -> Any:
-    """A field's value. A table's cells are text, so they may spell a number or a JSON list."""
+    """Validate a field's value. Text, as from a table, may be parsed as a number or JSON list."""
     adapter = _adapter(annotation)
     try:
         return adapter.validate_python(value)

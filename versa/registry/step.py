@@ -18,7 +18,7 @@ from versa.text.language import language_code
 
 Channels = Literal["mean", "each"] | NonNegativeInt
 
-# What any entry may set, unless its metric has an option of that name: the type and the default.
+# Options that any entry may set, as (type, default). A metric's own option of the same name wins.
 _COMMON_OPTIONS: dict[str, tuple[Any, Any]] = {
     "against": (str | None, None),
     "channels": (Channels | None, None),
@@ -87,7 +87,8 @@ class Step:
         self.resampler: Resampler | None = self.common["resampler"]
         self.channels: Channels = self.common["channels"]
         if self.channels is None:
-            # A source's channels cannot be scored in calls of their own.
+            # Separated sources cannot also be scored channel by channel, so their channels are
+            # averaged.
             is_mixed = metric.channels == "mean" or (separation and metric.channels == "each")
             self.channels = "mean" if is_mixed else "each"
         against = self.common["against"]
@@ -140,7 +141,7 @@ class Step:
 
     @property
     def has_live_function(self) -> bool:
-        """Whether a worker would get a copy of its function, and of all that the function uses."""
+        """Whether the metric holds a function object, which must be copied to a worker."""
         return callable(self.metric.inference) or callable(self.metric.setup)
 
     def without_functions(self) -> "Step":
@@ -190,7 +191,7 @@ class Step:
 
     @property
     def takes_pair(self) -> bool:
-        """Whether the engine brings the prediction to the reference's rate for it."""
+        """Whether the step takes a pair at one rate, so the prediction must be resampled."""
         return "gt_x" in self.parameters and "gt_fs" not in self.parameters
 
     @cached_property

@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 
 
 class Absent(NamedTuple):
-    """Why a metric that users may expect is not here, and the nearest thing to it."""
+    """Why versa lacks a metric that users may expect, and the nearest alternative."""
 
     reason: str
     nearest: str

@@ -7,7 +7,7 @@ from versa.errors import Refusal
 from versa.results.rows import ABSENT, Row
 from versa.results.summary import SummaryEntry
 
-# As in MeetEval: past this share, the inputs more likely do not belong together.
+# As in MeetEval: if more are absent than this, the inputs are probably mismatched.
 _MAX_ABSENT_SHARE = 0.1
 _KEYS_SHOWN = 5
 

@@ -1,8 +1,9 @@
 """Rows that ESPnet's aggregate_eval.py can add up.
 
-It takes the first row's fields for numbers in every row, except `key` and names that hold `text`.
-It averages them, but sums those that hold `wer` or `cer`, which must be a recogniser's eight
-counts. Before parsing a line it rewrites every apostrophe, `inf` and `nan` in it.
+That script expects each field of the first row to be a number in every row, except `key` and names
+containing `text`. It averages the fields, but sums those whose names contain `wer` or `cer`, which
+must be a recogniser's eight edit counts. Before parsing a line it rewrites every apostrophe, `inf`
+and `nan` in it.
 """
 
 import json
@@ -15,7 +16,7 @@ from versa.results.rows import Row
 from versa.results.summary import SummaryEntry
 from versa.stats.reductions import WholeSet, from_json
 
-# In every row, so that ESPnet's own average says what it rests on: items left out over items kept.
+# The ratio of items left out to items kept. Every row has it, so ESPnet's averages show it too.
 LEFT_OUT_FIELD = "left_out_per_item"
 
 _COUNTS = [
@@ -72,7 +73,7 @@ def _has_counts(row: Row, tag: str) -> bool:
 
 
 def _with_word_counts(rows: Sequence[Row], tags: Sequence[str]) -> list[Row]:
-    """ESPnet needs words too, so in a script without spaces each character is one."""
+    """Use character counts as word counts for texts without spaces, since ESPnet needs both."""
     filled = [Row(row) for row in rows]
     for tag in tags:
         counted = (row for row in filled if row[f"{tag}_cer_equal"] is not None)
@@ -90,7 +91,7 @@ def _with_word_counts(rows: Sequence[Row], tags: Sequence[str]) -> list[Row]:
 def _candidates(
     entries: Mapping[str, SummaryEntry], tags: Sequence[str]
 ) -> dict[str, tuple[str, str]]:
-    """By row key, its flat name and its step. A pooled rate is given by its counts alone."""
+    """Map each row key to its flat name and its step. For a pooled rate, only its counts appear."""
     found: dict[str, tuple[str, str]] = {}
     for entry in entries.values():
         if not isinstance(reduction := from_json(entry["reduction"]), WholeSet):

@@ -53,7 +53,8 @@ def merge_results(
     for key, entry in parts[0].summary["metrics"].items():
         tally = Tally.like(entry, cluster)
         if "parts" in tally.signature:
-            # A derived metric is signed by the metrics that it read, which may vary by shard.
+            # A derived metric's signature includes the metrics that it read, which may vary by
+            # shard.
             signatures = (part.summary["metrics"][key]["signature"] for part in parts)
             read = ChainMap(*(signature.get("parts", {}) for signature in signatures))
             tally.signature = {**tally.signature, "parts": dict(read)}
@@ -111,7 +112,7 @@ def _absent_rows(parts: Sequence[ResultFile], missing: Sequence[str], present: i
 
 
 def _common_corpus(parts: Sequence[ResultFile]) -> Origin | None:
-    """Parts may each have scored their own files of one corpus."""
+    """Return the parts' corpus with all their paths, or None if they differ in more than paths."""
     corpora = [part.summary["corpus"] for part in parts if "corpus" in part.summary]
     if len(corpora) < len(parts) or any(
         {**c, "paths": []} != {**corpora[0], "paths": []} for c in corpora
@@ -138,7 +139,7 @@ def _require_alike(first: ResultFile, second: ResultFile) -> None:
         raise Refusal(f"{both} come from different recipes: only one has {unshared[0]}")
     libraries: set[str] = set()
     for key in one:
-        # The metrics that a derived one read are checked under their own keys.
+        # Ignore a derived metric's `parts`, since those metrics are checked under their own keys.
         ours, theirs = ({**each[key]["signature"], "parts": None} for each in (one, other))
         sides = (
             (one[key] | {"signature": ours}, first),

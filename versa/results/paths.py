@@ -46,7 +46,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Input] = ()) 
             raise Refusal(f"{path} would be written twice: it is also {written[identity]}")
         written[identity] = path
     any_exists = any(path.exists() for path in written.values())
-    # An input that does not exist yet, such as a result's companion, is known only by its path.
+    # An input that does not exist yet, such as a result's summary, can be matched only by path.
     new = {real.name for real in written if isinstance(real, Path)}
     if not written:
         return

@@ -12,11 +12,11 @@ _NO_KEY = 0
 
 
 class PooledRows:
-    """Columns that are filled as rows arrive. One that starts late is padded.
+    """Rows stored as columns. A column that first appears late is padded for the earlier rows.
 
     Args:
         whole: Keep the rows themselves too.
-        cluster: The scorer's flag, which says whose labels are kept.
+        cluster: The value of --cluster, which decides the fields whose labels are kept.
     """
 
     def __init__(self, whole: bool = False, cluster: str | None = None) -> None:
@@ -39,7 +39,7 @@ class PooledRows:
         return len(keys) - len(set(keys))
 
     def add(self, row: Row, numbers: Iterable[str], has_key: bool) -> None:
-        # The key first: if this is interrupted, no number is left over for the next row.
+        # Append the key first, so that an interruption cannot shift a number into the next row.
         count = len(self)
         self._keys.append(digest_of(row.key) if has_key else _NO_KEY)
         self._labels.add(row)
@@ -55,7 +55,7 @@ class PooledRows:
             _pad(column, count, 0).append(self._codes.index(code))
 
     def __iter__(self) -> Iterator[tuple[int, Row]]:
-        """Each row's key as a number, and the row, or as much of it as a tally reads."""
+        """Yield each key's digest and its row, which may hold only what a tally reads."""
         if self.rows is not None:
             yield from zip(self._keys, self.rows, strict=True)
             return

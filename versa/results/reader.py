@@ -28,7 +28,7 @@ class ResultFile:
 
     @property
     def is_foreign(self) -> bool:
-        """Whether it is the public toolkit's, whose rows come with no inputs and no summary."""
+        """Whether the public toolkit wrote the file: its rows have no `input`, and no summary."""
         return not any("input" in row for row in self.rows.values())
 
 
@@ -52,7 +52,7 @@ def _is_flat(path: Path) -> bool:
 
 
 def _keyed_rows(path: Path) -> Iterator[tuple[int, str, Row]]:
-    # Whatever was scored must be readable, so the limits on users' files do not apply.
+    # A result must always be readable, so the size limits on users' files do not apply.
     for number, record in read_json_lines(path, limited=False):
         if not isinstance(record.get("key"), str):
             raise Refusal(f"{path}, line {number}: not a result row, which has a text as its `key`")
@@ -63,7 +63,7 @@ def _keyed_rows(path: Path) -> Iterator[tuple[int, str, Row]]:
 
 
 def _read_summary(path: Path, row_count: int) -> Summary:
-    # Beside the file, or beside what it is a link to.
+    # Look beside the file and, if it is a symbolic link, beside its target.
     candidates = [summary_path(path), summary_path(Path(os.path.realpath(path)))]
     file = next((each for each in candidates if each.is_file() and each.stat().st_size), None)
     if file is None:

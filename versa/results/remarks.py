@@ -10,7 +10,7 @@ from versa.results.summary import Summary
 
 
 def scope_remarks(summary: Mapping[str, Any]) -> Iterator[str]:
-    """What every table of a result must say: whose conventions it follows, and what it lacks."""
+    """Yield the remarks that every result table shows: its conventions and its missing outputs."""
     if summary.get("conventions") == "toolkit":
         yield "Scored with the conventions of the public VERSA toolkit."
     yield from absence_remarks(summary)
@@ -41,7 +41,8 @@ class RemarkCounts:
         with_values = {entry["step"] for entry in entries if entry["value"] is not None}
         all_failed = failures.keys() - self._succeeded
         all_failed |= {entry["step"] for entry in entries if "error" in entry}
-        # Labels without gold labels are a result, though there is no accuracy to pool.
+        # Predicted labels count as a result even without gold labels, when no accuracy can be
+        # pooled.
         only_labels = self._any_value and not any(entry["scored"] for entry in entries)
         if all_failed - with_values or (entries and not with_values and not only_labels):
             return 1

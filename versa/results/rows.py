@@ -11,11 +11,11 @@ from versa.registry.step import Step
 
 # The keys of a row that are not scores.
 ROW_PARTS = ("key", "input", "errors", "error_codes", "notes")
-# Under `input`. Many manifests have a `duration` of their own, in any unit.
+# Under `input`. Not named `duration`, which many manifests use themselves, in any unit.
 DURATION = "pred_duration_s"
 # Under `input`, and true if the item is in the test set but not among the outputs.
 ABSENT = "output_absent"
-# Under `input`: by function that declares no outputs, the keys that it returned for this item.
+# Under `input`: the keys returned for this item by each function that declares no outputs.
 RETURNED = "returned_keys"
 
 
@@ -92,7 +92,7 @@ class Row(dict[str, Any]):
 
     @property
     def record(self) -> dict[str, Any]:
-        """The item as a manifest gives it: its `input`, less what the engine adds."""
+        """The item's manifest record: its `input` without the keys that the engine adds."""
         added = {ABSENT, RETURNED, "result_ids", *measured_keys(self.inputs)}
         return {name: value for name, value in self.inputs.items() if name not in added}
 

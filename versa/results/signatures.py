@@ -8,7 +8,7 @@ from versa.results.summary import Signature, SummaryEntry
 
 # Older signatures leave out these models, which were then at version 1.
 _ONCE_UNSIGNED = ("chroma", "delay", "world")
-# What a signature means by leaving out one of these options.
+# The value of each of these options in a signature that omits it.
 _IMPLIED = {
     "all_frames": True,
     "count_unlinked": False,
@@ -85,7 +85,8 @@ def _upgraded(signature: Signature) -> Signature:
     upgraded, version = dict(signature), signature.get("version")
     if signature.get("metric") in _ONLY_DEFAULTS_MOVED.get(version or 0, ()):
         upgraded["version"] += 1
-    # The second delay finder gives every delay that the first found. `delay_ms` shows any other.
+    # Version 2 of the delay model finds every delay that version 1 found, and `delay_ms` shows any
+    # others.
     if signature.get("metric") != "delay" and signature.get("models"):
         upgraded["models"] = [
             model | {"version": 1} if model.get("kind") == "delay" else model
@@ -97,7 +98,7 @@ def _upgraded(signature: Signature) -> Signature:
 
 
 def _is_noted(row: Row, step: str, *phrases: str) -> bool:
-    """Stored rows record these cases only in their notes, so the phrases must not change."""
+    """Whether the step's note or error has a phrase. Never reword these: stored rows use them."""
     remarks = f"{row.notes.get(step, '')} {row.errors.get(step, '')}"
     return any(phrase in remarks for phrase in phrases)
 
@@ -138,7 +139,7 @@ def _has_left_out_frames(key: str, entry: SummaryEntry, row: Row) -> bool:
     return is_voiced_only or _is_noted(row, entry["step"], "digital silence", "only noise")
 
 
-# By option: whether its value could have moved this key in this row.
+# For each option, a test of whether its value could have changed this key in this row.
 _MOVES: dict[str, Callable[[str, SummaryEntry, Row], bool]] = {
     "all_frames": _has_left_out_frames,
     "channels": _has_channels,

@@ -96,7 +96,7 @@ class FlatRows(TypedDict):
 
 
 class Summary(TypedDict, total=False):
-    """The keys after `metrics` are there only where they apply."""
+    """A result's summary. The keys after `metrics` are present only where they apply."""
 
     format: int
     version: str

@@ -24,7 +24,7 @@ class Tally:
         pass_fail: Each row holds 0 or 1, so the interval is Wilson's.
         error_rate: Its numerator is deletions, insertions and substitutions, each also a rate.
         range: The least and greatest value, which the interval stays within.
-        cluster: The scorer's flag, which decides the interval's unit.
+        cluster: The value of --cluster, which decides the interval's unit.
     """
 
     step: str

@@ -17,7 +17,7 @@ Indices = NDArray[np.intp]
 CLIP = "clip"
 _USUAL_FIELDS = ("speaker", "prompt")
 _NO_LABEL = 0
-# As pandas writes a gap, and as a row records audio that has no path.
+# Labels that mean no value: pandas' missing values, and the location of audio with no path.
 _GAPS = ("", "nan", "<array>", "<bytes>")
 
 
@@ -34,7 +34,7 @@ def chosen_field(cluster: str | None) -> str | None:
 
 
 def label_in(record: Mapping[str, Any], field: str) -> str | None:
-    """An item's value of a field, as text. Audio is known by its digest, wherever it is stored.
+    """Return an item's value of a field as text. Audio is identified by digest, not by path.
 
     >>> [label_in({"speaker": each}, "speaker") for each in (19.0, " 19", "019", "", "nan")]
     ['19', '19', '019', None, None]
@@ -45,7 +45,7 @@ def label_in(record: Mapping[str, Any], field: str) -> str | None:
     label = "" if value is None else str(value).strip()
     if label in _GAPS:
         return None
-    # A table with gaps holds whole numbers as floats.
+    # pandas stores integers as floats in a column with missing values.
     return label[:-2] if label.endswith(".0") and label[:-2].isdecimal() else label
 
 
@@ -55,13 +55,13 @@ def label_of(row: Mapping[str, Any], field: str) -> str | None:
 
 @dataclass(frozen=True)
 class Units:
-    """The unit of each of some items.
+    """The independent unit (such as the speaker) that each item belongs to.
 
     Attributes:
         numbers: Equal for the items of one unit. An item without the field has a negative one.
         name: The field, or `clip`.
         is_chosen: The user named the field, so it is the unit however few its values are.
-        scope: Such as `for these 5 speakers`, where clips are the units for lack of speakers.
+        scope: Such as `for these 5 speakers`, if too few speakers made clips the units.
     """
 
     numbers: Indices
@@ -73,7 +73,7 @@ class Units:
     def of(
         cls, count: int, columns: Iterable[tuple[str, Sequence[Any]]], is_chosen: bool = False
     ) -> "Units":
-        """By the first field whose labels recur. An item without a label is a unit by itself."""
+        """Group items by the first field whose labels repeat. Unlabelled items stand alone."""
         for field, labels in columns:
             known = [at for at, label in enumerate(labels) if label]
             names, places = np.unique([labels[at] for at in known], return_inverse=True)
@@ -101,7 +101,7 @@ class Units:
         return Units(clips, scope=f"for {which}")
 
     def sums(self, terms: Floats) -> Floats:
-        """The terms of the items that have them all, summed by unit."""
+        """Sum the items' terms by unit, skipping items that have a NaN term."""
         complete = ~np.isnan(terms).any(axis=1)
         numbers = self.numbers[complete]
         if (np.diff(numbers) > 0).all():  # Each item is a unit.

@@ -1,4 +1,4 @@
-"""The one writer of result files: no two runs share one, and its rows survive a kill.
+"""Writing result files. A lock keeps other runs out, and written rows survive a kill.
 
 Rows go straight to OUT, and the summary is written last. A resumed run first moves the old rows to
 a hidden file beside OUT, reads them from there, and removes that file once OUT is whole again.
@@ -78,7 +78,8 @@ class ResultWriter(ExitStack):
             # The public toolkit's rows have no `input`; their scores are computed again.
             is_toolkits = "input" not in row and row.scores and row.scores.keys() <= {*score_keys}
             foreign |= not (_is_ours(row) or is_toolkits)
-            # An absent output has the key of its reference, and may have been written since.
+            # An absent row has its reference's key, which may differ from that of an output written
+            # since.
             if str(row.get("key")) not in keys and not (_is_ours(row) and row.is_absent):
                 unknown.append(row.get("key"))
         self._file.seek(0)
@@ -155,7 +156,7 @@ class ResultWriter(ExitStack):
     def _set_aside(self) -> None:
         # Appended, since an earlier resume may itself have been killed. Later rows win.
         self._previous = previous = self.enter_context(self._previous_path.open("a+b"))
-        # Older runs kept the rows in OUT.previous, which may as well be a user's file.
+        # Older runs kept the rows in OUT.previous. Only read it, since it could be a user's file.
         with suppress(OSError), Path(f"{self._path}.previous").open("rb") as kept:
             if not previous.tell() and kept.read(1) == b"\n":
                 shutil.copyfileobj(kept, previous)
@@ -210,18 +211,18 @@ def _own_companions(path: Path, corpus_keys: Collection[str]) -> list[Path]:
 
 
 def stored_keys(result_file: Path) -> set[str]:
-    """The keys of a result's first row, if there is one."""
+    """Return the score keys of a result's first row, or an empty set if it has no rows."""
     return set(_first_row(_own_details(result_file, needed=False) or result_file).scores)
 
 
 def written_keys(result_file: Path) -> set[str]:
-    """The items that a run has written so far."""
+    """Return the keys of the items that a run has written so far."""
     with result_file.open("rb") as file:
         return {row.key for _, row in _parsed(file) if _is_ours(row)}
 
 
 def _own_details(path: Path, needed: bool) -> Path | None:
-    """The full rows that an earlier run left beside its flat ones."""
+    """Return the file of full rows that an earlier flat run left, or None if there is none."""
     details = details_path(path)
     if _is_ours(_first_row(details)) and not summary_path(details).exists():
         return details
@@ -242,7 +243,7 @@ def _is_ours(row: Row) -> bool:
 
 
 def _parsed(lines: Iterable[bytes]) -> Iterator[tuple[int, Row]]:
-    """Each JSON object and its position; a cut or damaged line is scored again."""
+    """Yield each JSON object with its offset. Damaged lines are skipped, and so scored again."""
     offset = 0
     for line in lines:
         parsed: Any = None

@@ -20,7 +20,8 @@ from versa.results.rows import Row
 from versa.results.units import chosen_field
 from versa.scorer import Scorer, gathered
 
-# What a step returns for the trainer or for itself is no field of a clip.
+# Only these and the recipe's fields are taken from a step's output. The rest may be for the
+# trainer.
 _ARGUMENTS = ("pred", "gt", "text", "lengths", "fs", "keys", "gt_lengths", "gt_fs")
 
 logger = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ class _BadClip(NamedTuple):
 
 
 class _LoaderScorer(Scorer):
-    """One data loader's scores, and by key its worst clips."""
+    """A scorer for one data loader, which also keeps the worst clips for each output key."""
 
     def __init__(self, score_config: Any, count: int, **settings: Any) -> None:
         self.count = count
@@ -45,7 +46,7 @@ class _LoaderScorer(Scorer):
         self.worst: dict[str, list[_BadClip]] = {}
 
     def score_outputs(self, outputs: Mapping[str, Any]) -> None:
-        # An argument under another name is passed on, to be refused.
+        # Pass misnamed arguments on too, so that the scorer refuses them.
         misnamed = (
             n for right, names in OTHER_NAMES.items() if right not in outputs for n in names
         )
@@ -83,7 +84,7 @@ class VersaCallback(Callback):
         score_config: A recipe, as `versa.Scorer` takes it.
         worst: How many clips to log for each key that has a direction. TensorBoard and
             Weights & Biases take audio.
-        settings: Those of `versa.Scorer`, such as `fs`.
+        settings: Keyword arguments of `versa.Scorer`, such as `fs`.
     """
 
     def __init__(self, score_config: Any, worst: int = 3, **settings: Any) -> None:
@@ -146,7 +147,7 @@ class VersaCallback(Callback):
                     continue
                 value = math.nan if entry["value"] is None else entry["value"]
                 logged = {prefix + key: value, f"{prefix}{key}_failed": float(entry["failed"])}
-                # Every rank has the same values, so synchronising only spares a warning.
+                # Every rank has the same values. `sync_dist` only avoids Lightning's warning.
                 module.log_dict(logged, sync_dist=True, reduce_fx="max")
                 clips = [clip for own in everyone for clip in own.get(loader, {}).get(key, ())]
                 if trainer.is_global_zero and clips:

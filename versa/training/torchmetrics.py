@@ -21,10 +21,10 @@ class VersaMetric(Metric):
 
     Args:
         score_config: A recipe, as `versa.Scorer` takes it.
-        key: Give just this key's value, as `LightningModule.log` needs. Otherwise each result
-            is a dict of them all. A value that could not be had is NaN.
+        key: Return just this key's value, as `LightningModule.log` needs. Otherwise each result is
+            a dict of all keys. A value that could not be computed is NaN.
         sync_on_compute: False pools this process's batches alone.
-        settings: Those of `versa.Scorer`, such as `fs`.
+        settings: Keyword arguments of `versa.Scorer`, such as `fs`.
 
     Attributes:
         scorer: Its `summary()` has the intervals and the counts of failures.
@@ -44,12 +44,12 @@ class VersaMetric(Metric):
         self.scorer, self.key = Scorer(score_config, **settings), key
 
     def update(self, *arguments: Any, **named: Any) -> None:
-        """The arguments of a call to `versa.Scorer`, or torchmetrics' `preds` and `target`."""
+        """Score a batch, given as to `versa.Scorer` or as torchmetrics' `preds` and `target`."""
         named = {_OUR_NAMES.get(name, name): value for name, value in named.items()}
         self._batch = self.scorer(*arguments, **named)
 
     def forward(self, *arguments: Any, **named: Any) -> Any:
-        """Add a batch, and give its own values. The base class's way would reset the scorer."""
+        """Add a batch and return its values. The inherited `forward` would reset the scorer."""
         self.update(*arguments, **named)
         self._forward_cache = self._tensors(self._batch.summary)
         return self._forward_cache
@@ -72,13 +72,13 @@ class VersaMetric(Metric):
         values = {key: entry["value"] for key, entry in summary["metrics"].items()}
         if self.key is None:
             return {key: self._tensor(value) for key, value in values.items()}
-        # A user's function has not shown its keys until it has scored a clip.
+        # The keys of a user's function are unknown until it has scored a clip.
         known = all(e["scored"] or "declared" not in e for e in summary["metrics"].values())
         if known and self.key not in values:
             raise Refusal(f"the recipe has no key {self.key!r}.{did_you_mean(self.key, values)}")
         return self._tensor(values.get(self.key))
 
     def _tensor(self, value: float | None) -> torch.Tensor:
-        """Never in the default type, which training in bfloat16 sets."""
+        """Return a float32 tensor, since bfloat16 training changes the default dtype."""
         number = math.nan if value is None else value
         return torch.tensor(number, dtype=torch.float32, device=self.device)

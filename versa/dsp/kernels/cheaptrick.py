@@ -18,7 +18,10 @@ _DITHER_SEED = (123456789, 362436069, 521288629, 88675123)
 def log_envelopes(
     samples: Samples, rate: int, f0_hz: Samples, times_s: Samples, fft_size: int
 ) -> Samples:
-    """The natural logarithm of power, a row a frame. The FFT must hold the default's window."""
+    """Return the natural log of power, one row per frame.
+
+    `fft_size` must be large enough for the window at `DEFAULT_F0_HZ`.
+    """
     f0_hz = np.where(f0_hz > 3 * rate / (fft_size - 3), np.minimum(f0_hz, rate / 2), DEFAULT_F0_HZ)
     middles = (times_s * rate + 0.501).astype(np.int64)
     reaches = (1.5 * rate / f0_hz + 0.5).astype(np.int64)
@@ -49,7 +52,7 @@ def _window(
     window: Samples,
     frames: Samples,
 ) -> None:
-    """Three periods under a Hann window of unit energy, less their weighted mean."""
+    """Fill `frames` with three periods under a unit-energy Hann window, minus the weighted mean."""
     for frame in range(len(frames)):
         reach, phasor = reaches[frame], 1 + 0j
         for offset in range(reach + 1):
@@ -70,10 +73,10 @@ def _window(
 def _smooth(
     spectra: NDArray[np.complex128], f0_hz: Samples, bin_hz: float, work: Samples, smooth: Samples
 ) -> None:
-    """The mean power over two thirds of F0, once that below F0 is mirrored about half of it.
+    """Average the power over a width of 2/3 F0, after mirroring the power below F0 about F0/2.
 
-    It is a difference of running sums, so a bin some 150 dB under the rest rounds to zero. The
-    scores of band-limited audio rest on that: keep the order and the scale of these sums.
+    The average is a difference of running sums, so a bin some 150 dB under the rest rounds to zero.
+    The scores of band-limited audio depend on that: keep the order and the scale of these sums.
     """
     top = spectra.shape[1] - 1
     for frame in range(len(spectra)):
@@ -100,8 +103,8 @@ def _smooth(
 def _add_dither(window_lengths: NDArray[np.int64], power: Samples) -> None:
     """Add the same noise values as WORLD, since they alone determine a frame of digital silence.
 
-    Each is the sum of twelve from Marsaglia's xorshift128. WORLD first draws one for each sample
-    of the window. Those are so faint that their mean power serves.
+    Each value is the sum of twelve draws from Marsaglia's xorshift128. WORLD first draws one for
+    each sample of the window. That noise is so faint that adding its mean power is enough.
     """
     oldest, older, old, newest = _DITHER_SEED
     for frame in range(len(power)):

@@ -13,10 +13,11 @@ def compiled(argument_types: str, reorder_sums: bool = False) -> Callable[[Loop]
     """Compile a function, for these Numba types alone, on its first call.
 
     No index is checked, and division by zero does not raise. The function cannot call another
-    of its kind. Array expressions and allocations compile slowly, so leave them to the caller.
+    compiled function. Array expressions and allocations compile slowly, so leave them to the
+    caller.
 
     Args:
-        reorder_sums: Allow the changes of rounding without which a sum cannot be vectorised.
+        reorder_sums: Allow sums to be reordered, which changes rounding but lets them vectorise.
     """
 
     def decorate(loop: Loop) -> Loop:

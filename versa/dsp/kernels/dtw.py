@@ -24,7 +24,7 @@ class Warping(NamedTuple):
 
 
 def warp(first: Samples, second: Samples, distance: str, with_path: bool = False) -> Warping:
-    """The cheapest path through both sequences, by a SciPy distance. It is listed if asked for."""
+    """Find the cheapest warping path by a SciPy distance. `path` is empty unless `with_path`."""
     totals = np.r_[0, np.full(len(second), np.inf)]
     lengths = np.zeros(len(totals), np.int64)
     steps: list[NDArray[np.int8]] = []
@@ -43,7 +43,7 @@ def warp(first: Samples, second: Samples, distance: str, with_path: bool = False
 
 @compiled("f8[:, ::1], f8[::1], i8[::1]")
 def _extend_paths(costs: Samples, totals: Samples, lengths: NDArray[np.int64]) -> NDArray[np.int8]:
-    """Carry the cheapest paths down through further rows of costs, and give each cell's step.
+    """Extend the cheapest paths through more rows of costs, and return each cell's step.
 
     `totals` and `lengths` describe the row above, after one border cell, and are updated in place.
     Ties go to the diagonal, and then to a step down a row.

@@ -1,6 +1,6 @@
-"""FastDTW (Salvador and Chan 2007) at radius 1, with the fastdtw package's path in a tie.
+"""FastDTW (Salvador and Chan 2007) at radius 1, breaking ties as the fastdtw package does.
 
-It can miss the best path, which `versa.dsp.kernels.dtw` finds, but published scores rest on it.
+It can miss the best path, which `versa.dsp.kernels.dtw` finds, but published scores use it.
 """
 
 import numpy as np
@@ -16,7 +16,7 @@ _ROW, _COLUMN, _BOTH = range(3)
 
 
 def fastdtw_path(first: Samples, second: Samples) -> Path:
-    """The frames of each that are paired, by Euclidean distance. Neither may be empty."""
+    """Return the paired frame indices of two non-empty sequences, by Euclidean distance."""
     if min(len(first), len(second)) < 3:
         starts, stops = np.zeros(len(first), np.int64), np.full(len(first), len(second))
     else:
@@ -45,7 +45,7 @@ def _search(
     steps: NDArray[np.int8],
     path: Indices,
 ) -> int:
-    """Fill `path` backwards with the cheapest within each row's columns, and give its length."""
+    """Write the cheapest path between `starts` and `stops` to `path`, reversed; return its size."""
     cell = 0
     for row in range(len(first)):
         left, corner = np.inf, 0.0 if row == 0 else np.inf

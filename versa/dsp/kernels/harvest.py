@@ -1,8 +1,8 @@
 """Harvest (Morise 2017, doi:10.21437/Interspeech.2017-68): F0 at every millisecond.
 
 A filter bank proposes candidates, their harmonics refine and score them, and the best are joined
-into a contour. Published scores rest on WORLD's implementation, so where that departs from the
-paper, this follows it. `tools/checks/world_agreement.py` compares the two.
+into a contour. Published scores use WORLD's implementation, so this code follows WORLD where it
+departs from the paper. `tools/checks/world_agreement.py` compares the two.
 """
 
 import numpy as np

@@ -19,7 +19,7 @@ _MARGINS_A_BLOCK = 8
 
 
 class _Band(NamedTuple):
-    """`taps` are those from the middle on, and `gains` their spectrum at the size of a block."""
+    """A band-pass filter. `taps` is its second half, and `gains` its spectrum at `block_size`."""
 
     centre_hz: float
     taps: Samples
@@ -30,7 +30,7 @@ class _Band(NamedTuple):
 def candidates(
     signal: Samples, rate: float, frame_count: int, floor_hz: float, ceiling_hz: float
 ) -> Samples:
-    """One row a millisecond, in Hz, filled up with zeros."""
+    """Return the F0 candidates in Hz, one row per millisecond, padded with zeros."""
     bands = _bands(rate, floor_hz, ceiling_hz)
     found = np.zeros((frame_count, len(bands) // _MIN_AGREEING_BANDS + 1))
     sums, counts = np.zeros(frame_count), np.zeros((2, frame_count), np.int64)
@@ -60,7 +60,10 @@ def _centre_hz(band: int, floor_hz: float) -> float:
 
 @lru_cache(4)
 def _bands(rate: float, floor_hz: float, ceiling_hz: float) -> list[_Band]:
-    """Four periods of a cosine under a Nuttall window. WORLD ignores its two outermost bands."""
+    """Build the filters: four periods of a cosine under a Nuttall window.
+
+    The two outermost bands are left out, since WORLD ignores them.
+    """
     bands, octaves = [], np.log2(_UPPER * ceiling_hz / (_LOWER * floor_hz))
     for band in range(1, int(octaves * _BANDS_AN_OCTAVE)):
         centre_hz = _centre_hz(band, floor_hz)
@@ -80,7 +83,7 @@ def _nyquist_tones(
 ) -> tuple[Samples, Samples]:
     """Two faint tones that WORLD adds to the filters' outputs, and their levels in each band.
 
-    It filters by one FFT of the whole clip, and overwrites the two highest bins of the product
+    WORLD filters by one FFT of the whole clip, and overwrites the two highest bins of the product
     with the lower of them times the signal's highest. That moves zero crossings in quiet parts.
     """
     size = 1 << (len(signal) + 5 + 2 * int(2 * rate / _centre_hz(0, floor_hz))).bit_length()
@@ -103,7 +106,8 @@ def _join(blocks: Samples, margin: int, tones: Samples, levels: Samples, waves: 
     first, second = levels[0], levels[1]
     for block in range(len(blocks)):
         for offset in range(min(hop, length - block * hop)):
-            # An unsigned index needs no test for wrapping round, which would stop vectorising.
+            # Unsigned indices skip Numba's check for negative ones, which would prevent
+            # vectorising.
             at, inside = np.uint64(block * hop + offset), np.uint64(margin + offset)
             waves[0, at] = blocks[block, inside] + (first * tones[0, at] + second * tones[1, at])
     for before in range(length - 1):
@@ -114,11 +118,12 @@ def _join(blocks: Samples, margin: int, tones: Samples, levels: Samples, waves: 
 def _add_crossing_rates(
     wave: Samples, rate: float, indices: NDArray[np.uint32], work: Samples, f0_hz: Samples
 ) -> None:
-    """Add a quarter of the rate of the wave's falls through zero, and of its rises, at each frame.
+    """Add a quarter of the wave's falling and rising zero-crossing rates to each frame's F0.
 
-    A rate belongs to the middle of its interval, and is linear between those and beyond them.
+    Each rate is placed at the middle of its interval, then interpolated and extrapolated linearly.
     With too few crossings, every frame becomes NaN. No loop branches on the wave, since the
-    processor could not predict it: each writes every entry, and counts those that are to stay.
+    processor could not predict it: each loop writes every entry, and advances only past entries to
+    keep.
     """
     marks, places = indices[0], indices[1]
     times, middles, rates, slopes = work[0], work[1], work[2], work[3]

@@ -1,4 +1,4 @@
-"""Harvest's last stage: one smooth contour through the scored candidates, a frame a millisecond."""
+"""Harvest's last stage: one smooth contour through the scored candidates, in 1 ms frames."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from versa.dsp.kernels import low_pass
 from versa.dsp.kernels.compiled import compiled
 from versa.io.audio import Samples
 
-# Changes of F0 from one frame to the next, as shares of it.
+# Relative changes of F0 from one frame to the next.
 _SUPPORTING_CHANGE, _STEADY_CHANGE, _FOLLOWED_CHANGE = 0.05, 0.008, 0.18
 _MIN_STEADY_FRAMES, _MAX_FOLLOWED_FRAMES, _MAX_MISSES, _MAX_BRIDGED_FRAMES = 7, 101, 4, 8
 _MIN_PERIODS = 2.2
@@ -23,7 +23,7 @@ class _Stretch(NamedTuple):
 
 
 def contour(candidates_hz: Samples, scores: Samples) -> Samples:
-    """From a row of candidates for each frame, which ends in one or more zeros."""
+    """Return the F0 contour, given a row of candidates per frame that ends in at least one zero."""
     _drop_unsupported(candidates_hz, scores)
     candidates_hz = candidates_hz * (scores > 0)
     f0_hz = _steady(candidates_hz[np.arange(len(scores)), scores.argmax(axis=1)])
@@ -39,7 +39,7 @@ def contour(candidates_hz: Samples, scores: Samples) -> Samples:
 
 @compiled("f8[:, ::1], f8[:, ::1]")
 def _drop_unsupported(candidates_hz: Samples, scores: Samples) -> None:
-    """Zero the score of a candidate that is near none in the frames on either side."""
+    """Zero the score of each candidate that has no similar candidate in either adjacent frame."""
     for frame in range(1, len(scores) - 1):
         for slot in range(scores.shape[1]):
             f0_hz = candidates_hz[frame, slot]
@@ -54,13 +54,13 @@ def _drop_unsupported(candidates_hz: Samples, scores: Samples) -> None:
 
 
 def _voiced_spans(f0_hz: Samples) -> list[list[int]]:
-    """The first and last frame of each. The contour's own two ends never count."""
+    """Return the first and last frame of each voiced span. Both end frames count as unvoiced."""
     voiced = np.concatenate([[False], f0_hz[1:-1] > 0, [False]])
     return (np.flatnonzero(np.diff(voiced)).reshape(-1, 2) + np.array([1, 0])).tolist()
 
 
 def _steady(best_hz: Samples) -> Samples:
-    """Without the frames that keep neither the last value nor its trend, and then short spans."""
+    """Zero the frames that follow neither the previous F0 nor its trend, then zero short spans."""
     now, held, trend = best_hz[2:], best_hz[1:-1], 2 * best_hz[1:-1] - best_hz[:-2]
     kept = [abs(now - expected) <= _STEADY_CHANGE * abs(expected) for expected in (held, trend)]
     f0_hz = np.zeros(len(best_hz))
@@ -72,7 +72,7 @@ def _steady(best_hz: Samples) -> Samples:
 
 
 def _followed(f0_hz: Samples, candidates_hz: Samples) -> list[_Stretch]:
-    """Each voiced span, continued both ways through the candidates, whatever it then overlaps."""
+    """Extend each voiced span both ways through the candidates. The results may overlap."""
     stretches = []
     for first, last in _voiced_spans(f0_hz):
         before, after = np.zeros((2, _MAX_FOLLOWED_FRAMES))
@@ -85,7 +85,7 @@ def _followed(f0_hz: Samples, candidates_hz: Samples) -> list[_Stretch]:
 
 @compiled("f8[:, :], f8, f8[::1]")
 def _follow(candidates_hz: Samples, f0_hz: float, path_hz: Samples) -> int:
-    """Fill the path with each frame's nearest candidate until it is lost, and give its length."""
+    """Fill `path_hz` with each frame's nearest candidate until none is near; return the length."""
     length = 0
     for frame in range(min(len(candidates_hz), len(path_hz))):
         least = _FOLLOWED_CHANGE * f0_hz
@@ -112,13 +112,13 @@ def _long_enough(stretches: list[_Stretch]) -> list[_Stretch]:
 
 
 def _merged(stretches: list[_Stretch], candidates_hz: Samples, scores: Samples) -> Samples:
-    """Where two stretches overlap, the one with the higher sum of scores there wins."""
+    """Merge the stretches into one contour. Where two overlap, the higher sum of scores wins."""
 
     def score(first: int, path_hz: Samples) -> float:
         frames = slice(first, first + len(path_hz))
         return (scores[frames] * (candidates_hz[frames] == path_hz[:, None])).max(axis=1).sum()
 
-    # WORLD sorts by one pass of swaps, then starts from the unsorted first in the first's place.
+    # As in WORLD: sort by a single pass of swaps, but start from the original first stretch.
     order = stretches.copy()
     for at in range(1, len(order)):
         if order[at - 1].first > order[at].first:
@@ -137,7 +137,7 @@ def _merged(stretches: list[_Stretch], candidates_hz: Samples, scores: Samples) 
 
 
 def _bridge_gaps(f0_hz: Samples) -> None:
-    """Draw a line across each short gap. WORLD's starts 1 Hz high and ends 1 Hz low."""
+    """Interpolate across each short gap. As in WORLD, the line starts 1 Hz high, ends 1 Hz low."""
     spans = _voiced_spans(f0_hz)
     for (_, before), (after, _) in pairwise(spans):
         if after - before - 1 <= _MAX_BRIDGED_FRAMES:

@@ -1,7 +1,8 @@
 """Harvest's second stage: each candidate's F0 and score, from its harmonics' frequencies.
 
-WORLD takes two FFTs for each candidate, and reads six bins. Here only those bins are summed, in one
-reading for all the candidates of a frame that share a window and bins.
+WORLD takes two FFTs for each candidate, and reads six bins. Here only those bins are summed, once
+for all the candidates of a frame that share a "setup" (a window and bins). Each result is a
+"reading".
 """
 
 import numpy as np
@@ -18,7 +19,7 @@ _NEIGHBOURS, _TRIES = 3, 7
 _MIN_SCORE, _TINY = 2.5, 1e-12
 # Sums are padded to a multiple of this, so that the vectorised loops leave no remainder.
 _STRIDE = 16
-# Where each of the arrays ends that `_read` works in.
+# The row at which each of `_read`'s scratch arrays ends.
 _WORK_ROWS = np.cumsum([2, _HARMONICS, _HARMONICS, 2, 2, 4])
 
 
@@ -37,7 +38,7 @@ def refined(
     setups = _setups(rough_hz[by_frequency], rate)
     is_new = np.r_[True, np.diff(setups, axis=0).any(axis=1)]
     groups = np.cumsum(is_new) - 1
-    # By setup and then by time, a candidate's readings are the last seven made so far.
+    # Sorted by setup and then by time, each candidate uses the seven most recent readings.
     order = by_frequency[np.argsort(groups * frame_count + frames[by_frequency])]
     frames, rough_hz = frames[order], rough_hz[order]
     added = np.where(is_new, _TRIES, np.minimum(np.diff(frames, prepend=0), _TRIES))
@@ -52,7 +53,7 @@ def refined(
 
 
 def _setups(rough_hz: Samples, rate: float) -> Indices:
-    """A row each: half the window of three periods, the FFT's size, and the harmonics' bins.
+    """Return each candidate's setup: half a three-period window, FFT size and harmonics' bins.
 
     A harmonic beyond the Nyquist frequency has bin 0.
     """
@@ -66,9 +67,9 @@ def _setups(rough_hz: Samples, rate: float) -> Indices:
 def _readings(
     signal: Samples, rate: float, setups: Indices, bounds: Indices, positions: Samples
 ) -> Samples:
-    """A row for each position: every harmonic's frequency over its number, and then their mean.
+    """Return a row per position: each harmonic's frequency divided by its number, then the mean.
 
-    Setup k, of which the first has the longest window, serves those from `bounds[k]` on.
+    Setup k applies to the positions from `bounds[k]` on. The first setup has the longest window.
     """
     longest, size = setups[0, :2]
     room = (longest // _STRIDE + 2) * _STRIDE
@@ -116,7 +117,7 @@ def _read(
 
     The samples are folded about the middle one into an even and an odd part, which halves the sums.
     So `both_ways`, `window` and `slope` have a row that runs forward from there, and one backward.
-    `window` starts one sample before. The arrays from `arc` to `folded` are room to work in.
+    `window` starts one sample before. The arrays from `arc` to `folded` are scratch space.
     """
     for group in range(len(setups)):
         reach, size, bins = setups[group, 0], setups[group, 1], setups[group, 2:]
@@ -179,7 +180,7 @@ def _score(
     f0_hz: Samples,
     scores: Samples,
 ) -> None:
-    """A score is 1 over the harmonics' mean relative distance from the candidate."""
+    """Score each candidate as 1 / the mean relative distance of its harmonics from it."""
     for at in range(len(frames)):
         for back in range(_TRIES):
             frame, reading, error = frames[at] + _NEIGHBOURS - back, ends[at] - 1 - back, 0.0

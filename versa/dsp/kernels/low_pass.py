@@ -8,12 +8,12 @@ from versa.io.audio import Samples
 
 
 def butterworth(cutoff: float) -> Samples:
-    """The second-order filter. The cutoff is a share of the Nyquist frequency."""
+    """Design a second-order Butterworth filter. `cutoff` is a fraction of the Nyquist frequency."""
     return _digital(np.exp(np.array([0.75j, -0.75j]) * np.pi), cutoff)
 
 
 def chebyshev(cutoff: float, ripple_db: float) -> Samples:
-    """The third-order filter of type I."""
+    """Design a third-order Chebyshev type I filter."""
     spread = np.arcsinh((10 ** (ripple_db / 10) - 1) ** -0.5) / 3
     return _digital(-np.sinh(spread + np.array([-1j, 0, 1j]) * np.pi / 3), cutoff)
 
@@ -27,7 +27,7 @@ def _digital(analogue_poles: NDArray[np.complexfloating], cutoff: float) -> Samp
 
 
 def both_ways(coefficients: Samples, samples: Samples, settling: int) -> Samples:
-    """Filtered without delay. The first and last values are held for `settling` samples."""
+    """Filter forwards and backwards, with each end padded by `settling` copies of its value."""
     held = np.concatenate([np.full(settling, samples[0]), samples, np.full(settling, samples[-1])])
     _filter(coefficients, held)
     _filter(coefficients, held[::-1])

@@ -1,8 +1,9 @@
 """3x3 convolutions that skip the zeros. Import it where it is used: numba is slow to load.
 
 After a ReLU, nine tenths of DNSMOS's values are zero. Libraries multiply them all, at the
-processor's peak, so they cannot go faster. Here a row is held as a list of its other values, and
-passes through all of a stack's layers while it is in the cache. The sums are the same ones.
+processor's peak, so they cannot go faster. Here a row is held as a list of its non-zero values, and
+passes through all of a stack's layers while it is in the cache. The sums are the same as in a dense
+convolution.
 """
 
 import math
@@ -29,16 +30,17 @@ Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 
 _CACHE_LINE = 64
-# Each thread computes again the few rows that it shares with the next.
+# Threads recompute the few rows at their borders, so each needs enough rows of its own.
 _LEAST_ROWS_A_THREAD = 24
 
 
 class ConvolutionStack:
-    """Zero-padded 3x3 convolutions, each with a ReLU, and then the maximum of each square.
+    """Zero-padded 3x3 convolutions, each with a ReLU, followed by max pooling.
 
     Args:
-        layers: Kernels as (outputs, inputs, 3, 3), with their biases. Outputs come in 32s.
-        pool: The side of the squares.
+        layers: Kernels as (outputs, inputs, 3, 3), with their biases. The number of outputs must be
+            a multiple of 32.
+        pool: The side of the square pooling window.
     """
 
     def __init__(self, layers: Sequence[tuple[Floats, Floats]], pool: int) -> None:
@@ -48,7 +50,8 @@ class ConvolutionStack:
         self._kernels = _aligned_zeros(self.depth, groups, 3, inputs, 3, WIDTH)
         self._biases = _aligned_zeros(self.depth, groups, WIDTH)
         for index, (kernel, bias) in enumerate(layers):
-            # A value adds to the column on its left with the kernel's right-hand column.
+            # Flip the kernel, since an input adds to the output on its left through the kernel's
+            # right column.
             grouped = kernel[..., ::-1].reshape(-1, WIDTH, *kernel.shape[1:])
             self._kernels[index, : len(grouped), :, : kernel.shape[1]] = np.einsum(
                 "goiyx->gyixo", grouped
@@ -58,7 +61,7 @@ class ConvolutionStack:
         self.rows(np.zeros((0, 1, 1), np.float32), 0, 0)
 
     def rows(self, maps: Floats, first: int, stop: int) -> Floats:
-        """These rows of the result for `maps`. Both are (rows, columns, channels)."""
+        """Return output rows `first` to `stop`. Both arrays are (rows, columns, channels)."""
         maps = np.ascontiguousarray(maps, np.float32)
         result = np.zeros((stop - first, maps.shape[1] // self.pool, self.channels), np.float32)
         limit = os.environ.get("OMP_NUM_THREADS", "")
@@ -76,7 +79,7 @@ class ConvolutionStack:
 
     def _fill(self, result: Floats, maps: Floats, first: int) -> None:
         columns, groups = maps.shape[1], self._biases.shape[1]
-        # Of each layer's input, the three latest rows.
+        # Each layer keeps only the three latest rows of its input.
         rows, room = (self.depth, 3), columns * self._kernels.shape[3]
         lists = (
             np.empty((*rows, room), np.float32),
@@ -89,7 +92,7 @@ class ConvolutionStack:
 
 
 def _aligned_zeros(*shape: int) -> Floats:
-    """A vector that straddles two cache lines takes twice as long to load."""
+    """Return zeros aligned to a cache line. A vector across two lines loads at half the speed."""
     size = 4 * int(np.prod(shape))
     spare = np.zeros(size + _CACHE_LINE, np.uint8)
     return spare[-spare.ctypes.data % _CACHE_LINE :][:size].view(np.float32).reshape(shape)
@@ -112,7 +115,7 @@ def _convolve(
     sums: Floats,
     result: Floats,
 ) -> None:
-    """Fill `result`, from row `first` before pooling. Each layer is a row behind the last."""
+    """Fill `result`, from row `first` before pooling. Each layer lags the previous by one row."""
     height, columns, depth = maps.shape[0], maps.shape[1], len(groups)
     stop = first + len(result) * pool
     for newest in range(max(0, first - depth), stop + depth):
@@ -169,7 +172,7 @@ def _spread(
     left, middle = load(sums, 0), load(sums, 1)
     for column in range(len(starts) - 1):
         right = load(sums, column + 2)
-        # Unsigned, so that numba adds no test for an index from the end.
+        # Unsigned indices skip numba's check for negative ones.
         for at in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
             value, weights = values[at], 3 * channels[at]
             left = add_product(left, value, load(kernel, weights))

@@ -1,8 +1,8 @@
 """Vectors of 32 floats for numba, which has no such type and keeps no array in registers.
 
-LLVM fits them to the processor's own. Three of them take most of the registers of AVX2 or NEON.
-numba's cache notices changes only in the file of the function that it holds, so after a change
-here, empty `__pycache__`.
+LLVM maps them to the processor's vector registers. Three such vectors take most of the registers of
+AVX2 or NEON. numba's cache notices changes only in the file of the cached function, so after
+a change here, empty `__pycache__`.
 """
 
 from typing import Any

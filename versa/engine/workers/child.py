@@ -1,6 +1,6 @@
 """A worker process: reads pickled work on standard input and answers on standard output.
 
-The first message holds the job, and each later one a chunk. It answers with an
+The first message holds the job, and each later one a chunk. The worker answers with an
 `Activity` before each computation and a row after each item.
 """
 
@@ -59,5 +59,5 @@ def _listen(requests: BinaryIO, inbox: SimpleQueue[bytes]) -> None:
         while True:
             inbox.put(pickle.load(requests))
     finally:
-        # The parent is gone, however it went: leave at once, even in the middle of an item.
+        # The pipe closed, so the parent is gone. Exit at once, even in the middle of an item.
         os._exit(0)

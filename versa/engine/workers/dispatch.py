@@ -23,7 +23,7 @@ from versa.results.rows import Row
 Rows = Generator[Row, None, None]
 Modules = Sequence[ScoreModule]
 
-# Services first: a rejected key then ends the run before hours are spent.
+# Services run first, so that a rejected API key ends the run before hours are spent.
 _LANES = ("service", "cpu", "gpu")
 _CHUNK_LIMIT = 16
 _BATCHES_A_CHUNK = 4
@@ -41,7 +41,8 @@ class Workers(ExitStack):
     def rows(self, plan: Plan, active: Modules, tasks: Iterator[Task]) -> Rows:
         """A row for each task, in order, with the `active` modules computed.
 
-        The lanes run at once, each with its own workers, and each hands its rows on to the next.
+        The lanes (service, CPU, GPU) run concurrently with their own workers, and each passes its
+        rows to the next.
         """
         with ExitStack() as stack:
             for modules in _lanes(active, plan.settings):
@@ -96,7 +97,7 @@ def _lanes(active: Modules, settings: Settings) -> list[list[ScoreModule]]:
 
 
 def _stays_here(module: ScoreModule, settings: Settings) -> bool:
-    """Whether a user's function runs in this process. It may use a network under training."""
+    """Whether to run a user's function in this process, as it may use a network being trained."""
     asked = settings.num_workers or settings.timeout or settings.ray
     return module.step.has_live_function and not asked
 
@@ -105,7 +106,7 @@ def _local_pool(
     plan: Plan, modules: Modules, items: Sequence[Item], stack: ExitStack
 ) -> Pool | None:
     settings, size = plan.settings, worker_count(modules, items, plan.settings)
-    # A training process has its own GPU, on which a worker would only add a copy of PyTorch.
+    # In training, use the GPU from this process. A worker would only add a copy of PyTorch.
     if not size or (settings.lasting_workers and modules[0].lane == "gpu"):
         return None
     if not settings.lasting_workers:

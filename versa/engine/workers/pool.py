@@ -28,12 +28,12 @@ class Signal(Enum):
 class Worker(ABC):
     """A process or a Ray actor that scores chunks.
 
-    It puts on the pool's events an `Activity` before each computation, a row for each task, log
-    records, a `RunAborted` or a `Signal`.
+    It puts these on the pool's event queue: an `Activity` before each computation, a row for each
+    task, log records, a `RunAborted` or a `Signal`.
 
     Attributes:
         tasks: The tasks for which it has not yet sent a row.
-        activity: What it last said that it was doing.
+        activity: The last `Activity` that it reported.
     """
 
     def __init__(self, ready: bool) -> None:
@@ -145,8 +145,8 @@ class Pool:
     def _requeue(self, worker: Worker, failure: Outcome) -> None:
         """Stop a worker that died or hangs, and hand its tasks to another.
 
-        A crash may come from a batch, from the decoding that runs alongside, or from outside. So
-        it is blamed on a step only if it recurs with one thing running.
+        A crash may come from a batch, from the decoding that runs alongside, or from outside. So a
+        step is blamed only if the crash recurs when that step runs alone.
         """
         worker.stop()
         del self._slots[worker]

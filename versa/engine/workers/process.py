@@ -1,7 +1,7 @@
 """The parent's side of a worker process.
 
-It is a fresh interpreter that never imports the caller's script, so notebooks and scripts without
-a `__main__` guard can use it. It is sent settings, never loaded models.
+A worker is a fresh interpreter that never imports the caller's script, so notebooks and scripts
+without a `__main__` guard can use it. It is sent settings, never loaded models.
 """
 
 import logging
@@ -44,7 +44,7 @@ logger = logging.getLogger("versa")
 
 @dataclass(frozen=True)
 class WorkerSetup:
-    """A worker computes the steps that have `signatures`, and passes on the others' results."""
+    """What a worker needs to start. It computes only the steps that are in `signatures`."""
 
     steps: Sequence[Step]
     signatures: Mapping[str, Signature]

@@ -17,7 +17,7 @@ _LONG = 2
 def chunks_of(
     tasks: Iterator[Task], items: Sequence[Item], workers: int, limit: int
 ) -> Iterator[list[Task]]:
-    """Chunks of the tasks, which come in the order of `items`, with the longest work first.
+    """Split the tasks, given in the order of `items`, into chunks. Long final items go early.
 
     Rows are written in the order of the items, so no other task is moved.
     """
@@ -35,7 +35,7 @@ def chunks_of(
 
 
 def _longest(items: Sequence[Item], workers: int) -> list[int]:
-    """The long items that would still be running when the rest is done, the longest first."""
+    """Return the indices of long items that would finish after all the rest, longest first."""
     sizes = [sum(map(stored_bytes, item.audio().values())) for item in items]
     usual, after, late = median(sizes), 0, []
     for at in reversed(range(len(items))):

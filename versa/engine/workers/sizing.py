@@ -24,7 +24,7 @@ _WORKER_BYTES = 2**30
 _BYTES_PER_WEIGHT_BYTE = 2.5
 # Both sides in float64, the next pair being read, and a metric's working copies.
 _BYTES_PER_SAMPLE = 64
-# Two recordings that are held whole, in float64, and a copy while one is decoded.
+# Two whole recordings kept for cutting segments, in float64, and a copy while one is decoded.
 _BYTES_PER_HELD_SAMPLE = 24
 _MOST_SAMPLES_PER_STORED_BYTE = 8
 # Assumed for a segment of a recording: 16 bits at 48 kHz.
@@ -53,7 +53,7 @@ def worker_count(modules: Sequence[ScoreModule], items: Sequence[Item], settings
         return max(least, settings.num_workers)
     if settings.lasting_workers:
         return int(any(module.step.metric.may_crash for module in modules))
-    # Such a metric costs less than handing its item to a worker would.
+    # Uncached metrics are so quick that sending an item to a worker would take longer.
     if modules and not any(module.step.metric.cached for module in modules):
         return least
     if len(items) <= _TINY_JOB_ITEMS and sum(map(stored_bytes, _audio(items))) <= _TINY_JOB_BYTES:
@@ -96,7 +96,7 @@ def stored_bytes(source: AudioSource | None) -> int:
 
 
 def _sample_count(source: AudioSource | None) -> int:
-    """Estimated from the header, with a limit, since a streamed file may state any length."""
+    """Estimate a source's samples from its header, capped since a stream may state any length."""
     stored = stored_bytes(source)
     if isinstance(source, Segment):
         whole, length_s = _sample_count(source.recording), source.length_s

@@ -1,4 +1,4 @@
-"""The records of Arrow's tables, in which Parquet and Hugging Face's datasets both arrive."""
+"""Reading records from Arrow tables, which both Parquet files and Hugging Face datasets use."""
 
 import json
 from collections.abc import Collection, Iterator
@@ -10,7 +10,7 @@ from versa.io.parquet import is_binary
 
 
 def audio_columns(schema: Any, mapped: Collection[str]) -> list[str]:
-    """Those that hold audio. `mapped` are the columns that --fields names."""
+    """Return the names of the audio columns. `mapped` are the columns that --fields names."""
     features = _features(schema)
     found = []
     for field in schema:
@@ -27,7 +27,7 @@ def audio_columns(schema: Any, mapped: Collection[str]) -> list[str]:
 
 
 def label_columns(schema: Any, mapped: Collection[str]) -> list[str]:
-    """The rest, less what would only swell the rows: bytes, and lists such as embeddings."""
+    """Return the names of the non-audio columns, except bulky ones such as bytes and embeddings."""
     audio = audio_columns(schema, mapped)
     named = {name.partition(".")[0] for name in mapped}
     wanted = (f.name for f in schema if f.name in (*mapped, *named) or not _is_bulky(f.type))
@@ -35,7 +35,7 @@ def label_columns(schema: Any, mapped: Collection[str]) -> list[str]:
 
 
 def label_records(table: Any, schema: Any) -> Iterator[Record]:
-    """With a class's name in place of its number."""
+    """Yield the table's rows, with each ClassLabel number replaced by the name of its class."""
     features = _features(schema)
     classes = {
         name: dict(enumerate(features[name].get("names") or ()))

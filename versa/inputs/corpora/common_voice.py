@@ -29,7 +29,7 @@ def read(path: Path) -> Iterator[LocatedRecord]:
 
 
 def write_subset(kept: Kept, output: Path) -> None:
-    """Away from the corpus's folder, each `path` is made absolute."""
+    """Copy the kept rows. Each `path` is made absolute if `output` is in another folder."""
     headers: dict[str, Path] = {}
     lines = []
     for path, numbers in kept.items():

@@ -1,4 +1,4 @@
-"""The one place that recognises a manifest's or corpus's format, and hands it to its reader."""
+"""Recognising the format of a manifest or corpus, and calling the reader for that format."""
 
 import glob
 import logging
@@ -34,7 +34,7 @@ from versa.results.summary import Origin
 
 _PARQUET = (".parquet", ".parq", ".pq")
 _SHARDS = (*_PARQUET, ".tar")
-# The first of these that a folder holds makes it a corpus.
+# A folder with one of these files is a corpus. If it has several, the first listed is read.
 _TABLES = ("wav.scp", "metadata.csv", "metadata.jsonl")
 _SAVED = "pass load_from_disk()'s result to versa.score"
 
@@ -50,13 +50,13 @@ class ReaderOptions(NamedTuple):
 
 @dataclass(frozen=True)
 class Format:
-    """A reader of one file.
+    """How to read one file of a corpus format, and how to write a subset.
 
     Attributes:
-        suffixes: Those that a subset's name may have. None are needed if it is a folder.
+        suffixes: The suffixes allowed for a subset's file. Empty if the subset is a folder.
         files: All the files that describe the corpus, given the one that was read.
-        rounds_down: Its own library cuts segments so.
-        is_test_set: It lists a benchmark's items, so other inputs' further keys are no part of it.
+        rounds_down: The format's own library rounds segment times down to whole samples.
+        is_test_set: The file lists a benchmark's items, so keys that it lacks are left out.
     """
 
     read: Callable[[Path, ReaderOptions], Iterable[LocatedRecord]]
@@ -83,7 +83,7 @@ FORMATS = {
         nemo.files,
         rounds_down=True,
     ),
-    # Lhotse takes a .json file for one array.
+    # Lhotse reads a .json file as one array, so a subset must be .jsonl.
     "lhotse": Format(lambda path, how: lhotse.read(path, how.io), lhotse.write_subset, (".jsonl",)),
     "kaldi": Format(
         lambda path, how: kaldi_folder.read(path, how.io),
@@ -111,10 +111,10 @@ FORMATS = {
 
 @dataclass(frozen=True)
 class Corpus:
-    """Records by key. Those that a program handed over have no `origin`.
+    """A corpus's records by key. `origin` is None if they were passed in from Python.
 
     Attributes:
-        files: Those that describe it, and the globs that found them. No output may be among them.
+        files: The corpus's files and the globs that found them. No output may overwrite these.
     """
 
     entries: dict[str, LocatedRecord]
@@ -124,10 +124,10 @@ class Corpus:
 
 
 def read_corpus(given: Any, io: IoMode = "auto", fields: Mapping[str, str] | None = None) -> Corpus:
-    """A path, a glob or a list of them; or records that a program holds.
+    """Read a corpus from a path, a glob, a list of either, or records in memory.
 
     Args:
-        fields: For a field of ours, the corpus's name for it. An empty name removes the field.
+        fields: Maps versa's field names to the corpus's. An empty name removes the field.
     """
     fields = {ours: theirs or "" for ours, theirs in (fields or {}).items()}
     reading = ReaderOptions(io, set(filter(None, fields.values())))
@@ -159,7 +159,7 @@ def is_corpus_file(path: Path) -> bool:
 
 
 def files_of(origin: Origin) -> Iterator[Path]:
-    """Those that describe a scored corpus, as far as they still exist."""
+    """Yield the files that describe a scored corpus, skipping any that no longer exist."""
     for path in origin["paths"]:
         with suppress(Refusal, KeyError):
             for file in _files_in(Path(path)):
@@ -167,13 +167,13 @@ def files_of(origin: Origin) -> Iterator[Path]:
 
 
 def origin_of(given: Sequence[Any]) -> Origin:
-    """Of the corpus at these paths or globs, without reading its records."""
+    """Return the origin of the corpus at these paths or globs, without reading its records."""
     paths = [path.absolute() for each in given for path in _expand(os.fspath(each))]
     return Origin(paths=list(map(str, paths)), format=_format_of(_files_in(paths[0])[0]), fields={})
 
 
 def would_join(folder: Path, file: Path) -> bool:
-    """Whether a reader of this corpus's folder would take a new file, given by its real path."""
+    """Whether a new `file`, given by its real path, would be read as part of this corpus."""
     if not file.is_relative_to(folder := folder.resolve()) or file.name.startswith("."):
         return False
     is_transcript = file.name.endswith((librispeech.LIBRISPEECH, librispeech.LIBRITTS))
@@ -197,7 +197,7 @@ def write_subset(
 
     Args:
         origin: A summary's `corpus`.
-        keys: As the rows of its result spell them.
+        keys: The keys to keep, spelt as in the result's rows.
         output: A file; or a folder, for Kaldi and if wished for LJSpeech.
         check: Called before writing, with the corpus as it is now and each key's spelling there.
 
@@ -211,7 +211,7 @@ def write_subset(
         raise Refusal(f"the corpus is {name}, so {output} must end in {' or '.join(form.suffixes)}")
     if not form.suffixes and _has_suffix(output, (*JSON_SUFFIXES, *_PARQUET, *webdataset.SUFFIXES)):
         raise Refusal(f"the corpus is {name}, which is written as a folder and not as {output}")
-    # Reading a corpus runs none of its commands.
+    # "kaldi" only allows command entries to be listed. Reading a corpus does not run them.
     corpus = read_corpus(origin["paths"], "kaldi", origin["fields"])
     for target in filter(Path.exists, (output, output / "metadata.csv")):
         if part := next((file for file in corpus.files if target.samefile(file)), None):
@@ -230,7 +230,10 @@ def write_subset(
 
 
 def _warn_of_new_keys(keys: Sequence[str], output: Path, origin: Origin) -> None:
-    """Rows are counted anew, unsafe names are replaced, and a repeated id may become unique."""
+    """Warn if the records have other keys in the subset than in the corpus.
+
+    Rows are renumbered, unsafe names are replaced, and a repeated id may become unique.
+    """
     with suppress(Refusal):
         now = read_corpus(output, fields=origin["fields"]).entries
         for old, new in zip(keys, now, strict=False):
@@ -243,7 +246,7 @@ def _warn_of_new_keys(keys: Sequence[str], output: Path, origin: Origin) -> None
 
 
 def _expand(written: str) -> list[Path]:
-    """A path; or those that a glob or WebDataset's `{000..009}` stands for, in order."""
+    """Expand a path, a glob or WebDataset's `{000..009}` range to a list of paths, in order."""
     if os.path.exists(path := user_path(written)):  # noqa: PTH110
         return [path]
     if URL.match(written):
@@ -261,7 +264,7 @@ def _expand(written: str) -> list[Path]:
 
 
 def _files_in(path: Path) -> list[Path]:
-    """The files that a reader takes: a file itself, or those that make a folder a corpus."""
+    """Return the files to read: `path` itself, or the corpus files in it if it is a folder."""
     if not path.is_dir():
         return [path]
     for name in _TABLES:

@@ -43,7 +43,7 @@ def read(scp: Path, io: IoMode) -> Iterator[LocatedRecord]:
                 f"{scp.parent} has the {field} of {next(iter(table_of))!r}, but the audio of "
                 f"{next(iter(audio))!r}: no key is common to both. Is `segments` missing?"
             )
-    # A transcript or a segment without audio becomes a row that says so.
+    # List transcripts and segments without audio too, so that a row reports the missing audio.
     listed = numbered_lines(scp.with_name("segments")) if audio is not recordings else ()
     keys = [*audio, *tables.get("text", ()), *(line.split()[0] for _, line in listed)]
     for number, key in enumerate(dict.fromkeys(keys)):
@@ -52,7 +52,7 @@ def read(scp: Path, io: IoMode) -> Iterator[LocatedRecord]:
 
 
 def segments_beside(scp: Path, recordings: Mapping[str, AudioSource]) -> dict[str, AudioSource]:
-    """Empty unless the list is a `wav.scp`, and a `segments` beside it names its recordings."""
+    """Return the segments of a `wav.scp`, or {} if no `segments` file names its recordings."""
     path = scp.with_name("segments")
     if scp.name != "wav.scp" or not path.is_file():
         return {}
@@ -99,7 +99,7 @@ def write_subset(kept: Kept, output: Path) -> None:
     if any(isinstance(record[AUDIO], Segment) for record in records):
         cells = (line.split() for _, line in numbered_lines(scp.with_name("segments")))
         recordings = {each[1] for each in cells if each[0] in utterances}
-    # Without its wav.scp, a folder cannot pass for a corpus.
+    # `write_folder` writes the first entry last, so an unfinished folder has no wav.scp.
     contents = {scp.name: b""}
     for patterns, keys in (
         (_BY_UTTERANCE, utterances),

@@ -95,7 +95,7 @@ def _audio(cut: Record, entry: LocatedRecord, io: IoMode) -> AudioSource:
 
 
 def _labels(cut: Record) -> Record:
-    """The supervisions' texts in order of time, and whatever else they all agree on."""
+    """Return a cut's fields: its supervisions' texts in time order, and the values they share."""
     supervisions = sorted(cut.get("supervisions") or (), key=lambda each: each["start"])
     each_own = [
         {
@@ -131,7 +131,7 @@ def write_subset(kept: Kept, output: Path) -> None:
 
 
 def _relocate(part: Record, path: Path) -> None:
-    """Recordings and features may also lie among a cut's custom fields."""
+    """Make the paths in `part` absolute, recursively, since custom fields may hold paths too."""
     name = "source" if part.get("type") == "file" else "storage_path"
     if isinstance(part.get(name), str):
         part[name] = absolute(part[name], path.parent)

@@ -16,7 +16,7 @@ LIBRISPEECH, LIBRITTS = ".trans.txt", ".trans.tsv"
 
 
 def transcript_files(folder: Path) -> list[Path]:
-    """One a chapter. Folders of splits and speakers are often links."""
+    """Find each chapter's transcript file, following links, which splits and speakers often are."""
     found, seen = [], set()
     for parent, below, names in os.walk(folder, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:
@@ -29,7 +29,7 @@ def transcript_files(folder: Path) -> list[Path]:
 
 
 def read_librispeech(path: Path) -> Iterator[LocatedRecord]:
-    """A transcript without its clip, or a clip without its transcript, is an item all the same."""
+    """Yield a record for each key of a chapter, even if its clip or its transcript is missing."""
     texts, clips = read_transcripts(path), _clips(path)
     for number, key in enumerate(sorted({*texts, *clips})):
         record = {"key": key, AUDIO: clips.get(key), "text": texts.get(key)}
@@ -41,7 +41,7 @@ def libritts_files(path: Path) -> list[Path]:
 
 
 def read_libritts(path: Path) -> Iterator[LocatedRecord]:
-    """The table also lists sentences whose clips the corpus left out."""
+    """Yield a record for each clip. The table also lists sentences that have no clip."""
     texts = {}
     for number, line in numbered_lines(path):
         key, *both = bare_cells(line, "\t")
@@ -56,7 +56,7 @@ def read_libritts(path: Path) -> Iterator[LocatedRecord]:
 
 
 def _clips(path: Path) -> dict[str, AudioFile]:
-    """Those of a table's chapter. Where FLAC was converted and kept, it is the one taken."""
+    """Return the clips of a transcript file's chapter. FLAC is preferred to a converted copy."""
     chapter = path.name[: -len(LIBRISPEECH)]
     files = sorted(path.parent.iterdir(), key=lambda file: (file.suffix == ".flac", file.name))
     return {

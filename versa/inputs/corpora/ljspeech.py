@@ -14,12 +14,12 @@ from versa.io.lists import beside, is_audio_name, locate
 from versa.io.sources import AudioFile
 
 _TEXTS = ("transcription", "normalized_transcription")
-# The likeness, out of 100, below which two columns are not one sentence in two spellings.
+# Two columns less similar than this (0 to 100) are not a text and its normalised form.
 _ALIKE = 50
 
 
 def is_ljspeech(path: Path, first_lines: Sequence[str]) -> bool:
-    """Other corpora copy the form, some with a file's path in place of the id."""
+    """Whether the lines are in LJSpeech's format. Some corpora use a file's path as the id."""
     rows = [cells for cells in map(_cells, first_lines) if 2 <= len(cells) <= 3]
     names = {cell.lower() for cells in rows for cell in cells[:1]}
     names |= {cell.lower() for cells in rows[:1] for cell in cells}
@@ -31,7 +31,7 @@ def is_ljspeech(path: Path, first_lines: Sequence[str]) -> bool:
 def read(path: Path, mapped: Collection[str]) -> Iterator[LocatedRecord]:
     from rapidfuzz.fuzz import ratio
 
-    # Excel takes the line `sep=|` as a hint.
+    # A `sep=|` line only tells Excel the separator, so it is skipped.
     lines = (each for each in numbered_lines(path) if each[1].strip("|") not in ("", "sep="))
     rows = [(number, _cells(line)) for number, line in lines]
     for number, cells in rows:
@@ -61,7 +61,7 @@ def _audio(key: str, folder: Path) -> str:
 
 
 def write_subset(kept: Kept, output: Path) -> None:
-    """An id cannot say where its audio is, so `wavs` beside the output links to the corpus's."""
+    """Copy the kept lines, and link `wavs` beside the output, since an id holds no path."""
     if len({path.parent for path in kept}) > 1:
         raise Refusal("several LJSpeech folders cannot be written as one")
     folder = next(iter(kept)).parent

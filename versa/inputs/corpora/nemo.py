@@ -39,7 +39,7 @@ def read(path: Path) -> Iterator[LocatedRecord]:
             text_bytes += sys.getsizeof(record["text"])
             if text_bytes > MAX_FILE_BYTES:
                 raise Refusal(f"the texts that {path} names pass the limit of 1 GB")
-        # To NeMo, no duration at all is the rest of the file.
+        # NeMo reads a duration of 0 as "to the end of the file".
         if record.get("duration") == 0:
             del record["duration"]
         yield entry
@@ -62,7 +62,7 @@ def write_subset(kept: Kept, output: Path) -> None:
 
 
 def _relocate(record: Record, path: Path) -> None:
-    # From another folder, the text's file would be out of bounds.
+    # Inline the text, since a manifest may not read text files outside its own folder.
     _add_text(record, path)
     for name, value in record.items():
         if isinstance(value, str) and (name.endswith("_filepath") or name in _AUDIO):

@@ -13,11 +13,11 @@ _BATCH_ROWS = 1000
 
 
 def records_of(given: Any, mapped: Collection[str]) -> Iterator[Record]:
-    """Each kind is known by its methods, so that none of these libraries is imported."""
+    """Yield the records of a dataset or table. Duck typing avoids importing its library."""
     if isinstance(given, Mapping):
         yield from _from_columns(given)
     elif hasattr(given, "with_format"):
-        # As Arrow, a Dataset decodes nothing and its audio stays in its mapped files.
+        # In Arrow format, a Dataset does not decode its audio, which stays memory-mapped.
         for table in given.with_format("arrow").iter(_BATCH_ROWS):
             yield from _from_arrow(table, mapped)
     elif hasattr(given, "iloc") and hasattr(given, "columns"):
@@ -35,7 +35,7 @@ def records_of(given: Any, mapped: Collection[str]) -> Iterator[Record]:
 
 
 def _from_columns(columns: Mapping[str, Any]) -> Iterator[Record]:
-    """What a slice of a Dataset gives."""
+    """Yield the records of a dict of columns, such as a slice of a Dataset."""
     if any(hasattr(each, "with_format") for each in columns.values()):
         raise Refusal(f"choose one of the dataset's splits: {', '.join(map(str, columns))}")
     lengths = {len(each) if isinstance(each, (list, tuple)) else None for each in columns.values()}

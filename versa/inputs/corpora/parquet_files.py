@@ -14,7 +14,7 @@ from versa.io.files import MAX_FILE_BYTES, MAX_LINE_CHARACTERS, replacing
 from versa.io.lists import beside, is_audio_name
 from versa.io.parquet import ParquetCell, is_binary, open_parquet, reading_parquet
 
-# As Hugging Face's writer has it for audio.
+# The row group size that Hugging Face's writer uses for audio.
 _GROUP_ROWS = 100
 _BATCH_BYTES = 2**26
 
@@ -40,7 +40,7 @@ def read(path: Path, mapped: Collection[str]) -> Iterator[LocatedRecord]:
 
 
 def _require_bounded(path: Path, file: Any, columns: list[str]) -> None:
-    """Hold the labels to a manifest's limits, without unpacking a text that many rows share."""
+    """Refuse labels past a manifest's size limits, without expanding dictionary-encoded text."""
     from pyarrow import compute
 
     too_large = f"the texts and fields in {path} pass the limit of 1 GB"
@@ -48,11 +48,11 @@ def _require_bounded(path: Path, file: Any, columns: list[str]) -> None:
     every_chunk = (group.column(at) for group in groups for at in range(group.num_columns))
     prefixes = tuple(f"{name}." for name in columns)
     chunks = [chunk for chunk in every_chunk if f"{chunk.path_in_schema}.".startswith(prefixes)]
-    # A value takes eight bytes in memory, however well it packs.
+    # A value takes eight bytes in memory, however well it is compressed.
     if sum(max(c.total_uncompressed_size, 8 * c.num_values) for c in chunks) > MAX_FILE_BYTES:
         raise Refusal(too_large)
     texts = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
-    # PyArrow cannot read these as dictionaries, so they are unpacked a few rows at a time.
+    # PyArrow cannot read delta-encoded columns as dictionaries, so read few rows at a time.
     deltas = [c for c in chunks if c.path_in_schema in texts and "DELTA" in " ".join(c.encodings)]
     batch_rows = max(4, _BATCH_BYTES // max([2**10, *(c.total_uncompressed_size for c in deltas)]))
     packed = open_parquet(path, read_dictionary=texts - {c.path_in_schema for c in deltas})
@@ -71,7 +71,7 @@ def _require_bounded(path: Path, file: Any, columns: list[str]) -> None:
 
 
 def _texts_in(array: Any) -> Iterator[tuple[Any, Any]]:
-    """For each column of texts within an array: the stored texts, and which one each row has."""
+    """For each text column in an array, yield the stored texts and each row's index into them."""
     import pyarrow
 
     array = getattr(array, "storage", array)
@@ -89,7 +89,7 @@ def _texts_in(array: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def write_subset(kept: Kept, output: Path) -> None:
-    """With the first file's schema, which holds Hugging Face's features."""
+    """Copy the kept rows with the first file's schema, which holds Hugging Face's features."""
     import pyarrow
     from pyarrow.parquet import ParquetWriter
 
@@ -124,7 +124,7 @@ def _kept_batches(kept: Kept, schema: Any) -> Iterator[Any]:
 
 
 def _relocated(batch: Any, folder: Path) -> Any:
-    """Where the file holds only its audio's paths."""
+    """Make the audio paths absolute in rows that hold only a path and not the audio itself."""
     import pyarrow
 
     audio = audio_columns(batch.schema, ())

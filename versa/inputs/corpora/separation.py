@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 def separated_in(files: Mapping[str, AudioSource]) -> dict[str, AudioSource]:
-    """Each name's sources, in the order of their folders. Empty if there are no such folders."""
+    """Group the files of s1/, s2/ and so on by name. Returns {} if there are no such folders."""
     numbered: dict[str, dict[int, str]] = defaultdict(dict)
     for key in files:
         if found := _SOURCE.fullmatch(key) or _SPEAKER.fullmatch(key):
@@ -35,12 +35,12 @@ def separated_in(files: Mapping[str, AudioSource]) -> dict[str, AudioSource]:
 
 
 def is_separation_corpus(keys: Sequence[str]) -> bool:
-    """Without mixtures, the folders may as well be speakers'."""
+    """Whether there are both source and mixture folders. Alone, s1 and s2 could be speakers."""
     return all(any(map(kind.fullmatch, keys)) for kind in (_SOURCE, _MIXTURE))
 
 
 def mixtures_in(files: Mapping[str, AudioSource], origin: str) -> dict[str, AudioSource]:
-    """Those in `mix`, or else in the only folder of mixtures."""
+    """Return the mixtures in `mix`, or else those in the only folder of mixtures."""
     folders: dict[str, dict[str, AudioSource]] = defaultdict(dict)
     for key, source in files.items():
         if found := _MIXTURE.fullmatch(key):

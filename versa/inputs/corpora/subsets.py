@@ -16,7 +16,7 @@ Kept = Mapping[Path, Collection[int]]
 
 
 def absolute(written: str, folder: Path) -> str:
-    """A path that will still be found from another folder. One that is not found stays as it is."""
+    """Return the absolute path of a listed file, or `written` unchanged if it is not found."""
     found = locate(written, folder)
     return str(Path(found).absolute()) if os.path.exists(found) else written  # noqa: PTH110
 

@@ -53,7 +53,7 @@ def _seed_record(cells: Sequence[str], folder: Path) -> tuple[str, Record] | Non
         return key.removesuffix(".wav"), {"text": cells[1], "prompt": prompt}
     record = {"text": cells[3], "prompt": prompt, "prompt_text": cells[1]}
     if any(cells[4:]):
-        # Otherwise a bar in the text would cut it short.
+        # Require audio in the fifth cell, or a `|` inside the text would truncate the text.
         return (
             (key, record | {"gt": _beside(folder, cells[4])}) if is_audio_name(cells[4]) else None
         )
@@ -62,7 +62,7 @@ def _seed_record(cells: Sequence[str], folder: Path) -> tuple[str, Record] | Non
 
 
 def _beside(folder: Path, written: str) -> str:
-    """From the list's folder only: the English and Chinese sets have folders of the same names."""
+    """Resolve from the list's folder only: the English and Chinese sets share subfolder names."""
     return str(folder.absolute() / user_path(written))
 
 

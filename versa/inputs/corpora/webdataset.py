@@ -38,7 +38,7 @@ class _File(NamedTuple):
 
 
 def read(path: Path, mapped: Collection[str]) -> Iterator[LocatedRecord]:
-    """The audio is skipped. Files of one sample need not be neighbours, as `tar` leaves them."""
+    """Yield each sample's record without reading audio. A sample's files need not be adjacent."""
     samples = _with_further_clips(path, _samples(path), mapped)
     records = {key: _record(path, files) for key, files in samples.items()}
     with_audio = {key for key, own in records.items() if TarMember in map(type, own.values())}
@@ -46,7 +46,7 @@ def read(path: Path, mapped: Collection[str]) -> Iterator[LocatedRecord]:
         raise Refusal(f"no audio found in {path}")
     has_texts, left_out = any("text" in records[key] for key in with_audio), []
     for number, (key, record) in enumerate(records.items()):
-        # A transcript without audio becomes a row that says so.
+        # Keep a transcript without audio, so that a row reports the missing audio.
         is_transcript = has_texts and "text" in record and not _ABOUT_THE_CORPUS.fullmatch(key)
         if key in with_audio or is_transcript:
             members = tuple(file.number for file in samples[key])
@@ -62,13 +62,15 @@ def read(path: Path, mapped: Collection[str]) -> Iterator[LocatedRecord]:
 
 def _samples(path: Path) -> dict[str, list[_File]]:
     samples: dict[str, list[_File]] = defaultdict(list)
-    # By place, since going back for a link's target would unpack the tar again.
+    # Cached by position in the tar, since seeking back to a link's target would decompress it
+    # again.
     labels: dict[tuple[Span, str], Record] = {}
     text_bytes, name = 0, str(path)
     with closing(Archive(path)) as archive:
         for number, member in enumerate(archive.members()):
             if not (parts := _split(member.name)):
-                # A link to a folder may stand for clips, so it is named among what is left out.
+                # A link to a folder may point to clips, so list it in the warning about samples
+                # left out.
                 if not member.span and _split(f"{member.name}.link"):
                     samples.setdefault(member.name.removeprefix("./"), [])
                 continue
@@ -92,7 +94,7 @@ def _samples(path: Path) -> dict[str, list[_File]]:
 def _with_further_clips(
     path: Path, samples: Mapping[str, list[_File]], mapped: Collection[str]
 ) -> dict[str, list[_File]]:
-    """Beside a.flac, a.v2.flac is a clip of its own, unless `v2` is a field of the corpus."""
+    """Make a.v2.flac a separate sample from a.flac, unless `v2` is a field of the corpus."""
     kinds = {
         key: {file.kind for file in files if isinstance(file.content, TarMember)}
         for key, files in samples.items()
@@ -135,14 +137,14 @@ def _record(path: Path, files: Sequence[_File]) -> Record:
             name = f"{kind}_text" if kind in ("normalized", "original") else kind
             texts[name or ("cls" if suffix == "cls" else "text")] = content["text"]
     record = stated | texts | clips
-    # KEY.mic1.txt is what KEY.mic1.flac says.
+    # KEY.mic1.txt is the transcript of KEY.mic1.flac.
     for field in filter(texts.__contains__, clips):
         record.setdefault("text" if len(clips) == 1 else f"{field}_text", texts[field])
     return record
 
 
 def _split(name: str) -> tuple[str, str] | None:
-    """A file's key and extension; None for hidden files and WebDataset's own."""
+    """Return a file's key and extension, or None for hidden files and WebDataset's metadata."""
     *folders, file = name.removeprefix("./").split("/")
     stem, _, extension = file.partition(".")
     top = (*folders, file)[0]
@@ -189,7 +191,7 @@ def write_subset(kept: Kept, output: Path) -> None:
 
 
 def _safe_name(name: str) -> str:
-    """One that no system unpacks outside the chosen folder.
+    """Return a member name that cannot be unpacked outside the target folder on any system.
 
     >>> [_safe_name(name) for name in ("../../up.flac", "/etc/a.txt", r"C:\\x\\..\\a.wav")]
     ['_/_/up.flac', 'etc/a.txt', 'C_/x/_/a.wav']

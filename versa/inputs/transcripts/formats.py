@@ -30,14 +30,14 @@ _FIRST_CELL = re.compile(r'"?([^,;|"\t]+)"?([,;|\t])')
 
 @dataclass(frozen=True)
 class TranscriptFile:
-    """`side` is "text" or "hyp". `fields` gives a table's names for our columns."""
+    """A transcript file. `side` is "text" or "hyp"; `fields` maps versa's names to its columns."""
 
     path: Path
     side: str
     fields: Mapping[str, str]
 
     def format(self, known_keys: Collection[str]) -> TextFormat | None:
-        """None if the first words of its lines may be keys or words.
+        """Detect the format, or return None if the lines' first words may be keys or speech.
 
         Args:
             known_keys: The keys of the other inputs.
@@ -69,14 +69,14 @@ class TranscriptFile:
         return "kaldi"
 
     def read(self, form: TextFormat) -> tuple[Mapping[str, str | Turns] | list[str], str]:
-        """The transcripts by key, or in a list if they have no keys; and a table's column."""
+        """Return the transcripts (a list if they have no keys) and, for a table, their column."""
         if form in ("table", "seglst"):
             has_header = holds_json(self.path) or self._has_header()
             return read_tabular(self.path, self.side, self.fields, has_header)
         return _READERS[form](self.path), ""
 
     def first_words(self) -> list[str]:
-        """One for each line, even a blank one."""
+        """Return the first word of each line, or "" for a blank line."""
         return [_first_word(line) if line else "" for line in read_lines(self.path)]
 
     def refuse_as_ambiguous(self, first: TextFormat, second: TextFormat) -> NoReturn:
@@ -91,7 +91,7 @@ class TranscriptFile:
         return Path(self.path.name.lower().removesuffix(".gz")).suffix[1:]
 
     def _has_header(self) -> bool:
-        """A line names a key column and a text column; or the first names a text column."""
+        """Whether a line names a key and a text column, or the first line names a text column."""
         keys, texts = header_names(self.fields)
         head = table_head(self.path)
         is_table = self._suffix in ("csv", "tsv", "xlsx")
@@ -99,7 +99,7 @@ class TranscriptFile:
             names = [cell.strip(' "') for cell in re.split("[,;|\t]", line.lower())]
             if texts.isdisjoint(names):
                 continue
-            # In `u1<tab>words`, the second cell is a transcript and no column's name.
+            # In `u1<tab>words`, the second cell is a transcript and not a column name.
             is_first = at == 0 and not any(map(_is_id, set(names) - texts))
             if not keys.isdisjoint(names) or (is_first and (is_table or texts >= set(names))):
                 return is_table or len(names) > 1
@@ -108,7 +108,7 @@ class TranscriptFile:
     def _nist_format(
         self, lines: Sequence[str], first_words: Sequence[str], known_keys: Collection[str]
     ) -> TextFormat | None:
-        """Most lines decide, so that a damaged line is reported and the rest is not misread."""
+        """Detect STM, CTM or trn from most lines, so one bad line cannot hide the format."""
         found: TextFormat
         trn_keys = list(filter(None, map(nist.trn_key, lines)))
         if self._suffix == "trn" and trn_keys and not pair_keys(first_words, known_keys):
@@ -134,7 +134,7 @@ class TranscriptFile:
     def _is_headerless_table(
         self, lines: Sequence[str], first_words: Sequence[str], known_keys: Collection[str]
     ) -> bool:
-        """`key,text` rows. Rows with a tab are `key text` lines, whose quotes are plain text."""
+        """Whether the lines are `key,text` rows. Rows with tabs are read as `key text` instead."""
         rows = [found for found in map(_FIRST_CELL.match, lines) if found and found[2] != "\t"]
         keys = [
             row[1].strip() for row in rows if " " not in row[1].strip() or is_audio_name(row[1])
@@ -154,7 +154,7 @@ class TranscriptFile:
         return True
 
     def _require_no_other_header(self, keys: Sequence[str], known_keys: Collection[str]) -> None:
-        """A header with unknown names would be scored as an item without errors."""
+        """Refuse a first row that may be an unknown header, which would score as a perfect item."""
         first, *rest = keys
         if (
             rest
@@ -182,7 +182,7 @@ class TranscriptFile:
 
 
 def read_lines(path: Path) -> list[str]:
-    """A blank line is an empty transcript."""
+    """Return one transcript for each line. A blank line is an empty transcript."""
     lines = dict(numbered_lines(path))
     count = len(read_text(path).removesuffix("\n").split("\n"))
     return [lines.get(number, "") for number in range(1, count + 1)]
@@ -206,7 +206,7 @@ def _is_id(word: str) -> bool:
 
 
 def _is_capitalised(text: str) -> bool:
-    """English `I` is a capital in any place."""
+    """Whether the text starts with a capital, other than English `I`, which always is one."""
     return text[:1].isupper() and not re.match(r"I\b", text)
 
 

@@ -58,7 +58,7 @@ def _ctm_turns(path: Path) -> Iterator[tuple[str, Turn]]:
 
 
 def _has_ctm_cells(cells: Sequence[str]) -> bool:
-    """A second word in the place of the confidence would otherwise be lost."""
+    """Whether the cells fit CTM. The confidence is checked, or a second word would be lost."""
     confidence = cells[5] if len(cells) > 5 else "NA"
     return 5 <= len(cells) <= 8 and bool(re.fullmatch(r"<?NA>?|-?[\d.][\d.,e+-]*", confidence))
 
@@ -100,7 +100,7 @@ def looks_like_ctm(line: str) -> bool:
 
 
 def _has_times(cells: Sequence[str], times: Sequence[str]) -> bool:
-    """Whole numbers are times only after a channel, and not in a transcript of spoken digits."""
+    """Whether `times` are times. Integers count only after a channel, and not among only digits."""
     if not all(map(_TIME.fullmatch, times)):
         return False
     if not any(map(str.isdecimal, times)):

@@ -1,4 +1,4 @@
-"""Reading `text` and `hyp` together, since each can show how the other is to be read."""
+"""Reading `text` and `hyp` together, since the keys of one help detect the other's format."""
 
 import os
 import re
@@ -67,7 +67,7 @@ def _read_files(
         else:
             sides[name] = Keyed(content, str(files[name].path))
 
-    # The keys of a file that is read second may settle the format of the first.
+    # Two passes, since the second file's keys may settle the format of the first.
     for name in (*reversed([*files]), *reversed([*files])):
         if formats[name] not in get_args(TextFormat):
             allowed = ", ".join(get_args(TextFormat))
@@ -83,14 +83,14 @@ def _read_files(
         for file in undecided:
             read(file.side, form)
     for name, texts in unkeyed.items():
-        # Blank lines at the end of a file count only as far as another input has items for them.
+        # Trailing blank lines are empty transcripts only if another input has items for them.
         count = max(len(partner.values) if partner else 0, *map(_filled_length, unkeyed.values()))
         sides[name] = _in_order(texts[:count], files[name], formats[name] != "auto", partner)
     return columns
 
 
 def _keys_or_words(files: Sequence[TranscriptFile], partner: Keyed[Any] | None) -> TextFormat:
-    """The format of files whose lines start with plain words that no other input has as keys."""
+    """Decide whether the files' first words, which match no other input's keys, are keys."""
     if partner:
         if not partner.positional:
             _refuse_unpaired(files[0], partner)
@@ -125,7 +125,7 @@ def _filled_length(texts: Sequence[str]) -> int:
 def _in_order(
     texts: Sequence[str], file: TranscriptFile, is_asked: bool, partner: Keyed[Any] | None
 ) -> Keyed[str]:
-    """Texts without keys take the keys of another input in order, but only if the user asks."""
+    """Key texts by position. They take another input's keys only if the user stated the format."""
     if not partner or partner.positional:
         return replace(keyed_text(texts), origin=str(file.path))
     keys = list(partner.values)

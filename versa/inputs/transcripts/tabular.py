@@ -17,7 +17,7 @@ from versa.io.lists import unique_by_key
 _RECORDING_NAMES = ("session_id", "recording_id", "recording")
 _KEY_NAMES = ("key", *ID_NAMES, "utt", "uttid", *AUDIO_NAMES, *FILE_NAMES, *_RECORDING_NAMES)
 _EITHER_SIDE = ("text", *TEXT_NAMES, "words", "caption")
-# For each of our names, the columns that may hold it. The first that a table has is taken.
+# For each of versa's fields, the column names that may hold it, in order of preference.
 _COLUMNS = {
     "key": _KEY_NAMES,
     "text": ("ref", "reference", "ref_text", "ground_truth", *_EITHER_SIDE),
@@ -29,7 +29,7 @@ _COLUMNS = {
 
 
 def header_names(fields: Mapping[str, str]) -> tuple[set[str], set[str]]:
-    """The names that mark a header: those of a key column, and those of a text column."""
+    """Return the names that identify a header: the key columns' names, and the text columns'."""
     names = _names(fields)
     return set(names["key"]), {*names["text"], *names["hyp"]}
 
@@ -74,7 +74,7 @@ def read_tabular(
 def _require_no_unnamed_keys(
     path: Path, records: list[tuple[int, Record]], names: Iterable[str]
 ) -> None:
-    """Rows that have keys under an unknown name may be in any order."""
+    """Refuse a table with a column that may hold keys, since its rows could be in any order."""
     for name in names:
         if len({str(record.get(name)) for _, record in records}) == len(records):
             raise Refusal(
@@ -125,7 +125,7 @@ def _text(record: Record, name: str, where: str) -> str | None:
 
 
 def _json_object(path: Path, fields: Mapping[str, str]) -> dict[str, str]:
-    """The texts of a file that is one `{key: text}` object, and not one record. Otherwise empty."""
+    """Return the texts of a file that is a single `{key: text}` JSON object, or else {}."""
     pairs: Any = None
     if holds_json(path) and (content := read_text(path).lstrip()).startswith("{"):
         with suppress(ValueError, RecursionError):

@@ -44,7 +44,7 @@ class Turns:
 
 
 def by_recording(turns: Iterable[tuple[str, Turn]]) -> dict[str, Turns]:
-    """Turns that start together, or have no times, keep the order of the file."""
+    """Group turns by recording, sorted by start. Ties and untimed turns keep the file's order."""
     grouped: dict[str, list[Turn]] = defaultdict(list)
     for key, turn in turns:
         grouped[key].append(turn)
@@ -54,7 +54,7 @@ def by_recording(turns: Iterable[tuple[str, Turn]]) -> dict[str, Turns]:
 
 
 def text_of(turns: Iterable[Turn]) -> str:
-    """The words of all speakers. A recording with only ignored stretches keeps NIST's mark."""
+    """Join all speakers' words. Returns `IGNORED` if every turn with text is marked as ignored."""
     texts = [turn.text for turn in turns if turn.text]
     scored = [text for text in texts if text.lower() != IGNORED]
     return IGNORED if texts and not scored else " ".join(scored)
@@ -85,7 +85,7 @@ def _channels(turns: Turns) -> list[list[Turn]]:
 
 
 def _covers(stretches: Sequence[Turn]) -> Callable[[Turn], bool]:
-    """A test of whether a turn lies within one stretch. One word counts by its midpoint."""
+    """Return a test of whether a turn lies within a stretch. A single word uses its midpoint."""
     spans = sorted(
         (each.start_s, each.end_s)
         for each in stretches
