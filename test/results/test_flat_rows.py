@@ -140,7 +140,7 @@ def test_a_misspelt_variable_is_refused(run_scorer, monkeypatch, capsys):
     monkeypatch.setenv("VERSA_ROW_FORMAT", "falt")
     with pytest.raises(SystemExit):
         run_scorer(["level"], "--pred", "pred")
-    assert "$VERSA_ROW_FORMAT, is full or flat, not 'falt'" in capsys.readouterr().err
+    assert "$VERSA_ROW_FORMAT must be full or flat, not 'falt'" in capsys.readouterr().err
 
 
 def test_flat_rows_of_format_1_are_read_with_their_details_and_protocol():

@@ -1,4 +1,4 @@
-"""The recipe's part of planning: its entries become steps. No input or model is touched."""
+"""Turning a recipe's entries into steps. No input is read and no model is loaded."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -134,7 +134,9 @@ def only_steps(steps: Sequence[Step], keys: Collection[str]) -> list[Step]:
 
 def _change(chosen: Sequence[tuple[Metric, dict]], change: str) -> None:
     if not (found := re.fullmatch(r"([^=]+)\.(\w+)=(.+)", change, re.DOTALL)):
-        raise Refusal(f"--set: expected such as whisper_wer.model_tag=base, not {change!r}")
+        raise Refusal(
+            f"--set: expected a change such as whisper_wer.model_tag=base, not {change!r}"
+        )
     name, option, written = found.groups()
     entries = {entry_prefix(metric, given) + metric.name: given for metric, given in chosen}
     if name not in entries:
@@ -142,7 +144,7 @@ def _change(chosen: Sequence[tuple[Metric, dict]], change: str) -> None:
     try:
         entries[name][option] = yaml.load(written, RecipeLoader)
     except yaml.YAMLError as error:
-        raise Refusal(f"--set: {written!r} is not a value as a recipe would give it") from error
+        raise Refusal(f"--set: {written!r} is not a valid YAML value") from error
 
 
 def _split(number: int, entry: Any, registry: Registry) -> tuple[Metric, dict]:
@@ -178,6 +180,6 @@ def _refuse_clash(first: Step, second: Step) -> None:
 def _check_ranking(recipe: Recipe, steps: Sequence[Step]) -> None:
     directed = [out.key for step in steps for out in step.outputs if out.reduction and out.better]
     for key in (key for keys in recipe.ranking.values() for key in keys):
-        # A copy of a protocol's recipe may leave entries out; its ranking then says so.
+        # A copy of a protocol's recipe may omit entries. The ranking reports those keys as missing.
         if key not in directed and recipe.protocol is None:
             raise Refusal(f"the ranking names {key!r}; it can rank by {', '.join(directed)}")
