@@ -524,7 +524,7 @@ def test_quotes_that_a_spreadsheet_doubled(written, quote):
 
 def test_libritts_saved_with_commas(written):
     save("tts/19/198/19_198.trans.tsv", "19_198_a,A,A\n")
-    with pytest.raises(Refusal, match="parted by tabs"):
+    with pytest.raises(Refusal, match="separated by tabs"):
         items("tts")
 
 
