@@ -155,7 +155,7 @@ def test_speaking_rate_in_characters():
 
 
 def test_asr_match_needs_words_in_the_reference():
-    with pytest.raises(versa.CannotScore, match="no words heard in the reference"):
+    with pytest.raises(versa.CannotScore, match="no words recognised in the reference"):
         versa.asr_match_metric(RECOGNISERS["whisper"](), np.zeros(RATE), np.zeros(RATE), "hello")
 
 

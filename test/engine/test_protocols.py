@@ -92,7 +92,7 @@ def test_seed_tts_with_small_models(capsys):
         "Not the official figure for WER: model_tag is openai/whisper-tiny, not "
         "openai/whisper-large-v3; 1 of 3 outputs are missing." in printed
     )
-    assert read_rows("out")[1]["notes"]["whisper_wer"] == "only the first 30 s are heard"
+    assert read_rows("out")[1]["notes"]["whisper_wer"] == "only the first 30 s are transcribed"
 
 
 def test_urgent_from_its_lists(data, capsys):

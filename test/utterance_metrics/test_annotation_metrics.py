@@ -119,7 +119,7 @@ def test_composite_of_all_and_of_some_scores():
     # A WER of 3 brings grounding down to 0 and no further.
     thin = mer_composite_metric(weights, asr_wer=3, **style)
     assert thin == pytest.approx({"composite_score": 16 / 0.35, "scored_weight": 0.35})
-    with pytest.raises(versa.CannotScore, match="nothing with a weight"):
+    with pytest.raises(versa.CannotScore, match="no score with a weight"):
         mer_composite_metric(mer_composite_setup(style=0), **style)
 
 

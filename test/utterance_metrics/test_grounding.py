@@ -134,7 +134,7 @@ def test_nli_cuts_a_pair_only_on_request(nli):
         nli_consistency_metric(*arguments)
     with collect_notes() as notes:
         nli_consistency_metric(*arguments, truncate=True)
-    assert notes == ["1 of 2 pairs are longer than the model takes, and lost their end"]
+    assert notes == ["1 of 2 pairs are longer than the model takes, and were truncated"]
 
 
 def test_batched_results_equal_single_ones(clip, clap, nli, monkeypatch):

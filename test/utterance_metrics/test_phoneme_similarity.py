@@ -49,5 +49,5 @@ def test_with_a_trained_model_by_hand():
     scores = versa.phoneme_similarity_metric(model, cut, whole, RATE)
     assert scores == {"phoneme_similarity": pytest.approx(1 - 16 / 41)}
     hum = 0.1 * np.sin(2 * np.pi * 50 * np.arange(RATE // 2) / RATE)
-    with pytest.raises(versa.CannotScore, match="in the reference: no phoneme is heard"):
+    with pytest.raises(versa.CannotScore, match="in the reference: no phoneme is recognised"):
         versa.phoneme_similarity_metric(model, cut, hum, RATE)

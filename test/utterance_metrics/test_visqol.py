@@ -51,7 +51,7 @@ def test_identical_signals_reach_the_ceiling_and_a_low_rate_is_noted():
     with collect_notes() as notes:
         # kConformanceCastanetsIdentity in Google's conformance.h.
         assert visqol(SPEECH, model="default") == pytest.approx(4.7321, abs=1e-4)
-    assert "16000 Hz, so the mode's top bands are empty" in notes[0]
+    assert "16000 Hz, so ViSQOL's top bands are empty" in notes[0]
 
 
 def test_level_rate_and_a_few_missing_samples_hardly_count():

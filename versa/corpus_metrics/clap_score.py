@@ -1,7 +1,7 @@
 """CLAP score: the cosine between a clip and its caption (Wu et al. 2023).
 
-A clip longer than the model's 10 s is covered by evenly spaced windows, and its embedding is the
-direction of their mean.
+A clip longer than the model's 10 s is covered by evenly spaced windows, and their embeddings are
+averaged.
 """
 
 from collections.abc import Mapping
@@ -55,8 +55,8 @@ def clap_score_setup(
     """Choose the CLAP model.
 
     Args:
-        submodel_name: The public toolkit's checkpoint name. Give `model_tag` for any other
-            than `630k-audioset`.
+        submodel_name: The public toolkit's checkpoint name. Only `630k-audioset` is accepted; use
+            `model_tag` to choose another model.
         ckpt_dir: The same as `cache_dir`.
         verbose: Accepted for the public toolkit's recipes; it has no effect.
         audio_load_worker: Has no effect.
@@ -97,7 +97,7 @@ def clap_score_scoring(
     key_info: str = "clap_score",
     batch_size: int = 10,
 ) -> dict[str, float]:
-    """The public toolkit's function: the mean score of a list or folder, under `key_info`.
+    """The mean CLAP score of a list or folder, under the key `key_info`, as in the public toolkit.
 
     Raises:
         CannotScore: A clip cannot be read, or has no caption in `text_info`.

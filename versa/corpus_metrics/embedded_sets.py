@@ -37,7 +37,7 @@ class ListedClips:
             note(f"{len(failures)} listed clips were left out, such as: {failures[0]}")
 
     def digest(self) -> str:
-        """Identifies the audio, whatever its paths, keys and order."""
+        """A hash of the clips' audio that does not depend on their paths, keys or order."""
         with collect_notes():
             return fingerprint(sorted(clip.digest for clip in self))
 
@@ -73,7 +73,7 @@ class EmbeddedSet:
         return self._rows
 
     def __getitem__(self, indices: Indices) -> Frames:
-        # Mapped anew each time, or every page that was ever read would stay in the process.
+        # Map the file again on each call, or every page ever read would stay in memory.
         stored = np.memmap(self._file, np.float32, "r", shape=(self._rows, self.dimensions))
         return stored[indices + self._shifts[np.searchsorted(self._ends, indices, side="right")]]
 
@@ -95,7 +95,7 @@ class SetComparison:
     def embedded(
         self, pred_set: Iterable[Clip], gt_set: Iterable[Clip] | None, min_embeddings: int
     ) -> Iterator[tuple[EmbeddedSet, EmbeddedSet]]:
-        """The predictions and the references."""
+        """Yield the embeddings of the predictions and of the references."""
         references = self.baseline if gt_set is None else gt_set
         if references is None:
             raise CannotScore(

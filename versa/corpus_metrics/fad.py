@@ -1,7 +1,7 @@
-"""Fréchet audio distance: between Gaussians fitted to two sets' embeddings (Kilgour et al. 2019).
+"""Fréchet audio distance (FAD) between the embeddings of two sets of clips (Kilgour et al. 2019).
 
-The frames of all clips in a set are pooled, so the sets need not be paired. Each embedding has its
-own scale, and small sets score higher: compare only values from one embedding and similar sizes.
+A Gaussian is fitted to all frames of each set, so the sets need not be paired. Each encoder has its
+own scale, and small sets score higher: compare only values from one encoder and similar set sizes.
 """
 
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ from versa.stats.distances import (
     frechet_distance,
 )
 
-# A line through a narrower range of sizes would be fitted to noise.
+# With fewer embeddings, the sample sizes would span too narrow a range to extrapolate from.
 _MIN_TO_EXTRAPOLATE = 2 * SMALLEST_DRAW
 
 
@@ -58,7 +58,7 @@ def fad_setup(
         io: How lists given here and to `fad_scoring` are read.
         layer: The encoder's layer; by default its last.
         baseline_audio: The same as `baseline`.
-        model: The public toolkit's label for the entry; it chooses nothing.
+        model: Only a label, as in the public toolkit's recipes; it does not choose the embedding.
     """
     baseline = one_of(None, baseline=baseline, baseline_audio=baseline_audio)
     return set_comparison(baseline, fad_embedding, layer, model, use_inf, io, use_gpu)
@@ -70,12 +70,12 @@ def fad_metric(
     """The distance of the predictions from the references: 0 or more, lower is better.
 
     Returns:
-        `fad_plain`, from all embeddings. `fad_overall`, which is the same unless `use_inf` is set
-        or the sets differ in their number of clips; then it is extrapolated, and `fad_r2` says
-        how well the line fitted.
+        `fad_plain`, the distance over all embeddings. `fad_overall` equals it, unless `use_inf` is
+        set or the sets differ in their number of clips. Then `fad_overall` is extrapolated to
+        infinitely many embeddings, and `fad_r2` is the R² of the fitted line.
 
     Raises:
-        CannotScore: A side has fewer than two embeddings.
+        CannotScore: Either set has fewer than two embeddings.
     """
     with model.embedded(pred_set, gt_set, min_embeddings=2) as (predicted, expected):
         if min(len(predicted), len(expected)) <= expected.dimensions:
@@ -86,7 +86,7 @@ def fad_metric(
         baseline = Gaussian.of(expected)
         plain = frechet_distance(Gaussian.of(predicted), baseline)
         scores = {"fad_overall": plain, "fad_r2": None, "fad_plain": plain}
-        # Drawing from a set that equals the baseline would only add noise to its 0.
+        # If the sets are identical the distance is 0, and extrapolating would only add noise.
         if not plain or not (model.use_inf or predicted.clips != expected.clips):
             return scores
         if len(predicted) < _MIN_TO_EXTRAPOLATE:
@@ -101,7 +101,7 @@ def fad_metric(
 
 
 def fad_scoring(pred_x: str, model: SetComparison, key_info: str = "fad") -> dict[str, float]:
-    """The public toolkit's function: a list or folder against the setup's baseline.
+    """The FAD between a list or folder and the setup's baseline, as in the public toolkit.
 
     Returns:
         `{key_info}_overall` and, if that was extrapolated, `{key_info}_r2`.

@@ -38,7 +38,7 @@ def fwhisper_wer_setup(
         compute_type: CTranslate2's precision, such as `float32`, `float16` or `int8`.
         text_cleaner: `auto`, `whisper_basic`, `whisper_en`, `seed_tts`, `f5_tts` or `none`.
         cache_dir: Where the model is downloaded and converted, instead of the usual caches.
-        decoding: `checked` decodes again if Whisper skipped speech or ran on; `plain` does not.
+        decoding: `checked` decodes again if Whisper skipped or invented speech; `plain` does not.
     """
     recognizer = faster_whisper_model(
         model_tag, use_gpu, beam_size, compute_type, cache_dir, precision

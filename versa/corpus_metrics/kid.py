@@ -1,7 +1,7 @@
-"""Kernel distance: the squared MMD between two sets' embeddings (Bińkowski et al. 2018).
+"""Kernel distance (KID) between the embeddings of two sets of clips (Bińkowski et al. 2018).
 
-It pools frames as `fad` does, but assumes no Gaussian. The estimate scatters around the true value,
-so for similar sets it may be slightly negative.
+KID is the squared maximum mean discrepancy (MMD). It pools frames as `fad` does, but assumes no
+Gaussian. The estimate scatters around the true value, so similar sets may score slightly below 0.
 """
 
 from collections.abc import Iterable
@@ -46,7 +46,7 @@ def kid_setup(
         layer: The encoder's layer; by default its last.
         baseline_audio: The same as `baseline`.
         fad_embedding: The same as `kid_embedding`.
-        model: The public toolkit's label for the entry; it chooses nothing.
+        model: Only a label, as in the public toolkit's recipes; it does not choose the embedding.
     """
     baseline = one_of(None, baseline=baseline, baseline_audio=baseline_audio)
     embedding = one_of("default", kid_embedding=kid_embedding, fad_embedding=fad_embedding)
@@ -56,10 +56,12 @@ def kid_setup(
 def kid_metric(
     model: SetComparison, pred_set: Iterable[Clip], gt_set: Iterable[Clip] | None = None
 ) -> dict[str, float]:
-    """`kidkernel_distance_mean` (lower is better) and `kidkernel_distance_std`, over subsets.
+    """The mean (lower is better) and standard deviation of KID over random subsets.
+
+    The keys are `kidkernel_distance_mean` and `kidkernel_distance_std`.
 
     Raises:
-        CannotScore: A side has fewer than two clips, or fewer than four embeddings.
+        CannotScore: Either set has fewer than two clips, or fewer than four embeddings.
     """
     with model.embedded(pred_set, gt_set, min_embeddings=4) as (predicted, expected):
         if min(predicted.clips, expected.clips) < 2:
@@ -70,7 +72,7 @@ def kid_metric(
 
 
 def kid_scoring(pred_x: str, model: SetComparison, key_info: str = "kid") -> dict[str, float]:
-    """The public toolkit's function: a list or folder against the setup's baseline.
+    """The KID between a list or folder and the setup's baseline, as in the public toolkit.
 
     Returns:
         `{key_info}kernel_distance_mean` and `{key_info}kernel_distance_std`.

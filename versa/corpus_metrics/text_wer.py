@@ -21,7 +21,7 @@ def text_wer_metric(
         hyp: What the system wrote. If it is empty, every word counts as deleted.
         text_cleaner: `auto`, `whisper_basic`, `whisper_en`, `seed_tts`, `f5_tts` or `none`.
     """
-    # With no language given, an accent on either side rules out English, which ignores accents.
+    # Without a language, accented text is not treated as English, whose normaliser drops accents.
     has_accents = not (hyp.isascii() or all(char.isascii() for char in hyp if char.isalpha()))
     heard = Transcript(text=hyp, language="und" if has_accents else None)
     return error_rates("text", ref_text, heard, text_cleaner, language)

@@ -65,10 +65,10 @@ def transcript_wer_batch(
 def transcript_wer_metric(
     model: FasterWhisper, pred_x: ArrayLike, fs: int, ref_text: str, language: str | None = None
 ) -> dict[str, Any]:
-    """`asr_wer` (0 or more, lower is better; 1 for an empty transcript), counts and texts.
+    """The error rate `asr_wer` (lower is better; 1 if nothing is recognised), counts and texts.
 
     Raises:
-        CannotScore: The transcript has no words.
+        CannotScore: `ref_text` has no words.
     """
     require_transcript(ref_text)
     if not mixed_tokens(ref_text, "", language)[0]:

@@ -1,8 +1,8 @@
 """The URGENT challenge's character accuracy: 1 minus the pooled character error rate of OWSM.
 
 It keeps the challenge's quirks, which `owsm_wer` does not have. Texts pass through Whisper's basic
-normaliser and are not stripped, spaces count in every language, and the transcript of a clip over
-30 s holds its segments' times.
+normaliser and are not stripped, and spaces count in every language. For a clip over 30 s, the
+segments' timestamps stay in the transcript.
 """
 
 from typing import Any
@@ -36,10 +36,10 @@ def urgent_cacc_setup(
 def urgent_cacc_metric(
     model: UrgentOwsm, pred_x: ArrayLike, ref_text: str, fs: int, language: str | None = None
 ) -> dict[str, Any]:
-    """`urgent_cacc`: at most 1, higher is better; None if the text is `<not-available>`.
+    """`urgent_cacc`, the character accuracy: at most 1. None if the text is `<not-available>`.
 
-    It is `urgent_cacc_net_correct`, the reference's characters minus the edits, over
-    `urgent_cacc_characters`. Insertions can make it negative.
+    The accuracy is (reference characters - edits) / reference characters, so insertions can make it
+    negative. `urgent_cacc_net_correct` is the numerator, `urgent_cacc_characters` the denominator.
     """
     if ref_text.strip() == NO_TEXT:
         return _outputs(None, None, None, None)
@@ -51,7 +51,7 @@ def urgent_cacc_metric(
 
 
 def character_accuracy(reference: str, hypothesis: str) -> dict[str, Any]:
-    """The outputs for two texts as they were written.
+    """`urgent_cacc` and its counts, for two texts that have not yet been normalised.
 
     >>> character_accuracy("Look!", "look")["urgent_cacc"]  # The mark leaves a space behind.
     0.8

@@ -37,8 +37,8 @@ def whisper_wer_setup(
         text_cleaner: `auto`, `whisper_basic`, `whisper_en`, `seed_tts`, `f5_tts` or `none`.
         cache_dir: Where the model is downloaded, instead of the hub's cache.
         calc_per: The public toolkit's phone error rate; only `false` is accepted.
-        decoding: `checked` decodes again if Whisper skipped speech or ran on; `plain` does not.
-            `first_window` is seed-tts-eval's: the first 30 s alone, without timestamps.
+        decoding: `checked` decodes again if Whisper skipped or invented speech; `plain` does not.
+            `first_window` decodes only the first 30 s, without timestamps, as seed-tts-eval does.
     """
     if calc_per:
         raise Refusal("calc_per: there is no phone error rate; the nearest is whisper_cer")
@@ -64,6 +64,6 @@ def whisper_levenshtein_metric(
     """
     is_cut = isinstance(model.recognizer, FirstWindowWhisper) and cache_pred_text is None
     if is_cut and Clip.of(pred_x, fs).duration_s > MAX_PIECE_S:
-        note(f"only the first {MAX_PIECE_S:.0f} s are heard")
+        note(f"only the first {MAX_PIECE_S:.0f} s are transcribed")
     heard = model.transcribe(pred_x, fs, language, cache_pred_text)
     return error_rates("whisper", ref_text, heard, model.text_cleaner, language)

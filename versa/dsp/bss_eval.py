@@ -1,6 +1,6 @@
 """The energy ratios of BSS Eval version 3 (Vincent et al. 2006), in decibels.
 
-An estimate is split by least squares into what filters can make of the references, and the rest.
+Least squares splits an estimate into a sum of filtered references and a residual.
 All signals are equally long.
 """
 
@@ -21,7 +21,7 @@ def sdr_db(estimate: Samples, reference: Samples, taps: int = FILTER_TAPS) -> fl
 
 
 def si_sdr_db(estimate: Samples, reference: Samples, zero_mean: bool = False) -> float:
-    """The SDR that allows only a gain (Le Roux et al. 2019).
+    """Scale-invariant SDR in dB, which fits a gain instead of a filter (Le Roux et al. 2019).
 
     >>> si_sdr_db(np.array([10.0, 1.0]), np.array([1.0, 0.0]))
     20.0
@@ -32,7 +32,7 @@ def si_sdr_db(estimate: Samples, reference: Samples, zero_mean: bool = False) ->
 
 
 def source_ratios_db(estimates: Sequence[Samples], references: Sequence[Samples]) -> Samples:
-    """A row of SDR, SIR and SAR for each estimate, against the reference in the same place."""
+    """A row of SDR, SIR and SAR for each estimate, against the reference with the same index."""
     rows = []
     of_all = projections(estimates, references, FILTER_TAPS)
     for estimate, reference, explained in zip(estimates, references, of_all, strict=True):
@@ -46,7 +46,7 @@ def source_ratios_db(estimates: Sequence[Samples], references: Sequence[Samples]
 def projections(
     estimates: Sequence[Samples], references: Sequence[Samples], taps: int
 ) -> list[Samples]:
-    """The sum of filtered references that is nearest to each estimate; `taps - 1` longer."""
+    """Each estimate's least-squares fit by filtered references, `taps - 1` samples longer."""
 
     def correlations(signal: Samples) -> list[Samples]:
         return [np.correlate(np.pad(signal, (0, taps - 1)), each) for each in references]
@@ -66,7 +66,7 @@ def projections(
 
 
 def ratio_db(wanted: Samples, unwanted: Samples) -> float:
-    """The energy ratio within plus or minus the ceiling; the minimum if `wanted` is silent."""
+    """The energy ratio in dB, clipped to ±`CEILING_DB`; the minimum if `wanted` is silent."""
     if not wanted.any():
         return -CEILING_DB
     with np.errstate(divide="ignore"):

@@ -1,4 +1,4 @@
-"""The constant delay between two renderings of the same sound."""
+"""Finding the constant delay between two versions of the same audio."""
 
 from typing import TypedDict
 
@@ -14,7 +14,7 @@ MAX_DELAY_S = _EXCERPT_S / 2
 # The minimum correlations at which two waveforms, or spectrograms, count as the same sound.
 _SAME_WAVEFORM = _SAME_SPECTROGRAM = 0.7
 _TRACE_OF_WAVEFORM, _PEAK_PROMINENCE, _PEAK_WIDTH_S = 0.2, 2.5, 0.001
-# Unrelated speech gives a prominence of up to 3, and speech in a sports hall over 11.
+# The peak's ratio to other lags is up to 3 for unrelated speech, and over 11 in a sports hall.
 _DIRECT_SOUND_PROMINENCE, _BEFORE_DIRECT_S, _REFLECTIONS_S = 6, 0.1, 0.4
 _WINDOW_S, _HOP_S = 0.016, 0.002
 _BAND_EDGES_HZ = np.geomspace(250, 4000, 13)
@@ -22,7 +22,7 @@ _SPECTROGRAM_RANGE_DB = 40
 
 
 class Delay(TypedDict):
-    """`samples` is positive if the prediction is late. It is `exact` if waveforms gave it."""
+    """A delay in `samples`, positive if the prediction is late; `exact` if found from waveforms."""
 
     samples: int
     exact: bool
@@ -45,7 +45,7 @@ def find_delay(pred: Samples, gt: Samples, rate: int) -> Delay | None:
 
 
 def _waveform_lag(pred: Samples, gt: Samples, rate: int, reach: int) -> int | None:
-    """The lag of the correlation's peak, if it is high or, in heavy noise, clearly the highest."""
+    """The lag of the correlation's peak, or None if the peak is neither high nor prominent."""
     plain = np.abs(_correlation(pred[None], gt[None], reach))
     if plain.max() >= _SAME_WAVEFORM:
         return int(plain.argmax()) - reach
@@ -62,14 +62,14 @@ def _spectrogram_lag(pred: Samples, gt: Samples, rate: int, reach: int) -> int |
     levels = _band_levels(pred, rate, hop), _band_levels(gt, rate, hop)
     correlation = _correlation(*levels, reach // hop)
     peak = int(correlation.argmax())
-    # A peak at the end of the range is a slope towards one outside it.
+    # If the peak is at either end of the searched range, the true peak lies outside that range.
     if correlation[peak] < _SAME_SPECTROGRAM or peak in (0, len(correlation) - 1):
         return None
     return (peak - reach // hop) * hop
 
 
 def _direct_sound_lag(pred: Samples, gt: Samples, rate: int) -> int | None:
-    """For a long delay, or a reverberant prediction, whose reflections have peaks of their own."""
+    """The lag of the direct sound, for long delays or reverberation that adds correlation peaks."""
     reach = len(gt) // 2
     whitened = np.abs(_correlation(pred[None], gt[None], reach, whitening=0.85))
     peak = int(whitened.argmax())
@@ -90,7 +90,7 @@ def _loudest_excerpt(samples: Samples, rate: int) -> slice:
 
 
 def _band_levels(samples: Samples, rate: int, hop: int) -> Samples:
-    """Log power, bands by frames."""
+    """The log power in each band, as (bands, frames)."""
     length = round(_WINDOW_S * rate)
     band_of_bin = np.digitize(np.fft.rfftfreq(length, 1 / rate), _BAND_EDGES_HZ)
     bands = (band_of_bin[:, None] == np.arange(len(_BAND_EDGES_HZ))).astype(float)
@@ -100,7 +100,7 @@ def _band_levels(samples: Samples, rate: int, hop: int) -> Samples:
 
 
 def _correlation(pred: Samples, gt: Samples, reach: int, whitening: float = 0) -> Samples:
-    """Normalised cross-correlation of rows, summed over them, at lags `-reach` to `reach`."""
+    """The normalised cross-correlation at lags `-reach` to `reach`, summed over the rows."""
     pred, gt = (rows - rows.mean(axis=1, keepdims=True) for rows in (pred, gt))
     size = 1 << (max(pred.shape[1], gt.shape[1]) + reach).bit_length()
     spectrum = (np.fft.rfft(pred, size) * np.fft.rfft(gt, size).conj()).sum(axis=0)

@@ -17,7 +17,7 @@ def frames_of(samples: np.ndarray, length: int, hop: int) -> np.ndarray:
 
 
 def in_blocks(*sequences: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
-    """Equally long sequences, a block of each at a time, so that memory stays bounded."""
+    """Yield matching blocks of equally long sequences, so that memory use stays bounded."""
     for start in range(0, len(sequences[0]), _BLOCK_FRAMES):
         yield tuple(sequence[start : start + _BLOCK_FRAMES] for sequence in sequences)
 
@@ -37,21 +37,21 @@ def power_spectra(frames: Samples, window: Samples, fft_size: int) -> Samples:
 
 
 def magnitude_blocks(samples: Samples, window: Samples, hop: int) -> Iterator[Samples]:
-    """Frames by bins, a block at a time, for the frames that lie wholly within the signal."""
+    """Yield the magnitude spectrogram in blocks of (frames, bins). The signal is not padded."""
     for (frames,) in in_blocks(frames_of(samples, len(window), hop)):
         yield np.abs(np.fft.rfft(frames * window))
 
 
 def split_at_pauses(samples: Samples, rate: int, max_duration_s: float) -> list[slice]:
-    """Cover a signal with pieces no longer than the limit, each cut at its quietest late moment."""
+    """Slices that cover the signal, each cut at the quietest point past half `max_duration_s`."""
     limit = int(max_duration_s * rate)
     frame_length = int(rate * _PAUSE_FRAME_S)
-    # A quarter of a second of quiet is a pause; less may be the closure inside a word.
+    # Smooth over a quarter of a second: a shorter silence may be a stop closure inside a word.
     smoothing = np.hanning(15)
     pieces, start = [], 0
     while len(samples) - start > limit:
         earliest = start + limit // 2
-        # Leave the last piece a few seconds: recognisers invent words for a sliver.
+        # Keep the last piece a few seconds long: recognisers invent words for very short audio.
         latest = min(start + limit, len(samples) - limit // 10)
         power = frame_power(samples[earliest:latest], frame_length)
         quietest = int(np.argmin(np.convolve(power, smoothing, mode="valid")))
@@ -62,7 +62,7 @@ def split_at_pauses(samples: Samples, rate: int, max_duration_s: float) -> list[
 
 
 def covering_windows(samples: Samples, length: int) -> list[Samples]:
-    """The fewest evenly spaced windows that cover the signal; a shorter one is its own window.
+    """The fewest evenly spaced windows that cover the signal. A short signal is returned whole.
 
     >>> [window.tolist() for window in covering_windows(np.arange(5), 2)]
     [[0, 1], [1, 2], [3, 4]]

@@ -13,7 +13,7 @@ GAMMATONEGRAM_RATE = 400
 _EAR_Q = 9.26449
 _MIN_BANDWIDTH_HZ = 24.7
 _WINDOW_S = 0.01
-# Each of the four sections has the same poles, and one of these places its zero.
+# A filter's four sections share their poles. Each factor sets the zero of one section.
 _ZERO_FACTORS = np.array([1 + 2**0.5, -1 - 2**0.5, 2**0.5 - 1, 1 - 2**0.5])
 
 
@@ -23,13 +23,13 @@ def erb_hz(centres_hz: Samples) -> Samples:
 
 
 def centre_frequencies(low_hz: float, rate: int, count: int) -> Samples:
-    """Evenly spaced in ERBs, rising from `low_hz` to one step under half the rate."""
+    """Centre frequencies evenly spaced in ERBs, from `low_hz` to one step under half the rate."""
     offset_hz = _EAR_Q * _MIN_BANDWIDTH_HZ
     return np.geomspace(low_hz + offset_hz, rate / 2 + offset_hz, count, endpoint=False) - offset_hz
 
 
 def hilbert_envelopes(samples: Samples, rate: int, centres_hz: Samples) -> Iterator[Samples]:
-    """Each channel's envelope in turn, at the signal's own rate."""
+    """Yield each gammatone channel's Hilbert envelope, at the signal's sample rate."""
     from scipy.fft import next_fast_len
     from scipy.signal import hilbert, sosfilt
 
@@ -39,7 +39,7 @@ def hilbert_envelopes(samples: Samples, rate: int, centres_hz: Samples) -> Itera
 
 
 def gammatonegram(samples: Samples, rate: int, centres_hz: Samples) -> Samples:
-    """Channels by frames: short-time magnitudes weighted by each filter's response (Ellis 2009)."""
+    """STFT magnitudes weighted by each filter's response, as (channels, frames) (Ellis 2009)."""
     from scipy.signal import sosfreqz
 
     fft_size = 2 ** int(np.ceil(np.log2(2 * _WINDOW_S * rate)))
@@ -52,7 +52,7 @@ def gammatonegram(samples: Samples, rate: int, centres_hz: Samples) -> Samples:
 
 
 def _filters(centres_hz: Samples, rate: int) -> Iterator[Samples]:
-    """Second-order sections, with unit gain at the centre frequency."""
+    """Yield each filter as second-order sections, with unit gain at its centre frequency."""
     from scipy.signal import sosfreqz
 
     for centre_hz, bandwidth_hz in zip(centres_hz, 1.019 * erb_hz(centres_hz), strict=True):

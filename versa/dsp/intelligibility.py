@@ -1,7 +1,8 @@
-"""Intelligibility indices as Ma, Hu and Loizou (2009) define them: CSII and NCM, from 0 to 1.
+"""Two intelligibility indices, from 0 to 1, as Ma, Hu and Loizou (2009) define them.
 
-Each turns a correlation into an apparent SNR in every band, maps -15 to 15 dB onto 0 to 1, and
-averages the bands by their importance to speech.
+The coherence speech intelligibility index (CSII) and the normalised covariance metric (NCM) each
+turn a correlation into an apparent SNR in every band. They map -15 to 15 dB onto 0 to 1, and
+average the bands by their importance to speech.
 """
 
 import numpy as np
@@ -32,10 +33,10 @@ _TINY = 1e-200
 def coherence_indices(
     pred: Samples, gt: Samples, rate: int, gt_power: float
 ) -> dict[str, float | None]:
-    """CSII (Kates and Arehart 2005) of unwindowed frames, by their level in the reference.
+    """CSII (Kates and Arehart 2005) for the reference's `high`, `mid` and `low` level frames.
 
-    `high` is from `gt_power` up, and `low` more than 10 dB under it. A level with under two
-    frames of sound has no coherence, and gives None.
+    The frames are unwindowed. `high` is at least `gt_power`, and `low` over 10 dB below it. A level
+    with fewer than two frames of sound gives None.
     """
     level = np.einsum("ij,ij->i", gt, gt) / gt.shape[1] / gt_power
     levels = {"high": level >= 1, "mid": (level < 1) & (level >= 0.1), "low": level < 0.1}
@@ -58,7 +59,7 @@ def normalised_covariance(pred: Samples, gt: Samples, rate: int) -> float:
     shared = np.empty(_NCM_BANDS)
     for index, band_hz in enumerate(bands_hz):
         band_pass = butter(4, band_hz, "bandpass", fs=rate, output="sos")
-        # SciPy's default filter is that of MATLAB's `resample`, with which the measure is defined.
+        # NCM is defined with MATLAB's `resample`. SciPy's `resample_poly` uses the same filter.
         envelopes = [
             resample_poly(abs(hilbert(sosfilt(band_pass, x))), 1, step) for x in (pred, gt)
         ]

@@ -10,7 +10,7 @@ from typing import Any
 def import_librosa() -> Any:
     """Import librosa under a lock, since a new installation compiles parts of it on import.
 
-    If two do that at once, Numba's cache can mix their code, and later processes then crash.
+    If two processes compile at once, they can corrupt Numba's cache, and later processes crash.
     """
     import librosa
     from filelock import lock_descriptor

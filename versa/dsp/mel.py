@@ -1,7 +1,7 @@
 """Mel power spectrograms equal to librosa's, and cepstra for matching speech.
 
-librosa costs each process seconds to import, and a new installation ten times that to compile:
-see `tools/speed/rewrites.py`.
+librosa is avoided because each process takes seconds to import it, and ten times as long to compile
+it in a new installation: see `tools/speed/rewrites.py`.
 """
 
 from functools import cache
@@ -11,13 +11,13 @@ import numpy as np
 from versa.dsp.framing import frames_of, periodic_hann, power_spectra
 from versa.io.audio import Samples
 
-# Slaney's scale is linear up to 1 kHz (15 mels), and rises by a factor of 6.4 in each 27 above.
+# Slaney's mel scale is linear up to 1 kHz (15 mels). Above that, 27 mels are a factor of 6.4 in Hz.
 _KNEE_HZ, _KNEE_MEL, _LOG_STEP = 1000.0, 15.0, np.log(6.4) / 27
 _SOUND_RANGE_DB, _FLOOR, _STEADY_S = 35, 1e-4, 0.3
 
 
 def mel_spectrogram(samples: Samples, rate: int, fft_size: int, hop: int, bands: int) -> Samples:
-    """Frames by bands, with Hann windows centred on multiples of `hop`."""
+    """The mel power spectrogram as (frames, bands), with Hann windows centred every `hop`."""
     frames = frames_of(np.pad(samples, fft_size // 2), fft_size, hop)
     window = periodic_hann(fft_size)
     return power_spectra(frames, window, fft_size) @ mel_filters(rate, fft_size, bands)
@@ -25,7 +25,7 @@ def mel_spectrogram(samples: Samples, rate: int, fft_size: int, hop: int, bands:
 
 @cache
 def mel_filters(rate: int, fft_size: int, bands: int, top_hz: float | None = None) -> Samples:
-    """Bins by bands, up to `top_hz` or else half the rate. Bands above half the rate are empty."""
+    """Filters as (bins, bands), up to `top_hz` or else Nyquist. Bands above Nyquist are empty."""
     top_mel = _KNEE_MEL + np.log((top_hz or rate / 2) / _KNEE_HZ) / _LOG_STEP
     mels = np.linspace(0, top_mel, bands + 2)
     edges_hz = _KNEE_HZ * np.where(

@@ -1,7 +1,7 @@
 """Mel-cepstral analysis (Tokuda et al. 1994), equal to SPTK's `mcep`, for many frames at once.
 
 The coefficients c minimise the mean over frequency of exp(R) - R, where R is the log periodogram
-less 2 * sum(c[m] * cos(m * w)), and w is the frequency after an all-pass filter's warping.
+minus 2 * sum(c[m] * cos(m * w)), and w is the frequency as warped by an all-pass filter.
 """
 
 from functools import cache
@@ -11,12 +11,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from versa.io.audio import Samples
 
-# SPTK's rule for stopping. Converging further would move published scores.
+# SPTK's stopping rule. With more iterations, scores would no longer match published ones.
 _MIN_ITERATIONS, _MAX_ITERATIONS, _THRESHOLD = 2, 30, 0.001
 
 
 def mel_cepstra(periodograms: Samples, order: int, alpha: float) -> Samples:
-    """Frames by `order + 1` coefficients, from frames by bins of positive power."""
+    """Mel-cepstra as (frames, order + 1), from positive power spectra as (frames, bins)."""
     cosines, weights, warped_weights = _basis(periodograms.shape[1], order, alpha)
     basis, averaging = cosines[: order + 1], (cosines * weights).T
     log_power = np.log(periodograms)
@@ -42,7 +42,7 @@ def mel_cepstra(periodograms: Samples, order: int, alpha: float) -> Samples:
 
 @cache
 def _basis(bins: int, order: int, alpha: float) -> tuple[Samples, Samples, Samples]:
-    """Warped cosines up to twice the order, and the bins' weights in a mean on either axis."""
+    """Warped cosines to twice the order, and weights to average over plain and warped frequency."""
     omega = np.linspace(0, np.pi, bins)
     warped = omega + 2 * np.arctan(alpha * np.sin(omega) / (1 - alpha * np.cos(omega)))
     slope = (1 - alpha**2) / (1 - 2 * alpha * np.cos(omega) + alpha**2)

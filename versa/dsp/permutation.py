@@ -12,8 +12,8 @@ def best_permutation(
 ) -> list[int]:
     """For each reference, the index of its estimate in the order with the highest mean SI-SDR.
 
-    The signals are mono and at one rate, and are compared on their common length. A silent one
-    suits every partner equally badly, so it gets the one that is left.
+    The signals are mono, share a sample rate, and are compared on their common length. A silent
+    signal matches every other equally badly, so it is paired with whichever is left over.
 
     Raises:
         CannotScore: There are no sources, or not as many estimates as references.

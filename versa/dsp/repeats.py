@@ -9,15 +9,15 @@ _FRAME_S = 0.02
 _MIN_LAG_FRAMES = 10
 # A pair of frames adds its cosine minus this threshold to a match's score.
 _ALIKE, _SLIP_COST = 0.5, 0.2
-# The total that a match needs grows with its lag, since common words recur far apart.
+# A match needs a higher score the longer its lag, since common words recur far apart.
 _LEAST, _FOR_EACH_FRAME, _MOST = 3.0, 0.15, 8.0
 
 
 def repeat_starts(samples: Samples) -> list[float]:
-    """The seconds at which to cut 16 kHz audio so that no piece holds the same sounds twice.
+    """The times in seconds at which 16 kHz audio starts to repeat itself.
 
-    It is Smith and Waterman's local alignment of the clip with its own past, which lets the pace
-    of a repeat differ. The cost grows with the square of the length.
+    The clip is aligned with its own past by Smith-Waterman local alignment, so a repeat may be
+    faster or slower than the original. The cost grows with the square of the length.
     """
     frames = speech_frames(samples, _FRAME_S)
     cuts = [0]

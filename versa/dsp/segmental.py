@@ -1,6 +1,7 @@
 """Frame-by-frame quality measures, as Hu and Loizou (2008) define them.
 
-Each takes blocks of windowed frames, prediction first, and gives one value a frame.
+Each measure takes windowed frames of the prediction and the reference, and returns a value for
+every frame.
 """
 
 from functools import cache
@@ -23,7 +24,7 @@ _CENTRES_HZ = 50 + np.cumsum(_BANDWIDTHS_HZ) - _BANDWIDTHS_HZ
 
 
 def spectra(frames: Samples) -> np.ndarray:
-    """Of at least twice the frames' length, without the Nyquist bin."""
+    """Each frame's FFT, zero-padded to at least twice its length, without the Nyquist bin."""
     return np.fft.rfft(frames, 1 << (2 * frames.shape[1] - 1).bit_length())[:, :-1]
 
 
@@ -33,7 +34,7 @@ def segmental_snr(pred: Samples, gt: Samples) -> Samples:
 
 
 def weighted_segmental_snr(pred: Samples, gt: Samples, rate: int) -> Samples:
-    """The SNR in each band of the unit-area magnitude spectra, weighted by the reference's."""
+    """Each frame's SNR over critical bands, weighted by the reference's magnitude in each band."""
     magnitudes = (np.abs(spectra(frames)) for frames in (pred, gt))
     pred_bands, gt_bands = (
         m / m.sum(axis=1, keepdims=True) @ _critical_bands(rate, m.shape[1]) for m in magnitudes
@@ -55,7 +56,7 @@ def weighted_spectral_slope(pred: Samples, gt: Samples, rate: int) -> Samples:
 
 
 def log_likelihood_ratio(pred: Samples, gt: Samples, rate: int) -> Samples:
-    """How much worse the prediction's linear predictor fits the reference than its own does."""
+    """Per frame, the log of how much worse the prediction's LPC fits `gt` than `gt`'s own does."""
     gt_matrices = _autocorrelation_matrices(gt, rate)
     pred_residual, gt_residual = (
         np.einsum("fi,fij,fj->f", predictor, gt_matrices, predictor)
@@ -65,7 +66,7 @@ def log_likelihood_ratio(pred: Samples, gt: Samples, rate: int) -> Samples:
 
 
 def cepstral_distance(pred: Samples, gt: Samples, rate: int) -> Samples:
-    """Between the linear predictors' cepstra, in dB, capped at 10."""
+    """The distance between the two LPC cepstra of each frame, in dB, capped at 10."""
     pred_cepstra, gt_cepstra = (
         _cepstra(_predictors(_autocorrelation_matrices(frames, rate))) for frames in (pred, gt)
     )
@@ -75,7 +76,7 @@ def cepstral_distance(pred: Samples, gt: Samples, rate: int) -> Samples:
 
 @cache
 def _critical_bands(rate: int, bins: int) -> Samples:
-    """Gaussian filters of equal area, bins by bands."""
+    """Gaussian filters of equal area, as (bins, bands)."""
     bins_per_hz = 2 * bins / rate
     offsets = np.arange(bins)[:, None] - np.floor(_CENTRES_HZ * bins_per_hz)
     gains = np.exp(-11 * (offsets / (_BANDWIDTHS_HZ * bins_per_hz)) ** 2)
@@ -86,7 +87,7 @@ def _critical_bands(rate: int, bins: int) -> Samples:
 def _peak_weights(levels_db: Samples) -> Samples:
     rising = np.diff(levels_db) > 0
     bands = np.arange(rising.shape[1])
-    # On a rise, the published scores take the band just before the peak.
+    # On a rising slope, use the band just before the peak, to match the published scores.
     next_fall = np.minimum.accumulate(np.where(rising, len(bands), bands)[:, ::-1], axis=1)[:, ::-1]
     last_rise = np.maximum.accumulate(np.where(rising, bands, -1), axis=1)
     peaks_db = np.take_along_axis(levels_db, np.where(rising, next_fall - 1, last_rise + 1), axis=1)
@@ -104,7 +105,7 @@ def _autocorrelation_matrices(frames: Samples, rate: int) -> Samples:
 
 
 def _predictors(matrices: Samples) -> Samples:
-    """The coefficients of A(z), from 1."""
+    """Each frame's LPC polynomial A(z), including its leading 1."""
     solved = np.linalg.solve(matrices[:, 1:, 1:], -matrices[:, 1:, :1])[:, :, 0]
     return np.pad(solved, ((0, 0), (1, 0)), constant_values=1)
 

@@ -1,4 +1,4 @@
-"""WebRTC's voice detector. Its Python wrapper fails under current setuptools; its core works."""
+"""WebRTC's voice detector, through its C module: the wrapper fails with current setuptools."""
 
 import numpy as np
 from numpy.typing import NDArray

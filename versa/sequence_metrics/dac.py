@@ -1,6 +1,6 @@
 """The distances of the Descript Audio Codec's evaluation script (Kumar et al. 2023).
 
-Each side goes from its own rate to 44.1 and to 22.05 kHz, and the pair is scored at both.
+Each clip is resampled to 44.1 kHz and to 22.05 kHz, and the pair is scored at both rates.
 """
 
 from collections.abc import Mapping, Sequence
@@ -20,13 +20,13 @@ from versa.models.alignment import DelayFinder, delay_to_remove
 from versa.notes import collect_notes, note
 
 RATES = {"44k": 44100, "22k": 22050}
-# Half of the longest window is mirrored at each edge: 46 ms at the lower rate.
+# Padding mirrors half of the longest window at each edge, which takes 46 ms at 22.05 kHz.
 MIN_DURATION_S = 0.05
 
 _EPSILON, _MAGNITUDE_FLOOR = 1e-8, 1e-5
 _WINDOWS = (32, 64, 128, 256, 512, 1024, 2048)
-# For each distance: its mel bands by window, or None for the FFT's own bins; and the weights of
-# the errors in log10 magnitude and in magnitude.
+# For each distance: the number of mel bands for each window length (None for plain FFT bins), then
+# the weights of the log10-magnitude error and of the magnitude error.
 _DISTANCES: dict[str, tuple[Mapping[int, int | None], float, float]] = {
     "mel": ({2048: 150, 512: 80}, 2, 1),
     "mel_base": ({window: window * 5 // 32 for window in _WINDOWS}, 1, 0),
@@ -41,10 +41,11 @@ def dac_distance_metric(
     gt_fs: int | None = None,
     compensate_delay: bool = False,
 ) -> dict[str, float]:
-    """DAC's distances, each ending in `_44k` and in `_22k`. Lower is better for all.
+    """DAC's distances at 44.1 kHz (keys ending in `_44k`) and 22.05 kHz (`_22k`); lower is better.
 
-    They are `dac_mel` (the script's two scales), `dac_mel_base` (the seven that DAC is trained
-    with), `dac_stft`, `dac_l1`, and `dac_sisdr_loss`, which is minus the SI-SDR in dB.
+    `dac_mel` is the mel distance at the script's two window lengths, and `dac_mel_base` at the
+    seven that DAC is trained with. `dac_stft` is the STFT distance, `dac_l1` the waveforms' mean
+    absolute difference, and `dac_sisdr_loss` minus the SI-SDR in dB.
 
     Args:
         compensate_delay: Remove a constant delay between the pair first. DAC does not.
@@ -59,7 +60,7 @@ def dac_distance_metric(
 def multichannel_dac_distance(
     pred_x: ArrayLike, fs: int, gt_x: ArrayLike, gt_fs: int, compensate_delay: bool = False
 ) -> dict[str, float]:
-    """As in DAC, SI-SDR is taken over the channels joined end to end, silent ones included."""
+    """DAC's distances over all channels, even silent ones. SI-SDR joins the channels end to end."""
     pred, gt = Waveform.of(pred_x, fs, "the prediction"), Waveform.of(gt_x, gt_fs, "the reference")
     if pred.channel_count != gt.channel_count:
         note(matched_channels({"pred": pred, "gt": gt})[1][0])
@@ -76,7 +77,7 @@ def _distances(channels: Sequence[tuple[Clip, Clip]], compensate_delay: bool) ->
             silent.append(side)
     scores: dict[str, float] = {}
     for suffix, rate in RATES.items():
-        # The second rate would only repeat the first one's notes.
+        # Discard the notes at the second sample rate, which would repeat those at the first.
         with collect_notes() if scores else nullcontext():
             pairs = [_aligned_at(rate, pred, gt, compensate_delay) for pred, gt in channels]
         each = [_spectral_distances(pred, gt, rate) for pred, gt in pairs]
@@ -118,7 +119,7 @@ def _spectral_distances(pred: Samples, gt: Samples, rate: int) -> dict[str, floa
 
 
 def _sisdr_loss(pred: Samples, gt: Samples) -> float:
-    """Minus the SI-SDR. It is bounded, where DAC's is minus infinity for identical signals."""
+    """Minus the SI-SDR, at least -100. DAC's own gives minus infinity for identical signals."""
     pred, gt = pred - pred.mean(), gt - gt.mean()
     target = gt * (gt @ pred + _EPSILON) / (gt @ gt + _EPSILON)
     with np.errstate(divide="ignore"):

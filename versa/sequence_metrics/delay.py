@@ -1,7 +1,7 @@
 """The delay of a prediction behind its reference, from the peak of their cross-correlation.
 
-Waveforms give it to the sample. Where a codec does not keep the waveform, spectrograms give it to
-a few milliseconds.
+Correlating the waveforms gives the delay to the sample. If a codec does not preserve the waveform,
+the spectrograms are correlated instead, which is accurate to a few milliseconds.
 """
 
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ def delay_metric(pred_x: ArrayLike, gt_x: ArrayLike, fs: int) -> dict[str, float
     """`delay_ms`: positive if the prediction is late, negative if it is early.
 
     Raises:
-        CannotScore: Either clip is silent or under 0.05 s, or no shift makes them alike.
+        CannotScore: Either clip is silent or under 0.05 s, or the clips match at no delay.
     """
     pred, gt = downmixes(
         checked_waveform(pred_x, fs, "the prediction"), checked_waveform(gt_x, fs, "the reference")
@@ -28,7 +28,7 @@ def delay_metric(pred_x: ArrayLike, gt_x: ArrayLike, fs: int) -> dict[str, float
     delay = DelayFinder().one((pred, gt))
     if delay is None:
         raise CannotScore(
-            f"no shift of up to {MAX_DELAY_S:g} s, or half of the clip, makes the pair alike"
+            f"no shift of up to {MAX_DELAY_S:g} s, or half of the clip, aligns the two clips"
         )
     if not delay["exact"]:
         note("the waveforms differ, so the delay is from spectrograms and good to a few ms")

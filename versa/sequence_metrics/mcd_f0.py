@@ -25,7 +25,8 @@ MIN_DURATION_S = 0.05
 # Levels are relative to the mean power of the clip.
 _DIGITAL_SILENCE_DB, _PAUSE_DB = -150, -20
 _LEAST_EMPTY_SHARE = 0.01
-# Speech gives 0.1 to 0.3, and about 0.5 in as much white noise. Noise alone gives 0.9 or more.
+# Speech has an aperiodicity of 0.1 to 0.3, or about 0.5 in white noise at 0 dB SNR.
+# Noise alone has 0.9 or more.
 _NOISE_APERIODICITY = 0.75
 # Harvest also reports a pitch in pauses and fricatives, where the slightest noise changes it.
 _LEAST_PERIOD_CORRELATION = 0.5
@@ -51,9 +52,9 @@ def mcd_f0(
 ) -> dict[str, Any]:
     """Spectral and pitch errors. Lower is better, except for `f0corr`.
 
-    The keys are `mcd` and `mcd_no_c0` (dB); `f0rmse` (Hz), `f0corr`, `f0rmse_voiced` (Hz) and
-    `f0rmse_cents`, over voiced frames; and `voicing_error`, the share of frames that are voiced in
-    only one clip.
+    `mcd` and `mcd_no_c0` are the mel-cepstral distortion in dB. Over voiced frames, `f0rmse` (Hz),
+    `f0rmse_voiced` (Hz) and `f0rmse_cents` are the RMS error of F0, and `f0corr` its correlation.
+    `voicing_error` is the share of frames that are voiced in only one clip.
 
     Args:
         f0min: The lowest F0 that is searched for, in Hz.
@@ -61,9 +62,9 @@ def mcd_f0(
         mcep_shift: Milliseconds from one frame to the next.
         mcep_fftl: The FFT size of the spectral envelope.
         mcep_dim: The order of the mel-cepstrum.
-        mcep_alpha: The frequency warping. It does not follow the sample rate.
+        mcep_alpha: The frequency-warping coefficient. It is not adjusted to the sample rate.
         seq_mismatch_tolerance: Without DTW, the limit on (length difference) / (sum of lengths).
-        power_threshold: With DTW, only frames above this level count: dB from the mean power.
+        power_threshold: With DTW, only frames above this level count, in dB from the mean power.
         dtw: Align the frames by dynamic time warping, as synthesised speech needs.
         compensate_delay: Without DTW, remove a constant delay between the pair first.
         whole_clip: Without DTW, give no score if one clip has sound past the ends of the other.
@@ -177,7 +178,7 @@ def _straight_paths(
 def world_for(
     f0min: float, f0max: float, mcep_shift: float, mcep_fftl: int, mcep_dim: int, mcep_alpha: float
 ) -> World:
-    """The analysis that these options ask for. They are checked here, as compiled code cannot."""
+    """Return the WORLD analyser for these options, validated here since its C code does not."""
     if not 1 <= f0min < f0max < np.inf:
         raise ValueError(f"f0min must be at least 1 and below f0max, not {f0min:g} with {f0max:g}")
     if not mcep_shift >= 1:
@@ -194,7 +195,7 @@ def world_for(
 def _in_step(
     pred: Clip, gt: Clip, delay: int, tolerance: float, whole_clip: bool
 ) -> tuple[Clip, Clip]:
-    """The shifted pair, uncut, so that the reference's cached analysis serves every system."""
+    """Remove the delay but do not trim, so every system reuses the reference's cached analysis."""
     total = len(pred.samples) + len(gt.samples)
     if pairs.length_difference(pred, gt, delay) / total >= tolerance:
         lengths = pairs.lengths_of(pred, gt)
@@ -228,7 +229,7 @@ def _distortion_db(pred: Analysis, gt: Analysis, path: Path, first_coefficient: 
 
 
 def distortion_db(differences: Samples) -> float:
-    """The mean mel-cepstral distortion of frames by coefficients."""
+    """The mean mel-cepstral distortion in dB, from differences shaped (frames, coefficients)."""
     return float(10 / np.log(10) * np.sqrt(2) * np.linalg.norm(differences, axis=1).mean())
 
 

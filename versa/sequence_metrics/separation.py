@@ -1,8 +1,8 @@
 """How well a mixture was separated into its sources, in whichever order they come.
 
 SI-SDR is that of Le Roux et al. 2019; SDR, SIR and SAR are those of BSS Eval version 3, with
-512-tap filters (Vincent et al. 2006). A source with several channels is scored with its channels
-end to end, so one gain or filter must explain them all.
+512-tap filters (Vincent et al. 2006). A multichannel source is scored with its channels joined end
+to end, so the same gain or filter is fitted to all of its channels.
 """
 
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ from versa.io.channels import matched_channels
 from versa.models import alignment
 from versa.notes import detail, note
 
-# Two signals that are this alike differ only in gain and in rounding to 16 bits.
+# Above this SI-SDR, two signals differ only in gain and in rounding to 16 bits.
 _SAME_SIGNAL_DB = 50
 
 
@@ -36,17 +36,17 @@ def separation_metric(
     compensate_delay: bool = True,
     remove_offset: bool = True,
 ) -> dict[str, Any]:
-    """Means over the sources, in dB, in the order with the best mean SI-SDR. Higher is better.
+    """Match estimates to references by best SI-SDR, and return mean ratios in dB; higher is better.
 
     Args:
-        compensate_delay: Remove a constant delay that all the estimates share first.
-        remove_offset: Remove the means for SI-SDR, and for the other ratios if a DC offset would
-            count as error.
+        compensate_delay: First remove any constant delay that all the estimates share.
+        remove_offset: Subtract each signal's mean for SI-SDR. For the other ratios, do so only if a
+            DC offset would count as error.
 
     Returns:
-        `sep_si_sdr`; `sep_si_sdri`, its rise over the mixture's, which is None without one;
-        `sep_sdr`; `sep_sir`, which is None for one source; `sep_sar`; and `sep_permutation`,
-        the index of each reference's estimate, from 0.
+        `sep_si_sdr`; `sep_si_sdri`, its improvement over the mixture (None without a mixture);
+        `sep_sdr`; `sep_sir` (None for one source); `sep_sar`; and `sep_permutation`, the index of
+        each reference's estimate, from 0.
 
     Raises:
         CannotScore: The counts of sources differ, a signal is silent or too short for the

@@ -1,8 +1,8 @@
 """Signal-to-distortion ratios, in decibels, for one source.
 
-Each ratio is the energy that the reference explains in the prediction, over the remaining energy.
-SDR (BSS Eval version 3, Vincent et al. 2006) lets a 512-tap filter act on the reference, and
-SI-SNR (Le Roux et al. 2019) only a gain. SI-SNR is defined on signals without their means.
+The prediction is split into a part fitted from the reference and a residual, and each ratio
+compares their energies. SDR (BSS Eval version 3, Vincent et al. 2006) fits a 512-tap filter, and
+SI-SNR (Le Roux et al. 2019) only a gain. SI-SNR is defined on zero-mean signals.
 """
 
 from typing import Any
@@ -26,12 +26,12 @@ def signal_metric(
 ) -> dict[str, Any]:
     """`sdr` and `si_snr`: -100 to 100 dB, higher is better. Identical signals give 100.
 
-    With one source, `sar` and `ci_sdr` equal `sdr`; `sir` is infinite, and so is None.
+    With one source, `sar` and `ci_sdr` equal `sdr`. `sir` would be infinite, so it is None.
 
     Args:
         compensate_delay: Remove a constant delay between the pair first.
-        remove_offset: Remove the means for `si_snr`, and for `sdr` if a DC offset would count
-            as error.
+        remove_offset: Subtract each signal's mean for `si_snr`. For `sdr`, do so only if a DC
+            offset would count as error.
 
     Raises:
         CannotScore: Either clip is silent or no longer than the filter, or their lengths differ

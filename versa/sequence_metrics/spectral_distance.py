@@ -30,7 +30,7 @@ def lsd_metric(
 ) -> dict[str, Any]:
     """`lsd`, the log-spectral distance in dB (Gray and Markel 1976): 0 or more, lower is better.
 
-    It is the mean over frames of the RMS, over bins, of the difference in level.
+    Each frame's distance is the RMS of the level differences over its bins; `lsd` is their mean.
 
     Args:
         compensate_delay: Remove a constant delay between the pair first.
@@ -47,7 +47,7 @@ def _lsd(remove_offset: bool, pred: Clip, gt: Clip, delay: int) -> dict[str, flo
     pred, gt = without_offset(*aligned(pred, gt, delay), remove_offset)
     length, hop = int(_LSD_WINDOW_S * gt.rate), int(_LSD_HOP_S * gt.rate)
     _require_reference(gt, length)
-    # Relative to the reference's mean bin, so that the pair's common gain does not matter.
+    # The floor follows the reference's mean power, so scaling both clips does not change the score.
     window_energy = np.sum(periodic_hann(length) ** 2)
     floor = np.mean(gt.samples**2) * window_energy * 10 ** (_LSD_FLOOR_DB / 10)
     distances = [

@@ -1,7 +1,7 @@
 """The URGENT 2025 challenge's own LSD, MCD and SDR, at the reference's rate.
 
-They differ from `lsd`, `mcd` and `sdr`, so they have keys of their own. As in the challenge, a
-silent prediction gets a very poor score instead of null.
+These are computed differently from `lsd`, `mcd` and `sdr`, so their keys start with `urgent_`. As
+in the challenge, a silent prediction gets a very poor score instead of null.
 """
 
 from collections.abc import Callable
@@ -94,7 +94,7 @@ def _mcd(pred: Samples, gt: Samples, fs: int) -> dict[str, float]:
 def urgent_sdr_metric(
     pred_x: ArrayLike, gt_x: ArrayLike, fs: int, compensate_delay: bool = False
 ) -> dict[str, Any]:
-    """`urgent_sdr`: BSS Eval's SDR, limited to 50 dB either way; higher is better.
+    """`urgent_sdr`: BSS Eval's SDR, clipped to the range -50 to 50 dB; higher is better.
 
     Args:
         compensate_delay: Remove a constant delay between the pair first. The challenge does not.

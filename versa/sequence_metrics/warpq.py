@@ -1,7 +1,7 @@
 """WARP-Q: how well patches of coded speech match anywhere in the reference (Jassim et al. 2022).
 
-It is made for generative codecs, whose output is not aligned with their input. The score is the
-raw one: the median, over the patches, of a subsequence DTW cost per frame of normalised MFCCs.
+WARP-Q is made for generative codecs, whose output is not aligned with their input. The raw score is
+reported: the median over patches of the subsequence DTW cost per frame, on normalised MFCCs.
 """
 
 from collections.abc import Sequence
@@ -40,11 +40,11 @@ _MAX_EMPTY_SHARE, _MAX_MISSING_SOUND = 0.1, 0.2
 
 @dataclass(frozen=True)
 class WarpqFeatures(AudioModel[Features]):
-    """MFCCs, frames by coefficients, at zero mean and unit variance in a sliding window."""
+    """Computes MFCCs (frames, coefficients), with sliding mean and variance normalisation."""
 
     kind: ClassVar[str] = "warpq_mfcc"
     libraries = ("librosa", "scipy", "webrtcvad")
-    # The mel bands reach the filter's edge, so another resampler moves scores by up to 0.03.
+    # The mel bands reach the resampler's cut-off, so another resampler moves scores by up to 0.03.
     resampler = "scipy_poly"
 
     rate: int
@@ -103,8 +103,8 @@ def warpq_setup(
         n_mfcc: The number of cepstral coefficients.
         fmax: The top of the mel bands, in Hz.
         patch_size: A patch's length in seconds. Patches overlap by half.
-        sigma: The warping's steps, each as frames of the patch and frames of the reference.
-        apply_vad: Drop what WebRTC's detector does not call speech (extra `webrtcvad`).
+        sigma: The allowed DTW steps, each as [frames of the patch, frames of the reference].
+        apply_vad: Drop the frames that WebRTC's VAD marks as non-speech (extra `webrtcvad`).
     """
     if fs not in (8000, 16000):
         raise ValueError(f"fs must be 8000 or 16000, not {fs}; audio at any rate is resampled")
@@ -120,7 +120,7 @@ def warpq_setup(
     are_steps = all(len(step) == 2 and min(step) >= 0 and max(step) > 0 for step in steps)
     if not are_steps or not any(step[0] for step in steps):
         raise ValueError(
-            f"sigma must list forward steps such as [1, 3], one at least along the patch: {sigma}"
+            f"sigma must list forward steps such as [1, 3], and one must advance the patch: {sigma}"
         )
     if apply_vad:
         require_package("webrtcvad", extra="webrtcvad")
@@ -131,7 +131,7 @@ def warpq_setup(
 def warpq(
     model: Warpq, pred_x: ArrayLike, gt_x: ArrayLike, fs: int = 8000, whole_clip: bool = True
 ) -> dict[str, Any]:
-    """`warpq`, to three decimals: lower is better. Even identical signals cost more than 0.
+    """`warpq`, the DTW cost to three decimals: lower is better. Identical signals score above 0.
 
     Args:
         whole_clip: Give no score if one clip has sound past the ends of the other, or if the

@@ -23,10 +23,10 @@ class Difference(NamedTuple):
 
 
 def differences(expected: Sequence[str], heard: Sequence[str]) -> list[Difference]:
-    """The ranges that differ. Matching longest runs first keeps a lost phrase in one range.
+    """The word ranges that differ. Longest runs are matched first, so a lost phrase is one range.
 
-    One syllable may match by chance. If that is all that separates two ranges, and both change
-    in length, they are merged.
+    Two ranges that both change in length are merged if only one syllable separates them, since one
+    syllable may match by chance.
 
     >>> differences("we saw a red fox".split(), "we saw a fox".split())
     [Difference(expected=slice(3, 4, None), heard=slice(3, 3, None))]

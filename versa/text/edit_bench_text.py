@@ -1,4 +1,4 @@
-"""SpeechEditBench's comparison of a transcript with the expected text, and a fairer one."""
+"""Comparing a transcript with the expected text, by SpeechEditBench's rules and by versa's."""
 
 import re
 import unicodedata
@@ -10,7 +10,9 @@ from versa.text.plain import plain_form
 
 
 def official_form(text: str | None, language: str) -> str:
-    """English keeps a-z and digits; any other language keeps Han too, and loses its spaces.
+    """Normalise as SpeechEditBench does.
+
+    English keeps a-z and digits. Other languages also keep Han characters, and lose their spaces.
 
     >>> official_form("Don't, Zoë!", "en"), official_form("[Sigh] 好的。", "zh")
     ('don t zo', 'Sigh好的')
@@ -51,13 +53,13 @@ def token_pair(expected: str, heard: str, language: str) -> tuple[list[str], lis
 
 
 def token_error(expected: str, heard: str, language: str) -> float:
-    """The error rate over `token_pair`."""
+    """The error rate between the two texts, counted over the tokens from `token_pair`."""
     reference, hypothesis = token_pair(expected, heard, language)
     return _rate(word_edits(" ".join(reference), " ".join(hypothesis)))
 
 
 def spoken_length(text: str) -> int:
-    """The letters, digits and Han characters outside event tags: a proxy for time spent."""
+    """The number of letters, digits and Han characters outside tags: a proxy for speaking time."""
     return sum(map(str.isalnum, plain_form(text, None)))
 
 

@@ -53,7 +53,7 @@ def edited_in_place(source: str, target: str, heard: str, language: str) -> bool
     >>> [edited_in_place(*edit, heard, "en") for heard in ("he was unhappy with it", "unhappy")]
     [True, False]
     """
-    # The language's own normaliser drops fillers, and the edit may be of one.
+    # The language's normaliser drops fillers. If only a filler was edited, use the generic one.
     for code in (language, "und"):
         new, old = token_pair(target, source, code)
         if old != new:
@@ -89,7 +89,7 @@ def _around(span: str, heard: Tokens) -> Iterator[tuple[Tokens, Tokens]]:
 
 
 def _is_extra(expected: Tokens, heard: Tokens, without: Tokens) -> bool:
-    """Whether the token beside the edit is one too many, and not a neighbour misheard or split."""
+    """Whether the token beside the edit is an insertion, not a misrecognised or split neighbour."""
     fewer_tokens = distance(expected, without) < distance(expected, heard)
     return fewer_tokens and (
         _character_distance(expected, without) < _character_distance(expected, heard)

@@ -99,7 +99,7 @@ def _names() -> dict[str, str]:
 
 
 def _comparable(name: str) -> str:
-    """In lower case, without accents, and with one space for any punctuation."""
+    """The name in lower case, without accents, and with punctuation replaced by one space."""
     bare = regex.sub(r"\p{M}", "", unicodedata.normalize("NFD", name.lower()))
     return " ".join(re.split(r"[\s_,()-]+", bare)).strip()
 

@@ -4,7 +4,7 @@ import re
 
 from versa.errors import CannotScore
 
-# Nobody says these, so they need no brackets. NaN and #N/A come from pandas and spreadsheets.
+# Nobody says these, so they are placeholders even without brackets. Tables write NaN and #N/A.
 _BARE = re.compile(r"(?i:(?:<[^<>]*>\s*)?ignore_time_segment_in_scoring|#?n/a)|NaN|nan")
 _MARKED = re.compile(r"[<\[({]+([^<>\[\](){}]*)[>\])}]+|(\w+_\w+)")
 _NO_TRANSCRIPT = re.compile(
@@ -32,7 +32,7 @@ def is_placeholder(text: str) -> bool:
 
 
 def require_transcript(text: str) -> None:
-    """Raise `CannotScore` for a placeholder, so that the item is counted but not pooled."""
+    """Raise `CannotScore` for a placeholder, so that the item is left out of the pooled rate."""
     if is_placeholder(text):
         reason = f"no transcript: the text is the placeholder {text.strip()!r}"
         raise CannotScore(reason, code="missing_input", side="text")

@@ -15,7 +15,7 @@ _APOSTROPHES = str.maketrans(dict.fromkeys("’‘ʼ`´", "'"))
 
 
 def plain_form(text: str, language: str | None) -> str:
-    """Lower case without punctuation and tags, and Chinese in Simplified characters.
+    """The text in lower case, without punctuation or tags. Chinese is converted to Simplified.
 
     >>> plain_form("[cough] 這本書，5%", "zh")
     '这本书 5 %'

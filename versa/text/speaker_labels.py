@@ -4,7 +4,7 @@ from collections import Counter
 
 import regex
 
-# A file of `key text` lines has lost the script's line breaks, so a sentence's end counts too.
+# A turn may start after any sentence, because `key text` files lose a script's line breaks.
 _TURN_START = r"""(?<=(?:^|\n|[.!?…。]["'”)]?)[ \t>*-]{0,9})"""
 _COLON = r"(?: {0,3}\([^()]{1,30}\))?[ *]{0,4}:(?!\d\d|//)"
 _ROLE = (
@@ -24,7 +24,7 @@ _NAME_LABEL = regex.compile(
     rf"{_TURN_START}(?P<name>(?:(?i:dr|mrs?|ms|prof)\. )?{_NAME}(?: {_NAME}){{0,2}}"
     rf"|\p{{Han}}{{1,4}}(?<![说說道问問答喊是])){_COLON}"
 )
-# These introduce a sentence, and are read aloud.
+# Words that introduce a sentence, as in "Note:". They are read aloud, and are not speaker names.
 _HEADING = regex.compile(
     r"(?i)\b(?:note|warning|caution|tip|hint|example|question|answer|problem|solution|reason|result"
     r"|pro|con|fact|myth|step|chapter|part|option|plan|rule|first|second|third|update|summary"
@@ -37,7 +37,7 @@ _HEADING = regex.compile(
 def without_speaker_labels(text: str) -> str:
     """The text without its speaker labels.
 
-    A role such as "Speaker 1" or "Narrator" is always a label. A name is one only in a dialogue.
+    A role such as "Speaker 1" or "Narrator" is always removed; a name only in a dialogue.
 
     >>> without_speaker_labels("Ann: Ready? Bo: Yes. Ann: He said: go.").split()
     ['Ready?', 'Yes.', 'He', 'said:', 'go.']
@@ -52,13 +52,13 @@ def without_speaker_labels(text: str) -> str:
 
 
 def _is_dialogue(text: str, labels: list[regex.Match]) -> bool:
-    """Whether there are two speakers or more, and not the fields of a form ("City: Oslo")."""
+    """Whether the labels name two or more speakers, and are not a form's fields ("City: Oslo")."""
     turns = Counter(match["name"] for match in labels)
     if len(turns) < 2:
         return False
     if max(turns.values()) > 1:
         return True
-    # Nobody speaks twice. Then the text must open with a label, and each turn must be a sentence.
+    # If nobody speaks twice, the text must open with a label and each turn must be a sentence.
     if text[: labels[0].start()].strip(" \t\n>*-"):
         return False
     ends = [match.start() for match in labels[1:]] + [len(text)]

@@ -1,7 +1,7 @@
 """Markup in a transcript that nobody says: sound and control tags, recogniser tokens and SSML.
 
-A tag is recognised by its form and its position. The lists of known sounds decide only where the
-form cannot, as for "(laughs)" in the middle of a sentence.
+A tag is recognised by its form and its position. The lists of known sounds are for the cases that
+form leaves open, such as "(laughs)" in the middle of a sentence.
 """
 
 import re
@@ -62,12 +62,12 @@ _IDENTIFIER = regex.compile(r"%\p{L}+|(?=.*\p{L})\w*_\w*|[A-Za-z]{3,} ?= ?[\w.%+
 _PHRASE = regex.compile(
     r"\p{L}[\p{L}\p{M}]*+(?:[ ,:/'-]+[\p{L}\p{M}]++){0,5}(?:[ :-]*\d[\d.]*(?:m?s)?)?"
 )
-# A phrase is part of a sentence if it starts with one of these or with a function word.
+# A bracketed phrase is speech, not a tag, if it matches this or starts with a function word.
 _OPENS_PROSE = regex.compile(
     r"(?i)(?:no|not|yes|this|these|those|what|why|how|just|see|also|even|only|maybe|please|thanks?"
     r"|[a-z]|[ivx]+)\b|.*\b(?:i|you|we|is|are|was)\b"
 )
-# These function words also open directions, as in [in a sad voice].
+# "In" and "with" are function words, but also start stage directions such as [in a sad voice].
 _OPENS_DIRECTION = regex.compile(r"(?i)(?:in|with) \w")
 _SENTENCE_START = regex.compile(
     r"""(?<=(?:^|[.!?…。:\n\]>}]|[.!?…]["'”)]|(?:^|\s)\([^()]{1,40}\)) {0,9})"""
@@ -79,11 +79,11 @@ _BRACKETS = regex.compile(
 )
 # NIST's %HESITATION, CHAT's &=laughs, Sphinx's ++NOISE++ and Kaldi's !SIL.
 _UNBRACKETED = regex.compile(r"(?<!\S)(?:%[A-Z]{2,}|%hesitation|&=[\w:]+|\+\+\w+\+\+|!SIL)(?!\w)")
-# Of a Markdown link, or a word with its pronunciation, only the text is read.
+# A Markdown link, or a word with its pronunciation: only the text in square brackets is spoken.
 _LINK = regex.compile(r"\[([^\[\]]*)\]\((?:/|https?:)[^()\[]*\)")
 _WIDE_MARK = re.compile("[［］＜＞（）｛｝：！？]")
 _MAY_HAVE_TAGS = re.compile(r"[\[<{(【*%&+]|!SIL")
-# "x<5 or y>3" holds two comparisons.
+# Angle brackets are dropped only around plain words, so that "x<5 or y>3" keeps its comparisons.
 _WORDS = regex.compile(r"\p{L}[\p{L}\p{M}\p{P} ]*(?<! )")
 
 
@@ -144,13 +144,13 @@ def _is_tag(match: regex.Match, language: str | None) -> bool:
     if _UNSPACED.search(inside):
         return not (before.isalpha() and after.isalpha())
     is_name = inside.istitle() and after.islower()
-    # Or they are part of a word or a formula: walk[ed], a<bc and d>e.
+    # Brackets may also be part of a word or a formula: walk[ed], a<bc and d>e.
     is_attached = before.isascii() and before.isalnum() and (len(inside) < 4 or " " in inside)
     return not (is_name or is_attached)
 
 
 def _is_short_phrase(inside: str, language: str | None) -> bool:
-    """Whether the words could be a tag's, because they do not read as part of a sentence."""
+    """Whether the bracketed words could be a tag: few, and not reading as part of a sentence."""
     if not _PHRASE.fullmatch(inside) or (_UNSPACED.search(inside) and len(inside) > 6):
         return False
     if _OPENS_DIRECTION.match(inside):
@@ -161,10 +161,9 @@ def _is_short_phrase(inside: str, language: str | None) -> bool:
 
 
 def _is_stage_direction(inside: str, after: str, language: str | None) -> bool:
-    """Whether words in round brackets, at the start of a sentence, are a direction and no aside.
+    """Whether words in round brackets that start a sentence are a stage direction, not an aside.
 
-    An aside in that place is a sentence of its own and so has a capital, or else the sentence
-    goes on after it in lower case.
+    A spoken aside in that position starts with a capital, or is followed by a lower-case word.
     """
     if after.islower() or len(inside.split()) > 3 or not _is_short_phrase(inside, language):
         return False

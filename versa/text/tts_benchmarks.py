@@ -28,5 +28,5 @@ def benchmark_words(name: str, text: str, unspaced: bool) -> list[str]:
     if unspaced:
         return text.split()
     words = re.sub(r"\s\s+", " ", text.lower()).strip().split(" ")
-    # The benchmarks do not split at a single tab or no-break space, so it is kept as a sign.
+    # The benchmarks do not split words at a single tab or no-break space, so show it as ␣.
     return [re.sub(r"\s", "␣", word) for word in words if word]

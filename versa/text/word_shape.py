@@ -39,7 +39,7 @@ _SILENT_ENDINGS = {
     ),
     "fr": regex.compile(r"(?<=[aeiouy][^aeiouy]+)es?$"),
 }
-# Spellings of open vowels and of close ones.
+# For each language, the spellings of open vowels and of close vowels.
 _FIRST_VOWELS = {
     "en": (
         regex.compile("a(?![iy]|[^aeiou]e$)|o|i(?:$|gh|[^aeiou]e[ds]?$)|y$"),
@@ -61,7 +61,7 @@ def is_function_word(word: str, language: str | None) -> bool:
 
 
 def letters_and_syllables(word: str, language: str | None) -> tuple[int, int]:
-    """Rough counts, at least 1 each. A character of an unspaced script is one syllable.
+    """Rough letter and syllable counts, at least 1. An unspaced script's character is one syllable.
 
     >>> [letters_and_syllables(word, "en") for word in ("stole", "table", "wanted", "walked.")]
     [(5, 1), (5, 2), (6, 2), (6, 1)]

@@ -1,1 +1,1 @@
-"""Metrics that give one value a clip."""
+"""Metrics that score each clip separately, unlike those that score a whole set at once."""

@@ -30,7 +30,7 @@ MIN_DURATION_S = 0.5
 MAX_PIECE_S = 20
 WEIGHTS = PackagedWeights("speechmos", "speechmos/aecmos_models")
 
-# By the rate, and whether the model is told the talk type.
+# The model file for each (sample rate, whether a talk type is given).
 _FILES = {
     (16000, False): "Run_1663829550_Stage_0.onnx",
     (16000, True): "Run_1663915512_Stage_0.onnx",
@@ -44,7 +44,7 @@ _ALWAYS_FIVE = {"st": "aecmos_deg", "nst": "aecmos_echo"}
 
 @dataclass(frozen=True)
 class Aecmos(Model[Request, list[float]]):
-    """Rates echo and other damage, given (far end, microphone, output), a rate and a talk type."""
+    """Rates echo and other damage from (far end, microphone, output), sample rate and talk type."""
 
     kind: ClassVar[str] = "aecmos"
     libraries = ("onnxruntime", "soxr")
@@ -78,7 +78,7 @@ def aecmos_setup(rate: Literal[16000, 48000] | None = None, use_gpu: bool = Fals
     """Find the weights, which come with `speechmos`.
 
     Args:
-        rate: Resample to this rate and use its model. Otherwise the rate of `mic` chooses.
+        rate: Resample to this rate and use its model. By default, the sample rate of `mic`.
     """
     return Aecmos(WEIGHTS.fetch(), rate)
 
@@ -93,18 +93,18 @@ def aecmos_metric(
     talk_type: TalkType | None = None,
     whole_clip: bool = True,
 ) -> dict[str, float]:
-    """`aecmos_echo` and `aecmos_deg` (all other damage): 1 to 5, higher is better.
+    """Ratings of echo (`aecmos_echo`) and other damage (`aecmos_deg`): 1 to 5, higher is better.
 
     Args:
-        lpb: The far end, as the loudspeaker was given it. An array is taken to be at `fs`.
-        mic: The microphone's signal. An array is taken to be at `fs`.
+        lpb: The far-end signal sent to the loudspeaker. An array must be sampled at `fs`.
+        mic: The microphone's signal. An array must be sampled at `fs`.
         talk_type: Who speaks: `st` the far end alone, `nst` the near end alone, `dt` both.
         whole_clip: Average over pieces of at most 20 s, and refuse an output that is not as long
             as `mic`. Microsoft's code cuts all three signals to the shortest, and to 20 s.
 
     Raises:
-        CannotScore: No model fits the rate and talk type, a signal is silent though it should hold
-            speech, one lasts under 0.5 s, or their lengths differ by over 20%.
+        CannotScore: No model fits the sample rate and talk type, a signal that should hold speech
+            is silent, a signal lasts under 0.5 s, or the signals' lengths differ by over 20%.
     """
     if talk_type not in (None, "st", "nst", "dt"):
         reason = f"talk_type must be st, nst or dt, not {talk_type!r}"
@@ -114,7 +114,7 @@ def aecmos_metric(
         name: signal if isinstance(signal, Clip) else Clip.of(signal, fs, f"`{name}`")
         for name, signal in (("lpb", lpb), ("mic", mic), ("the prediction", pred))
     }
-    # Each rate's model has its own scale, so the rate of `mic` chooses, not the prediction's.
+    # Each sample rate's model has its own scale, so choose by `mic`'s rate, not the prediction's.
     rate = model.rate or clips["mic"].rate
     if rate not in _STATE_SIZES:
         raise CannotScore(
@@ -173,7 +173,7 @@ def _pieces(clips: dict[str, Clip], rate: int, whole_clip: bool) -> list[tuple[S
 
 
 def _log_mel(samples: Samples, rate: int) -> Samples:
-    """From -1 to 1, for the 80 dB under the signal's own peak."""
+    """The log-mel spectrogram, with the 80 dB below its peak mapped to the range -1 to 1."""
     hop = round(_HOP_S * rate)
     decibels = 10 * np.log10(mel_spectrogram(samples, rate, 2 * hop + 1, hop, _BANDS).clip(1e-10))
     return 1 + (decibels - decibels.max()).clip(-80) / 40

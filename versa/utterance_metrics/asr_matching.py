@@ -22,7 +22,7 @@ def asr_match_metric(
     gt_fs: int | None = None,
     language: str | None = None,
 ) -> dict[str, Any]:
-    """`asr_match_error_rate`: character edits over the length of the reference's transcript.
+    """`asr_match_error_rate`: the CER between the two clips' transcripts; lower is better.
 
     Args:
         cache_pred_text: The prediction's transcript, if the caller has it.
@@ -39,7 +39,7 @@ def asr_match_metric(
     reference, hypothesis = normalize.pair(expected["text"], heard["text"])
     if not reference:
         raise CannotScore(
-            "no words heard in the reference",
+            "no words recognised in the reference",
             {"whisper_hyp_text": hypothesis},
             code="too_little_speech",
             side="reference",

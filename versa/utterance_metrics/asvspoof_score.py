@@ -1,7 +1,7 @@
-"""How real a clip sounds to AASIST, a detector of synthetic speech (Jung et al. 2022).
+"""The probability that speech is real, by the spoofing detector AASIST (Jung et al. 2022).
 
-By default it scores the whole clip, as in the public toolkit. Its makers repeat or cut each clip to
-64,600 samples at 16 kHz, and report the logit of real speech.
+By default the whole clip is scored, as in the public toolkit. AASIST's authors repeat or cut each
+clip to 64,600 samples at 16 kHz, and report the logit of the class for real speech.
 """
 
 import json
@@ -54,7 +54,7 @@ def deepfake_detection_model_setup(
 
 
 def asvspoof_metric(model: Aasist, pred_x: ArrayLike, fs: int) -> dict[str, float]:
-    """`asvspoof_score`, the probability that the speech is real, and the two logits behind it.
+    """`asvspoof_score`, the probability that the speech is real, and the real and spoof logits.
 
     Raises:
         CannotScore: The part that is scored is silent, or holds under 0.15 s of sound.

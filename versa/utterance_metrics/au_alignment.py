@@ -1,7 +1,7 @@
-"""AU alignment: the facial action units that a text mentions, against those that OpenFace found.
+"""AU alignment: how well the facial action units (AUs) in a text match those that OpenFace found.
 
-Precision is shared over mentioned units, and recall shared over detected units. A neutral face
-that is described as neutral scores 1; any other division by zero gives 0.
+Precision is the share of mentioned AUs that were detected, and recall the share of detected AUs
+that are mentioned. If neither has an AU, the scores are 1; any other division by zero gives 0.
 """
 
 import re
@@ -31,15 +31,15 @@ def au_alignment_metric(
     au_intensities: Mapping[str, FiniteFloat] | None = None,
     presence_threshold: float = 0.8,
 ) -> dict[str, float]:
-    """`au_pr`, `au_re` and `au_f1`: 0 to 1, higher is better.
+    """Precision `au_pr`, recall `au_re` and `au_f1` of the mentioned AUs: 0 to 1, higher is better.
 
     Args:
         au_text: The description of the face.
         au_csv: OpenFace's table, which is read unless `au_intensities` has entries.
-        peak_frame: A value of the table's `frame` column, which counts from 1. By default, the
-            tracked frame with the largest sum of intensities.
+        peak_frame: The frame to score, as numbered (from 1) in the table's `frame` column. By
+            default, the tracked frame with the largest sum of intensities.
         au_intensities: Intensities under keys such as `AU06_r`; empty for a neutral face.
-        presence_threshold: The least intensity, on OpenFace's 0 to 5, of a detected unit.
+        presence_threshold: An AU counts as detected from this intensity up (OpenFace's 0 to 5).
 
     Raises:
         CannotScore: There is no text, no source of intensities, or the table is unusable.
@@ -67,7 +67,7 @@ def compute_au_alignment_metrics(
     presence_threshold: float = 0.8,
     peak_au_intensities: Mapping[str, float] | None = None,
 ) -> dict[str, float]:
-    """`au_alignment_metric` under MER-Factory's names.
+    """`au_alignment_metric`, with MER-Factory's function and argument names.
 
     `peak_frame_index` is the `frame_number` that MER-Factory writes, which counts from 1.
 

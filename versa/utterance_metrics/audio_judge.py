@@ -1,7 +1,7 @@
-"""Any question about a clip, answered by a model behind the Gemini API.
+"""Ask a model any question about a clip, through the Gemini API.
 
-The key comes from `GEMINI_API_KEY` and the address from `GEMINI_BASE_URL`. A judge's answers
-depend on the wording, so only scores from the same question and model can be compared.
+`GEMINI_API_KEY` gives the API key and `GEMINI_BASE_URL` the address. The model's answers depend on
+the question's wording, so only scores from the same question and model can be compared.
 """
 
 import io
@@ -61,11 +61,11 @@ def audio_judge_setup(
             needs a `prompt` field.
         labels: The answers to choose from.
         scale: The least and the greatest score, such as `[1, 5]`.
-        answer_type: With neither labels nor a scale, `text` or `number`.
+        answer_type: `text` or `number`, for a question that has neither labels nor a scale.
         model_tag: The model's name at the service.
-        workers: Requests under way at once, in each process; `--batch_size` also limits them.
-        attempts: The most requests for one verdict.
-        pause_s: The wait before the second attempt. It doubles for each further one.
+        workers: The most concurrent requests in each process; `--batch_size` also limits them.
+        attempts: How many times a request is tried before the clip fails.
+        pause_s: The wait before the second attempt. It doubles for each further attempt.
         timeout_s: How long a request may go unanswered.
     """
     if labels is not None and (scale is not None or answer_type == "number"):
@@ -96,7 +96,9 @@ def audio_judge_metric(
     answer_keys: list[str] | None = None,
     audio_file: str | None = None,
 ) -> dict[str, Any]:
-    """`judge_score` for a number, or `judge_label` and `judge_accuracy`; and all of `judge_reply`.
+    """The answer, as `judge_score` or as `judge_label` and `judge_accuracy`, and `judge_reply`.
+
+    A numeric answer is a score, and any other a label. `judge_reply` is the model's whole reply.
 
     Args:
         gold_label: The right label, if it is known.
@@ -157,7 +159,7 @@ def _reply_format(expectation: Expectation) -> str:
 
 
 def _audio(clip: Clip, audio_file: str | None, prompt: str) -> tuple[bytes, str]:
-    """The file, or else the samples as FLAC, at 16 kHz if the request would be too large."""
+    """The audio's bytes and MIME type: the file, or else FLAC, reduced to 16 kHz if too large."""
     path = Path(audio_file or "")
     if path.suffix.lower() in _MIME_TYPES and fits_in_request(prompt, path.stat().st_size):
         return path.read_bytes(), _MIME_TYPES[path.suffix.lower()]

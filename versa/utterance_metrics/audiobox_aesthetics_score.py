@@ -1,6 +1,6 @@
 """Audiobox Aesthetics: four ratings of speech, music or any other sound (Tjandra et al. 2025).
 
-As in its package, each is the length-weighted mean over 10 s windows at 16 kHz.
+As in the authors' package, each rating is the length-weighted mean over 10 s windows at 16 kHz.
 """
 
 from numpy.typing import ArrayLike
@@ -54,7 +54,7 @@ def audiobox_aesthetics_score(
         CannotScore: The clip is silent, or shorter than 0.1 s.
     """
     clip = Clip.of(pred_x, fs, "the prediction")
-    # A single click in a quiet clip is a sound effect like any other.
+    # No minimum duration of sound is set: a single click is a valid sound effect.
     require_sound(clip, "prediction")
     require_duration(clip, "prediction", MIN_DURATION_S)
     return {f"audiobox_aesthetics_{axis}": score for axis, score in model.one(clip).items()}

@@ -1,7 +1,7 @@
 """Effective bandwidth: the highest frequency that a clip really uses, whatever its sample rate.
 
-It is the last bin of the mean power spectrum within 50 dB of the strongest (Bakhturina et al.
-2021), here over 32 ms Hann windows that overlap by half.
+The bandwidth is the highest bin of the mean power spectrum that is within 50 dB of the strongest
+bin (Bakhturina et al. 2021). The spectrum uses 32 ms Hann windows that overlap by half.
 """
 
 import math
@@ -23,7 +23,7 @@ def bandwidth_setup(range_db: float = 50.0, use_gpu: bool = False) -> float:
     """Choose how weak a frequency may be and still count.
 
     Args:
-        range_db: The distance under the spectrum's peak, in decibels.
+        range_db: A frequency counts if it is within this many decibels of the spectrum's peak.
     """
     if not 0 < range_db < math.inf:
         raise ValueError(f"range_db must be above 0, not {range_db}")
@@ -31,7 +31,7 @@ def bandwidth_setup(range_db: float = 50.0, use_gpu: bool = False) -> float:
 
 
 def bandwidth_metric(model: float, pred_x: ArrayLike, fs: int) -> dict[str, float]:
-    """`bandwidth_hz`, in steps of about 31 Hz up to half the rate.
+    """`bandwidth_hz`: the highest frequency in use, in steps of about 31 Hz.
 
     Raises:
         CannotScore: The clip is silent, or holds under 0.05 s of sound.
@@ -39,7 +39,7 @@ def bandwidth_metric(model: float, pred_x: ArrayLike, fs: int) -> dict[str, floa
     clip = Clip.of(pred_x, fs, "the prediction")
     require_sound(clip, "prediction", MIN_DURATION_S)
     hop = round(_WINDOW_S / 2 * clip.rate)
-    # An offset is not sound, and would pass for the spectrum's peak.
+    # Remove any DC offset, which could otherwise be the spectrum's peak.
     centred = clip.samples - clip.samples.mean()
     blocks = magnitude_blocks(centred, np.hanning(2 * hop + 1)[:-1], hop)
     power = np.sum([(block**2).sum(axis=0) for block in blocks], axis=0)

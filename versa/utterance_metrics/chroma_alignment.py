@@ -1,7 +1,7 @@
 """Chroma alignment: how far two clips' pitch classes differ, once their timing is matched.
 
-The features are librosa's, at the pair's rate. The distance is the cost of the cheapest dynamic
-time warping path from the start of both clips to their end, over the path's length.
+librosa computes the chroma features at the pair's sample rate. The distance is the cost of the
+best dynamic time warping (DTW) path through both whole clips, divided by the path's length.
 """
 
 import json
@@ -43,7 +43,7 @@ _FILTER_ARGUMENTS = {"ctroct", "octwidth", "base_c"}
 
 @dataclass(frozen=True)
 class Chroma(AudioModel[Samples]):
-    """Frames by pitch classes. `arguments` are librosa's, as JSON."""
+    """Computes chroma features (frames, pitch classes). `arguments` are librosa's, as JSON."""
 
     kind: ClassVar[str] = "chroma"
     libraries = ("librosa", "scipy", "soxr")
@@ -57,7 +57,7 @@ class Chroma(AudioModel[Samples]):
         if self.feature_type == "vqt":
             arguments.setdefault("intervals", "equal")
         with warnings.catch_warnings():
-            # librosa pads the low octaves of any clip of a few seconds, and says so.
+            # For any clip of a few seconds, librosa warns that it pads the low octaves.
             warnings.filterwarnings("ignore", "n_fft=.* is too large|Trying to estimate tuning")
             return [extract(y=clip.samples, sr=clip.rate, **arguments).T for clip in inputs]
 
@@ -75,13 +75,14 @@ def chroma_metric(
     chroma_kwargs: Mapping[str, Any] = {},
     sample_rate: int = 22050,
 ) -> dict[str, Any]:
-    """`chroma_FEATURE_DISTANCE_dtw`: 0 for the same notes, and lower is better.
+    """Distances named `chroma_FEATURE_DISTANCE_dtw`: 0 for the same notes, lower is better.
 
-    With d the STFT's cosine cost per step, `chroma_stft_cosine_dtw_raw` is 1000 d and
-    `chroma_stft_cosine_dtw_log` is -10 log10(d + 1e-10), whatever else is chosen.
+    Two more keys are always returned. If d is the mean cosine distance along the STFT chroma's
+    path, `chroma_stft_cosine_dtw_raw` is 1000 d and `chroma_stft_cosine_dtw_log` is
+    -10 log10(d + 1e-10).
 
     Args:
-        return_alignment: Add `alignments`: each path, as frames of prediction and reference.
+        return_alignment: Also return `alignments`: the frames that each DTW path pairs up.
         scale_factor: What the distances are multiplied by.
         feature_types: Any of `stft`, `cqt`, `cens` and `vqt`.
         distance_metrics: `cosine`, `euclidean` or both.
@@ -128,7 +129,7 @@ def _distances(
         key = f"chroma_{feature_type}_{distance}_dtw"
         measure = "euclidean"
         if distance == "cosine":
-            # 1 - cosine is then the squared distance, which rounding cannot make negative.
+            # With these vectors, the squared distance equals 1 - cosine and is never negative.
             predicted, expected = _directions(predicted), _directions(expected)
             measure = "sqeuclidean"
         alignments[key] = warp(predicted, expected, measure, return_alignment)
@@ -187,5 +188,5 @@ def _scaled_to_one(frames: Samples, order: float) -> Samples:
 
 
 def _directions(frames: Samples) -> Samples:
-    """Vectors of length √½. Digital silence has no direction, so it gets an axis of its own."""
+    """The frames scaled to length √½, with an extra dimension that marks digital silence."""
     return _scaled_to_one(np.column_stack([frames, ~frames.any(axis=1)]), 2) * 0.5**0.5

@@ -1,7 +1,7 @@
 """CLIP grounding: how well a description fits an image (Radford et al. 2021).
 
-The score is (cosine + 1) / 2. A description too long for CLIP's 77 tokens is read in passages of
-whole sentences, and their cosines are averaged, weighted by length.
+The score is (cosine + 1) / 2, of the image and text embeddings. A description over CLIP's 77 tokens
+is split into passages of whole sentences, and their cosines are averaged, weighted by length.
 """
 
 from dataclasses import dataclass

@@ -1,7 +1,7 @@
-"""Clipping: the share of samples at full scale or beyond, or on a flat top below it.
+"""Clipping: the share of samples at or beyond full scale, or in a flat-topped peak below it.
 
-A flat top is what remains of clipping after the level has been turned down. Resampling or lossy
-coding rounds it off, and it is then not found.
+Flat-topped peaks remain when clipped audio is turned down. Resampling or lossy coding rounds them
+off, so clipping is not detected after either.
 """
 
 import math
@@ -17,9 +17,9 @@ _SHOULDER = 0.99
 
 
 def clipping_metric(pred_x: ArrayLike, fs: int) -> dict[str, float]:
-    """`clipping_share`, from 0 to 1, and `peak_dbfs`, the largest sample's level.
+    """`clipping_share`, the share of clipped samples, and `peak_dbfs`, the largest sample's level.
 
-    With several channels, the share is of the instants at which any channel is clipped.
+    With several channels, a sample counts as clipped if it is clipped in any channel.
 
     Raises:
         CannotScore: The clip is silent.
@@ -39,7 +39,7 @@ def clipping_metric(pred_x: ArrayLike, fs: int) -> dict[str, float]:
 
 
 def _clipped(samples: Samples) -> tuple[NDArray[np.bool_], float]:
-    """Which samples are clipped, and the peak's level."""
+    """A mask of the clipped samples, and the peak level in dBFS."""
     extremes = samples.max(), samples.min()
     peak = max(map(abs, extremes))
     clipped = (samples >= _FULL_SCALE) | (samples <= -_FULL_SCALE)
@@ -51,10 +51,10 @@ def _clipped(samples: Samples) -> tuple[NDArray[np.bool_], float]:
 
 
 def _flat_top(samples: Samples, level: float) -> NDArray[np.bool_]:
-    """The samples at an extreme level, if the signal was cut off there."""
+    """A mask of the samples that equal `level`; all False unless they look like clipping."""
     at_level = samples == level
     has_run = (at_level[2:] & at_level[1:-1] & at_level[:-2]).any()
-    # Rounding flattens the crest of a low tone too, but leaves more samples just under it.
+    # Quantisation also flattens a low tone's crest, but then more samples lie just below it.
     near = samples >= _SHOULDER * level if level > 0 else samples <= _SHOULDER * level
     piles_up = at_level.sum() > (near & ~at_level).sum()
     return at_level & (has_run and piles_up)

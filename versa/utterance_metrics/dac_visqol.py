@@ -15,7 +15,7 @@ VisqolModes = Mapping[str, tuple[Visqol, int]]
 
 @uses_weights(WEIGHTS)
 def dac_visqol_setup(use_gpu: bool = False) -> VisqolModes:
-    """ViSQOL's audio mode and its speech mode with the lattice mapping, each with its rate."""
+    """Return the model and sample rate of ViSQOL's audio mode and its lattice speech mode."""
     modes = {"audio": visqol_setup("default"), "speech": visqol_setup("speech_lattice")}
     return cast(VisqolModes, modes)
 
@@ -23,9 +23,10 @@ def dac_visqol_setup(use_gpu: bool = False) -> VisqolModes:
 def dac_visqol_metric(
     model: VisqolModes, pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int | None = None
 ) -> dict[str, float]:
-    """`dac_visqol_audio` and `dac_visqol_speech`, each ending in `_44k` and in `_22k`: 1 to 5.
+    """ViSQOL in audio mode (`dac_visqol_audio_*`) and speech mode (`dac_visqol_speech_*`).
 
-    Higher is better. As in DAC's script, ViSQOL is given the prediction as its reference.
+    Scores run from 1 to 5, higher is better. The suffixes `_44k` and `_22k` say to which rate the
+    pair was first resampled. As in DAC's script, the prediction and reference are swapped.
 
     Raises:
         CannotScore: Either clip is silent, under 1 s or over 120 s, or the lengths differ by
@@ -37,7 +38,7 @@ def dac_visqol_metric(
     )
     require_scorable(*clips)
     if (gt_rate := clips[1].rate) < 44100:
-        note(f"the reference is at {gt_rate} Hz: the audio mode counts its empty bands as alike")
+        note(f"the reference is at {gt_rate} Hz: audio mode counts the empty bands as a match")
     scores = {}
     for suffix, rate in (("44k", 44100), ("22k", 22050)):
         pred, gt = (clip.resampled(rate, "julius") for clip in clips)

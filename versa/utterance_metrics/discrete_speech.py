@@ -31,7 +31,7 @@ MAX_DURATION_S = 600
 
 _DEFAULT_DEPTH = 14 / 24
 _FRAMES_PER_BLOCK = 1024
-_ALTERNATIVES = "Any wav2vec 2.0, HuBERT or WavLM serves, such as facebook/wav2vec2-base-960h."
+_ALTERNATIVES = "Use any wav2vec 2.0, HuBERT or WavLM, such as facebook/wav2vec2-base-960h."
 
 
 def _weights(model_tag: str, cache_dir: str | None) -> HubWeights:
@@ -51,7 +51,7 @@ def discrete_speech_setup(
     Args:
         model_tag: The name or folder of a Transformers model of the wav2vec 2.0 family;
             `default` is `microsoft/wavlm-large`.
-        layer: The layer whose output is compared. By default 14 of 24, or the same depth.
+        layer: The layer whose output is compared. By default 14 of 24, scaled to the model's depth.
         cache_dir: Where the model is downloaded, instead of the hub's cache.
     """
     weights = _weights(model_tag, cache_dir).fetch()
@@ -65,11 +65,11 @@ def discrete_speech_setup(
 def discrete_speech_metric(
     model: Wav2Vec2Layer, pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int | None = None
 ) -> dict[str, Any]:
-    """Mean cosines of the best matches: -1 to 1, higher is better.
+    """The mean cosine between each frame and its best match: -1 to 1, higher is better.
 
     Returns:
-        `speech_bert`, the precision, over the prediction's frames; and `speech_bert_recall`,
-        over the reference's, which also counts speech that was left out.
+        `speech_bert`, the precision, averaged over the prediction's frames. `speech_bert_recall`,
+        averaged over the reference's frames, also falls if the prediction omits speech.
 
     Raises:
         CannotScore: Either clip is silent, holds under 0.1 s of sound, or is over 10 minutes.
@@ -98,7 +98,7 @@ def discrete_speech_batch(
 
 
 def best_matches(predicted: Frames, expected: Frames) -> tuple[float, float]:
-    """The mean of each row's highest cosine with the other side, for both sides.
+    """Precision and recall: the mean best cosine of the predicted, then the expected, frames.
 
     >>> best_matches(np.array([[2.0, 0.0]]), np.array([[1.0, 0.0], [0.0, 3.0]]))
     (1.0, 0.5)

@@ -1,7 +1,7 @@
 """Distill-MOS: Microsoft's small predictor of speech quality (Stahl and Gamper 2025).
 
-As in its package, the score is the mean over 7.68 s windows at 16 kHz, at most a second apart,
-each scaled to full level. A shorter clip is padded with silence.
+As in Microsoft's package, the score is the mean over 7.68 s windows at 16 kHz that start at most a
+second apart. Each window is scaled to full level. A shorter clip is padded with silence.
 """
 
 import math
@@ -77,7 +77,7 @@ def distill_mos_setup(use_gpu: bool = False) -> DistillMos:
 
 
 def distill_mos_metric(model: DistillMos, pred_x: ArrayLike, fs: int) -> dict[str, float]:
-    """`distill_mos`: 1 to 5, higher is better.
+    """`distill_mos`, the predicted quality rating: 1 to 5, higher is better.
 
     Raises:
         CannotScore: The clip is silent, or holds under 0.25 s of sound.

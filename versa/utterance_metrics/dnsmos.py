@@ -1,4 +1,4 @@
-"""DNSMOS: predicted opinion scores for speech, background and the whole (Reddy et al. 2022).
+"""DNSMOS: predicted ratings of speech, background and overall quality (Reddy et al. 2022).
 
 The clip is scored at 16 kHz and at its own level, in 9.01 s windows that start a second apart.
 """
@@ -37,14 +37,17 @@ def dnsmos_setup(
 
     Args:
         personalized: Count an interfering speaker as noise (personalised DNSMOS).
-        whole_clip: Cover all of a clip over 9.01 s with windows. Microsoft's script leaves out the
-            last one to two seconds, and the windows that start at 7 to 23 s.
+        whole_clip: Score all of a clip that is over 9.01 s. If false, omit the last one to two
+            seconds and the windows that start at 7 to 23 s, as Microsoft's script does.
     """
     return dnsmos_model(personalized, use_gpu, precision, whole_clip)
 
 
 def dnsmos_metric(model: Dnsmos, pred_x: ArrayLike, fs: int) -> dict[str, float]:
-    """`dnsmos_ovrl`, `dnsmos_sig`, `dnsmos_bak` and `dnsmos_p808`: about 1 to 5, higher is better.
+    """Predicted ratings: about 1 to 5, higher is better.
+
+    `dnsmos_ovrl` rates the overall quality, `dnsmos_sig` the speech and `dnsmos_bak` the
+    background. `dnsmos_p808` is the overall quality by the P.808 model.
 
     Raises:
         CannotScore: The clip is silent, or holds under 0.05 s of sound.
@@ -64,10 +67,10 @@ def urgent_dnsmos_setup(use_gpu: bool = False, precision: Precision = "exact") -
 
 
 def urgent_dnsmos_metric(model: Dnsmos, pred_x: ArrayLike, fs: int) -> dict[str, float]:
-    """`dnsmos_ovrl` as the URGENT challenge computes it; higher is better.
+    """`dnsmos_ovrl`, the overall quality, as the URGENT challenge computes it; higher is better.
 
-    A peak over full scale is left as it is, and the length at 16 kHz is rounded to the nearest
-    sample, not up. A short clip is repeated, so one sample can move its score by hundredths.
+    Audio over full scale is not scaled down. The resampled length is rounded to the nearest sample,
+    not up: DNSMOS repeats a short clip, so one more sample can move the score by a few hundredths.
 
     Raises:
         CannotScore: The clip is silent, or holds under 0.05 s of sound.

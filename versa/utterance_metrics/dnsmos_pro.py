@@ -33,7 +33,7 @@ def _all_weights(model_dir: str | None, cache_dir: str | None) -> list[PinnedFil
 def dnsmos_pro_setup(
     model_dir: str | None = None, cache_dir: str | None = None, use_gpu: bool = False
 ) -> dict[str, DnsmosPro]:
-    """Find the weights of all three.
+    """Find the weights of all three models: BVCC, NISQA and VCC2018.
 
     Args:
         model_dir: A folder with your own `dnsmos_pro_bvcc.pt` and the other two, as state dicts.
@@ -85,7 +85,7 @@ def dnsmos_pro_vcc2018_setup(
 def dnsmos_pro_metric(
     model: Mapping[str, DnsmosPro], pred_x: ArrayLike, fs: int
 ) -> dict[str, float]:
-    """One key for each model, such as `dnsmos_pro_bvcc`: about 1 to 5, higher is better.
+    """Each model's predicted rating, such as `dnsmos_pro_bvcc`: about 1 to 5, higher is better.
 
     Raises:
         CannotScore: The clip is silent, or holds under 0.05 s of sound.

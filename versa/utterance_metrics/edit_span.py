@@ -1,6 +1,6 @@
 """Whether speech shows a requested replacement, insertion or deletion of words.
 
-`versa.text.edit_spans` holds the two checks: SpeechEditBench's, and one by position.
+`versa.text.edit_spans` has two checks: SpeechEditBench's substring match, and a check by position.
 """
 
 from typing import Any, Literal
@@ -27,12 +27,15 @@ def edit_span_metric(
     insert_after: str | None = None,
     language: str | None = None,
 ) -> dict[str, Any]:
-    """`edit_in_place` (0 or 1), `edit_text_error` against `ref_text`, and `edit_substring_match`.
+    """Check the prediction's transcript for the requested edit.
+
+    `edit_in_place` is 1 if the edit is at the right position, and `edit_substring_match` is 1 if
+    SpeechEditBench's check passes. `edit_text_error` is the error rate against `ref_text`.
 
     Args:
         ref_text: The transcript after the edit.
         source_text: The transcript before the edit.
-        edit_type: With the three fields below, what SpeechEditBench's substring check needs.
+        edit_type: The kind of edit. Only the substring check uses this and the next three fields.
         edit_original: The words to remove.
         edit_target: The words to add.
         insert_after: The words that an insertion follows.

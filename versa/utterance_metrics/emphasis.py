@@ -53,7 +53,7 @@ from versa.models.weights import HubWeights, uses_weights
 from versa.notes import note
 from versa.text.language import language_code
 
-# SimAlign takes 510 sub-words, which is about this much speech.
+# SimAlign accepts at most 510 sub-words, which is about this many seconds of speech.
 MAX_DURATION_S = 180
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -111,11 +111,11 @@ def emphasis_f1_setup(
         word_times: `ctc` for forced alignment, or `whisper` for Whisper's own, coarser times.
         aligners: CTC models by language, such as `{sv: owner/name}`, instead of the defaults.
         simalign_method: `itermax`, `inter` or `mwmf`.
-        simalign_model: The text encoder that links the words.
+        simalign_model: The text encoder with which SimAlign aligns source and output words.
         compute_type: Whisper's precision, such as `float32`, `float16` or `int8`.
-        threshold: The score, from 0 to 1, above which a word is emphasised. It is 0.5, or 0 with
-            `max_words`.
-        max_words: Take only this many words of a clip, those with the highest scores.
+        threshold: The score, from 0 to 1, above which a word is emphasised. By default 0.5, or 0
+            if `max_words` is set.
+        max_words: Mark at most this many words of a clip as emphasised: the highest-scoring ones.
     """
     choice = Choice(threshold, max_words)
     # Check the folder first, so that a typo in it is reported before any download.
@@ -153,8 +153,8 @@ def emphasis_f1_metric(
         gold_emphasis: The positions of its emphasised tokens, from 0.
         language: The output's language; detected if not given.
         src_language: The reference's language; detected if not given.
-        count_unlinked: A stressed word with no counterpart in the output is a miss. EmphAssess
-            counts it neither way, so an output that breaks off can score 1.
+        count_unlinked: Count a stressed source word as a miss if no output word aligns with it.
+            EmphAssess ignores such a word, so an output that stops early can score 1.
 
     Returns:
         `emphasis_precision`, `emphasis_recall` and `emphasis_f1` (0 to 1, higher is better), the
@@ -236,10 +236,10 @@ def emphasis_f1_batch(
 def emphasis_scores(
     detected: Collection[int], expected: Collection[int], unspoken: int = 0
 ) -> dict[str, float]:
-    """One item's counts and rates. As in EmphAssess, a division by zero gives 0.
+    """One item's precision, recall, F1 and counts. As in EmphAssess, a division by zero gives 0.
 
     Args:
-        unspoken: Further misses, which have no position because they were not said.
+        unspoken: The number of stressed source words that the output omits; each is a miss.
     """
     hits = len(set(detected) & set(expected))
     false_alarms, misses = len(detected) - hits, len(expected) - hits + unspoken
@@ -272,8 +272,8 @@ def _given_source(
     listed = [int(position) for position in np.atleast_1d(positions)]
     if len(listed) > 2 and set(listed) <= {0, 1}:
         raise CannotScore(
-            "`gold_emphasis` looks like one flag a token. It takes the positions of the emphasised "
-            f"tokens, such as {np.flatnonzero(listed).tolist()}",
+            "`gold_emphasis` looks like a 0 or 1 for each token. Give the positions of the "
+            f"emphasised tokens instead, such as {np.flatnonzero(listed).tolist()}",
             code="invalid_field",
         )
     gold = sorted(set(listed))
@@ -288,8 +288,8 @@ def _given_source(
 
 
 def _written_list(cell: str) -> list[str]:
-    """A table's cell that holds a list, as JSON or as pandas writes it."""
-    # An array is written without commas, and Python would join its strings into one.
+    """Parse a table cell that holds a list of words, as JSON or as pandas writes it."""
+    # NumPy prints arrays without commas, and Python would join such strings into one.
     separated = re.sub(rf"({_QUOTED})(\s*,)?", r"\1,", cell.strip())
     try:
         return [str(token) for token in ast.literal_eval(separated)]
@@ -310,7 +310,7 @@ def _heard_reference(
         reason = f"in the reference (`src_language` sets its language): {error}"
         raise CannotScore(reason, code=error.code, side="reference") from error
     if not says_something(heard):
-        raise unfit("too_little_speech", "reference", "no words heard")
+        raise unfit("too_little_speech", "reference", "no words recognised")
     return reference, heard["words"], heard["language"]
 
 

@@ -1,7 +1,7 @@
 """logWMSE (Jordal 2023): a frequency-weighted squared error that allows a silent reference.
 
-With H the weighting and u the unprocessed input, the error is e = H(pred - gt) / rms(H u), with
-samples under -68 dB set to zero. The score is -4 ln(mean(e ** 2) + 1e-8).
+With H the weighting filter and u the unprocessed input, the error is e = H(pred - gt) / rms(H u).
+Samples of e under -68 dB are set to zero. The score is -4 ln(mean(e ** 2) + 1e-8).
 """
 
 from functools import cache
@@ -17,7 +17,7 @@ from versa.models.pairs import score_in_step
 from versa.notes import note
 
 _INAUDIBLE_ERROR = 10 ** (-68 / 20)
-# The weighting is defined by digital filters at this rate, and lasts 4000 samples at it.
+# The weighting filter is defined at 44.1 kHz, where its impulse response is 4000 samples long.
 _DESIGN_RATE, _HALF_LENGTH_S = 44100, 2000 / 44100
 
 
@@ -32,7 +32,7 @@ def log_wmse_metric(
     sample_rate: int = 44100,
     return_as_loss: bool = False,
 ) -> dict[str, Any]:
-    """`log_wmse`, with the prediction as its own unprocessed input: up to 73.68, higher is better.
+    """`log_wmse`, with the error relative to the prediction's level: up to 73.68, higher is better.
 
     Args:
         bypass_filter: Weight all frequencies alike.
@@ -62,7 +62,7 @@ def log_wmse(
     """`log_wmse` of one clip, relative to the level of the system's input `unproc_x`.
 
     Raises:
-        CannotScore: That input is silent, or the pair's lengths differ by more than the tolerance.
+        CannotScore: `unproc_x` is silent, or the pair's lengths differ by more than the tolerance.
     """
     unprocessed = Clip.of(unproc_x, fs, "the unprocessed input")
     require_sound(unprocessed, "unprocessed input")
@@ -86,7 +86,7 @@ def _score(unprocessed: Clip, pred: Clip, gt: Clip, weighted: bool) -> dict[str,
 
 @cache
 def _weighting(rate: int) -> Samples:
-    """The weighting's zero-phase impulse response at any rate."""
+    """The weighting filter's zero-phase impulse response at the given sample rate."""
     size = 1 << rate.bit_length()
     hz = np.minimum(np.fft.rfftfreq(size, 1 / rate), _DESIGN_RATE / 2)
 

@@ -14,12 +14,12 @@ from versa.notes import detail, note
 RATE = 48000
 BLOCK_S = 0.4
 
-# The standard's tables 1 and 2: a shelf for the head, then a high-pass.
+# BS.1770's tables 1 and 2: a shelving filter that models the head, then a high-pass filter.
 _K_WEIGHTING = (
     (1.53512485958697, -2.69169618940638, 1.19839281085285, 1, -1.69065929318241, 0.73248077421585),
     (1, -2, 1, 1, -1.99004745483398, 0.99007225036621),
 )
-# Its table 3: the side channels weigh 1.5 dB more, and the LFE does not count.
+# BS.1770's table 3: the side channels weigh 1.5 dB more, and the LFE channel does not count.
 _WEIGHTS = {"LFE": 0, "Ls": 1.41, "Rs": 1.41}
 _LAYOUTS = {
     1: "C",
@@ -38,13 +38,13 @@ _STEPS_A_BLOCK = 4
 
 
 def loudness_metric(pred_x: ArrayLike, fs: int) -> dict[str, float]:
-    """`loudness_lufs`, which is -3.01 for a 997 Hz sine at full scale in one channel.
+    """`loudness_lufs`: the integrated loudness. A full-scale 997 Hz mono sine gives -3.01.
 
-    Channels are taken in WAV's order, and weighted as the standard says.
+    Channels are assumed to be in WAV's order, and are weighted as BS.1770 says.
 
     Raises:
-        CannotScore: The clip is silent, under 0.4 s or nowhere louder than -70 LUFS, or no usual
-            layout has its number of channels.
+        CannotScore: The clip is silent, under 0.4 s or never louder than -70 LUFS, or it has 7
+            channels or more than 8.
     """
     waveform = Waveform.of(pred_x, fs, "the prediction")
     count = waveform.channel_count
@@ -55,7 +55,7 @@ def loudness_metric(pred_x: ArrayLike, fs: int) -> dict[str, float]:
         raise unfit("silent", "prediction")
     require_duration(waveform.mean, "prediction", BLOCK_S)
     if count > 2:
-        note(f"the channels are taken for {_LAYOUTS[count]}")
+        note(f"the channels are assumed to be {_LAYOUTS[count]}")
     powers = [_step_power(waveform.channel(index)) for index in range(count)]
     weights = [_WEIGHTS.get(place, 1) for place in _LAYOUTS[count].split()]
     if (loudness := _gated_loudness(np.dot(weights, powers))) is None:
@@ -76,7 +76,7 @@ def _gated_loudness(step_power: Samples) -> float | None:
 
 
 def _step_power(clip: Clip) -> Samples:
-    """The K-weighted mean square of each whole 100 ms."""
+    """The K-weighted mean square of each complete 100 ms step of the clip."""
     from scipy.signal import sosfilt
 
     resampler = soxr.ResampleStream(clip.rate, RATE, 1, dtype="float64")

@@ -1,7 +1,7 @@
-"""MER-Factory's 0 to 100 composite, taken over the scores that an item has.
+"""MER-Factory's composite score, 0 to 100: a weighted mean of the scores that an item has.
 
-Grounding is the mean of CLIP, CLAP and 1 - WER, and each of the three carries a third of its
-weight. Style is (distinct-1 + distinct-2 - repetition) / 2. Both are clamped to 0 to 1.
+Grounding is the mean of the CLIP score, the CLAP score and 1 - WER; each brings a third of the
+grounding weight. Style is (distinct-1 + distinct-2 - repetition) / 2. Both are clamped to [0, 1].
 """
 
 import math
@@ -32,7 +32,7 @@ def mer_composite_setup(
     style: float = 0.20,
     use_gpu: bool = False,
 ) -> CompositeWeights:
-    """Choose the weights. Only their ratios matter.
+    """Choose each part's weight in the composite. Only the ratios between weights matter.
 
     Args:
         grounding: The weight of CLIP, CLAP and WER together.
@@ -57,7 +57,7 @@ def mer_composite_metric(
     distinct2: Share | None = None,
     repetition_rate: Share | None = None,
 ) -> dict[str, float]:
-    """`composite_score`, and `scored_weight`: the share of the whole weight that was scored.
+    """`composite_score` (0 to 100), and `scored_weight`: the given scores' share of all weight.
 
     >>> mer_composite_metric(mer_composite_setup(), au_f1=1, nli_consistency_score=1)
     {'composite_score': 100.0, 'scored_weight': 0.35}
@@ -80,7 +80,7 @@ def mer_composite_metric(
     total = sum(weight for _, weight in scored)
     if not total:
         raise CannotScore(
-            "nothing with a weight was scored", partial={"scored_weight": 0.0}, code="missing_input"
+            "no score with a weight was given", partial={"scored_weight": 0.0}, code="missing_input"
         )
     return {
         "composite_score": 100 * (sum(value * weight for value, weight in scored) / total),

@@ -24,7 +24,7 @@ MIN_DURATION_S = 0.14
 
 _MAX_GATHERED_S = 50
 
-# The public toolkit's recipes name the places in which its install scripts put the makers' files.
+# The public toolkit's recipes name these paths, where its install scripts put NISQA's weights.
 _TOOLKIT_PATHS = {
     PurePath(folder, name)
     for folder in ("tools/NISQA/weights", "versa_cache/nisqa")
@@ -56,8 +56,8 @@ def nisqa_model_setup(
 
     Args:
         nisqa_model_path: A checkpoint instead of the makers' `nisqa.tar`.
-        model_path: The same, as older recipes call it.
-        rate: Resample each clip to this rate first. The public toolkit's is 48000.
+        model_path: Another name for `nisqa_model_path`.
+        rate: Resample each clip to this rate first. The public toolkit uses 48000.
         cache_dir: Where the weights are downloaded, instead of versa's cache folder.
     """
     return _model(_weights("nisqa.tar", model_path, cache_dir, nisqa_model_path), rate, use_gpu)
@@ -75,15 +75,17 @@ def nisqa_tts_setup(
 
     Args:
         model_path: A checkpoint instead of the makers' `nisqa_tts.tar`.
-        rate: Resample each clip to this rate first. The public toolkit's is 48000.
+        rate: Resample each clip to this rate first. The public toolkit uses 48000.
         cache_dir: Where the weights are downloaded, instead of versa's cache folder.
     """
     return _model(_weights("nisqa_tts.tar", model_path, cache_dir), rate, use_gpu)
 
 
 def nisqa_metric(model: Nisqa, pred_x: ArrayLike, fs: int) -> dict[str, float]:
-    """`nisqa_mos_pred`, with noisiness, discontinuity, colouration and loudness if the model has
-    them: about 1 to 5, and higher is better for each.
+    """`nisqa_mos_pred`, the predicted quality rating: about 1 to 5, higher is better.
+
+    If the model predicts them, also noisiness, discontinuity, colouration and loudness, for which
+    higher is better too.
 
     Raises:
         CannotScore: The clip is silent, holds under 0.14 s of sound, or lasts over 52 s.
@@ -94,7 +96,7 @@ def nisqa_metric(model: Nisqa, pred_x: ArrayLike, fs: int) -> dict[str, float]:
 
 
 def nisqa_tts_metric(model: Nisqa, pred_x: ArrayLike, fs: int) -> dict[str, float]:
-    """`nisqa_tts_mos_pred`: about 1 to 5, higher is better.
+    """`nisqa_tts_mos_pred`, the predicted naturalness: about 1 to 5, higher is better.
 
     Raises:
         CannotScore: The clip is silent, holds under 0.14 s of sound, or lasts over 60 s.

@@ -1,7 +1,7 @@
-"""NLI consistency: whether a summary supports the descriptions that it was written from.
+"""Natural language inference (NLI): whether a summary supports the descriptions behind it.
 
-A hypothesis is entailed, or contradicted, if the model gives that label a probability of at least
-a half. The score is the share entailed minus the share contradicted, and at least 0.
+The summary is the premise, and each description a hypothesis. A hypothesis is entailed, or
+contradicted, if the model gives that label a probability of at least 0.5.
 """
 
 from collections.abc import Sequence
@@ -32,13 +32,15 @@ def nli_consistency_setup(
 def nli_consistency_metric(
     model: NliClassifier, premise: str, hypotheses: list[str], truncate: bool = False
 ) -> dict[str, float]:
-    """`nli_consistency_score`, `nli_entail_rate` and `nli_contra_rate`, each 0 to 1.
+    """The shares of hypotheses entailed (`nli_entail_rate`) and contradicted (`nli_contra_rate`).
+
+    `nli_consistency_score` is the first share minus the second, or 0 if that is negative.
 
     Args:
         truncate: If a text is too long for the model, score only its start.
 
     Raises:
-        CannotScore: The premise is empty, or every hypothesis is, or a pair is too long.
+        CannotScore: The premise or every hypothesis is empty, or the two together are too long.
     """
     pairs = _pairs(premise, hypotheses)
     if not pairs:
@@ -50,7 +52,7 @@ def nli_consistency_metric(
         reason = f"{cut} of {len(pairs)} pairs are longer than the model takes"
         if not truncate:
             raise CannotScore(reason, code="too_long", side="text")
-        note(f"{reason}, and lost their end")
+        note(f"{reason}, and were truncated")
     entailed = sum(verdict["entailment"] >= _MIN_PROBABILITY for verdict in verdicts)
     contradicted = sum(verdict["contradiction"] >= _MIN_PROBABILITY for verdict in verdicts)
     return {

@@ -26,7 +26,7 @@ MIN_DURATION_S = 0.25
 
 @dataclass(frozen=True)
 class LanguageIdentifier:
-    """`whisper` is the model, of either family."""
+    """A Whisper or OWSM model, and how many of the likeliest languages to list."""
 
     whisper: WhisperLanguage | OwsmLanguage
     nbest: int
@@ -45,8 +45,8 @@ def owsm_lid_model_setup(
     """Choose the model.
 
     Args:
-        model_tag: A size (`default` is `large-v3`), a multilingual Whisper's name or folder, or
-            that of an OWSM or OWSM-CTC (extra `espnet`), such as `espnet/owsm_ctc_v4_1B`.
+        model_tag: A Whisper size (`default` is `large-v3`), or the name or folder of a multilingual
+            Whisper, or of an OWSM or OWSM-CTC (extra `espnet`) such as `espnet/owsm_ctc_v4_1B`.
         nbest: How many of the likeliest languages are listed.
         cache_dir: Where the model is downloaded, instead of the hub's cache.
     """
@@ -63,12 +63,12 @@ def language_id(
 
     Returns:
         `language`: the likeliest `[code, probability]` pairs, best first, in the model's own
-        codes. `language_match`: 1 if the first is the given language, else 0; None if none is
-        given.
+        codes. `language_match`: 1 if the likeliest language is the given one, else 0; None if no
+        language is given.
 
     Raises:
-        CannotScore: The clip is silent (which counts as no match), holds under 0.25 s of sound,
-            or should be in a language that the model does not know.
+        CannotScore: The clip is silent (which counts as no match) or holds under 0.25 s of sound,
+            or the model does not know `language`.
     """
     clip = Clip.of(pred_x, fs, "the prediction")
     expected = language_code(language)

@@ -7,16 +7,16 @@ import numpy as np
 
 from versa.io.audio import Samples, unfit
 
-# PESQ has 50 slots for stretches of speech, and any burst of sound after the last needs one too.
-# One more is left for an error in our count.
+# PESQ's arrays hold 50 stretches of speech. One is reserved for any sound after the last stretch,
+# and one in case our count is too low.
 MAX_STRETCHES = 48
-# PESQ has 1000 slots for badly distorted intervals, which can come every 128 ms.
+# PESQ's arrays hold 1000 badly distorted intervals, and one can start every 128 ms.
 MAX_DURATION_S = 120
 
 # P.862's voice detector works on 4 ms frames, with 300 ms of zeros at each end.
 _FRAME_S, _MARGIN_FRAMES = 0.004, 75
 _CLICK_FRAMES, _PAUSE_FRAMES, _STRETCH_FRAMES = 4, 50, 46
-# The gain in dB of the filters before the detector, in wide and narrow band.
+# The gain in dB, at these frequencies, of the filters that precede P.862's voice detector.
 _FILTER_HZ = (0, 100, 200, 300, 400, 650, 1000, 1500, 2500, 3250, 3500, 3750, 4500, 8000)
 _WIDE_BAND_DB = (-150, -55, -24, -9, -2, 1, 0, -3, -14, -14, -17, -22, -37, -55)
 _NARROW_BAND_DB = (-200, -85, -36, -15, -5, 0, 0, -4, -14, -15, -25, -130, -200, -200)
@@ -36,7 +36,7 @@ def require_within_limits(pred: Samples, gt: Samples, rate: int, wide_band: bool
 
 
 def most_stretches(gt: Samples, rate: int, wide_band: bool) -> int:
-    """How many stretches P.862's detector finds, erring high: its filters are approximated."""
+    """Estimate how many stretches of speech P.862's detector finds, erring on the high side."""
     frame = round(_FRAME_S * rate)
     padded = np.pad(gt - gt.mean(), _MARGIN_FRAMES * frame)
     size = 1 << len(padded).bit_length()

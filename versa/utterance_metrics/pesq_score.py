@@ -30,7 +30,9 @@ _MIN_SPEECH_S = 0.18
 def pesq_metric(
     pred_x: ArrayLike, gt_x: ArrayLike, fs: int, narrow_band: bool = False, whole_clip: bool = True
 ) -> dict[str, Any]:
-    """`pesq` (1.04 to 4.64) from 16 kHz up, `pesq_nb` (1.02 to 4.55) below; higher is better.
+    """Wide-band `pesq` (1.04 to 4.64), or narrow-band `pesq_nb` (1.02 to 4.55) below 16 kHz.
+
+    Higher is better.
 
     Args:
         narrow_band: Give `pesq_nb` for wide-band audio too.
@@ -38,8 +40,8 @@ def pesq_metric(
             which PESQ would hardly notice.
 
     Raises:
-        CannotScore: Either clip is silent, under 0.25 s or over 120 s, or the reference holds no
-            stretch of speech, or about 50 or more.
+        CannotScore: Either clip is silent, under 0.25 s or over 120 s, or the reference has no
+            speech, or has about 50 or more stretches of speech.
     """
     return score_channels(partial(_pesq, narrow_band, whole_clip), pred_x, gt_x, fs)
 
@@ -62,11 +64,11 @@ def _pesq(narrow_band: bool, whole_clip: bool, pred: Clip, gt: Clip) -> dict[str
 def urgent_pesq_metric(pred_x: ArrayLike, gt_x: ArrayLike, fs: int) -> dict[str, Any]:
     """`urgent_pesq`: narrow-band at 8 kHz and wide-band from 16 kHz up; higher is better.
 
-    The URGENT challenge takes one mean over both scales.
+    The URGENT challenge averages narrow-band and wide-band scores together.
 
     Raises:
-        CannotScore: As for `pesq`; or the rate is another, or the lengths differ by more than
-            the tolerance.
+        CannotScore: As for `pesq`; or the sample rate is below 16 kHz and not 8 kHz, or the lengths
+            differ by more than the tolerance.
     """
     return score_channels(_urgent_pesq, pred_x, gt_x, fs)
 

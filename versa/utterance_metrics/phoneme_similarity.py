@@ -1,7 +1,7 @@
 """Levenshtein phoneme similarity (Pirklbauer et al. 2023), as the URGENT challenge computes it.
 
-A CTC model transcribes the phonemes of both clips. With the spaces removed, the score is one minus
-the character edits between them over the reference's length.
+A CTC model transcribes the phonemes of both clips. The score is 1 minus the character error rate
+between the two transcripts, with spaces removed.
 """
 
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from versa.models.weights import HubWeights, uses_weights
 
 DEFAULT_MODEL = "facebook/wav2vec2-lv-60-espeak-cv-ft"
 
-_ADVICE = "Any Transformers CTC model serves, but only one of phonemes gives comparable scores."
+_ADVICE = "Any Transformers CTC model runs, but only a phoneme model gives comparable scores."
 
 
 def _weights(model_tag: str, cache_dir: str | None) -> HubWeights:
@@ -37,16 +37,16 @@ def phoneme_similarity_setup(
 def phoneme_similarity_metric(
     model: CtcRecognizer, pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int | None = None
 ) -> dict[str, float]:
-    """`phoneme_similarity`: 1 for the same phonemes, 0 for silence, and less if many are added.
+    """`phoneme_similarity`: 1 for the same phonemes, 0 for silence; insertions can take it below 0.
 
     Raises:
-        CannotScore: The reference is silent, or no phoneme is heard in it.
+        CannotScore: The reference is silent, or no phoneme is recognised in it.
     """
     pred = Clip.of(pred_x, fs, "the prediction")
     gt = Clip.of(gt_x, gt_fs or fs, "the reference")
     require_sound(gt, "reference")
     if not (expected := _phonemes(model, gt)):
-        raise unfit("too_little_speech", "reference", "no phoneme is heard")
+        raise unfit("too_little_speech", "reference", "no phoneme is recognised")
     edits = Levenshtein.distance(expected, _phonemes(model, pred))
     return {"phoneme_similarity": 1 - edits / len(expected)}
 

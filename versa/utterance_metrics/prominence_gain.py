@@ -80,9 +80,9 @@ def prominence_gain_metric(
     gt_fs: int | None = None,
     language: str | None = None,
 ) -> dict[str, Any]:
-    """`prominence_gain_share`, of the words that gained, and the mean `prominence_gain`.
+    """`prominence_gain`, the mean rise in prominence, and `prominence_gain_share` of words rising.
 
-    A word that is not recognised in both clips has not gained, and is left out of the mean.
+    A word that is not recognised in both clips counts as not rising, and is left out of the mean.
 
     Args:
         stress_words: The words or phrases to look at, in English or Chinese.

@@ -11,10 +11,10 @@ from versa.io.audio import Clip, Samples, require_duration, require_sound, unfit
 from versa.models.pitch.pyin import Pyin, voiced_median
 from versa.models.weights import uses_weights
 
-# Stretches are searched in steps of 1%, a little past 0.25 and 4.
+# Stretch factors are searched in steps of 1%, from just under 0.25 to just over 4.
 _STEPS_AN_OCTAVE, _LAST_STEP = 70, 150
-# The best stretch must fit this much better than any that is 1.6 times larger or smaller.
-# Unrelated speech gave up to 1.19, and the same speech, stretched or in noise, from 1.34.
+# The best factor must fit 1.25 times better than any that is 1.6 times larger or smaller. This
+# ratio was up to 1.19 for unrelated speech, and from 1.34 for the same speech, stretched or noisy.
 _LEAST_CONTRAST, _DISTANT_STEPS = 1.25, 48
 _PATCH_FRAMES, _PATCH_HOP = 50, 10
 
@@ -33,12 +33,12 @@ def time_stretch_metric(
 ) -> dict[str, float]:
     """`time_stretch`, from 0.25 to 4: how many times slower the prediction is.
 
-    It is the stretch at which the prediction's half-seconds best match any part of the reference,
-    so silence, and words that were added or dropped, do not count. No recogniser is used.
+    The value is the factor at which half-second patches of the prediction best match any part of
+    the reference. So silence and added or dropped words do not affect it. No recogniser is used.
 
     Raises:
-        CannotScore: Either clip has under 1 s of sound, or lasts over 120 s, or no stretch
-            clearly fits best, as with other words or another voice.
+        CannotScore: Either clip has under 1 s of sound or lasts over 120 s, or no factor clearly
+            fits best, as happens if the words or the voice differ.
     """
     pred, gt = _cepstra(pred_x, fs, "prediction"), _cepstra(gt_x, gt_fs or fs, "reference")
 
@@ -56,7 +56,7 @@ def time_stretch_metric(
     best = max(fits, key=fits.__getitem__)
     distant = max(value for step, value in fits.items() if abs(step - best) >= _DISTANT_STEPS)
     if abs(best) == _LAST_STEP or fits[best] < _LEAST_CONTRAST * distant:
-        reason = "no stretch from 0.25 to 4 makes the prediction's sounds match the reference's"
+        reason = "no stretch factor from 0.25 to 4 makes the prediction match the reference"
         raise CannotScore(reason, side="pair")
     fits |= {step: fit(step) for step in (best - 1, best + 1)}
     best = max((best - 1, best, best + 1), key=fits.__getitem__)
@@ -72,14 +72,14 @@ def _cepstra(samples: ArrayLike, fs: int, side: str) -> Samples:
 
 @uses_weights()
 def f0_shift_setup(use_gpu: bool = False) -> Pyin:
-    """The pitch tracker: pYIN from 50 to 500 Hz, on a grid of 0.1 semitone."""
+    """Return the pitch tracker: pYIN from 50 to 500 Hz, on a grid of 0.1 semitone."""
     return Pyin()
 
 
 def f0_shift_metric(
     model: Pyin, pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int | None = None
 ) -> dict[str, float]:
-    """`f0_shift_semitones`: the prediction's median F0 above the reference's.
+    """`f0_shift_semitones`: how far the prediction's median F0 lies above the reference's.
 
     Raises:
         CannotScore: Either clip has no voiced frame.

@@ -1,7 +1,7 @@
 """The public toolkit's bundle of opinion-score predictors.
 
-DNSMOS and PLCMOS get the clip at 16 kHz, divided by its peak. So `dns_overall` ignores the level,
-and differs from the `dnsmos` metric's `dnsmos_ovrl`. UTMOS and DNSMOS Pro get it at its own level.
+DNSMOS and PLCMOS get the clip peak-normalised at 16 kHz. So `dns_overall` ignores the level, unlike
+the `dnsmos` metric's `dnsmos_ovrl`. UTMOS and DNSMOS Pro get the clip at its original level.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -27,7 +27,7 @@ from versa.utterance_metrics.dnsmos import MIN_DURATION_S, note_skipped_audio
 from versa.utterance_metrics.dnsmos_pro import dnsmos_pro_metric
 from versa.utterance_metrics.utmos import utmos_metric
 
-# The public toolkit's other predictors, by how their names begin.
+# Unsupported predictors of the public toolkit: name prefix -> (reason, nearest metric).
 _ABSENT = {
     "utmosv2": ("its network has not been rebuilt", "utmos"),
     "singmos": ("it runs code that it fetches from GitHub", "sheet_ssqa"),
@@ -50,7 +50,7 @@ def _require_known(predictor_types: Sequence[str], known: Sequence[str]) -> None
         raise Refusal(f"predictor_types is empty; choose from {', '.join(known)}")
     for name in predictor_types:
         if name == "aecmos":
-            raise Refusal("'aecmos' is a metric of its own, since it takes three signals")
+            raise Refusal("remove 'aecmos' from predictor_types and list it as a metric of its own")
         for family, (reason, nearest) in _ABSENT.items():
             if name.startswith(family):
                 raise Refusal(
@@ -103,7 +103,9 @@ def pseudo_mos_metric(
     predictor_fs: Mapping[str, int],
     use_gpu: bool = False,
 ) -> dict[str, float]:
-    """`dns_overall` and `dns_p808`, or a key named after its predictor: about 1 (bad) to 5.
+    """Predicted ratings, about 1 (bad) to 5, each under its predictor's name.
+
+    DNSMOS gives two keys instead: `dns_overall` and `dns_p808`.
 
     Raises:
         CannotScore: The clip is silent, or holds under 0.05 s of sound.

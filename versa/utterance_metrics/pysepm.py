@@ -33,15 +33,16 @@ def pysepm_metric(
     compensate_delay: bool = True,
     remove_offset: bool = True,
 ) -> dict[str, Any]:
-    """Eleven measures, each under `pysepm_` and its name.
+    """Eleven measures of enhanced speech. Each key is one of these names, prefixed with `pysepm_`.
 
-    Lower is better for `llr`, `wss` and `cd`. Higher is better for `fwsegsnr` (dB), the composites
-    `c_sig`, `c_bak` and `c_ovl` (1 to 5), and `csii_high`, `csii_mid`, `csii_low` and `ncm`
-    (0 to 1).
+    Lower is better for the log-likelihood ratio `llr`, weighted spectral slope `wss` and cepstral
+    distance `cd`. Higher is better for the frequency-weighted segmental SNR `fwsegsnr` (dB), the
+    composite ratings `c_sig`, `c_bak` and `c_ovl` (1 to 5), and the intelligibility indices
+    `csii_high`, `csii_mid`, `csii_low` and `ncm` (0 to 1).
 
     Args:
-        frame_len: Seconds a frame, for `fwsegsnr`, `llr` and `wss`.
-        overlap: The share of each of those frames that the next one repeats.
+        frame_len: The frame length in seconds, for `fwsegsnr`, `llr` and `wss`.
+        overlap: The overlap between those frames, as a share of their length.
         compensate_delay: Remove a constant delay between the pair first.
         remove_offset: Remove a DC offset that would count as error.
 
@@ -91,12 +92,12 @@ def check_framing(frame_len: float, overlap: float) -> None:
 
 
 def _composites(pred: Clip, gt: Clip) -> dict[str, float]:
-    """Hu and Loizou's regressions onto listeners' ratings of speech, background and the whole."""
+    """Hu and Loizou's composites: predicted ratings of speech, background and overall quality."""
     wide_band = gt.rate == pesq_score.WIDE_BAND_RATE
     pesq = pesq_score.listening_quality(pred, gt, wide_band)
     if not wide_band:
-        note("the composites rest on narrow-band PESQ, as the audio is below 16000 Hz")
-        # The raw score, by undoing P.862.1's mapping.
+        note("the composites use narrow-band PESQ, as the audio is below 16000 Hz")
+        # Undo P.862.1's mapping to get the raw PESQ score.
         pesq = (4.6607 - np.log(4 / (pesq - 0.999) - 1)) / 1.4945
     llr = _mean_of_lowest(_each_frame(pred, gt, segmental.log_likelihood_ratio))
     wss = _mean_of_lowest(_each_frame(pred, gt, segmental.weighted_spectral_slope))
@@ -127,7 +128,7 @@ def _each_frame(
 ) -> Samples:
     frames = [_frames(clip, frame_s, overlap) for clip in (pred, gt)]
     window = inner_hann(frames[0].shape[1])
-    # The offset gives digital silence a spectrum and a linear predictor.
+    # Without this offset, a frame of digital silence would have no spectrum or linear predictor.
     offset = np.finfo(float).eps
     values = [
         measure((p + offset) * window, (g + offset) * window, gt.rate)

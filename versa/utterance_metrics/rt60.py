@@ -31,10 +31,11 @@ _EARLY_LAGS = np.arange(-400, 800)
 def rt60_metric(
     pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int | None = None
 ) -> dict[str, float | None]:
-    """`rt60_s`, from 0.03 to 4; None, with a note, if the two clips are not sample-aligned.
+    """The reverberation time `rt60_s`, 0.03 to 4; None if the two clips are not sample-aligned.
 
-    `rt60_agreement`, up to 1, is the evidence of alignment. `rt60_edit_bench_s` is the estimate
-    of SpeechEditBench, which has no such check, and on speech gives seconds even for a small room.
+    `rt60_agreement`, up to 1, says how alike the early responses of the clip's thirds are.
+    `rt60_edit_bench_s` is SpeechEditBench's estimate. It does not check alignment, and on speech it
+    gives an RT60 of seconds even for a small room.
 
     Raises:
         CannotScore: Either clip is silent, or over ten minutes long.
@@ -44,12 +45,12 @@ def rt60_metric(
     length = min(len(wet), len(dry))
     wet, dry = wet[:length], dry[:length]
     if is_silent(dry) or length < _MIN_TAIL_SAMPLES:
-        raise unfit("too_short", "prediction", "it ends before 0.05 s of the reference sound")
+        raise unfit("too_short", "prediction", "it overlaps under 0.05 s of the reference's sound")
     if np.mean((wet - dry) ** 2) <= 1e-8:
         return {"rt60_s": DRY_S, "rt60_agreement": 1.0, "rt60_edit_bench_s": DRY_S}
     energy = np.cumsum(dry**2)
     thirds = [0, *np.searchsorted(energy, energy[-1] * np.array([1, 2]) / 3), length]
-    # A click has no thirds to compare, and what follows it is the response itself.
+    # If the reference is a click, the prediction is already the impulse response.
     is_click = thirds[2] - thirds[1] < _ENVELOPE_FRAME
     response = np.pad(wet, (0, 2 * _RESPONSE_SAMPLES)) if is_click else _impulse_response(wet, dry)
     peak = int(np.abs(response[:_RESPONSE_SAMPLES]).argmax())
@@ -63,7 +64,7 @@ def rt60_metric(
 
 
 def decay_time_s(response: Samples) -> float:
-    """The time to fall by 60 dB, from the slope between -5 and -25 dB, or else -3 and -15."""
+    """The time to decay by 60 dB, from the slope over -5 to -25 dB, or else over -3 to -15 dB."""
     scaled = (response / np.abs(response).max()).astype(np.float32)
     energy = np.cumsum(scaled[::-1] ** 2)[::-1]
     curve_db = 10 * np.log10(np.maximum(energy, 1e-12) / energy.max())
@@ -89,7 +90,7 @@ def _spectra(wet: Samples, dry: Samples) -> tuple[Samples, Samples]:
 
 
 def _edit_bench_estimate(wet: Samples, dry: Samples) -> float | None:
-    """None if the response has no peak, or no tail after it."""
+    """SpeechEditBench's RT60 in seconds; None if the response has no peak, or no tail after it."""
     output, source = _spectra(wet, dry)
     power = np.abs(source) ** 2
     transfer = output * source.conj() / (power + max(0.001 * power.max(), 1e-8))
@@ -99,7 +100,7 @@ def _edit_bench_estimate(wet: Samples, dry: Samples) -> float | None:
 
 
 def _impulse_response(wet: Samples, dry: Samples) -> Samples:
-    """Deconvolution, regularised by the local level of the spectrum.
+    """Estimate the impulse response by deconvolution, regularised by the spectrum's local level.
 
     Regularising by the spectrum's peak would keep only the harmonics, which ring for seconds.
     """
@@ -108,7 +109,7 @@ def _impulse_response(wet: Samples, dry: Samples) -> Samples:
     level = np.convolve(power, np.full(_SMOOTHED_BINS, 1 / _SMOOTHED_BINS), mode="same")
     excited = level / (level + 1e-3 * power.mean())
     inverse = source.conj() / (power + 1e-3 * level + 1e-7 * power.mean())
-    # Rumble outlasts a room's reverberation in the band of speech.
+    # Filter out low-frequency rumble, which decays more slowly than the speech band.
     above_rumble = 1 - 1 / (1 + (np.linspace(0, RATE / 2, len(power)) / _RUMBLE_HZ) ** 4)
     return np.fft.irfft(output * inverse * excited * above_rumble)
 
@@ -131,7 +132,7 @@ def _above_noise(response: Samples, peak: int) -> Samples:
 
 
 def _agreement(wet: Samples, dry: Samples, thirds: list[int], peak: int) -> float:
-    """The least cosine between the early response of one third, by energy, and the others'."""
+    """The lowest cosine between the early impulse response of one third and that of the rest."""
     early = []
     for start, end in pairwise(thirds):
         output, source = _spectra(wet[start : end + peak], dry[start:end])

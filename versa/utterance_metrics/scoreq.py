@@ -1,7 +1,7 @@
 """SCOREQ: speech quality by contrastive regression (Ragano et al. 2024).
 
-Audio is scored at 16 kHz. Past a minute, scores and embeddings are length-weighted means over
-pieces.
+Audio is scored at 16 kHz. A clip over a minute is cut into pieces, whose scores or embeddings are
+averaged, weighted by length.
 """
 
 from functools import partial
@@ -25,13 +25,13 @@ def scoreq_nr_setup(
     model_cache: str | None = None,
     model_path: str | None = None,
 ) -> Scoreq:
-    """Find the graph that predicts an opinion score. It runs on the CPU.
+    """Find the ONNX model that predicts an opinion score. It runs on the CPU.
 
     Args:
         data_domain: `synthetic` for speech synthesis; `natural` for coded or enhanced speech.
-        cache_dir: Where the graph is downloaded, instead of versa's cache folder.
+        cache_dir: Where the model is downloaded, instead of versa's cache folder.
         model_cache: The public toolkit's name for `cache_dir`.
-        model_path: An ONNX file to use instead of the domain's.
+        model_path: An ONNX file to use instead of the published model for `data_domain`.
     """
     return Scoreq(
         scoreq_weights("nr", data_domain, model_path, cache_dir, model_cache).fetch(), "nr"
@@ -46,13 +46,13 @@ def scoreq_ref_setup(
     model_cache: str | None = None,
     model_path: str | None = None,
 ) -> Scoreq:
-    """Find the graph that embeds a clip's quality. It runs on the CPU.
+    """Find the ONNX model that computes a clip's quality embedding. It runs on the CPU.
 
     Args:
         data_domain: `synthetic` for speech synthesis; `natural` for coded or enhanced speech.
-        cache_dir: Where the graph is downloaded, instead of versa's cache folder.
+        cache_dir: Where the model is downloaded, instead of versa's cache folder.
         model_cache: The public toolkit's name for `cache_dir`.
-        model_path: An ONNX file to use instead of the domain's.
+        model_path: An ONNX file to use instead of the published model for `data_domain`.
     """
     return Scoreq(
         scoreq_weights("ref", data_domain, model_path, cache_dir, model_cache).fetch(), "ref"
@@ -60,7 +60,7 @@ def scoreq_ref_setup(
 
 
 def scoreq_nr(model: Scoreq, pred_x: ArrayLike, fs: int) -> dict[str, float]:
-    """`scoreq_nr`: about 1 to 5, higher is better.
+    """`scoreq_nr`, the predicted quality rating: about 1 to 5, higher is better.
 
     Raises:
         CannotScore: The clip is silent, or holds under 0.1 s of sound.
@@ -72,7 +72,7 @@ def scoreq_nr(model: Scoreq, pred_x: ArrayLike, fs: int) -> dict[str, float]:
 def scoreq_ref(
     model: Scoreq, pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int | None = None
 ) -> dict[str, float]:
-    """`scoreq_ref`: the distance of two unit vectors, 0 to 2; lower is better.
+    """`scoreq_ref`: the distance between the clips' quality embeddings, 0 to 2; lower is better.
 
     `gt_x` may be any clean speech.
 
@@ -83,7 +83,7 @@ def scoreq_ref(
         raise ValueError("scoreq_ref needs the model of scoreq_ref_setup")
     clips = _clip(pred_x, fs, "prediction"), _clip(gt_x, gt_fs or fs, "reference")
     embeddings = np.array(model.many(clips))
-    # The graph gives unit vectors, but their mean over a long clip's pieces is shorter.
+    # Normalise again: the mean of a long clip's unit embeddings is shorter than 1.
     pred, gt = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
     return {"scoreq_ref": float(np.linalg.norm(pred - gt))}
 

@@ -1,6 +1,6 @@
 """SHEET's predictor of opinion scores, trained on seven listening tests (Huang et al. 2024).
 
-Audio is scored at 16 kHz. Past a minute, the score is the length-weighted mean over pieces.
+Audio is scored at 16 kHz. A clip over a minute gets the length-weighted mean of its pieces' scores.
 """
 
 from typing import Literal
@@ -28,7 +28,7 @@ def sheet_ssqa_setup(
     """Find the weights, and check their configuration.
 
     Args:
-        model_tag: Both values name the default model of SHEET 0.1.0.
+        model_tag: Either allowed value selects the default model of SHEET 0.1.0.
         model_path: The tensors of another SSL-MOS model on wav2vec 2.0 base.
         model_config: That model's `config.yml`.
         cache_dir: Where the model is downloaded, instead of versa's cache folder.
@@ -41,7 +41,7 @@ def sheet_ssqa_setup(
 def sheet_ssqa(
     model: SslMos, pred_x: ArrayLike, fs: int, use_gpu: bool = False
 ) -> dict[str, float]:
-    """`sheet_ssqa`: 1 to 5, higher is better. The setup has chosen the device.
+    """`sheet_ssqa`, the predicted rating: 1 to 5, higher is better. `use_gpu` has no effect here.
 
     Raises:
         CannotScore: The clip is silent, or holds under 0.1 s of sound.

@@ -1,7 +1,7 @@
 """SIGMOS: Microsoft's predictor of the opinion scales of ITU-T P.804 (Ristea et al. 2024).
 
-Audio is scored at 48 kHz and its own level. Past a minute, each score is the length-weighted mean
-over pieces.
+Audio is scored at 48 kHz, without changing its level. A clip over a minute gets the length-weighted
+mean of its pieces' scores.
 """
 
 from numpy.typing import ArrayLike
@@ -22,10 +22,10 @@ def _weights(model_path: str | None, model_dir: str | None) -> PinnedFile:
 def sigmos_setup(
     model_dir: str | None = None, use_gpu: bool = False, model_path: str | None = None
 ) -> Sigmos:
-    """Find the graph. It runs on the CPU.
+    """Find the ONNX model. It runs on the CPU.
 
     Args:
-        model_dir: Where the graph is kept or downloaded, instead of versa's cache folder.
+        model_dir: Where the model is kept or downloaded, instead of versa's cache folder.
         model_path: An ONNX file to use instead of the published one.
     """
     return Sigmos(_weights(model_path, model_dir).fetch())
@@ -34,7 +34,7 @@ def sigmos_setup(
 def sigmos_calculate(model: Sigmos, pred_x: ArrayLike, fs: int) -> dict[str, float]:
     """`SIGMOS_{COL,DISC,LOUD,REVERB,SIG,OVRL}`: about 1 to 5, higher is better.
 
-    They rate coloration, discontinuity, loudness, reverberation, the speech and the whole.
+    They rate coloration, discontinuity, loudness, reverberation, the speech and overall quality.
 
     Raises:
         CannotScore: The clip is silent, or holds under 0.25 s of sound.

@@ -28,7 +28,7 @@ SCENES = {
         *("Singing", "Pop music", "Electronic music"),
     ),
 }
-# CNN14 halves its 10 ms frames five times.
+# The shortest input of PANNs' CNN14, which halves the number of its 10 ms frames five times.
 MIN_DURATION_S = 0.32
 
 
@@ -51,7 +51,9 @@ def sound_scene_setup(
 
 
 def sound_scene_metric(model: AudioTagger, pred_x: ArrayLike, fs: int) -> dict[str, Any]:
-    """`scene_outdoor`, `scene_crowd` and `scene_music`, from 0 to 1, and five `scene_top_labels`.
+    """The probabilities `scene_outdoor`, `scene_crowd` and `scene_music`, and `scene_top_labels`.
+
+    `scene_top_labels` lists the five likeliest AudioSet labels.
 
     Raises:
         CannotScore: The clip is shorter than 0.32 s.

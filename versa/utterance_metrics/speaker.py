@@ -98,9 +98,9 @@ def speaker_model_setup(
         model_path: A model's folder or file; it overrides `model_tag`.
         model_config: The configuration of the ESPnet checkpoint in `model_path`.
         cache_dir: Where the model is downloaded, instead of the hub's cache.
-        variant: How UniSpeech's checkpoint is run. `unispeech`, which a file implies, is the
-            form that TTS papers report. `speech_edit_bench` takes only its head.
-        wavlm_tag: The pretrained WavLM under that head, for `speech_edit_bench`; `default` is
+        variant: How UniSpeech's checkpoint is run. `unispeech`, the default for that file, is what
+            TTS papers report. `speech_edit_bench` uses only the checkpoint's ECAPA head.
+        wavlm_tag: The pretrained WavLM that feeds the head in `speech_edit_bench`; `default` is
             `microsoft/wavlm-large`.
     """
     refs = _weights(model_tag, model_path, model_config, cache_dir, variant, wavlm_tag)
@@ -121,7 +121,7 @@ def speaker_model_setup(
 def speaker_metric(
     model: SpeakerEncoder, pred_x: ArrayLike, gt_x: ArrayLike, fs: int, gt_fs: int | None = None
 ) -> dict[str, float]:
-    """`spk_similarity`: -1 to 1, higher is more alike. `gt_fs` is the reference's own rate.
+    """`spk_similarity`: -1 to 1, higher is more alike. `gt_fs` is the sample rate of `gt_x`.
 
     Raises:
         CannotScore: Either clip is silent, or holds under 0.4 s of sound.

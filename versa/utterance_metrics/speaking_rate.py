@@ -50,10 +50,10 @@ def speaking_rate_model_setup(
         beam_size: Width of the beam search.
         text_cleaner: `auto`, `whisper_basic`, `whisper_en`, `seed_tts`, `f5_tts` or `none`.
         cache_dir: Where the model is downloaded, instead of the usual caches.
-        backend: `transformers` or `faster_whisper`. A recipe whose only Whisper WER is
-            `fwhisper_wer` with the same `model_tag` makes the latter the default.
+        backend: `transformers` or `faster_whisper`. The default becomes `faster_whisper` if the
+            recipe's only Whisper WER metric is `fwhisper_wer` with the same `model_tag`.
         compute_type: The precision of `faster_whisper`.
-        decoding: `checked` decodes again if Whisper skipped speech or ran on; `plain` does not.
+        decoding: `checked` decodes again if Whisper skipped or invented speech; `plain` does not.
     """
     if backend == "transformers":
         weights = whisper_weights(model_tag, cache_dir).fetch()
@@ -72,7 +72,7 @@ def speaking_rate_metric(
     use_char: bool = False,
     language: str | None = None,
 ) -> dict[str, Any]:
-    """`speaking_rate` per second, silence included, and the cleaned `whisper_hyp_text`.
+    """`speaking_rate`, in words per second of the whole clip, and the cleaned `whisper_hyp_text`.
 
     The text is counted as Whisper wrote it, since cleaning splits and drops words. Under the
     `auto` cleaner, tags such as `[MUSIC]` and speaker labels are not counted.

@@ -1,6 +1,6 @@
 """SQUIM: speech quality and intelligibility without a matching reference (Kumar et al. 2023).
 
-Audio is scored at 16 kHz. Past a minute, the score is the length-weighted mean over pieces.
+Audio is scored at 16 kHz. A clip over a minute gets the length-weighted mean of its pieces' scores.
 """
 
 from functools import partial
@@ -49,7 +49,7 @@ def squim_metric(
     gt_fs: int | None = None,
     model: SquimSubjective | None = None,
 ) -> dict[str, float]:
-    """`torch_squim_mos`: about 1 to 5, higher is better. `gt_x` may be any clean speech.
+    """`torch_squim_mos`, the predicted rating: about 1 to 5. `gt_x` may be any clean speech.
 
     Raises:
         CannotScore: Either clip is silent, or holds under 0.1 s of sound.
@@ -70,7 +70,7 @@ def squim_ref_batch(
 def squim_metric_no_ref(
     pred_x: ArrayLike, fs: int, model: SquimObjective | None = None
 ) -> dict[str, float]:
-    """`torch_squim_stoi`, `torch_squim_pesq` and `torch_squim_si_sdr` (dB); higher is better.
+    """Estimates of STOI, PESQ and SI-SDR (dB) without a reference, under `torch_squim_*` keys.
 
     Raises:
         CannotScore: The clip is silent, or holds under 0.1 s of sound.

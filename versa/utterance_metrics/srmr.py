@@ -1,7 +1,7 @@
 """SRMR: the speech-to-reverberation modulation energy ratio (Falk, Zheng and Chan 2010).
 
-Speech modulates its envelope slowly, and reverberation adds fast modulation. The score is the
-energy in the four lowest of eight modulation bands over that in bands 5 to K, at the clip's rate.
+Speech has slow envelope modulation, and reverberation adds fast modulation. The score is the energy
+in modulation bands 1 to 4, divided by that in bands 5 to K (at most 8). The clip is not resampled.
 """
 
 import math
@@ -14,7 +14,7 @@ from versa.errors import CannotScore
 from versa.io.audio import Clip, Samples, require_duration, require_sound
 
 MIN_DURATION_S = 0.3
-# A Hilbert envelope takes one transform of the whole clip.
+# The Hilbert envelope needs an FFT of the whole clip.
 MAX_HILBERT_DURATION_S = 300
 
 _BANDS = 8
@@ -91,7 +91,7 @@ def check_options(
 
 
 def _modulation_energy(envelope: Samples, rate: int, bands_hz: Samples, padded: bool) -> Samples:
-    """Bands by frames. The authors' toolbox pads the first and last frames; SRMRpy does not."""
+    """The energy as (bands, frames). The authors' toolbox pads the edge frames; SRMRpy does not."""
     from scipy.signal import lfilter
 
     length, hop = math.ceil(_FRAME_S * rate), math.ceil(_HOP_S * rate)
@@ -108,7 +108,7 @@ def _modulation_energy(envelope: Samples, rate: int, bands_hz: Samples, padded: 
 
 
 def _last_band(channel_energy: Samples, channels_hz: Samples, bands_hz: Samples, rate: int) -> int:
-    """K, the last band that counts: an envelope cannot vary faster than its channel is wide."""
+    """K, the last modulation band to count: a channel's bandwidth limits its modulation rate."""
     channel = np.argmax(np.cumsum(channel_energy) > 0.9 * channel_energy.sum())
     lower_edges_hz = bands_hz - np.tan(np.pi * bands_hz / rate) / _Q * rate / (2 * np.pi)
     return max(_SPEECH_BANDS + 1, int(sum(lower_edges_hz < gammatone.erb_hz(channels_hz)[channel])))

@@ -38,7 +38,7 @@ def stoi_metric(
     extended: bool = False,
     compensate_delay: bool = True,
 ) -> dict[str, Any]:
-    """`stoi`: up to 1, higher is more intelligible. A silent prediction gives 0.
+    """`stoi`, the predicted intelligibility: up to 1, higher is better. Silence scores 0.
 
     Args:
         extended: Give `estoi` instead.
@@ -78,7 +78,7 @@ def _stoi(extended: bool, pred: Clip, gt: Clip, delay: int) -> dict[str, float]:
 def estoi_metric(
     pred_x: ArrayLike, gt_x: ArrayLike, fs: int, compensate_delay: bool = True
 ) -> dict[str, Any]:
-    """`estoi`: as `stoi`, but better at noise that fluctuates, such as another speaker.
+    """`estoi`: like `stoi`, but more accurate in fluctuating noise, such as another speaker.
 
     Args:
         compensate_delay: Remove a constant delay between the pair first.
@@ -89,7 +89,7 @@ def estoi_metric(
 def _at_10_khz(clip: Clip) -> Samples:
     """Resample with the 60 dB filter of Octave's `resample`, as the published scores do.
 
-    This equals SciPy's `resample_poly`, but importing that takes as long as scoring fifty clips.
+    SciPy's `resample_poly` gives the same, but importing it takes as long as scoring fifty clips.
     """
     if clip.rate == _RATE:
         return clip.samples
@@ -116,7 +116,7 @@ def _frames(samples: Samples) -> Samples:
 
 
 def _envelopes(frames: Samples, kept: np.ndarray) -> Samples:
-    """Frames by bands, of the signal that the kept frames add up to."""
+    """Overlap-add the kept frames, and return their third-octave envelopes as (frames, bands)."""
     halves = np.zeros((len(kept) + 1, _HOP))
     halves[:-1] += frames[kept, :_HOP] * _WINDOW[:_HOP]
     halves[1:] += frames[kept, _HOP:] * _WINDOW[_HOP:]
@@ -129,7 +129,7 @@ def _envelopes(frames: Samples, kept: np.ndarray) -> Samples:
 
 
 def _temporal_correlations(pred: Samples, gt: Samples) -> Samples:
-    """One value a segment, from arrays of segments by bands by frames."""
+    """Each segment's mean correlation over bands. The inputs are (segments, bands, frames)."""
     gain = _norm(gt, axis=2) / _norm(pred, axis=2)
     clipped = np.minimum(pred * gain, gt * (1 + 10 ** (-_LOWEST_SDR_DB / 20)))
     return (_standardised(clipped, axis=2) * _standardised(gt, axis=2)).sum(axis=2).mean(axis=1)

@@ -13,7 +13,9 @@ from versa.text.language import HAN, split_han
 
 
 def text_style_metric(summary: str) -> dict[str, float | None]:
-    """`distinct1`, `distinct2`, `repetition_rate` (0 to 1) and the Flesch-Kincaid grade `fkgl`.
+    """The shares of distinct and repeated words (0 to 1), and the Flesch-Kincaid grade `fkgl`.
+
+    `distinct1` counts words and `distinct2` word pairs. `repetition_rate` is 1 - `distinct1`.
 
     >>> text_style_metric("He is very, very angry.")["distinct1"]
     0.8

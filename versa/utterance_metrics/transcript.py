@@ -52,7 +52,7 @@ def transcript_metric(
     language: str | None = None,
     first_window: bool = False,
 ) -> dict[str, Any]:
-    """`transcript`, of the whole clip, and whether it is a `transcript_of_silence`.
+    """The whole clip's `transcript`, and `transcript_of_silence`: whether the clip is silent.
 
     Args:
         first_window: Also give `transcript_first_30s`, since some benchmarks use only that.

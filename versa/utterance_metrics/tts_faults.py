@@ -36,7 +36,7 @@ from versa.text.normalizers import Normalizer, choose_normalizer
 
 FAULTS = ("loop", "skip", "cut_off", "extra", "prompt_leak", "stall")
 
-# A recognition error seldom changes a stretch's length by two syllables, or by half.
+# A recognition error seldom changes the length of a run of words by two syllables, or by half.
 _MIN_LETTERS, _MAX_SHARE = 6, 0.6
 # Stretches this long with so few letters in common are different words, not recognition errors.
 _OTHER_LETTERS, _OTHER_SHARE = 30, 0.25
@@ -44,7 +44,7 @@ _UNTRANSCRIBED_S = 0.8
 
 
 class Fault(NamedTuple):
-    """`words` are those that were lost or added; for a stall, those on either side of it."""
+    """One fault. `words` were lost or added; for a stall, they are the words around the pause."""
 
     fault: str
     start_s: float
@@ -69,7 +69,7 @@ def tts_faults_setup(
     cache_dir: str | None = None,
     precision: Precision = "exact",
 ) -> FaultFinder:
-    """Choose the recogniser. With the settings of `fwhisper_wer`, it shares that transcription.
+    """Choose the recogniser. If `fwhisper_wer` has the same settings, both share one transcript.
 
     Args:
         model_tag: A Whisper, as for `fwhisper_wer`.
@@ -92,7 +92,9 @@ def tts_faults_metric(
     prompt_text: str | None = None,
     language: str | None = None,
 ) -> dict[str, Any]:
-    """`tts_fault_NAME`, 0 or 1, for each of `FAULTS` and for `any`; and `tts_fault_spans`.
+    """`tts_fault_NAME`: 1 if the clip has that fault, else 0. NAME is `any` or one of `FAULTS`.
+
+    `tts_fault_spans` gives each fault's time and words.
 
     Args:
         prompt_text: What the voice prompt says. Without it `tts_fault_prompt_leak` is None, and
@@ -139,7 +141,7 @@ def _word_times(
     said: list[str],
     normalize: Normalizer,
 ) -> np.ndarray:
-    """The start and end of each word that was said."""
+    """The start and end time of each transcribed word, in seconds."""
     samples, marks_s = clip.at(RATE), []
     letters: list[int] = []
     for start_s, end_s, text in heard["passages"]:
@@ -176,10 +178,10 @@ class _Attempt:
         lost, added, span = letter_count(wanted), letter_count(got), self._span(difference.heard)
         is_other = _are_other_words(wanted, got)
         is_last = difference.expected.stop == len(self.expected) and not is_other
-        # A recogniser mishears a last word, but seldom writes nothing for it.
+        # A recogniser may get the last word wrong, but seldom omits it.
         stops_early = is_last and not added and (lost >= _MIN_LETTERS / 2 or not self.said)
         if is_other or stops_early or _is_much_longer(lost, added):
-            # What was heard may be the stretch's last words, misheard.
+            # If the transcript resembles the text's last words, the fault is a skip, not a cut-off.
             ends_right = _likeness(got, wanted[-len(got) :]) > max(
                 0.5, _likeness(got, wanted[: len(got)])
             )
@@ -192,7 +194,7 @@ class _Attempt:
                 yield Fault(source, *span, got)
 
     def untranscribed(self, known: Sequence[Fault]) -> list[Fault]:
-        """Speech that no word accounts for, such as babble."""
+        """Faults for speech that no transcribed word accounts for, such as babble."""
         speech, letters = self.heard["speech"], np.array([*map(letter_count, self.said)])
         if not (speech and self.said):
             return []

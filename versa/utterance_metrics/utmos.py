@@ -1,7 +1,7 @@
 """UTMOS: the predicted naturalness of synthetic speech (Saeki et al. 2022).
 
-Audio is scored at 16 kHz and its own level. Past a minute, the score is the length-weighted mean
-over pieces.
+Audio is scored at 16 kHz, without changing its level. A clip over a minute gets the length-weighted
+mean of its pieces' scores.
 """
 
 from numpy.typing import ArrayLike
@@ -28,7 +28,7 @@ def utmos_setup(
 
 
 def utmos_metric(model: Utmos, pred_x: ArrayLike, fs: int) -> dict[str, float]:
-    """`utmos`: about 1 to 5, higher is better.
+    """`utmos`, the predicted naturalness: about 1 to 5, higher is better.
 
     Raises:
         CannotScore: The clip is silent, or holds under 0.05 s of sound.

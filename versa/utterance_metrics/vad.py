@@ -24,11 +24,11 @@ def vad_model_setup(
     """Choose what counts as speech. The weights come with the installation.
 
     Args:
-        threshold: The probability at which speech starts.
-        min_speech_duration_ms: Shorter stretches are dropped.
-        max_speech_duration_s: Longer stretches are split.
-        min_silence_duration_ms: Shorter pauses do not end a stretch.
-        speech_pad_ms: Added to both ends of each stretch.
+        threshold: The speech probability at which a segment starts.
+        min_speech_duration_ms: Speech segments shorter than this are dropped.
+        max_speech_duration_s: Speech segments longer than this are split.
+        min_silence_duration_ms: A pause shorter than this does not end a segment.
+        speech_pad_ms: The padding added to both ends of each segment.
     """
     if not 0 < threshold < 1:
         raise ValueError(f"threshold must be between 0 and 1, not {threshold}")
@@ -55,9 +55,9 @@ def vad_model_setup(
 
 
 def vad_metric(model: SileroVad, pred_x: ArrayLike, fs: int) -> dict[str, Any]:
-    """`vad_info`, the stretches of speech, and `vad_speech_share`, from 0 to 1.
+    """`vad_info`, the speech segments, and `vad_speech_share`, the share of time that is speech.
 
-    The share is `vad_speech_s` over `vad_duration_s`. Silence has no stretches and a share of 0.
+    The share is `vad_speech_s` / `vad_duration_s`. A silent clip has no segments and a share of 0.
     """
     clip = Clip.of(pred_x, fs, "the prediction")
     segments = model.one(clip)

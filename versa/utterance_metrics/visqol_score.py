@@ -80,7 +80,7 @@ class Visqol(Model[tuple[Clip, Clip], float]):
 
 @dataclass(frozen=True)
 class VisqolByRate:
-    """Both modes. The speech mode ignores all above 8 kHz, and the audio mode needs that band."""
+    """Both ViSQOL modes. Speech mode ignores audio above 8 kHz, and audio mode needs that band."""
 
     speech: Visqol
     audio: Visqol
@@ -99,11 +99,11 @@ def visqol_setup(
     """Choose the mode. Returns the model and the sample rate at which it works.
 
     Args:
-        model: `auto` is `speech` for a reference at up to 16 kHz, and else `default`. `default`
-            is the audio mode, at 48 kHz. `speech` is the speech mode with the exponential
-            mapping; `speech_lattice` has the mapping that Google's command uses.
+        model: `auto` picks `speech` for a reference at up to 16 kHz, and `default` otherwise.
+            `default` is the audio mode, at 48 kHz. `speech` is the speech mode with the exponential
+            mapping to MOS; `speech_lattice` has the mapping that Google's command uses.
             The path of a libsvm model file gives the audio mode with that regression.
-        speech_rate: The rate of the speech modes. Google's command keeps the files' own.
+        speech_rate: The sample rate of the speech modes. Google's command does not resample.
     """
     if not SPEECH_RATE <= speech_rate <= AUDIO_RATE:
         raise ValueError(f"speech_rate must be from 16000 to 48000, not {speech_rate}")
@@ -135,7 +135,7 @@ def visqol_metric(
     fs: int,
     whole_clip: bool = True,
 ) -> dict[str, Any]:
-    """`visqol`: 1 to 5, higher is better. A row also says which `visqol_mode` was used.
+    """`visqol`, the predicted rating: 1 to 5, higher is better. A row also gets `visqol_mode`.
 
     Args:
         whole_clip: Give no score if one clip has sound past the ends of the other, which this
@@ -155,7 +155,7 @@ def _visqol(model: Visqol, rate: int, whole_clip: bool, pred: Clip, gt: Clip) ->
     require_coverage(pred, gt, whole_clip)
     # The audio mode's top band lies under 22.05 kHz, so CD audio fills every band.
     if gt.rate < (44100 if model.mode == "default" else SPEECH_RATE):
-        note(f"the pair is at {gt.rate} Hz, so the mode's top bands are empty and count as alike")
+        note(f"the pair is at {gt.rate} Hz, so ViSQOL's top bands are empty and count as a match")
     return {"visqol": model.one((pred.resampled(rate), gt.resampled(rate)))}
 
 

@@ -17,9 +17,9 @@ Patterns = dict[str, Callable[[Match], Reading]]
 _DASH = "(?:[-–~]| [-–~] )"
 _SIGNS = r"\p{Sc}%‰°&@§+±×÷=≈≠≤≥√∞−"
 _DOMAIN = r"(?:com|org|net|edu|gov|io)\b"
-# A text without any of these holds none of the forms below.
+# A text without any of these characters has no written form (amount, date, sign) to read aloud.
 FORM_CHARACTER = rf"[0-9#/<>_{_SIGNS}]|\.{_DOMAIN}"
-# These scripts continue a word. In Chinese and the like, a number may touch the next word.
+# Only letters of these scripts join a number into a word; a Chinese word may touch a number.
 _LETTER = r"[\p{Latin}\p{Cyrillic}\p{Greek}]"
 _END = rf"(?!{_LETTER}|'{_LETTER})"
 # Only for speed: a form starts at a digit or a sign, after a digit, or with a short word.
@@ -47,12 +47,12 @@ def _any_of(words: Iterable[str]) -> str:
 
 
 def _any_case(symbol: str) -> bool:
-    """Whether "KM" or "mhz" is still the unit, and cannot be a word."""
+    """Whether a unit is recognised in any case ("KM", "mhz"), because it cannot be a word."""
     return len(symbol) > 2 or (len(symbol) == 2 and not re.search("(?i)[aeiou]", symbol))
 
 
 class Forms:
-    """Finds the forms of one language in a text."""
+    """Finds the amounts, times, dates and other written forms in one language's text."""
 
     def __init__(self, language: str) -> None:
         self.words, self.numbers = Vocabulary(language), Numbers(language)
@@ -67,7 +67,7 @@ class Forms:
         self._after_scale = regex.compile(f"(?<={table['scales']})")
         self._counted, self._year = regex.compile(table["counted"]), regex.compile(table["year"])
         self._dot_ordinal = regex.compile(table["surely_ordinal"])
-        # Where two patterns match at one place, the earlier wins.
+        # If two patterns match at the same position, the one listed first is used.
         patterns: Patterns = {
             **{rule: partial(_fixed, template) for rule, template in table["in_context"].items()},
             **self._calendar_patterns(),
@@ -123,7 +123,7 @@ class Forms:
         say, minus, times = self.words.say, self.numbers.minus, self.words.sign("×")
         after_amount = r"(?<=[\d%°]|\d ?(?i:[ap]\.?m\.?|st|nd|rd|th))"
         return {
-            # A dash is a range, a minus, or either: 5%-9%, then 5度-9度, -5 and "- 5".
+            # A dash is a range in 5%-9%, a minus in -5, and either in 5度-9度 and "- 5".
             rf"{after_amount}{_DASH}(?=\p{{Sc}}?\d)": lambda _: (*say("to"), "", *say("dash")),
             r"(?<=\d\p{Han}{1,2})[-–~](?=\d)": lambda _: (*say("to"), minus),
             rf"(?<!{_LETTER}|[\d.–-])[-–](?=\p{{Sc}}?\.?\d)|−": lambda _: minus,
@@ -157,7 +157,7 @@ class Forms:
         return self.symbols.get(written) or self.symbols.get(written.lower(), written)
 
     def _amount(self, match: Match) -> Reading:
-        """A number or a range, with its scale word and its unit or currency."""
+        """The readings of a number or range, with any scale word and unit or currency."""
         symbol = self.symbol(match["money"] or match["unit"] or "")
         alone = not (symbol or match["scale"])
         amount, value = self._numeral(match, "first", alone)
@@ -174,7 +174,7 @@ class Forms:
             linked = self.words.say("scale_to_unit") if symbol else ""
             amount, value = [amount, (*fill(names or ""), scale), linked or ""], Decimal(1000)
         if scale or self._after_scale.match(match.string, match.start()):
-            # "2 million" and "2,000,000" are other forms of the same words.
+            # The empty form lets "2 million" match "2,000,000".
             amount = Written(amount, "")
         if symbol:
             amount = self.words.measure(amount, symbol, value)
@@ -283,7 +283,7 @@ class Forms:
             for month, day in orders
             for reading in self.words.say(
                 "date",
-                # The form keeps 3/5 apart from 5/3, though either can be the fifth of March.
+                # Record the order, so that 3/5 does not match 5/3 though either can be 5 March.
                 month=Written(self.words.months().get(month, ""), "{}/{}".format(*orders[0])),
                 month_number=Written(self.numbers.spellings(month)[:1], str(month)),
                 month_ordinal=self.numbers.ordinal(month),
@@ -312,7 +312,7 @@ class Forms:
         return (self.words.months()[number], match[0]) if number else match[0]
 
     def _groups(self, match: Match) -> Reading:
-        """A telephone number or a code, or with dots a version or an address."""
+        """The readings of digit groups: a telephone number, a code, a version or an IP address."""
         pieces = re.split("[-.]", match[0])
         to = self.words.say("to") if len(pieces) == 2 else ()
         mark: Reading = ("", *self.words.say("dash"), *to)
@@ -320,7 +320,7 @@ class Forms:
             mark = (self.words.sign("."), self.numbers.point)
             if len(pieces) > 4 or len(pieces[-1]) > 3:
                 mark = ("", mark)
-        # 1-11-5 is not 11-1-5, but a long string of digits may be cut anywhere.
+        # Grouping matters in a short code (1-11-5 is not 11-1-5), but not in a long one.
         count = len("".join(pieces))
         loose = count > 6 or count == len(pieces)
         codes = (
@@ -335,7 +335,7 @@ class Forms:
         one, many = self.table["denominators"].get(str(bottom), ["", ""])
         ending = self.table["denominator_endings"][top != 1]
         parts = (*fill(one if top == 1 else many), *(text + ending for text in ordinals))
-        # Not a date such as 12/25 or 03/04, nor a pair such as 24/7.
+        # A date such as 12/25 or 03/04, or a pair such as 24/7, is not usually read as a fraction.
         may_be_date = top < 13 and (bottom in range(11, 32) and bottom not in (12, 16, 20))
         proper = not (may_be_date or top >= max(bottom, 11) or re.search(r"\b0", match[0]))
         readings = self.words.say("fraction", n=n, d=d, parts=parts, part=parts if top == 1 else ())
@@ -357,7 +357,7 @@ class Forms:
         number, ending = int(match["n"].replace(",", "")), match["ending"].lower()
         ordinal = self.numbers.ordinal(number, ending.strip(".")) or Sign(match[0])
         if ending == "." and not self._dot_ordinal.match(match.string, match.end()):
-            # The dot may end a sentence.
+            # The dot may be a full stop instead of an ordinal mark, so allow both readings.
             return (self.numbers.cardinal(number), ordinal)
         return ordinal
 

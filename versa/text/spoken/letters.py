@@ -25,11 +25,11 @@ _BEFORE_NFKC = [
     (regex.compile("[¼-¾⅐-⅞]"), r"\g<0> "),
 ]
 _SIGNS = str.maketrans("⁄∕٫٬٪‐‑‒〜", "//.,%---~", "ـ")
-# Most texts hold only common letters and punctuation, and can skip those slow steps.
+# Text without these rare characters can skip the slow Unicode steps.
 _RARE = re.compile("[^ -_a-~À-ɏͰ-ԯぁ-ヿ一-鿿가-힣«»“”¿¡–—…。、？！：；]")
 _OTHER_DIGIT = regex.compile(r"(?![0-9])\d")
 _UNSPOKEN = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
-# Latin words stay whole.
+# Splits text into single characters, except that Latin words stay whole.
 _CHARACTER = re.compile(r"[a-zß-ɏ]+|\S")
 _LATIN_OR_NOT = regex.compile(r"((?:[\p{Latin}0-9]\p{M}*)+)|((?:(?!\p{Latin})[\p{L}\p{N}]\p{M}*)+)")
 _PERSIAN = {"ي": "ی", "ى": "ی", "ك": "ک"}
@@ -54,11 +54,11 @@ OPTIONAL_MARK = regex.compile(
 )
 # Vietnamese writes both hòa and hoà.
 _EARLY_TONE = regex.compile(r"(?<=o(?=.[ae])|u(?=.y))([\u0300\u0301\u0303\u0309\u0323])(.)\b")
-# The few German words in which ß alone marks the long vowel that tells them from others.
+# German words that would become other words if ß were written as ss (Maße, Masse).
 _NEEDS_SHARP_S = frozenset({"maße", "maßen", "buße", "bußen"})
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _SINGLE_LETTERS = re.compile(r" [^\W\d](?: [^\W\d])+(?= )")
-# Letters that cannot be said as a word.
+# Letter sequences that are spelt out, because they cannot be said as a word.
 _UNSAYABLE = re.compile("am|[b-df-hj-np-tv-xz]+|[bcdfjlmnqrtv][bcdfgkmnpqtv][a-z]*")
 
 
@@ -88,7 +88,7 @@ def without_markup(text: str, language: str | None = None) -> str:
 
 @cache
 def splitter(language: str) -> Callable[[str], list[str]]:
-    """A function from text to its folded words; in an unspaced script, to its characters."""
+    """A function that splits text into normalised words, or characters in an unspaced script."""
     variants = str.maketrans({"İ": "i", "œ": "oe"} | _VARIANTS.get(language, {}))
 
     def folded(text: str) -> str:
@@ -133,7 +133,7 @@ def other_spellings(
         return {}
     if initials := _SINGLE_LETTERS.findall(f" {' '.join(others)} "):
         letters = "|".join(initials).replace(" ", "")
-        # Capitals tell US from us.
+        # Only capitals distinguish the abbreviation "US" from the word "us".
         capitals = {word.lower() for word in regex.findall(r"\p{Lu}{2,}+(?!\p{Ll})", text)}
         for word in set(words):
             if (

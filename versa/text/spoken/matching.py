@@ -1,4 +1,7 @@
-"""Choosing the readings under which a hypothesis is closest to its reference."""
+"""Choosing the readings that bring a hypothesis closest to its reference.
+
+A part is one word, or a stretch such as "$5" that has several readings (see `readings`).
+"""
 
 import heapq
 from collections.abc import Iterator, Sequence
@@ -19,12 +22,12 @@ from versa.text.spoken.readings import (
     usual_words,
 )
 
-# An error inside a rarer reading of the reference costs more, as the usual reading is scored.
-# The small costs only break ties.
+# Alignment costs. An error in a rare reading of the reference costs more, because errors are
+# counted against the usual reading. The small costs only break ties.
 _ERROR, _RARE_ERROR, _OTHER_FORM, _RARE = 1000, 2500, 4, 1
-# Equal parts that are searched on each side of a difference.
+# How many matching parts on each side of a difference are included in the search.
 _CONTEXT = 2
-# How many parts away from a difference the words of another reading are looked for.
+# How far from a difference, in parts, to look for the words of another reading.
 _REACH = 6
 # After this many states, a search keeps the path that got furthest and restarts from its end.
 _STATES = 6000
@@ -32,13 +35,13 @@ _STATES = 6000
 _STALL_STEPS = 150
 # After a stall, the texts are cut in two inside a run of this many equal words.
 _ANCHOR_WORDS = 3
-# The cutting goes on until a piece has at most this many parts, counting both texts.
+# The cutting is repeated until a piece has at most this many parts, counting both texts.
 _PIECE_PARTS = 40
-# Without such a run, only this many parts at each end are searched.
+# If there is no run of equal words to cut at, only this many parts at each end are searched.
 _END_PARTS = 10
 _LEFT_OUT = "\0"
-# What follows a word. In spelt-out text: a pause, or the hyphen of a number.
-# In a number written as digits: more of the number, or its end.
+# What can follow a word. Spelt-out text has pauses and the hyphens of numbers. In a number written
+# as digits, either more of the number follows or the number ends.
 _PAUSE, _HYPHEN, _MORE_DIGITS, _LAST_DIGIT = "pause", "hyphen", "more digits", "last digit"
 # If the texts group digits differently ("21", "twenty, one"), the hypothesis's word gets this mark.
 _MISPARTED = {
@@ -49,13 +52,13 @@ _MISPARTED = {
 }
 
 State = tuple[int, int]
-# A word, the form that it was read from, and what follows it.
+# A word, the written form that it was read from, and what follows the word.
 Token = tuple[str, str, str]
 _NOTHING: Token = ("", "", "")
 
 
 class _Step(NamedTuple):
-    """One column of an alignment. `part` is the reference's, or None for an insertion."""
+    """One column of an alignment. `part` indexes the reference, and is None for an insertion."""
 
     reference: Token
     hypothesis: Token
@@ -67,7 +70,7 @@ def _clash(one: str, other: str) -> bool:
     """Whether two written forms differ, however alike they may sound."""
     if not one or not other or one == other:
         return False
-    # A word with only some of its optional marks agrees with the same word with more.
+    # Two spellings agree if one only adds optional marks, such as Arabic vowels, to the other.
     marked = one[0].isalpha() and not one[0].isascii()
     return not marked or LCSseq.similarity(one, other) < min(len(one), len(other))
 
@@ -137,7 +140,7 @@ def closest_words(reference: list[Part], hypothesis: list[Part], split: Split) -
 
 
 def _closest_in_stretch(reference: list[Part], hypothesis: list[Part], split: Split) -> list[str]:
-    """A long loop or omission is cut out, so that it does not affect the words around it."""
+    """`closest_words` for one differing stretch. A long loop or omission is not searched."""
     if (steps := _alignment(reference, hypothesis, split)) is not None:
         return _reworded(steps, reference, hypothesis)
     if anchor := _middle_anchor(reference, hypothesis):
@@ -156,7 +159,7 @@ def _closest_in_stretch(reference: list[Part], hypothesis: list[Part], split: Sp
 def _closest_in_halves(
     reference: list[Part], hypothesis: list[Part], anchor: State, split: Split
 ) -> list[str]:
-    """Long halves are cut again before they are searched, since a stalled search is slow."""
+    """Cut both texts at `anchor` and match each half. Long halves are cut again, for speed."""
     i, j = anchor
     words: list[str] = []
     for expected, heard in ((reference[:i], hypothesis[:j]), (reference[i:], hypothesis[j:])):
@@ -183,7 +186,7 @@ def _alignment(reference: list[Part], hypothesis: list[Part], split: Split) -> l
 
 
 def _middle_anchor(reference: list[Part], hypothesis: list[Part]) -> State | None:
-    """The cut nearest the middle that lies between parts, inside a run of words in both texts."""
+    """The part boundary nearest the middle that lies in a run of words that both texts share."""
     in_reference, in_hypothesis = _part_starts(reference), _part_starts(hypothesis)
     runs = Indel.opcodes(usual_words(reference), usual_words(hypothesis)).as_matching_blocks()
     cuts = [
@@ -198,7 +201,7 @@ def _middle_anchor(reference: list[Part], hypothesis: list[Part]) -> State | Non
 
 
 def _part_starts(parts: list[Part]) -> dict[int, int]:
-    """Each part's index, by the position of its first word among the usual words."""
+    """A map from the position of each part's first word, in the usual reading, to its index."""
     lengths = (len(usual_words([part])) for part in parts)
     return {start: index for index, start in enumerate(accumulate(lengths, initial=0))}
 
@@ -210,7 +213,7 @@ def _ends(parts: list[Part], middle: str) -> list[Part]:
 
 
 def _differences(reference: list[Part], hypothesis: list[Part]) -> Iterator[tuple[slice, slice]]:
-    """Each stretch of the two texts where they differ in more than plain words."""
+    """The stretches where the texts differ and another reading might reduce the difference."""
     one, other = (
         [part if isinstance(part, str) else part.usual for part in text]
         for text in (reference, hypothesis)
@@ -335,7 +338,7 @@ def _reworded(steps: list[_Step], reference: list[Part], hypothesis: list[Part])
         run, usual = list(group), usual_words([reference[index]])
         at = [k for k in run if steps[k].reference[0]]
         i = j = 0
-        # Piece by piece, so that a number with one wrong word costs one error.
+        # Reword piece by piece, so that a number with one wrong word costs only one error.
         read = [steps[k].reference[0] for k in at]
         for next_i, next_j, size in Indel.opcodes(read, usual).as_matching_blocks():
             if next_i > i and all(right[at[i] : at[next_i - 1] + 1]):

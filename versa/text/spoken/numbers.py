@@ -11,7 +11,7 @@ from versa.text.language import UNSPACED_LANGUAGES
 from versa.text.spoken.readings import Reading, Sign, Written, fill
 from versa.text.spoken.vocabulary import CLDR_CODES, only_words, word_table
 
-# A longer number is read digit by digit.
+# A number with more digits than this is read digit by digit.
 MOST_DIGITS = 15
 _RULE_SETS = {
     "cardinal": "spellout-(numbering$|cardinal(?!-financial))",
@@ -59,7 +59,7 @@ class Numbers:
         return [text for text in found if only_words(text)]
 
     def _spellings(self, number: int, kind: str = "cardinal") -> tuple[str, ...]:
-        """The number in each gender and case, and with the table's `number_variants`."""
+        """The number's words in each gender and case, and with the table's `number_variants`."""
         found = dict.fromkeys(self._spell(number, kind) if number < 10**MOST_DIGITS else [])
         for pattern, replacement in self.table["number_variants"]:
             found |= dict.fromkeys([re.sub(pattern, replacement, text) for text in found])
@@ -71,7 +71,7 @@ class Numbers:
 
     @cached_property
     def round_thousands(self) -> list[str]:
-        """Numbers that end in each form of "thousand", "million" and their like."""
+        """Spelt-out round numbers that show each form of "thousand", "million" and so on."""
         numbers = (count * 10**power for count in (1, 2, 5) for power in (3, 4, 6, 8, 9, 12))
         return [words for number in numbers for words in self.spellings(number)]
 
@@ -85,13 +85,13 @@ class Numbers:
         return Written(words or Sign(digits), digits, one_number=True)
 
     def ordinal(self, number: int, ending: str = "") -> "Reading | None":
-        """With an `ending` such as the "re" of "1re", only the genders that end in it."""
+        """The ordinal's readings. An `ending`, such as the "re" of "1re", selects the gender."""
         found = self.spellings(number, "ordinal")
         agreeing = tuple(text for text in found if text.endswith(ending))
         return Written(agreeing or found, str(number), one_number=True) if found else None
 
     def digits(self, digits: str) -> Reading:
-        """Digit by digit. Where a string of digits is cut into groups makes no difference."""
+        """The digit-by-digit reading, which is the same however the digits are grouped."""
         readings: list[Reading] = []
         for digit, run in groupby(digits):
             names = self.spellings(int(digit))[:1] or (Sign(digit),)
@@ -101,19 +101,19 @@ class Numbers:
         return readings
 
     def padded(self, digits: str) -> Reading:
-        """As a cardinal, after its leading zeros."""
+        """The reading that says any leading zeros, then the rest as a cardinal."""
         rest = digits.lstrip("0")
         return [self.digits(digits.removesuffix(rest)), self.cardinal(rest) if rest else ""]
 
     def code(self, digits: str) -> Reading:
-        """A number that is not a quantity, such as a group of a telephone number."""
+        """The readings of a number that is not a quantity, such as part of a telephone number."""
         pairs = [self.padded(pair) for pair in re.findall("..", digits[len(digits) % 2 :])]
         in_pairs = [self.digits(digits[: len(digits) % 2]), *pairs]
         readings = (self.digits(digits), self.padded(digits))
         return (*readings, in_pairs) if self.table["digits_in_pairs"] == "possible" else readings
 
     def count(self, digits: str) -> Reading:
-        """A number of things, which may be "fifteen hundred"."""
+        """The readings of a quantity, including "fifteen hundred" for 1500."""
         if len(digits) != 4 or digits[1] == "0":
             return self.cardinal(digits)
         rest = None if digits[2:] == "00" else self.cardinal(digits[2:])
@@ -122,7 +122,7 @@ class Numbers:
         return Written((self.cardinal(digits), *hundreds), digits, one_number=True)
 
     def year(self, digits: str) -> Reading:
-        """Three or four digits that may be a year, or the number of a room or a flight."""
+        """The readings of three or four digits that may be a year, a room or a flight number."""
         usual = self.spellings(int(digits), "year") if 1100 <= int(digits) < 2100 else ()
         whole = [Written(words, digits, one_number=True) for words in usual]
         last = None if digits.endswith("00") else self.padded(digits[-2:])

@@ -108,7 +108,7 @@ class Reader:
         if not parts or not (pause := _PAUSE.match(following)):
             return
         last = parts[-1]
-        # "one thousand, two hundred" is one number.
+        # A comma after "thousand" is not a pause: "one thousand, two hundred" is one number.
         if pause[1] != "," or self._thousands.isdisjoint(usual_words([last])[-1:]):
             parts[-1] = (
                 BeforePause(last) if isinstance(last, str) else last._replace(before_pause=True)

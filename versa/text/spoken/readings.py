@@ -15,7 +15,7 @@ Token = tuple[str, str]
 
 
 class Sign(str):
-    """One token as it stands, such as a symbol whose name in the language is not known."""
+    """A token that is kept as written, such as a symbol with no known name in the language."""
 
 
 class BeforePause(str):
@@ -23,15 +23,16 @@ class BeforePause(str):
 
 
 class Hyphenated(list["Reading"]):
-    """The pieces of a number such as "twenty-one", which does not read "20 1"."""
+    """The words of a hyphenated number such as "twenty-one", which must not match "20 1"."""
 
 
 @dataclass(frozen=True)
 class Written:
-    """The words for a written `form`. They match spelt-out text, but not a different form.
+    """The words that a written `form` is read as. They match spelt-out text, but no other form.
 
-    That keeps "20, 1" apart from "21", though "twenty one" reads both. An empty form matches any.
-    The words of `one_number` are said without a pause, so "twenty, one" does not read "21".
+    So "twenty one" matches both "20, 1" and "21", but those two do not match each other. An empty
+    `form` matches every form. If `one_number` is set, the words must be said without a pause, so
+    "twenty, one" does not match "21".
     """
 
     reading: Reading
@@ -56,7 +57,7 @@ Part = str | Choice
 
 
 def usual_tokens(reading: Reading, split: Split, form: str | None = None) -> list[Token]:
-    """The first of the readings.
+    """The tokens of the usual reading, which takes the first of every set of alternatives.
 
     >>> usual_tokens([Written("two", "2"), ("euros", "euro")], str.split)
     [('two', '2'), ('euros', '')]
@@ -91,9 +92,10 @@ def usual_words(parts: list[Part]) -> list[str]:
 
 
 def fill(template: str, **fields: "Reading | None") -> tuple[Reading, ...]:
-    """The readings that a template gives, without those that need a field that is not given.
+    """The readings of a filled-in template. A reading that needs a missing field is dropped.
 
-    `|` separates readings and `/` single words. `word?` may be left out, and `?word` usually is.
+    `|` separates alternative readings, and `/` alternative words. `word?` is optional and usually
+    said; `?word` is optional and usually left out.
 
     >>> fill("<n> ?and a/one half|<missing>", n="two")
     ([('two',), ('', 'and'), ('a', 'one'), ('half',)],)

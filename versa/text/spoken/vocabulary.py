@@ -1,4 +1,4 @@
-"""A language's words for signs, units, currencies and months: Unicode CLDR's, and `words/`."""
+"""A language's words for signs, units, currencies and months, from Unicode CLDR and `words/`."""
 
 import re
 from contextlib import suppress
@@ -17,14 +17,14 @@ from versa.text.spoken.readings import Reading, Sign, Written, fill
 
 # Languages whose code differs between Whisper and CLDR.
 CLDR_CODES = {"tl": "fil", "jw": "jv"}
-# Between them, these numbers take every plural form of a language.
+# Together, these numbers cover every plural form of a language.
 _PLURAL_SAMPLES = (Decimal(5), Decimal(1), Decimal(2), Decimal(21), Decimal(100), Decimal("1.5"))
 _ONLY_WORDS = regex.compile(r"(?=.*\p{L})[\p{L}\p{M}\p{Cf}\s'’-]+")
 
 
 @cache
 def word_table(language: str) -> dict[str, Any]:
-    """The defaults in `words/any.yaml`, which explains them, updated by the language's file."""
+    """The language's word table: the defaults in `words/any.yaml`, overridden by its own file."""
     table: dict[str, Any] = {}
     for name in ("any", "zh" if language == "yue" else language):
         if (file := files(__package__) / "words" / f"{name}.yaml").is_file():
@@ -57,7 +57,7 @@ class Vocabulary:
         return dict(self.locale.months["format"][width]) if self.locale else {}
 
     def measure(self, amount: Reading, symbol: str, value: Decimal = Decimal(5)) -> Reading:
-        """An amount with its unit or currency, by name or as it is written."""
+        """The readings of an amount with its unit or currency, named in full or as written."""
         counts = [value] if value == 1 else [value, *_PLURAL_SAMPLES]
         plural = self.locale.plural_form if self.locale else str
         sample = {plural(count): count for count in _PLURAL_SAMPLES}
@@ -78,7 +78,7 @@ class Vocabulary:
                 get_currency_name(code, count, self.locale).lower()
                 for code in self.currencies[symbol].split()
             )
-            # What "US dollars" shares with "Canadian dollars" is the everyday name.
+            # The everyday name is the shared word: "dollars" in "US dollars", "Canadian dollars".
             shared = set(re.split("[ -]", " ".join(others)))
             short = " ".join(word for word in re.split("[ -]", name) if word in shared)
             return "|".join(filter(only_words, [short, name]))
