@@ -352,7 +352,9 @@ def test_a_composite_raised_by_failing_is_not_compared(root, evaluate):
         for number in range(8):
             add_sample(root, f"s{number}", with_face("She is glad.", description))
         evaluate("--output_file", f"{name}.jsonl")
-    with pytest.raises(versa.Refusal, match="another scored_weight in wrong than in failed for 8"):
+    with pytest.raises(
+        versa.Refusal, match="different scored_weight in wrong than in failed for 8"
+    ):
         versa.compare("wrong.jsonl", "failed.jsonl")
     assert versa.compare("wrong.jsonl", "failed.jsonl", metrics="distinct1")["warnings"] == []
     assert (

@@ -88,7 +88,7 @@ def test_a_changed_weight_fails_with_both_numbers_though_the_last_check_passed(w
     assert status == 1
     # The last layer's bias moves the score by as much as it was moved.
     assert re.search(r"nisqa_mos_pred is 0.83838\d*, but should be 0.828383", printed)
-    assert "is not its makers' file" in printed
+    assert "is not the published file" in printed
     assert "nisqa_noi_pred" not in printed
 
 

@@ -146,7 +146,7 @@ def test_a_namesake_or_an_absent_folder_is_refused(server, tmp_path, monkeypatch
     with pytest.raises(versa.ModelUnavailable, match="models, which is not a folder"):
         PinnedFile(NAME).fetch()
     put(tmp_path / "models" / NAME, b"<html>")
-    with pytest.raises(versa.ModelUnavailable, match="is not its makers' file"):
+    with pytest.raises(versa.ModelUnavailable, match="is not the published file"):
         PinnedFile(NAME).fetch()
     assert server.requests == 0
 

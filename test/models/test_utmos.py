@@ -82,8 +82,8 @@ def test_long_clip_is_scored_in_pieces_and_silent_ones_are_left_out(model):
         ({}, "judge_emb", "holds no UTMOS head"),
         ({}, "blstm.bias_hh_l0_reverse", "bias_hh_l0_reverse"),
         ({}, "wav2vec2.encoder.layers.1.fc2.bias", "holds no wav2vec 2.0, as it lacks"),
-        (layer("projection.4", 1, 1), "", "another design, as it has 4.bias"),
-        (layer("wav2vec2.feature_extractor.conv_layers.1.2.1", 8), "", "no wav2vec 2.0 base"),
+        (layer("projection.4", 1, 1), "", "another architecture, as it has 4.bias"),
+        (layer("wav2vec2.feature_extractor.conv_layers.1.2.1", 8), "", "not wav2vec 2.0 base"),
     ],
 )
 def test_another_networks_checkpoint_is_refused(tmp_path, added, removed, message):

@@ -64,7 +64,7 @@ def test_weights_with_a_wrong_digest_are_not_kept(hub, monkeypatch):
     wrong = replace(known_sources()[NAME], sha256=hashlib.sha256(b"other").hexdigest())
     monkeypatch.setitem(known_sources(), NAME, wrong)
     for _ in range(2):
-        with pytest.raises(versa.ModelUnavailable, match="came with another SHA-256"):
+        with pytest.raises(versa.ModelUnavailable, match="SHA-256 of its weights is not"):
             find()
 
 
@@ -96,7 +96,7 @@ def test_copying_again_mends_a_copy_but_spares_the_users_files(hub, tmp_path):
     assert find(str(copy_model(NAME, find(), tmp_path / "carried"))).identity() == PINNED
     assert not any(file.is_symlink() for file in folder.iterdir())
     mine = save(tmp_path / "mine" / NAME, {"model.safetensors": b"fine-tuned"})
-    with pytest.raises(versa.Refusal, match="is there already"):
+    with pytest.raises(versa.Refusal, match="already exists"):
         copy_model(NAME, find(), tmp_path / "mine")
     assert [file.read_bytes() for file in mine.iterdir()] == [b"fine-tuned"]
 

@@ -70,7 +70,7 @@ def test_nisqa_gives_no_score_from_another_models_file(tmp_path):
     for path, reason in (
         (nisqa.save(tmp_path / "quality.tar"), "rates quality"),
         (asvspoof.options(tmp_path)["model_path"], "holds no NISQA settings"),
-        (str(tmp_path / "page.tar"), "no PyTorch checkpoint"),
+        (str(tmp_path / "page.tar"), "not a PyTorch checkpoint"),
     ):
         with pytest.raises(versa.ModelUnavailable, match=reason):
             versa.nisqa_tts_metric(versa.nisqa_tts_setup(path), SPEECH, RATE)
@@ -96,7 +96,7 @@ def test_dnsmos_pro_never_loads_unknown_torchscript(tmp_path, monkeypatch):
 def test_dnsmos_pro_refuses_a_namesake_of_the_makers_file(tmp_path, monkeypatch):
     dnsmos_pro.save(tmp_path, "dnsmos_pro_bvcc")
     monkeypatch.setenv("VERSA_MODELS", str(tmp_path))
-    with pytest.raises(versa.ModelUnavailable, match="is not its makers' file"):
+    with pytest.raises(versa.ModelUnavailable, match="is not the published file"):
         versa.pseudo_mos_setup(["dnsmos_pro_bvcc"])
 
 

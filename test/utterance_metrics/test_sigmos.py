@@ -27,5 +27,5 @@ def test_scores_are_those_of_the_public_toolkit(tmp_path, length, rate):
 def test_a_web_page_saved_under_the_graphs_name_is_refused(tmp_path, monkeypatch):
     monkeypatch.delenv("VERSA_MODELS", raising=False)
     (tmp_path / GRAPH).write_text("<!DOCTYPE html>")
-    with pytest.raises(versa.ModelUnavailable, match="is not its makers' file"):
+    with pytest.raises(versa.ModelUnavailable, match="is not the published file"):
         versa.sigmos_setup(str(tmp_path))

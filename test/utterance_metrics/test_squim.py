@@ -62,5 +62,5 @@ def test_wrong_checkpoints_are_named(tmp_path):
     with pytest.raises(versa.ModelUnavailable, match=r"is not a file\. The usual one is https:"):
         squim_no_ref_setup(str(tmp_path))
     torch.save({"projector.weight": torch.zeros(1)}, tmp_path / "other.pth")
-    with pytest.raises(versa.ModelUnavailable, match="no objective SQUIM"):
+    with pytest.raises(versa.ModelUnavailable, match="not the objective SQUIM"):
         squim_metric_no_ref(SPEECH, RATE, squim_no_ref_setup(str(tmp_path / "other.pth")))

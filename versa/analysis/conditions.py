@@ -18,7 +18,7 @@ _EXAMPLE = '"dnsmos_ovrl >= 3.2"'
 
 @dataclass(frozen=True)
 class Condition:
-    """`number` is None where the target is compared only as text."""
+    """One parsed condition. `number` is None if the target is compared only as text."""
 
     name: str
     comparison: str

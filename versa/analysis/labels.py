@@ -8,7 +8,7 @@ from versa.analysis.matching import Measure
 
 
 class Label(TypedDict):
-    """`about` says in a line what the metric measures."""
+    """A metric's label in tables. `about` says in a line what the metric measures."""
 
     label: str
     unit: str | None

@@ -34,8 +34,8 @@ class Measure:
     Attributes:
         entries: Each system's summary entry.
         terms: Each system's numerator and denominator for every item; NaN where it has none.
-        metric: The registry's entry that writes it, if this installation has one.
-        output: Its declaration there, under the recipe's prefix.
+        metric: The registered metric that writes this key, if this installation has one.
+        output: That metric's declaration of this key, with the recipe's prefix.
     """
 
     key: str
@@ -73,7 +73,8 @@ class Measure:
         terms = self.terms.values() or [np.array([[v, 1.0]]) for v in values if v is not None]
         if self.output.digits is None:
             return Tolerance.of(terms)
-        # If all values are 0 they give no scale, so also ignore 1/10,000 of the last printed digit.
+        # All-zero values give no scale, so also ignore differences under 1/10,000 of the last
+        # digit.
         decimals = self.output.digits + (2 if self.output.unit == "%" else 0)
         return Tolerance.of(terms, least=10.0 ** -(decimals + 4))
 
@@ -86,7 +87,7 @@ class Measure:
         return ~np.isnan(self.terms[system][:, 0])
 
     def item_values(self, system: str) -> Floats:
-        """NaN for an item without a value of its own."""
+        """The system's value for each item; NaN for an item that has none."""
         numerator, denominator = self.terms[system].T
         return numerator / np.where(denominator == 0, np.nan, denominator)
 

@@ -12,7 +12,9 @@ from versa.io.files import write_text
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="versa aggregate_results", description=__doc__)
     parser.add_argument("parts", nargs="*", type=Path, metavar="PART.jsonl")
-    parser.add_argument("--output_file", type=Path, metavar="OUT", help="the merged rows")
+    parser.add_argument(
+        "--output_file", type=Path, metavar="OUT", help="write the merged rows to this file"
+    )
     parser.add_argument(
         "--strict", action="store_true", help="exit 1 if any item failed or has no prediction"
     )
@@ -20,10 +22,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--subset", action="store_true", help="leave out the items that no part has an output for"
     )
     toolkit = parser.add_argument_group("the public toolkit's form")
-    toolkit.add_argument("--logdir", type=Path, help="holds result.1.txt to result.NJ.txt")
-    toolkit.add_argument("--nj", type=int, help="the number of parts")
     toolkit.add_argument(
-        "--scoredir", type=Path, help="gets utt_result.txt, avg_result.txt and result.jsonl"
+        "--logdir", type=Path, help="the folder that holds result.1.txt to result.NJ.txt"
+    )
+    toolkit.add_argument("--nj", type=int, help="the number of result files in --logdir")
+    toolkit.add_argument(
+        "--scoredir",
+        type=Path,
+        help="write utt_result.txt, avg_result.txt and result.jsonl to this folder",
     )
     arguments = parser.parse_args(argv)
     if bool(arguments.logdir) != bool(arguments.nj):

@@ -14,7 +14,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="versa cache", description=__doc__)
     parser.add_argument("action", nargs="?", choices=("show", "clear"), default="show")
     parser.add_argument("--clear", action="store_true", help="the same as `clear`")
-    parser.add_argument("--cache_folder", type=Path, metavar="DIR", help="instead of the default")
+    parser.add_argument(
+        "--cache_folder",
+        type=Path,
+        metavar="DIR",
+        help="the cache's folder, if it is not the default one",
+    )
     arguments = parser.parse_args(argv)
     folder = user_path(arguments.cache_folder or cache_size.default_cache_folder())
     return run_command(lambda: _show(folder, arguments.clear or arguments.action == "clear"))

@@ -29,17 +29,20 @@ def build_parser() -> argparse.ArgumentParser:
         "--model_path",
         "--m",
         metavar="FOLDER",
-        help="EmphaClass's (default: the built-in detector)",
+        help="EmphaClass's folder (default: the built-in detector)",
     )
     parser.add_argument(
         "--save_dir",
         default="output_classification",
         metavar="DIR",
-        help="gets NAME.txt, with one start-end a line (default: output_classification)",
+        help="the folder for NAME.txt, which has a start-end line for each emphasised stretch "
+        "(default: output_classification)",
     )
     common.add_switch(parser, "--save_plot", "also draw the waveform and its words, as NAME.png")
     parser.add_argument("--language", help="the language spoken (default: detected)")
-    parser.add_argument("--text", "--transcript", help="what is said, or a file that holds it")
+    parser.add_argument(
+        "--text", "--transcript", help="the clip's transcript, or a file that holds it"
+    )
     common.add_word_time_flags(parser, default_whisper="openai/whisper-base")
     common.add_emphasis_flags(parser)
     common.add_model_flags(parser)

@@ -66,10 +66,13 @@ def add_engine_flags(parser: Any) -> None:
         "--num_workers",
         type=int,
         metavar="N",
-        help="worker processes; 0 scores in this one (default: as cores and memory allow)",
+        help="the number of worker processes; 0 scores in the main process (default: as many as "
+        "cores and memory allow)",
     )
     parser.add_argument(
-        "--ray", metavar="ADDRESS", help="score on a Ray cluster; `local` starts one here"
+        "--ray",
+        metavar="ADDRESS",
+        help="score on a Ray cluster; `local` starts one on this machine",
     )
 
 
@@ -85,7 +88,8 @@ def add_word_time_flags(parser: argparse.ArgumentParser, default_whisper: str) -
         "--word_times",
         choices=("ctc", "whisper"),
         default="ctc",
-        help="forced alignment (default), or Whisper's own times, which need no other model",
+        help="how to find each word's start and end: by forced alignment (default), or from "
+        "Whisper itself, which needs no other model",
     )
     parser.add_argument(
         "--aligner",
@@ -93,7 +97,8 @@ def add_word_time_flags(parser: argparse.ArgumentParser, default_whisper: str) -
         default=[],
         type=_language_and_model,
         metavar="LANGUAGE=MODEL",
-        help="a CTC model's name or folder, instead of that language's default; may be repeated",
+        help="align this language's words with this CTC model (a name or folder) instead of the "
+        "default; may be repeated",
     )
 
 
@@ -102,10 +107,14 @@ def add_emphasis_flags(parser: argparse.ArgumentParser) -> None:
         "--threshold",
         type=float,
         metavar="SCORE",
-        help="from 0 to 1; a word above it is emphasised (default: 0.5, or 0 with --max_words)",
+        help="a word is emphasised if its score, from 0 to 1, is above this (default: 0.5, or 0 "
+        "with --max_words)",
     )
     parser.add_argument(
-        "--max_words", type=int, metavar="N", help="take only a clip's N most prominent words"
+        "--max_words",
+        type=int,
+        metavar="N",
+        help="count at most N words of a clip as emphasised: those with the highest scores",
     )
 
 
@@ -118,7 +127,10 @@ def _language_and_model(text: str) -> tuple[str, str]:
 
 def add_html_flag(parser: Any) -> None:
     parser.add_argument(
-        "--html", type=Path, metavar="FILE", help="write a self-contained page with plots and audio"
+        "--html",
+        type=Path,
+        metavar="FILE",
+        help="write a self-contained HTML report with plots and audio",
     )
 
 

@@ -13,10 +13,10 @@ from versa.errors import Refusal
 from versa.io.files import user_path, write_text
 
 _TABLES = {
-    "json": "every number, for programs",
-    "markdown": "tables of the values and the differences",
-    "csv": "a line for each metric and system",
-    "latex": "booktabs tables for a paper",
+    "json": "write every number as JSON",
+    "markdown": "write Markdown tables of the values and the differences",
+    "csv": "write a CSV line for each metric and system",
+    "latex": "write LaTeX (booktabs) tables for a paper",
 }
 _STANDARD_OUTPUT = Path("-")
 
@@ -29,10 +29,17 @@ def build_parser() -> argparse.ArgumentParser:
         "metric has a value on both sides; 2 refused.",
     )
     parser.add_argument(
-        "baseline", type=named_path, metavar="BASELINE", help="a result file, or NAME=FILE"
+        "baseline",
+        type=named_path,
+        metavar="BASELINE",
+        help="the baseline's result file, as FILE or NAME=FILE",
     )
     parser.add_argument(
-        "others", nargs="*", type=named_path, metavar="OTHER", help="the same for each other system"
+        "others",
+        nargs="*",
+        type=named_path,
+        metavar="OTHER",
+        help="each other system's result file, as FILE or NAME=FILE",
     )
     add_metric_flags(
         parser, "compare only these; with fewer metrics, smaller differences can be significant"
@@ -44,10 +51,13 @@ def build_parser() -> argparse.ArgumentParser:
         const=[],
         type=_steps,
         metavar="N,N...",
-        help="the files are checkpoints at these steps, or at those in their names; find the best",
+        help="treat the files as checkpoints of one training run, and find the best; without "
+        "numbers, the steps are read from the file names",
     )
     parser.add_argument(
-        "--manifest", type=Path, help="fields by key, for result files that do not hold them"
+        "--manifest",
+        type=Path,
+        help="a manifest with the items' fields, such as speaker, if the result files lack them",
     )
     gate = parser.add_argument_group("a gate for CI")
     gate.add_argument(
@@ -62,7 +72,8 @@ def build_parser() -> argparse.ArgumentParser:
         default=[],
         type=assignment,
         metavar="KEY=AMOUNT",
-        help="let a drop of up to this much pass, in the units of the results; may be repeated",
+        help="with --fail_on, allow this metric to get worse by this much, in the result file's "
+        "units; may be repeated",
     )
     outputs = parser.add_argument_group("files to write")
     for name, content in _TABLES.items():
@@ -73,7 +84,8 @@ def build_parser() -> argparse.ArgumentParser:
         const=_STANDARD_OUTPUT,
         type=Path,
         metavar="FILE",
-        help="a paragraph on the models, settings and test, with BibTeX; printed without a FILE",
+        help="write a methods paragraph on the models, settings and test, with BibTeX; without "
+        "FILE, print it",
     )
     add_html_flag(outputs)
     return parser
@@ -88,12 +100,13 @@ def add_metric_flags(parser: Any, help: str) -> None:
         default=[],
         type=assignment,
         metavar="KEY=higher|lower",
-        help="take a numeric column of your own as a metric, with its direction; may be repeated",
+        help="treat a numeric column of your own as a metric, and say whether higher or lower is "
+        "better; may be repeated",
     )
     parser.add_argument(
         "--allow_mismatch",
         action="store_true",
-        help="go on although settings, references or transcripts differ between the files",
+        help="continue even if settings, references or transcripts differ between the files",
     )
 
 
@@ -101,20 +114,20 @@ def add_grouping_flags(parser: Any) -> None:
     parser.add_argument(
         "--cluster",
         metavar="FIELD",
-        help="resample by this field, or with `none` by clip (default: speaker, else prompt, "
-        "where it recurs)",
+        help="for intervals and tests, resample clips that share this field together; `none` "
+        "treats clips as independent (default: speaker, else prompt, if clips share one)",
     )
     parser.add_argument(
         "--by",
         action="append",
         metavar="FIELD",
-        help="also give the values within each group of this field; FIELD:4 makes four bins of a "
-        "number, and FIELD:0,10 cuts it there; repeat it to cross several fields",
+        help="also give the results for each value of this field; for a numeric field, FIELD:4 "
+        "makes four bins and FIELD:0,10 splits at 0 and 10; repeat the flag to combine fields",
     )
     parser.add_argument(
         "--all_pairs",
         action="store_true",
-        help="test every pair of systems, and rank them",
+        help="test every pair of systems, not only each against the baseline, and rank the systems",
     )
 
 

@@ -29,8 +29,8 @@ def build_parser() -> argparse.ArgumentParser:
         required=True,
         type=Path,
         metavar="FILE",
-        help="a table or JSON Lines with key and rating, and if known system and listener; or "
-        "webMUSHRA's CSV",
+        help="the listeners' ratings: webMUSHRA's CSV, or a table or JSON Lines with key and "
+        "rating, and optionally system and listener",
     )
     parser.add_argument(
         "--fields",
@@ -39,17 +39,21 @@ def build_parser() -> argparse.ArgumentParser:
         default=[],
         type=compare.assignment,
         metavar="OURS=THEIRS",
-        help="the ratings' names for those fields, such as key=utterance rating=mos",
+        help="which columns of --ratings hold key, rating, system and listener, such as "
+        "key=utterance rating=mos",
     )
-    compare.add_metric_flags(parser, "correlate only these")
+    compare.add_metric_flags(parser, "correlate only these metric keys")
     parser.add_argument(
         "--cluster",
         metavar="FIELD",
-        help="resample the clips by this field; `none` ignores speakers and prompts that recur",
+        help="for intervals, resample clips that share this field together; `none` treats clips as"
+        " independent, even if they share a speaker or prompt",
     )
     outputs = parser.add_argument_group("files to write")
-    outputs.add_argument("--json", type=Path, metavar="FILE", help="every number, for programs")
-    outputs.add_argument("--markdown", type=Path, metavar="FILE", help="the tables")
+    outputs.add_argument("--json", type=Path, metavar="FILE", help="write every number as JSON")
+    outputs.add_argument(
+        "--markdown", type=Path, metavar="FILE", help="write the tables as Markdown"
+    )
     add_html_flag(outputs)
     return parser
 

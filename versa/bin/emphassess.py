@@ -22,7 +22,9 @@ def build_parser() -> argparse.ArgumentParser:
         "df_filename",
         help="JSON lines with src_sentence, gold_emphasis, tgt_lang and tgt_audiopath",
     )
-    parser.add_argument("output_dir", help="gets result_df.json, results.txt and args.txt")
+    parser.add_argument(
+        "output_dir", help="the folder for result_df.json, results.txt and args.txt"
+    )
     parser.add_argument(
         "model_path", nargs="?", help="EmphaClass's folder (default: the built-in detector)"
     )
@@ -38,7 +40,10 @@ def build_parser() -> argparse.ArgumentParser:
     for flag, purpose in (
         ("--overwrite", "replace the results in output_dir"),
         ("--use_tmp", "no effect: an interrupted run always resumes"),
-        ("--swap_precision_recall", "label precision and recall as the original does"),
+        (
+            "--swap_precision_recall",
+            "swap the labels of precision and recall, as the original EmphAssess does",
+        ),
         ("--allow_pickle", "read a .pkl file, which can run any code"),
         ("--strict", "exit 1 if any row fails"),
     ):

@@ -14,10 +14,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="versa errors", description=__doc__)
     parser.add_argument("result", type=user_path, metavar="RESULT", help="a result file")
     parser.add_argument(
-        "--metric", metavar="KEY", help="only this rate, such as fwhisper_cer (default: every WER)"
+        "--metric",
+        metavar="KEY",
+        help="analyse only this error rate, such as fwhisper_cer (default: every WER)",
     )
     parser.add_argument(
-        "--top", type=int, default=20, metavar="N", help="how many of each to show (default: 20)"
+        "--top",
+        type=int,
+        default=20,
+        metavar="N",
+        help="show the N worst sentences, and the N most frequent substitutions, deletions and "
+        "insertions (default: 20)",
     )
     arguments = parser.parse_args(argv)
     if arguments.top < 1:

@@ -29,20 +29,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         required=True,
         type=_condition,
         metavar="CONDITION",
-        help='in quotes, such as "dnsmos_ovrl >= 3.2", "duration < 20" or "language == en"; may '
-        "be repeated",
+        help='keep the items that meet this quoted condition, such as "dnsmos_ovrl >= 3.2", '
+        '"duration < 20" or "language == en"; may be repeated',
     )
     parser.add_argument(
         "--output_file",
         type=user_path,
         metavar="KEPT",
-        help="a .jsonl, .csv or .tsv manifest, or a .scp list; any other name gets the corpus's "
-        "own format (default: only count)",
+        help="write the kept items as a .jsonl, .csv or .tsv manifest or a .scp list; any other "
+        "name gets the corpus's own format (default: only count the items)",
     )
     parser.add_argument(
         "--corpus_format",
         action="store_true",
-        help="write the corpus's own format even under a manifest's name, as NeMo's needs",
+        help="write the corpus's own format even if the output is named like a manifest, as a NeMo"
+        " .jsonl is",
     )
     arguments = parser.parse_args(argv)
     common.start_logging(0)

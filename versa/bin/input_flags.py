@@ -15,7 +15,9 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
         help="audio to score: a folder, `key path` list, archive or file. Repeat it as NAME=PATH "
         "to score several systems and compare them with the first",
     )
-    inputs.add_argument("--gt", help="reference audio, likewise; None for none")
+    inputs.add_argument(
+        "--gt", help="reference audio, in the same forms as --pred; `None` means no references"
+    )
     inputs.add_argument(
         "--text",
         help="transcripts or captions: `key text` lines, a table, STM, CTM, trn, SegLST, or "
@@ -45,9 +47,12 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
         action="extend",
         type=_field_pair,
         metavar="OURS=THEIRS",
-        help="a manifest's or table's names for our fields, such as text=sentence key=clip",
+        help="which columns of the manifest or table hold versa's fields, such as text=sentence "
+        "key=clip",
     )
-    inputs.add_argument("--mixture", help="the mixtures that were separated, given as --gt is")
+    inputs.add_argument(
+        "--mixture", help="the mixtures that were separated, in the same forms as --gt"
+    )
     inputs.add_argument("--utt2lang", help="each item's language, as `key language` lines")
     inputs.add_argument("--language", help="the language of items that do not give their own")
     inputs.add_argument(
@@ -59,7 +64,8 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
     inputs.add_argument(
         "--no_match",
         action="store_true",
-        help="do not pair with references; metrics that need a pair are left out",
+        help="do not match outputs with references, and skip the metrics that need a matched "
+        "reference",
     )
     inputs.add_argument(
         "--subset",

@@ -34,12 +34,15 @@ def build_parser() -> argparse.ArgumentParser:
         type=str.lower,
         choices=_TYPES,
         default="mer",
-        help="score the samples of this pipeline (default: mer)",
+        help="score only the samples of this MER-Factory pipeline (default: mer)",
     )
 
     results = parser.add_argument_group("results")
     results.add_argument(
-        "--export-csv", type=user_path, metavar="PATH", help="write the ranking here"
+        "--export-csv",
+        type=user_path,
+        metavar="PATH",
+        help="write the ranked samples to this CSV file",
     )
     results.add_argument(
         "--write-per-sample",
@@ -52,7 +55,8 @@ def build_parser() -> argparse.ArgumentParser:
         "--output-file",
         type=user_path,
         metavar="OUT",
-        help="rows as JSON Lines (default: OUTPUT_ROOT/evaluation-TYPE.jsonl)",
+        help="write the result rows to this JSON Lines file (default: "
+        "OUTPUT_ROOT/evaluation-TYPE.jsonl)",
     )
     results.add_argument(
         "--verbose",
@@ -75,14 +79,15 @@ def build_parser() -> argparse.ArgumentParser:
             dest=metric,
             default=default,
             metavar="MODEL",
-            help=f"(default: {default})",
+            help=f"the {label} model (default: {default})",
         )
     scoring.add_argument(
         "--weights",
         type=_weights,
         default={},
         metavar="NAME=W,...",
-        help="of the composite (default: grounding=0.45,au=0.1,consistency=0.25,style=0.2)",
+        help="the weights of the composite score's parts (default: "
+        "grounding=0.45,au=0.1,consistency=0.25,style=0.2)",
     )
     scoring.add_argument(
         "--au-threshold",
@@ -100,7 +105,7 @@ def build_parser() -> argparse.ArgumentParser:
         type=int,
         default=8,
         metavar="N",
-        help="inputs in a model's batch (default: 8)",
+        help="how many inputs a model processes at once (default: 8)",
     )
     common.add_engine_flags(running)
     return parser

@@ -10,7 +10,9 @@ from versa.bin.common import run_command
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="versa metrics", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="describe its outputs and options")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="describe this metric's outputs and options"
+    )
     arguments = parser.parse_args(argv)
     return run_command(lambda: _show(arguments.names))
 

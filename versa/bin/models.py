@@ -16,15 +16,21 @@ _RECIPE = "a recipe's path or bundled name, or a metric's name"
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="versa models", description=__doc__)
     actions = parser.add_subparsers(required=True, metavar="ACTION")
-    listing = actions.add_parser("list", help="size, licence, source, and whether each is here")
+    listing = actions.add_parser(
+        "list", help="show each model's size, licence and source, and whether it is on this machine"
+    )
     listing.add_argument(
         "recipe", nargs="?", metavar="RECIPE", help=f"{_RECIPE} (default: every known model)"
     )
     listing.set_defaults(action=_list)
-    fetch = actions.add_parser("fetch", help="download all that recipes need to run offline")
+    fetch = actions.add_parser(
+        "fetch", help="download the models that recipes need, so that they can run offline"
+    )
     fetch.add_argument("recipes", nargs="+", metavar="RECIPE", help=_RECIPE)
     fetch.add_argument(
-        "--folder", metavar="DIR", help="also copy the models here, for VERSA_MODELS elsewhere"
+        "--folder",
+        metavar="DIR",
+        help="also copy the models to this folder, to use as VERSA_MODELS on another machine",
     )
     fetch.set_defaults(action=_fetch)
     for each in (listing, fetch):
@@ -33,14 +39,15 @@ def main(argv: Sequence[str] | None = None) -> int:
             action="append",
             default=[],
             metavar="CODE",
-            help="a language of the clips, where models depend on it; may be repeated",
+            help="the clips' language, for metrics whose model depends on it; may be repeated",
         )
     check = actions.add_parser("check", help="compare models' scores with published answers")
     check.add_argument(
         "names",
         nargs="*",
         metavar="NAME",
-        help="a model, metric or recipe, or your copy of a model (default: those that are here)",
+        help="a model, metric or recipe, or your copy of a model (default: the models on this "
+        "machine)",
     )
     check.set_defaults(action=_check)
     arguments = parser.parse_args(argv)

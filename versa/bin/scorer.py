@@ -38,7 +38,9 @@ def build_parser() -> argparse.ArgumentParser:
         "--strict; 2 refused before scoring.",
     )
     parser.add_argument(
-        "--score_config", metavar="RECIPE", help="a YAML recipe, or a bundled one's name: demo"
+        "--score_config",
+        metavar="RECIPE",
+        help="a YAML recipe, or the name of a bundled recipe, such as demo",
     )
     parser.add_argument(
         "--only",
@@ -46,7 +48,7 @@ def build_parser() -> argparse.ArgumentParser:
         action="extend",
         default=[],
         metavar="KEY",
-        help="run just the recipe's entries that write these keys",
+        help="run only the recipe's metrics that write these result keys",
     )
     parser.add_argument(
         "--set",
@@ -58,8 +60,8 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--conventions",
         choices=("default", "toolkit"),
-        help="toolkit gives the public VERSA toolkit's numbers (default: the recipe's, else "
-        "$VERSA_CONVENTIONS)",
+        help="`toolkit` uses the public VERSA toolkit's conventions, to reproduce its numbers "
+        "(default: the recipe's setting, else $VERSA_CONVENTIONS)",
     )
 
     add_input_flags(parser)
@@ -68,17 +70,20 @@ def build_parser() -> argparse.ArgumentParser:
     results.add_argument(
         "--output_file",
         metavar="OUT",
-        help=f"rows as JSON Lines (default: a new file in {DEFAULT_RESULTS_FOLDER}/)",
+        help=f"the JSON Lines result file (default: a new file in {DEFAULT_RESULTS_FOLDER}/)",
     )
     results.add_argument(
         "--row_format",
         type=_row_format,
         default=os.environ.get("VERSA_ROW_FORMAT") or "full",
         metavar="{full,flat}",
-        help="flat rows are for ESPnet's aggregator (default: $VERSA_ROW_FORMAT, else full)",
+        help="the result rows' format; use `flat` for ESPnet's aggregator (default: "
+        "$VERSA_ROW_FORMAT, else full)",
     )
     results.add_argument(
-        "--resume", action="store_true", help="keep what still holds in OUT and compute the rest"
+        "--resume",
+        action="store_true",
+        help="keep the scores in OUT that are still valid, and compute only the rest",
     )
     results.add_argument(
         "--strict", action="store_true", help="exit 1 if any item fails or has no prediction"
@@ -92,23 +97,29 @@ def build_parser() -> argparse.ArgumentParser:
     running = parser.add_argument_group("running")
     common.add_engine_flags(running)
     running.add_argument(
-        "--rank", type=int, help="use only this GPU, modulo their count (default: all)"
+        "--rank",
+        type=int,
+        help="use only the GPU with this index, modulo the number of GPUs (default: all GPUs)",
     )
     running.add_argument(
-        "--batch_size", type=int, default=8, metavar="N", help="inputs in a model's batch (8)"
+        "--batch_size",
+        type=int,
+        default=8,
+        metavar="N",
+        help="how many inputs a model processes at once (default: 8)",
     )
     running.add_argument(
         "--scoring_mode",
         choices=("utterance", "metric"),
         default="utterance",
-        help="metric scores with one metric at a time, to save memory",
+        help="`metric` runs one metric at a time over all items, to save memory",
     )
     running.add_argument(
         "--timeout",
         type=float,
         metavar="SECONDS",
-        help="how long a worker may spend on one metric of one item (default: 900, and 60 more "
-        "for each second of audio)",
+        help="the seconds that a worker may spend on one metric of one item (default: 900, plus 60"
+        " for each second of audio)",
     )
 
     running.add_argument(
@@ -119,8 +130,10 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     listing = parser.add_argument_group("instead of scoring")
-    listing.add_argument("--list-metrics", action="store_true", help="as `versa metrics`")
-    listing.add_argument("--describe-metric", metavar="NAME", help="as `versa metrics NAME`")
+    listing.add_argument("--list-metrics", action="store_true", help="the same as `versa metrics`")
+    listing.add_argument(
+        "--describe-metric", metavar="NAME", help="the same as `versa metrics NAME`"
+    )
     return parser
 
 

@@ -28,14 +28,23 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--task", help=f"all, or one of {', '.join(TASKS)}")
     parser.add_argument(
-        "--root", type=user_path, default=Path(), help="the benchmark's folder (default: this one)"
+        "--root",
+        type=user_path,
+        default=Path(),
+        help="the benchmark's folder (default: the current folder)",
     )
-    parser.add_argument("--output-dir", type=user_path, help="the system's audio, for one task")
     parser.add_argument(
-        "--output-root", type=user_path, help="holds a folder of audio for each task"
+        "--output-dir", type=user_path, help="the folder of the system's audio for one task"
     )
     parser.add_argument(
-        "--samples-file", type=user_path, help="default: ROOT/data/TASK/samples.jsonl"
+        "--output-root",
+        type=user_path,
+        help="a folder with one subfolder of the system's audio for each task",
+    )
+    parser.add_argument(
+        "--samples-file",
+        type=user_path,
+        help="the task's samples (default: ROOT/data/TASK/samples.jsonl)",
     )
     parser.add_argument(
         "--strict",
@@ -51,10 +60,22 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--include-disabled", action="store_true", help="has no effect")
 
     results = parser.add_argument_group("results")
-    results.add_argument("--results-root", type=user_path, help="default: ROOT/eval_results")
-    results.add_argument("--model-name", help="default: from the folder of outputs")
-    results.add_argument("--eval-set", help="default: full, or from the samples file's name")
-    results.add_argument("--dataset-version", help="default: from the samples file's folder")
+    results.add_argument(
+        "--results-root", type=user_path, help="the folder for results (default: ROOT/eval_results)"
+    )
+    results.add_argument(
+        "--model-name",
+        help="the system's name in the results (default: taken from the output folder's path)",
+    )
+    results.add_argument(
+        "--eval-set",
+        help="the sample set's name in the results (default: full, or taken from the samples "
+        "file's name)",
+    )
+    results.add_argument(
+        "--dataset-version",
+        help="the data version in the results (default: taken from the samples file's folder)",
+    )
     common.add_html_flag(results)
 
     models = parser.add_argument_group("models")
@@ -62,25 +83,44 @@ def build_parser() -> argparse.ArgumentParser:
         "--models",
         default="official",
         metavar="SET",
-        help="official (default), light for a laptop, or a YAML file",
+        help="the models to score with: official (default), light (small enough for a laptop), or "
+        "a YAML file",
     )
-    models.add_argument("--judge-model", metavar="NAME", help="default: gemini-2.5-pro")
     models.add_argument(
-        "--prompts", type=user_path, metavar="DIR", help="your prompts for the judge"
+        "--judge-model",
+        metavar="NAME",
+        help="the Gemini model that judges emotion, style and paralinguistic edits (default: "
+        "gemini-2.5-pro)",
+    )
+    models.add_argument(
+        "--prompts",
+        type=user_path,
+        metavar="DIR",
+        help="a folder of your own prompts for the judge",
     )
     models.add_argument(
         "--utmos",
         action="store_true",
-        help="add this diagnostic, whose weights are downloaded from GitHub (411 MB)",
+        help="also report UTMOS, whose weights are downloaded from GitHub (411 MB)",
     )
     common.add_engine_flags(parser.add_argument_group("running"))
 
     check = parser.add_argument_group("instead of scoring")
-    check.add_argument("--check", action="store_true", help="report on packages, data and models")
-    check.add_argument("--json", action="store_true", help="print that report as JSON")
-    check.add_argument("--check-hf", action="store_true", help="also try to reach the dataset")
-    check.add_argument("--hf-repo", default="DiscreteSpeech/SpeechEditBench", help="its name")
-    check.add_argument("--revision", default="v1.1", help="its revision")
+    check.add_argument(
+        "--check", action="store_true", help="check the packages, data and models, without scoring"
+    )
+    check.add_argument("--json", action="store_true", help="print the report of --check as JSON")
+    check.add_argument(
+        "--check-hf",
+        action="store_true",
+        help="also check that the dataset can be reached on Hugging Face",
+    )
+    check.add_argument(
+        "--hf-repo",
+        default="DiscreteSpeech/SpeechEditBench",
+        help="the dataset's Hugging Face name, for --check-hf",
+    )
+    check.add_argument("--revision", default="v1.1", help="the dataset's revision, for --check-hf")
     return parser
 
 

@@ -43,7 +43,7 @@ class Compared(NamedTuple):
 
 
 class Subject(NamedTuple):
-    """A model, and the user's own copy of it if that is what is to be run.
+    """A model to check, and the user's own copy of it if they named one.
 
     Attributes:
         obstacle: Why the models of a metric are not known. `model` is then the metric's name.
@@ -56,7 +56,7 @@ class Subject(NamedTuple):
 
 @dataclass
 class Check:
-    """One model's outcome.
+    """The result of checking one model.
 
     Attributes:
         damage: How its files differ from the published ones. A run refuses damaged files.
@@ -129,7 +129,7 @@ def _subjects(name: str) -> Iterator[Subject]:
 
 
 def _is_recipe(name: str) -> bool:
-    """A folder of results may well be named after its recipe or metric."""
+    """Whether the name is a recipe or metric, even if a folder of results has the same name."""
     with suppress(Refusal):
         return user_path(name).suffix in (".yaml", ".yml", ".json") or bool(recipe_steps(name))
     return False
@@ -143,7 +143,7 @@ def _steps(name: str) -> list[Step]:
             raise
         hint = did_you_mean(name, [*all_metrics(), *known_sources()])
         raise Refusal(
-            f"{name!r} is no model, metric, recipe or file that versa knows.{hint} "
+            f"{name!r} is not a model, metric, recipe or file that versa knows.{hint} "
             "`versa models list` names the models."
         ) from refusal
 

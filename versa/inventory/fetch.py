@@ -25,8 +25,11 @@ from versa.registry.step import Step
 def fetch_models(
     steps: Sequence[Step], languages: Sequence[str], folder: Path | None
 ) -> Iterator[tuple[str, bool]]:
-    """Lines of progress, each with whether it reports a failure. A failure stops nothing else."""
-    # Find a mistake in the last step or in the folder before anything is downloaded.
+    """Fetch the steps' models, and yield (message, is_failure).
+
+    A failure does not stop the rest.
+    """
+    # Locate every step's needs first, so that mistakes are found before any download.
     all_needs = [step_needs(step, languages) for step in steps]
     if folder:
         if folder.exists() and not folder.is_dir():
@@ -61,7 +64,7 @@ def _fetch_declared(needs: Needs) -> tuple[list[Weights], list[str]]:
 
 
 def _run_setup(step: Step) -> tuple[list[Weights], list[str]]:
-    """A setup that declares no weights is run as for scoring, and downloads what it needs."""
+    """Run a setup that declares no weights, so that it downloads whatever it needs."""
     try:
         parts = set_up([step], Settings())[step.name].parts
     except ModelUnavailable as error:
@@ -95,9 +98,7 @@ def copy_model(tag: str, weights: Weights, folder: Path) -> Path:
     differing = {to: file for to, file in files.items() if not _is_copy(to, file)}
     earlier = read_receipt(target)
     if not earlier and (taken := [to for to in differing if to.exists()]):
-        raise Refusal(
-            f"{taken[0]} is there already, and differs. Remove it, or take another folder"
-        )
+        raise Refusal(f"{taken[0]} already exists, and differs. Remove it, or use another folder")
     if not weights.revision.startswith("sha256:"):
         listed = earlier.files if earlier and earlier.revision == weights.revision else {}
         digests = {

@@ -66,7 +66,7 @@ def listed_needs(recipe: Any, languages: Sequence[str]) -> list[Needs]:
     """What a recipe needs, as far as that is known without importing the code that it names."""
     search_path = list(sys.path)
     loaded = _load(recipe)
-    # Loading makes the recipe's folder importable, where a torch.py would replace PyTorch.
+    # Restore sys.path: a torch.py in the recipe's folder would otherwise replace PyTorch.
     sys.path[:] = search_path
     entries, own = loaded.metrics, []
     if isinstance(entries, list):

@@ -18,7 +18,7 @@ _CLEAR_INEXACT_DELAY_S = 0.007
 
 @dataclass(frozen=True)
 class DelayFinder(Model[tuple[Clip, Clip], Delay | None]):
-    """The delay of a prediction behind its reference, at one rate; None if they are not alike."""
+    """The prediction's delay behind a reference at the same rate; None if the two are unalike."""
 
     kind: ClassVar[str] = "delay"
     version = 2
@@ -30,7 +30,7 @@ class DelayFinder(Model[tuple[Clip, Clip], Delay | None]):
 
 
 def downmixes(pred: Waveform, gt: Waveform) -> tuple[Clip, Clip]:
-    """The clips in which a delay is looked for: the first channels, if the channels cancel."""
+    """The mono clips used to find the delay: the channel means, or channel 0 if those cancel."""
     cancel = any(each.channel_count > 1 and is_silent(each.mean.samples) for each in (pred, gt))
     return (pred.channel(0), gt.channel(0)) if cancel else (pred.mean, gt.mean)
 
@@ -38,7 +38,7 @@ def downmixes(pred: Waveform, gt: Waveform) -> tuple[Clip, Clip]:
 def delay_to_remove(
     delay: Delay | None, rate: int, compensate_delay: bool, harmless_delay_s: float
 ) -> int:
-    """The delay in samples if it is to be compensated, or else 0. Either way it is noted."""
+    """Return the delay in samples if it is to be compensated, else 0. Both cases add a note."""
     if delay is None or not delay["samples"]:
         return 0
     size_s = abs(delay["samples"]) / rate
@@ -52,7 +52,7 @@ def delay_to_remove(
 
 
 def delay_of_sources(estimates: Sequence[Clip], references: Sequence[Clip]) -> Delay | None:
-    """The delay between the sums of separated sources, which do not depend on their order."""
+    """The delay between the sum of the estimates and the sum of the references, in any order."""
     if not (estimates and references):
         return None
 
@@ -64,7 +64,7 @@ def delay_of_sources(estimates: Sequence[Clip], references: Sequence[Clip]) -> D
 
 
 def matching_order(estimates: Sequence[Clip], references: Sequence[Clip]) -> list[int]:
-    """For each reference, the index of its estimate, however late the estimates are."""
+    """For each reference, the index of its estimate, even if the estimates are delayed."""
     delay = delay_of_sources(estimates, references)
     shift = delay["samples"] if delay else 0
     return best_permutation(

@@ -1,4 +1,4 @@
-"""The model base class: compute once, look up afterwards."""
+"""The base class of models, which caches each result so that it is computed once."""
 
 import gc
 from abc import ABCMeta, abstractmethod
@@ -31,7 +31,7 @@ class _OnePerSettings(ABCMeta):
 
 @dataclass(frozen=True)
 class Model(Generic[Input, Result], metaclass=_OnePerSettings):
-    """A costly function of its input and its settings.
+    """An expensive function whose result depends only on its input and its settings.
 
     A subclass is a frozen dataclass whose fields are its settings. It defines `compute`, and
     `load` if it has weights. Inputs are clips, arrays, bytes and JSON data, alone or in tuples;
@@ -61,7 +61,7 @@ class Model(Generic[Input, Result], metaclass=_OnePerSettings):
 
     @property
     def gains_from_batches(self) -> bool:
-        """Whether the engine should gather inputs for it."""
+        """Whether the engine should collect this model's inputs into batches."""
         return True
 
     def batch_size(self, requested: int) -> int:
@@ -121,7 +121,7 @@ class Model(Generic[Input, Result], metaclass=_OnePerSettings):
         misses = {key: item for key, item in zip(keys, inputs, strict=True) if results[key] is MISS}
         while misses:
             with cache.claim(list(misses)) as claimed:
-                # Another worker may have finished some while this one waited.
+                # Another worker may have cached some of these results while this one waited.
                 results |= {key: cache.get(key, libraries) for key in claimed if cache.claims}
                 if own := [key for key in claimed if results[key] is MISS]:
                     computed = self._compute_halving([misses[key] for key in own])

@@ -15,14 +15,17 @@ Result = TypeVar("Result")
 
 Requests = list[tuple[Model[Any, Any], Any]]
 
-# Two minutes at 16 kHz, padding included: twice the longest piece that a network takes alone.
+# Two minutes at 16 kHz, padding included: twice the longest single piece.
 MAX_PADDED_SAMPLES = 120 * 16000
-# Every metric accepts this length. A shorter clip may be refused, and fail its whole batch.
+# Every metric accepts clips this long. A shorter clip could be refused and fail its whole batch.
 _MIN_GATHERED_S = 0.5
 
 
 class BatchedOnGpu:
-    """Comes before `Model` among a model's bases. On a CPU, padding costs more than it saves."""
+    """A mixin that batches only on a GPU, as padding costs a CPU more than batching saves.
+
+    List it before `Model` in the base classes.
+    """
 
     resampler: ClassVar[Resampler]
     use_gpu: bool
@@ -39,12 +42,12 @@ class BatchedOnGpu:
         length: Callable[[Any], int] = len,
         pads: bool = True,
     ) -> list[Result]:
-        """What `run` gives for each piece, in their order, from batches of like length.
+        """Call `run` on batches of similar length, and return the results in the pieces' order.
 
         Args:
-            most: Pieces in a batch. Tie it to the number of inputs, so that halving those when
-                memory runs out does free some.
-            length: A piece's samples at 16 kHz.
+            most: The most pieces in a batch. Make it proportional to the number of inputs, so that
+            retrying with half of the inputs needs less memory.
+            length: Returns a piece's length in samples at 16 kHz.
             pads: False if the network cannot mask padding, so a batch needs equal lengths.
         """
         lengths = [length(piece) for piece in pieces]
@@ -72,7 +75,7 @@ def like_lengths(lengths: Sequence[int], most: int, pads: bool = True) -> list[l
 
 
 def regrouped(results: Iterable[Result], groups: Iterable[Sequence[Any]]) -> Iterator[list[Result]]:
-    """The results of all groups' members, grouped in the same way.
+    """Split a flat list of results into lists with the same sizes as `groups`.
 
     >>> list(regrouped("abc", [[1, 2], [], [3]]))
     [['a', 'b'], [], ['c']]
@@ -92,7 +95,7 @@ def clip_batch(
     gt_x: ArrayLike | None = None,
     gt_fs: int | None = None,
 ) -> Requests:
-    """The `batch` of a metric that gives each of its clips, as it is, to each of its models."""
+    """The `batch` function of a metric that passes its clips unchanged to each of its models."""
     sides = [(pred_x, fs)] + ([] if gt_x is None else [(gt_x, gt_fs or fs)])
     clips = [clip for side in sides if is_gathered(clip := Clip.of(*side))]
     models = model.values() if isinstance(model, Mapping) else [model]

@@ -1,7 +1,7 @@
 """Finding and loading ESPnet's models.
 
 ESPnet's own loaders rewrite the configuration inside a model's folder, unpickle its checkpoint,
-and leave at random whatever tensors the checkpoint lacks. Here ESPnet builds the network from a
+and leave any missing tensors randomly initialised. Here ESPnet builds the network from a
 temporary copy of the configuration, and only tensors are read from the checkpoint.
 """
 
@@ -35,7 +35,7 @@ _RATES = (16000, "16000", "16k")
 
 @dataclass(frozen=True)
 class EspnetWeights(Weights):
-    """One network's two files. The paths inside its configuration start at `path`."""
+    """One network's configuration and checkpoint. Paths in the former are relative to `path`."""
 
     config_file: Path
     checkpoint: Path
@@ -61,7 +61,7 @@ class EspnetWeights(Weights):
 
     def load_into(self, network: Any, unused: tuple[str, ...] = ()) -> None:
         tensors = read_tensors(self.checkpoint)
-        # DeepSpeed, which trained OWSM v4, nests them.
+        # DeepSpeed, which trained OWSM v4, nests the tensors under `module`.
         load_tensors(network, tensors.get("module", tensors), unused, surplus_ok=True)
 
 
@@ -103,7 +103,7 @@ def espnet_weights(ref: PackedWeights) -> EspnetWeights:
 
 
 def trained_weights(checkpoint: str, config: str, advice: str) -> EspnetWeights:
-    """A checkpoint as training left it. Its configuration's paths start at the working folder."""
+    """A checkpoint saved by training. Paths in its configuration start at the working folder."""
     require_espnet(advice)
     config, checkpoint = (str(user_path(file).absolute()) for file in (config, checkpoint))
     folder = Weights(Path(checkpoint).name, "", Path.cwd())
@@ -168,7 +168,7 @@ def _settings(file: Path) -> dict[str, Any]:
 
 @cache
 def _read_once(file: Path, size: int, modified_ns: int) -> dict[str, Any]:
-    """A configuration may list 50,000 tokens, so it is parsed again only if it has changed."""
+    """Parse a configuration, which may list 50,000 tokens, again only if the file has changed."""
     return _read_yaml(file)
 
 

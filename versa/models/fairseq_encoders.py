@@ -13,7 +13,7 @@ Tensors = Mapping[str, Any]
 
 _CONV_STRIDES = (5, 2, 2, 2, 2, 2, 2)
 _MAX_RELATIVE_DISTANCE = 800
-# No tensor's shape shows it.
+# The number of attention heads, which cannot be read from any tensor's shape.
 _BASE_HEADS = 12
 _PRETRAINING_ONLY = ("mask_emb", "quantizer.", "project_q.", "final_proj.")
 
@@ -37,12 +37,12 @@ _RENAMINGS = (
 
 
 def tensors_under(prefix: str, tensors: Tensors) -> Tensors:
-    """One part of a checkpoint, in float32, without the prefix."""
+    """The tensors whose names start with `prefix`, in float32 and with the prefix removed."""
     return {n.removeprefix(prefix): t.float() for n, t in tensors.items() if n.startswith(prefix)}
 
 
 def wav2vec2_base(fairseq_tensors: Tensors) -> Any:
-    """A `Wav2Vec2Model` of the base model's design."""
+    """Build a base-size `Wav2Vec2Model` from fairseq's tensors."""
     import transformers
 
     tensors = {_renamed(name): tensor for name, tensor in fairseq_tensors.items()}
@@ -51,15 +51,15 @@ def wav2vec2_base(fairseq_tensors: Tensors) -> Any:
         model = _filled(transformers.Wav2Vec2Model, config, tensors)
     except KeyError as lacking:
         raise ModelUnavailable(f"it holds no wav2vec 2.0, as it lacks {lacking}") from lacking
-    # The large design and WavLM have all of these tensors too, and use them differently.
+    # Refuse extra tensors: wav2vec 2.0 large and WavLM have the same names, used differently.
     for name in sorted(tensors.keys() - model.state_dict().keys()):
         if not name.startswith(_PRETRAINING_ONLY):
-            raise ModelUnavailable(f"its encoder is no wav2vec 2.0 base, as it has {name}")
+            raise ModelUnavailable(f"its encoder is not wav2vec 2.0 base, as it has {name}")
     return model
 
 
 def wavlm_large(fairseq_tensors: Tensors) -> Any:
-    """A `WavLMModel` of the large model's design."""
+    """Build a large-size `WavLMModel` from fairseq's tensors."""
     import transformers
 
     tensors = {_renamed(name): tensor for name, tensor in fairseq_tensors.items()}

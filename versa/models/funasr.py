@@ -1,7 +1,7 @@
 """Loading FunASR's models.
 
-FunASR's own loader ignores an absent file, leaves at random the tensors that a checkpoint lacks
-or has in another shape, and lets a configuration run code. Here it only builds the network.
+FunASR's own loader ignores an absent file, leaves missing or misshapen tensors randomly
+initialised, and lets a configuration run code. Here FunASR only builds the network.
 """
 
 import logging
@@ -21,7 +21,7 @@ from versa.models.weights import Weights
 FUNASR_LIBRARIES = ("funasr", "soxr", "torch")
 CONFIG_FILE = "config.yaml"
 
-# What a configuration could otherwise switch on: code, files of results, and further downloads.
+# Overrides that stop a configuration from running code, writing results or downloading more.
 _SWITCHED_OFF = {
     "trust_remote_code": False,
     **dict.fromkeys(("output_dir", "vad_model", "punc_model", "spk_model")),
@@ -63,7 +63,7 @@ def load_funasr(weights: Weights, use_gpu: bool, family: str, unused: tuple[str,
 
 
 def _require_plain_layer_list(model_settings: Mapping[str, Any]) -> None:
-    """FunASR hands this setting of emotion2vec to `eval`."""
+    """Refuse code in emotion2vec's `feature_encoder_spec`, which FunASR passes to `eval`."""
     layers = model_settings.get("modalities", {}).get("audio", {}).get("feature_encoder_spec", "")
     if not re.fullmatch(r"[\d\s()\[\],+*]*", layers):
         raise ModelUnavailable("its feature_encoder_spec holds code, not a list of numbers")
@@ -71,7 +71,7 @@ def _require_plain_layer_list(model_settings: Mapping[str, Any]) -> None:
 
 @contextmanager
 def _contained() -> Iterator[None]:
-    """FunASR prints where results go, configures the root logger, and seeds every generator."""
+    """Keep FunASR's printing, logger setup and random seeding from affecting the caller."""
     import torch
 
     root, quiet, states = logging.getLogger(), logging.NullHandler(), random.getstate()

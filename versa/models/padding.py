@@ -22,13 +22,13 @@ def unpadded(rows: Any, lengths: Sequence[int]) -> list[Any]:
 
 
 def within(lengths: Sequence[int], width: int, device: Any) -> Any:
-    """A mask of rows by positions, which is false in the padding."""
+    """A (rows, positions) mask that is False in the padding."""
     import torch
 
     return torch.arange(width, device=device) < torch.tensor(lengths, device=device)[:, None]
 
 
 def in_this_thread(hook: Callable[..., Any]) -> Callable[..., Any]:
-    """Networks are shared, and another thread's batch has other lengths."""
+    """Make a hook run only in this thread. Threads share networks, but not batch lengths."""
     owner = threading.get_ident()
     return lambda *arguments: hook(*arguments) if threading.get_ident() == owner else None

@@ -85,7 +85,7 @@ def _over_channels(
 
 
 def _means(channels: Sequence[Scores | None]) -> dict[str, Any]:
-    """A mean needs the value of every channel in use, so that no damage is averaged away."""
+    """Each score's mean over the channels; None if a channel lacks it, which could hide damage."""
     used = [scores for scores in channels if scores is not None]
     means: dict[str, Any] = {}
     for key in dict.fromkeys(key for scores in used for key in scores):

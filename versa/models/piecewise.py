@@ -16,7 +16,7 @@ MAX_PIECE_S = 60.0
 
 
 def mean_over_pieces(samples: Samples, rate: int, score: Callable[[Samples], ArrayLike]) -> Any:
-    """The length-weighted mean of a number, or of a list of them, over the sounding pieces."""
+    """The length-weighted mean of `score` (a number or a list) over the non-silent pieces."""
     pieces = pieces_of(samples, rate)
     return weighted_mean([score(piece) for piece in pieces], pieces)
 
@@ -28,7 +28,7 @@ def means_over_pieces(
     score: Callable[[list[Samples]], Iterable[ArrayLike]],
     pads: bool = True,
 ) -> list[Any]:
-    """That mean for each signal, from a function that scores a batch of pieces."""
+    """`mean_over_pieces` for each signal, where `score` takes a batch of pieces."""
     groups = [pieces_of(samples, rate) for samples in signals]
     scores = model.in_batches(score, [*chain(*groups)], len(groups), pads=pads)
     return list(map(weighted_mean, regrouped(scores, groups), groups))
@@ -38,7 +38,7 @@ def pieces_of(samples: Samples, rate: int) -> list[Samples]:
     pieces = [samples[span] for span in split_at_pauses(samples, rate, MAX_PIECE_S)]
     sounding = [piece for piece in pieces if not is_silent(piece)]
     if not sounding:
-        raise unfit("silent", "prediction", f"no sound is left at the model's {rate} Hz")
+        raise unfit("silent", "prediction", f"the clip is silent after resampling to {rate} Hz")
     return sounding
 
 
@@ -53,7 +53,7 @@ def note_pieces(clip: Clip, model_name: str) -> None:
 
 
 def require_fit(clip: Clip, side: str, min_duration_s: float, model_name: str, rate: int) -> None:
-    """Refuse too little sound. Note a clip that is cut in pieces, or lacks the top of the band."""
+    """Refuse a clip with too little sound. Add a note if it is split, or its rate is too low."""
     require_sound(clip, side, min_duration_s)
     note_pieces(clip, model_name)
     if clip.rate < rate:

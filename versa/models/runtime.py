@@ -28,7 +28,7 @@ def gpu_count() -> int:
 
 
 def select_gpu(rank: int) -> None:
-    """Make GPU number `rank`, modulo their count, the one that `device` gives."""
+    """Make `device` return GPU number `rank`, modulo the number of GPUs."""
     import torch
 
     torch.cuda.set_device(rank % gpu_count())
@@ -45,7 +45,7 @@ def device(use_gpu: bool) -> str:
 
 
 def ready_to_infer(network: Any, use_gpu: bool) -> Any:
-    """A network of 2-D convolutions on its device, in the layout that makes them fastest."""
+    """Move a network of 2-D convolutions to its device, in the fastest memory layout."""
     import torch
 
     network = network.to(device(use_gpu), memory_format=torch.channels_last)
@@ -65,11 +65,11 @@ def onnx_session(path: Path) -> Any:
 
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
-    """Hold back Transformers' bars, advice and hub kernels, and restore the user's settings."""
+    """Turn off Transformers' progress bars, warnings and hub kernels, then restore them."""
     from transformers.utils import logging
 
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    # Kernels are code fetched from the hub, which would move scores and be in no signature.
+    # Hub kernels are downloaded code that could change scores without showing in a signature.
     kernels, os.environ["USE_HUB_KERNELS"] = os.environ.get("USE_HUB_KERNELS", "YES"), "NO"
     logging.set_verbosity_error()
     logging.disable_progress_bar()
@@ -89,7 +89,7 @@ def load_transformers(weights: Weights, use_gpu: bool, model: str, *parts: str) 
 
 
 def load_transformers_model(class_name: str, weights: Weights, use_gpu: bool) -> Any:
-    """A float32 model for inference. Tensors that would be left at random are an error."""
+    """Load a float32 model for inference. Raise if the checkpoint lacks any needed tensor."""
     import torch
     import transformers
 
@@ -114,13 +114,13 @@ def read_tensors(file: Path | IO[bytes]) -> Any:
     try:
         return torch.load(file, "cpu", weights_only=True)
     except pickle.UnpicklingError as error:  # Its own message advises running the file's code.
-        raise ModelUnavailable("it is no PyTorch checkpoint, or one that holds code") from error
+        raise ModelUnavailable("it is not a PyTorch checkpoint, or it holds code") from error
 
 
 def load_tensors(
     network: Any, tensors: Mapping[str, Any], unused: tuple[str, ...] = (), surplus_ok: bool = False
 ) -> None:
-    """Fill a network for inference.
+    """Load the tensors into a network, for inference.
 
     Args:
         unused: The name prefixes of tensors that may be absent.
@@ -129,7 +129,7 @@ def load_tensors(
     missing, surplus = network.load_state_dict(tensors, strict=False)
     _refuse_missing([name for name in missing if not name.startswith(unused)])
     if surplus and not surplus_ok:
-        raise ModelUnavailable(f"its checkpoint is of another design, as it has {min(surplus)}")
+        raise ModelUnavailable(f"its checkpoint has another architecture, as it has {min(surplus)}")
     network.eval().requires_grad_(False)
 
 

@@ -1,4 +1,4 @@
-"""Spectra on a network's device: on the CPU they would take longer than a GPU's network does."""
+"""Spectra computed on the network's device. On the CPU, they would be slower than a GPU network."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +9,7 @@ _BLOCK_FRAMES = 512
 
 
 def magnitude_blocks(samples: Samples, window: Samples, hop: int, device: str) -> Iterator[Any]:
-    """Frames by bins in float64, a block at a time, for the frames wholly within the signal."""
+    """Yield blocks of float64 (frames, bins) magnitudes, for frames wholly within the signal."""
     import torch
 
     signal, taper = (torch.tensor(each, device=device) for each in (samples, window))

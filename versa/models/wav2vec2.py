@@ -2,7 +2,7 @@
 
 An attention mask is not enough. The base models' first convolution is followed by a group norm
 over all of time, padding included, so that norm is taken clip by clip. The later convolutions of
-the front end have no padding of their own, and so never carry a batch's into a clip's frames.
+the front end have no padding of their own, so the batch's padding never reaches a clip's frames.
 """
 
 import warnings
@@ -27,7 +27,7 @@ def takes_padding(network: Any) -> bool:
 def run_padded(
     network: Any, signals: Sequence[np.ndarray], **options: Any
 ) -> tuple[Any, list[int]]:
-    """A Transformers model's output for 16 kHz signals, and how many frames of each row count."""
+    """A Transformers model's output for 16 kHz signals, and each row's unpadded frame count."""
     audio, lengths = padded(signals, network.device), [len(signal) for signal in signals]
     if len(set(lengths)) == 1:
         output = network(audio, **options)
@@ -35,7 +35,7 @@ def run_padded(
     encoder, config = network.base_model, network.config
     with ExitStack() as stack:
         counts = stack.enter_context(exact_front_end(encoder.feature_extractor, lengths))
-        # These turn the zeros of the padding into something else, and then convolve over it.
+        # These models make the padding nonzero, and then convolve over it.
         if config.model_type == "data2vec-audio" or getattr(config, "conv_pos_batch_norm", False):
             stack.enter_context(_row_by_row(encoder.encoder.pos_conv_embed, counts, axis=1))
         stack.enter_context(warnings.catch_warnings())
@@ -46,7 +46,7 @@ def run_padded(
 
 @contextmanager
 def exact_front_end(front_end: Any, lengths: Sequence[int]) -> Iterator[list[int]]:
-    """Keep padding out of Transformers' or torchaudio's convolutions. Gives each row's frames."""
+    """Keep padding out of Transformers' or torchaudio's convolutions; gives the frame counts."""
     from torch import nn
 
     counts = list(lengths)
@@ -56,14 +56,14 @@ def exact_front_end(front_end: Any, lengths: Sequence[int]) -> Iterator[list[int
             counts = [(count - kernel) // stride + 1 for count in counts]
             if isinstance(norm := getattr(layer, "layer_norm", None), nn.GroupNorm):
                 stack.enter_context(_row_by_row(norm, counts, axis=2))
-        # A GPU would index out of range, which no later batch in the process would survive.
+        # On a GPU this would be an index error, which breaks every later batch in the process.
         if min(counts) < 1:
             raise ValueError(f"{min(lengths)} samples are too few for one frame")
         yield counts
 
 
 def _row_by_row(module: Any, counts: Sequence[int], axis: int) -> Any:
-    """While this lasts, a module that keeps its input's shape gets each row without padding."""
+    """Within this context, a shape-preserving module runs on each row alone, without padding."""
 
     def redo(module: Any, inputs: Any, output: Any) -> None:
         for given, made, count in zip(inputs[0].split(1), output.split(1), counts, strict=True):

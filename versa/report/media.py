@@ -28,7 +28,7 @@ _PLAYABLE_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
 
 
 class Recording(NamedTuple):
-    """Audio as a row's `input` records it. Of separated sources, `number` picks one."""
+    """An audio source, as a row's `input` records it. `number` selects one separated source."""
 
     location: str | tuple[str, ...]
     digest: str | None
@@ -36,7 +36,7 @@ class Recording(NamedTuple):
 
 
 class Sound(NamedTuple):
-    """`audio` and `picture` are data URLs; the duration is that of the whole clip."""
+    """An embedded clip. `audio` and `picture` are data URLs; the duration is the whole clip's."""
 
     audio: str
     picture: str

@@ -18,8 +18,8 @@ class Strip:
     """One row's values, as dots if they are few and else as bars, with an estimate below.
 
     Attributes:
-        dots: Each one's place, and its height from 0 to 1.
-        bars: Each one's place, width, and height from 0 to 1.
+        dots: Each dot's position, and its height from 0 to 1.
+        bars: Each bar's position, width, and height from 0 to 1.
     """
 
     dots: Sequence[tuple[float, float]]
@@ -61,7 +61,7 @@ class Axis:
         known = np.clip(values[~np.isnan(values)], self.low, self.high)
         dots, bars = [], []
         if len(known) <= _MAX_DOTS:
-            # Steps of the golden ratio keep equal values apart.
+            # Vary the height in golden-ratio steps, so that equal values do not overlap.
             dots = [(self.place(x), round(i * 0.618 % 1, 2)) for i, x in enumerate(np.sort(known))]
         else:
             centres = np.linspace(self.low, self.high, _BINS)

@@ -54,7 +54,7 @@ def compact_table(*columns: Column | str) -> Table:
 
 
 def print_grid(console: Console, grid: Grid) -> None:
-    """In a narrow terminal a cell's detail goes on a second line, and nothing is cut off."""
+    """Print a table without truncation. In a narrow terminal, cell details get a second line."""
     first, *others = map(printable, grid.header)
     columns = (Column(title, justify="right", overflow="fold") for title in others)
     table = compact_table(Column(first, overflow="fold"), *columns)
@@ -69,7 +69,7 @@ def print_grid(console: Console, grid: Grid) -> None:
 
 @contextmanager
 def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function of (done, total). A log file gets a line for each tenth, not a bar."""
+    """Yield a callback of (done, total). In a log file it prints a line every 10%, not a bar."""
     console = plain_console(stderr=True)
     columns = (
         label,
@@ -159,7 +159,7 @@ def print_summary(console: Console, summary: Mapping[str, Any], remarks: RemarkC
         table.add_row(key, *cells, style="red" if entries[key]["failed"] else None)
     unbounded = console.options.update_width(10 * _UNWRAPPED_WIDTH)
     if console.measure(table, options=unbounded).maximum > console.width:
-        # A table that does not fit would break its numbers in two.
+        # A table too wide for the terminal would split its numbers, so print lines instead.
         for key, (value, interval, _, scored, failed, *_) in rows.items():
             console.print(f"{key}: {value} ({interval}), {scored} scored, {failed} failed")
     elif entries:

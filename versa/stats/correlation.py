@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
 
 
 def coefficients(x: Floats, y: Floats) -> list[float]:
-    """In the order of `COEFFICIENTS`; NaN if a side is constant. Kendall's is tau-b.
+    """The three `COEFFICIENTS`, in order; NaN if x or y is constant. Kendall's is tau-b.
 
     >>> [round(r, 3) for r in coefficients(np.array([1, 2, 3, 9.0]), np.array([1, 3, 2, 4.0]))]
     [0.826, 0.8, 0.667]
@@ -64,13 +64,13 @@ def correlations(x: Floats, y: Floats, units: Indices) -> dict[str, Estimate]:
 
 
 def _fisher(name: str, value: float, points: int) -> list[float]:
-    """Bonett and Wright's (2000) interval. For a few ordered points, a bootstrap has no width."""
+    """Bonett and Wright's (2000) interval. On a few sorted points, a bootstrap's has no width."""
     variance = {
         "pearson": 1 / (points - 3),
         "spearman": (1 + value**2 / 2) / (points - 3),
         "kendall": 0.437 / (points - 4),
     }[name]
-    # Ranks in perfect order count as half a swap away from it.
+    # Keep atanh finite: treat a perfect rank order as half a swap short of perfect.
     limit = 1 - {"pearson": 1e-12, "spearman": 6 / points**3, "kendall": 2 / points**2}[name]
     centre = math.atanh(max(-limit, min(limit, value)))
     return [math.tanh(centre + side * _Z_95 * math.sqrt(variance)) for side in (-1, 1)]
@@ -78,7 +78,7 @@ def _fisher(name: str, value: float, points: int) -> list[float]:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _resampled(x: Floats, y: Floats, units: Indices) -> Floats:
-    """A row for each coefficient, and a column for each resample."""
+    """The resampled coefficients, of shape (coefficients, resamples)."""
     counts = np.concatenate([*resample_counts(int(units.max()) + 1)])[:_RESAMPLES]
     concordance, found = _concordance(x, y, units), []
     ties = [_Ties(side) for side in (x, y)]
@@ -100,7 +100,7 @@ def _pearson(x: Floats, y: Floats, weights: Floats) -> Floats:
 
 
 class _Ties:
-    """One side's points, in runs of equal values."""
+    """The values of x or of y, sorted into runs of ties."""
 
     def __init__(self, values: Floats) -> None:
         self._order = np.argsort(values)
@@ -108,7 +108,7 @@ class _Ties:
         self._run_of = np.unique(values, return_inverse=True)[1]
 
     def ranked(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Each point's mid-rank in each resample, and that resample's ordered untied pairs."""
+        """For each resample: every point's mid-rank, and the number of ordered untied pairs."""
         runs = np.add.reduceat(weights[:, self._order], self._starts, axis=1)
         ranks = runs.cumsum(axis=1) - runs / 2
         return ranks[:, self._run_of], runs.sum(axis=1) ** 2 - (runs**2).sum(axis=1)

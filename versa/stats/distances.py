@@ -36,7 +36,7 @@ class Gaussian:
 
     @classmethod
     def of(cls, rows: Rows, draws: Iterable[Indices] | None = None) -> "Gaussian":
-        """Fit at least two rows: all of them, or those that the blocks of `draws` name."""
+        """Fit a Gaussian to two or more rows: all of them, or those that `draws` indexes."""
         # Centre on a point near the data, to avoid cancellation when the rows are far from zero.
         origin = rows[np.arange(1)][0].astype(np.float64)
         count, total, products = 0, np.zeros_like(origin), np.zeros((len(origin), len(origin)))
@@ -46,7 +46,7 @@ class Gaussian:
             total += block.sum(axis=0)
             products += block.T @ block
         variances, axes = np.linalg.eigh((products - np.outer(total, total) / count) / (count - 1))
-        # The root of a variance that is only rounding error would be far larger than that error.
+        # Drop eigenvalues that are only rounding error, since the square root would magnify them.
         real = variances > abs(variances[-1]) * len(variances) * np.finfo(np.float64).eps
         return cls(origin + total / count, axes[:, real] * np.sqrt(variances[real]))
 
@@ -58,7 +58,7 @@ def frechet_distance(first: Gaussian, second: Gaussian) -> float:
     >>> frechet_distance(Gaussian.of(narrow), Gaussian.of(wide))  # 4^2 + (3 - 1)^2
     20.0
     """
-    # The trace of that matrix root is the sum of these singular values.
+    # tr((C1 C2)^(1/2)) is the sum of these singular values.
     shared = np.linalg.svd(first.root.T @ second.root, compute_uv=False).sum()
     spread = np.square(first.root).sum() + np.square(second.root).sum()
     distance = np.square(first.mean - second.mean).sum() + spread - 2 * shared

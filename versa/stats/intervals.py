@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 RESAMPLES = 4000
 SEED = 0
-# Fewer units have too few resamples for a 95% interval, and five wins of five have p = 1/16.
+# Fewer units give too few distinct resamples for a 95% interval, and even 5 wins of 5 has p = 1/16.
 LEAST_UNITS = 6
 
 _BLOCK_CELLS = 2**19
@@ -42,7 +42,7 @@ def pooled_interval(terms: Floats, scale: Scale | None = None) -> list[float] | 
 def pooled_intervals(
     samples: Sequence[Floats], scales: Sequence[Scale] = ()
 ) -> list[list[float] | None]:
-    """`pooled_interval` of each sample. Those of one length share their resamples."""
+    """`pooled_interval` of each sample. Samples of equal length use the same resamples."""
     scales = scales or [Scale()] * len(samples)
     by_length: dict[int, list[tuple[int, Floats]]] = {}
     intervals: list[list[float] | None] = [None] * len(samples)
@@ -86,7 +86,7 @@ def resample_counts(units: int) -> Iterable[Floats]:
 
 @lru_cache(maxsize=1)
 def _kept_counts(units: int) -> list[Floats]:
-    """Cached, because a summary needs the same resamples for each of its keys."""
+    """The resample counts, cached because every key of a summary needs the same ones."""
     return list(_drawn_counts(units))
 
 
@@ -105,7 +105,7 @@ def _interval(units: Floats, sums: Floats, scale: Scale) -> list[float]:
     sums = sums[sums[:, 1] != 0]
     bounds = expanded_percentiles(sums[:, 0] / sums[:, 1], len(units))
     bounds += _studentised(units, sums)
-    # No resample goes beyond the values that were seen, which is too narrow for few of them.
+    # Resamples never exceed the observed values, so with few units the interval is too narrow.
     value = units[:, 0].sum() / units[:, 1].sum()
     margin = 0.0 if scale.low is None or scale.low < 0 else count_margin(units)
     if len(units) < LEAST_UNITS:

@@ -29,12 +29,12 @@ MAX_EXACT_UNITS = 16
 
 _MIN_DRAWS, _MAX_DRAWS = 10_240, 102_400
 _WORTH_MORE_DRAWS = 0.005
-# A tile of subsets stays in the processor's cache.
+# Subsets are summed in blocks of this size, which fit in the processor's cache.
 _TILE_UNITS, _TILE_DRAWS = 512, 512
 _SUM_CELLS = 2**25
-# Outliers are at most this share of the units that differ, and hold this share of the squares.
+# Outliers are at most 25% of the differing units, and hold 90% of the squared differences.
 _OUTLIER_SHARE, _OUTLIER_SQUARES = 0.25, 0.9
-# However few units differ, those that hold this share of the squares dwarf the others.
+# Units that hold this share of the squared differences are outliers, however few units differ.
 _DWARFING_SQUARES = 0.97
 
 
@@ -47,7 +47,7 @@ class Difference(NamedTuple):
 
 
 def paired_differences(samples: Sequence[Floats], draws: int = _MIN_DRAWS) -> list[Difference]:
-    """Each sample's result, which does not depend on the others'.
+    """Each sample's difference, interval and p-value, independent of the other samples.
 
     Args:
         draws: How many random subsets a p-value gets if it is small enough to need them.
@@ -86,12 +86,12 @@ def paired_differences(samples: Sequence[Floats], draws: int = _MIN_DRAWS) -> li
 def _sums_of(
     samples: Mapping[int, Floats], draws: int, only_p: bool = False
 ) -> Iterator[tuple[int, Floats]]:
-    """The subsets' sums of each sample's columns."""
+    """For each sample, the sums of its columns over each subset of the units."""
     columns = {index: _columns(sample) for index, sample in samples.items()}
     if only_p:  # With equal denominators, a swap moves the numerators alone.
         columns = {index: own[:1] if len(own) == 2 else own for index, own in columns.items()}
     for batch in _batches(columns, draws):
-        # Most denominators are alike, and are summed once.
+        # Most denominator columns are identical, so each distinct column is summed once.
         distinct: dict[bytes, int] = {}
         rows = [
             [distinct.setdefault(column.tobytes(), len(distinct)) for column in columns[index]]
@@ -100,13 +100,13 @@ def _sums_of(
         stacked = np.zeros((len(distinct), max(len(samples[index]) for index in batch)))
         for row, column in zip(stacked, map(np.frombuffer, distinct), strict=True):
             row[: len(column)] = column
-        # The many further draws take half the time in float32, and `_p_value` allows for that.
+        # Use float32 for the extra draws: it halves the time, and `_p_value` allows for its error.
         sums = _subset_sums(stacked.astype(np.float32) if only_p else stacked, draws)
         yield from ((index, sums[own]) for index, own in zip(batch, rows, strict=True))
 
 
 def _p_bound(sample: Floats) -> float:
-    """Hoeffding's bound on the exact p-value; 1 where a swap moves the denominators too."""
+    """Hoeffding's bound on the exact p-value; 1 if the systems' denominators differ."""
     gain, _, *rest = _columns(sample)
     if rest or not gain.any():
         return 1.0
@@ -241,7 +241,7 @@ def _subset_sums(columns: Floats, draws: int) -> Floats:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _p_value(sample: Floats, sums: Floats, is_exact: bool) -> float:
-    """The share of swaps that leave a difference at least as large, either way."""
+    """The two-sided p-value: the share of swaps that give at least as large a difference."""
     numerator, denominator, other_numerator, other_denominator = sample.sum(axis=0)
     is_rough, sums = sums.dtype == np.float32, sums.astype(np.float64, copy=False)
     gain, denominator_gain = sums[0], sums[2] if len(sums) > 2 else 0

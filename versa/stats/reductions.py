@@ -59,7 +59,7 @@ class F1:
 
 @dataclass(frozen=True)
 class WholeSet:
-    """A value of the set itself, which no row holds."""
+    """A metric that is computed on the whole set, and has no value for a single row."""
 
     kind: ClassVar[str] = "whole_set"
 

@@ -1,4 +1,4 @@
-"""Which differences between scores are only rounding, as between two processors."""
+"""Deciding whether two scores differ only by rounding, as they may between two processors."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ class Tolerance(NamedTuple):
 
     @classmethod
     def of(cls, systems: Iterable[Floats], least: float = 0.0) -> "Tolerance":
-        """From each system's numerators and denominators. Counts have no rounding error.
+        """Derive the tolerance from the systems' numerators and denominators. Counts are exact.
 
         A score near 0, such as 0 dB, is as noisy as a typical one, so a median sets the scale.
         The smallest median is used, or a diverged system would hide the others' differences.
@@ -32,7 +32,7 @@ class Tolerance(NamedTuple):
         return cls(_FLOAT32_NOISE, max(_FLOAT32_NOISE * float(min(medians)), least))
 
     def equal(self, one: Any, other: Any) -> Any:
-        """Of two numbers, or of each pair in two arrays."""
+        """Whether two numbers, or the elements of two arrays, are equal within the tolerance."""
         size = np.maximum(np.abs(one), np.abs(other))
         return np.abs(one - other) <= np.maximum(self.relative * size, self.absolute)
 

@@ -1,4 +1,4 @@
-"""Caveats to print with a value: notes on most of its items, and keys that repeat others."""
+"""Caveats to print with a value: notes that most items have, and metrics that duplicate others."""
 
 import re
 from collections import Counter
@@ -20,7 +20,7 @@ def kind_of(remark: str) -> str:
 def caveats_of(
     matched: MatchedResults, measure: Measure, system: str, items: np.ndarray
 ) -> list[str]:
-    """The notes of the metric, or on the inputs, that at least half of the scored items have."""
+    """The notes on the metric or the inputs that at least half of the scored items have."""
     entry = measure.entries[system]
     scored = items if measure.whole_set else items[measure.scored(system)[items]]
     rows = [row for index in scored.tolist() if (row := matched.rows[system][index])]

@@ -71,7 +71,7 @@ def _changed_libraries(matched: MatchedResults) -> Iterator[str]:
 
 def _changed_items(matched: MatchedResults) -> Iterator[str]:
     baseline, *others = matched.rows
-    # What an item is scored against, by the name under which a row's `input` records it.
+    # The references that items are scored against, by their field in a row's `input`.
     targets = {"gt_digest": "reference audio", "text": "transcript"}
     for metric in filter(None, (measure.metric for measure in matched.measures)):
         for each in (each for each in metric.declared_fields if each.target):
@@ -107,7 +107,7 @@ def _changed_coverage(matched: MatchedResults) -> Iterator[str]:
             shares = ((key, a.get(weight), b.get(weight)) for key, a, b in pairs if a and b)
             if keys := [key for key, one, other in shares if one and other and one != other]:
                 yield (
-                    f"{measure.key} rests on another {weight} in {baseline} than in {name} for "
+                    f"{measure.key} has a different {weight} in {baseline} than in {name} for "
                     f"{len(keys)} of their items, such as {keys[0]!r}"
                 )
 

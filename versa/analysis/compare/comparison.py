@@ -167,7 +167,7 @@ def compare_matched(
 
 
 def _records(manifest: Any) -> dict[str, Any]:
-    # Only labels are read, so no command in it is run.
+    # Only the manifest's labels are read, so none of its shell commands is run.
     entries = {} if manifest is None else read_corpus(manifest, "kaldi").entries
     return {key: entry.record for key, entry in entries.items()}
 
@@ -187,7 +187,7 @@ def _findings(
     repeats: Mapping[str, str],
     all_pairs: bool,
 ) -> tuple[list[Findings], str | None]:
-    """Each selection's findings, corrected together, and a reason if none can be significant."""
+    """Each selection's findings, corrected jointly, and a reason if none can be significant."""
     counted = [measure for measure in measures if measure.key not in repeats]
     tests = sum(verdicts.count_tests(m, each, all_pairs) for m in counted for each in selections)
     findings = []

@@ -21,7 +21,7 @@ _DEFAULT_BINS = 4
 _GAPS = ("na", "n/a", "nan")
 _INFINITE = {"inf": math.inf, "+inf": math.inf, "-inf": -math.inf}
 
-# A group's place in the order, and its name.
+# A group's sort key, and its name.
 Level = tuple[tuple[Any, ...], str]
 
 

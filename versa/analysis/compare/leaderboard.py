@@ -25,7 +25,7 @@ class Place(TypedDict):
 
 
 class MeanRank(TypedDict):
-    """A system's mean rank. `first` is the share of resamples in which that rank is the lowest."""
+    """A system's mean rank. `first` is the share of resamples in which the system ranks best."""
 
     system: str
     mean_rank: float
@@ -34,7 +34,7 @@ class MeanRank(TypedDict):
 
 
 class Leaderboard(TypedDict):
-    """Each list is best first. `counted` names the metrics behind the mean ranks."""
+    """The rankings, each with the best first. `counted` names the metrics in the mean ranks."""
 
     metrics: dict[str, list[Place]]
     mean_ranks: list[MeanRank]

@@ -13,7 +13,7 @@ from versa.stats.intervals import pooled_value
 
 
 class Rank(TypedDict):
-    """Lower is better. `overall` is the mean of the categories' means."""
+    """A system's ranks; lower is better. `overall` is the mean of the categories' mean ranks."""
 
     system: str
     overall: float
@@ -62,7 +62,7 @@ def mean_ranks(
     ranks = []
     for system in next(iter(by_metric.values()), ()):
         own = {key: each[system] for key, each in by_metric.items()}
-        # As fractions, so that equal means are equal.
+        # Use exact fractions, so that rounding cannot break a tie.
         means = {
             category: mean(Fraction(own[key]) for key in keys if key in own)
             for category, keys in categories.items()
@@ -80,13 +80,13 @@ def _merits(matched: MatchedResults, measure: Measure) -> dict[str, float]:
     if len(values) < len(matched.files) or set(values.values()) == {None} or not measure.sign:
         return {}
     protocol = matched.files[matched.baseline].summary.get("protocol")
-    # Failing on hard items must not improve a rank. A protocol keeps its challenge's own rule.
+    # Failing on hard items must not improve a rank, unless a challenge's protocol sets the rule.
     if not (protocol or measure.whole_set):
         for system in (name for name, value in values.items() if value is not None):
             terms = measure.filled(system)
             values[system] = pooled_value(terms[~np.isnan(terms[:, 0])])
     known = {system: value for system, value in values.items() if value is not None}
-    # Values that the protocol prints alike are a tie.
+    # Values that are equal at the protocol's printed precision are a tie.
     figures = protocol["figures"] if protocol else {}
     for figure in figures.values():
         if figure["key"] == measure.key and figure["decimals"] is not None:

@@ -74,7 +74,7 @@ class Selection:
     units: Units
 
     def of(self, terms: Floats) -> Floats:
-        """The terms of the items that have them all, summed by unit."""
+        """Sum the numerators and denominators by unit, leaving out items that lack any."""
         return self.units.sums(terms[self.items])
 
     def or_clips(self, scored: NDArray[np.bool_], least: int = LEAST_UNITS) -> "Selection":
@@ -189,7 +189,7 @@ def decide(
     """Apply Holm's correction, and set each verdict from the corrected p-value alone.
 
     Returns:
-        The family: all that were tested, but for those that repeat another key's.
+        The tested contrasts that the correction counts, which leaves out duplicate metrics.
     """
     signs = {measure.key: measure.sign for measure in measures}
     tested = {
@@ -221,7 +221,7 @@ def _value(matched: MatchedResults, measure: Measure, system: str, selection: Se
         missing = sum(row is None for row in unscored)
         anyone = np.any([measure.scored(name)[selection.items] for name in measure.terms], axis=0)
         left_out = int(anyone.sum()) - scored
-        if measure.output.texts:  # An unreadable output is a failure, but adds deletions.
+        if measure.output.texts:  # An unreadable output is a failure, but counts as deletions.
             counted = (rows[index] for index in selection.items[has_terms])
             unread = sum(entry["step"] in row.errors for row in counted if row)
             scored, failed = scored - unread, failed + unread
@@ -260,7 +260,7 @@ def _mark_best(values: Sequence[Value], measure: Measure, selection: Selection) 
 
 
 def _allow_for_worst_case(contrast: Contrast, worst: Difference, leader: str, skipped: int) -> None:
-    """Keep the larger p-value: on shared items, or with the leader's unscored items at worst."""
+    """Keep the larger p-value: on shared items, or with the leader's missing scores set worst."""
     p, delta = contrast["p"], contrast["delta"]
     assert p is not None and delta is not None and worst.p is not None and worst.delta is not None
     contrast["p"] = max(p, worst.p) if worst.delta * delta > 0 else 1.0

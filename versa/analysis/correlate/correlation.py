@@ -1,4 +1,4 @@
-"""How closely each metric follows the listeners, by clip and by system."""
+"""How well each metric correlates with listeners' ratings, by clip and by system."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -245,7 +245,7 @@ def _units(study: Study, cluster: str | None) -> tuple[str, Indices, Units]:
             sentences = alike
     fields = () if cluster else unit_fields(None)
     speakers = Units.of(len(clips), ((f, [label_of(c.row, f) for c in clips]) for f in fields))
-    # Each system may have a voice of its own, so the system with the median count decides.
+    # A system may have only one voice, so decide by the system with the median number of units.
     own = sorted(
         (systems == at for at in range(len(names))), key=lambda m: len({*speakers.numbers[m]})
     )

@@ -18,11 +18,11 @@ _PAIRS_AT_ONCE = 500
 
 
 class Agreement(TypedDict):
-    """Counts of pairs of systems. The first three are those that the listeners decide.
+    """Counts of system pairs. The listeners find a winner in `same`, `opposite` and `undecided`.
 
     Attributes:
-        only_metric: The metric decides them, and the listeners do not.
-        agreement: Of all that the metric decides, the share that the listeners decide alike.
+        only_metric: Pairs in which the metric finds a winner, and the listeners do not.
+        agreement: The share of the metric's winners that the listeners also pick.
     """
 
     metric: str
@@ -35,7 +35,7 @@ class Agreement(TypedDict):
 
 
 def agreement_of(metric: str, ours: Floats, theirs: Floats) -> Agreement:
-    """From both sides' `winners`, each turned so that 1 means better."""
+    """Compare the metric's `winners` with the listeners', both signed so that 1 means better."""
     same, decided = int((ours * theirs > 0).sum()), int(np.count_nonzero(ours))
     return Agreement(
         metric=metric,

@@ -10,7 +10,7 @@ from versa.analysis.correlate.rated import RatedClip
 from versa.stats.correlation import coefficients
 from versa.stats.intervals import SEED, Floats
 
-# Below this, more than half of the variance between the panel's means is noise.
+# Below this reliability, more than half of the variance of the mean ratings is noise.
 LEAST_RELIABILITY = 0.5
 
 _SPLITS = 100
@@ -19,11 +19,11 @@ _LEAST_SHARE = 0.25
 
 
 class HalfPanels(TypedDict):
-    """The correlations between two halves' means, averaged over random splits.
+    """The correlations between the mean ratings of two random halves of the listeners.
 
     Attributes:
-        reliability: Pearson's between two whole panels, by the Spearman-Brown formula.
-        ceiling: Its root: Pearson's between the whole panel and a perfect metric.
+        reliability: Pearson's r between two whole panels, by the Spearman-Brown formula.
+        ceiling: The square root of `reliability`: r between the panel and a perfect metric.
     """
 
     level: str

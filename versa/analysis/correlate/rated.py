@@ -16,7 +16,7 @@ from versa.results.rows import Row
 _NAMED = 5
 _FAR_OUT = 2
 
-# A clip as the ratings name it: its system, if they say, and its key.
+# A clip's name in the ratings: its system, if given, and its key.
 Name = tuple[str | None, str]
 
 
@@ -36,7 +36,7 @@ class RatedClip:
 
     @property
     def sentence(self) -> str:
-        """The part of its key that other systems' clips may share."""
+        """The part of the clip's key that other systems' clips of the same sentence may share."""
         key = self.row.key.rpartition(".")[0] if is_audio_name(self.row.key) else self.row.key
         return key.removeprefix(f"{self.system}/")
 
@@ -103,7 +103,8 @@ def _matches(
             found = _indices([name for name in rated if name[0] == system_of[file]], matched)
         else:
             found = _indices(rated, matched)
-            # Mostly keys that several systems share: the file is one of them, but which?
+            # If most keys belong to several systems, the keys cannot show which system the file
+            # holds.
             uses = Counter(found.values())
             found = {name: at for name, at in found.items() if uses[at] == 1 or not name[0]}
             if 2 * len(found) < len(uses):
@@ -114,7 +115,7 @@ def _matches(
 
 
 def _indices(rated: Collection[Name], matched: MatchedResults) -> dict[Name, int]:
-    """One file may hold all the systems, each in a folder of its own."""
+    """Each rated clip's index in the file, which may hold every system under `SYSTEM/KEY`."""
     places = {key: at for at, key in enumerate(matched.keys)}
     in_folder = pair_keys({f"{system}/{key}" for system, key in rated if system}, places)
     bare = pair_keys({key for _, key in rated}, places)
@@ -189,7 +190,7 @@ def _doubts(clips: Sequence[RatedClip]) -> Iterator[str]:
 
 
 def _misnamed(clips: Sequence[RatedClip]) -> Iterator[str]:
-    """Check the files' names, since keys do not show that a file holds the rated system."""
+    """Warn of each result file that was matched to a rated system with a different name."""
     systems: dict[str, set[str | None]] = {}
     for clip in (each for each in clips if str(each.system) not in each.row.key):
         systems.setdefault(clip.file, set()).add(clip.votes[0].system)

@@ -22,7 +22,7 @@ class Sentence(NamedTuple):
 
 
 class ErrorAnalysis(NamedTuple):
-    """`sentences` are those with errors, worst first; the counters are of pairs as in `aligned`."""
+    """`sentences` are those with errors, worst first. The counters count aligned token pairs."""
 
     entry: SummaryEntry
     sentences: list[Sentence]
@@ -55,10 +55,13 @@ def row_pairs(row: Row, texts: Texts | None) -> Pairs:
 
 
 def analyse(matched: MatchedResults, measure: Measure, system: str) -> ErrorAnalysis:
-    """The worst sentence has the most errors, since it adds most to the pooled rate."""
+    """Analyse one system's errors.
+
+    Sentences rank by error count, their share of the pooled rate.
+    """
     # Count again, since older summaries and the public toolkit's do not break the rate down.
     tally, sentences = Tally.like({**measure.entries[system], "mean_of_items": None}), []
-    # Its value may be the mean of the items' rates, but errors are counts.
+    # Pool the error counts, even if the reported value is the mean of the items' rates.
     tally.reduction = pooled = cast(Ratio, measure.output.reduction)
     slips: dict[str, Counter[tuple[str, str]]] = {
         kind: Counter() for kind in ("Confusions", "Deletions", "Insertions")

@@ -19,7 +19,7 @@ from versa.results.rows import Row
 _SIDES = ("pred", "gt")
 _REMEDY = "Score again with --resume, and then filter."
 
-# A row, audio that will stand for it, and the row's sides of which that audio must be one.
+# A row, the audio to write for it, and the row's inputs (such as `pred`) that the audio may match.
 _Claim = tuple[Row, AudioSource, Sequence[str]]
 
 
@@ -50,7 +50,7 @@ def require_scored_records(
         kept = [row for row in rows if sides and pairs[row.key] in audio]
         _require((row, audio[pairs[row.key]], sides) for row in kept)
         checked |= {row.key for row in kept if _digests(row.inputs, sides)}
-    # No digest covers a transcript, or audio that no metric read.
+    # Transcripts and unscored audio have no digest, so compare modification times.
     newer = next((file for file in corpus.files if file.stat().st_mtime > scored_at), None)
     if newer is None:
         return

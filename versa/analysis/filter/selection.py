@@ -22,7 +22,7 @@ class Cause(NamedTuple):
 
 
 class Amount(NamedTuple):
-    """`hours` leaves out the `untimed` clips, whose rows do not give a length."""
+    """An amount of audio. `hours` leaves out the `untimed` clips, whose rows give no length."""
 
     clips: int
     hours: float
@@ -63,7 +63,7 @@ class Selection:
 
 
 def select(result: ResultFile, conditions: Sequence[Condition]) -> Selection:
-    """An item on which any metric failed is removed, whether or not a condition reads that one."""
+    """Split the rows into kept and removed. A row on which any metric failed is removed."""
     rows = list(result.rows.values())
     causes = [{Cause("failed", step) for step in row.errors} for row in rows]
     is_elsewhere = [bool(row.errors) for row in rows]

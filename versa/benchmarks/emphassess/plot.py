@@ -19,11 +19,11 @@ if TYPE_CHECKING:
     from matplotlib.transforms import Bbox
 
 _MAX_POINTS = 100_000
-# More would not fit; then only the emphasised words are written.
+# With more words than this, only the emphasised ones are drawn.
 _MAX_WORDS = 80
 _LARGE_TYPE_UP_TO_S = 10
 _ROW_HEIGHTS = (0.94, 0.885, 0.83, 0.775)
-# Matplotlib's own font lacks Chinese and Japanese; the others serve if installed.
+# Matplotlib's own font lacks Chinese and Japanese, so the others are used if installed.
 _FONTS = ("DejaVu Sans", "Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei")
 _MISSING_GLYPH = r"Glyph \d+ .*missing"
 
@@ -75,7 +75,7 @@ def draw(
 def _write_words(
     axes: "Axes", words: Sequence[Word], scores: Scores, emphasised: list[int], fonts: list[str]
 ) -> None:
-    """Each word goes in the highest row that has room for it, the emphasised ones first."""
+    """Draw each word in the highest row that has room for it, the emphasised words first."""
     others = [at for at in range(len(words)) if at not in emphasised and len(words) <= _MAX_WORDS]
     size = 14 if axes.get_xlim()[1] <= _LARGE_TYPE_UP_TO_S else 9
     rows: dict[float, list[Bbox]] = {height: [] for height in _ROW_HEIGHTS}
@@ -102,7 +102,7 @@ def _write_words(
 
 
 def _outline(clip: Clip) -> tuple[np.ndarray, np.ndarray]:
-    """Times and values that draw like the waveform: each short block's lowest and highest."""
+    """The waveform's envelope for plotting: times, and each short block's minimum and maximum."""
     starts = np.arange(0, len(clip.samples), -(-len(clip.samples) // _MAX_POINTS))
     extremes = [extreme.reduceat(clip.samples, starts) for extreme in (np.minimum, np.maximum)]
     return np.repeat(starts / clip.rate, 2), np.column_stack(extremes).ravel()

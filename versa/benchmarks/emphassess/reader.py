@@ -41,7 +41,7 @@ def read_rows(path: Path, allow_pickle: bool = False) -> list[Record]:
 
 
 def manifest_of(rows: Sequence[Record], folder: Path) -> list[Record]:
-    """One record a row, keyed by its `id` if every row has one of its own, and else by its number.
+    """A manifest record for each row, keyed by `id` if all ids are unique, else by row number.
 
     A relative audio path is taken from the working directory, else from `folder`.
     """

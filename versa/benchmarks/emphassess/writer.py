@@ -39,7 +39,7 @@ def result_row(given: Record, scored: Row, swapped: bool) -> dict[str, Any]:
     """The input's fields, then the original's columns, then `error` or `note` if there is one."""
     words = scored["emphasis_words"] or []
     remarks = {"error": scored.errors, "note": scored.notes}
-    # An earlier result file may be the input, and its remarks no longer hold.
+    # If the input is an earlier result file, drop its outdated errors and notes.
     outdated = remarks if "F1 Score" in given else {}
     return {
         **{name: value for name, value in given.items() if name not in outdated},
@@ -70,7 +70,7 @@ def score_blocks(summary: Summary, swapped: bool) -> list[str]:
 
 
 def remarks(given: Sequence[Record], scored: Sequence[Row]) -> Iterator[str]:
-    """How many rows the figures leave out or count specially, each with the first such row."""
+    """Messages that count the failed, silent and unlinked rows, and name the first of each."""
     kinds = {
         "errors": "failed, and are left out of the figures",
         "emphasis_said_nothing": "said nothing; their gold words count as missed",

@@ -25,7 +25,10 @@ Description = Annotated[str | None, AfterValidator(_unless_placeholder)]
 
 
 class PeakFrame(BaseModel):
-    """Not validated here but by the AU metric, so that a bad value fails only that metric."""
+    """The peak frame's fields.
+
+    The AU metric validates them, so a bad value fails only that metric.
+    """
 
     frame_number: Any = None
     top_aus_intensities: Any = None
@@ -39,7 +42,7 @@ class PeakDescriptions(BaseModel):
 
 
 class Annotation(BaseModel):
-    """The fields of all five pipelines that are scored, and which text each of them supplies."""
+    """The scored fields of MER-Factory's five pipelines, and the texts taken from those fields."""
 
     source_path: str | None = None
     audio_path: str | None = None
@@ -72,7 +75,7 @@ class Annotation(BaseModel):
 
     @property
     def transcript(self) -> str:
-        """The audio text's first line, which by MER-Factory's prompt is what was said."""
+        """The first line of the audio description, where MER-Factory asks for the transcript."""
         return _TRANSCRIPT_WRAPPER.sub("", self.audio_text or "").partition("\n")[0].strip()
 
     @property
@@ -87,7 +90,7 @@ class Annotation(BaseModel):
 
 
 def read_annotation(path: Path) -> Annotation:
-    """Raises `Refusal`, with the cause, if the file is damaged."""
+    """Read a sample's JSON. Raise `Refusal`, with the cause, if the file is damaged."""
     try:
         document = json.loads(read_text(path))
     except (json.JSONDecodeError, RecursionError) as error:

@@ -15,7 +15,7 @@ from versa.results.remarks import RemarkCounts
 from versa.results.rows import Row
 
 _TOP = 10
-# Below this the table's eight columns cannot stand beside a readable name.
+# In a narrower terminal, the eight columns leave no room for a readable sample name.
 _MIN_TABLE_WIDTH = 68
 _COLOURS = {"excellent": "green", "good": "yellow", "needs work": "red"}
 

@@ -26,7 +26,7 @@ _SOUND_SUFFIXES = (".wav", ".mp3", ".flac", ".m4a", ".ogg", ".opus", ".aac")
 
 @dataclass(frozen=True)
 class Sample:
-    """One folder. `kind` is the pipeline that wrote it; a file that it lacks is None."""
+    """One sample's folder. `kind` is the pipeline that wrote it; a missing file is None."""
 
     folder: Path
     kind: str

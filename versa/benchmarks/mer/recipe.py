@@ -29,7 +29,7 @@ _METRICS_OF = {
 }
 # These pipelines write one text and no frame, so other missing inputs are not errors.
 _USUALLY_ABSENT = {("audio", NLI), ("video", NLI), ("video", CLIP)}
-# MER-Factory's JSON lists only the units above this intensity.
+# MER-Factory's JSON lists only the action units above this intensity.
 _LISTED_ABOVE = 0.8
 
 Fields = dict[str, Any]
@@ -129,7 +129,7 @@ def _require(*inputs: tuple[Any, str]) -> None:
 
 
 def _inputs_for(metric: str, sample: Sample) -> Fields:
-    """Raises CannotScore, naming what the sample lacks."""
+    """The sample's inputs for this metric. Raises CannotScore, naming any that is missing."""
     texts = sample.annotation
     if metric == STYLE:
         only_text = {"audio": texts.audio_text, "video": texts.video_text, "au": texts.au_text}
@@ -148,7 +148,8 @@ def _inputs_for(metric: str, sample: Sample) -> Fields:
         return {"image": str(sample.image), "image_text": text}
     if metric == CLAP:
         _require((sample.sound, "sound file"), (texts.audio_text, "audio description"))
-        # The first line comes twice, as in MER-Factory.
+        # The transcript is also the audio text's first line, so it appears twice, as in
+        # MER-Factory.
         text = f"{texts.transcript} {texts.audio_text}".strip()
         return {"pred": sample.sound, "audio_text": text}
     if metric == NLI:

@@ -23,7 +23,7 @@ _SCORES = (
 
 
 def ranked(rows: Iterable[Row]) -> list[Row]:
-    """By falling `scored_weight`, then by falling composite, then by name.
+    """Sort the rows by descending `scored_weight`, then descending composite, then name.
 
     A composite that covers only the easy parts is often high, and must not rank first.
     """

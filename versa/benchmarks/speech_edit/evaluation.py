@@ -1,4 +1,4 @@
-"""A run: each task from preflight to its files, then the aggregate."""
+"""Running SpeechEditBench: check, score and write each task, then write the aggregate."""
 
 import logging
 from collections import Counter
@@ -20,7 +20,7 @@ from versa.errors import RunAborted, reason_for
 from versa.io.json_lines import Record
 from versa.version import __version__
 
-# Raised whenever a change to an official rule moves a result; the corrected ones have their own.
+# Increase this when an official rule changes a result. The corrected rules have their own version.
 RULES_VERSION = 2
 
 _LIST_MISSING = ("speaker_editing", "prosody_editing", "acoustic_editing", "compositional_editing")
@@ -176,7 +176,7 @@ def validation_errors(overall: Mapping[str, int], strict: bool) -> list[str]:
 
 
 def _signature(task_run: TaskRun, required: Sequence[Measurement], evaluator: Evaluator) -> Record:
-    """The signature lists only the models that decide a pass, so diagnostics may differ."""
+    """The task's signature. It lists only the models that decide a pass, not the diagnostics."""
     ordered = sorted(required, key=lambda each: (each.role or "", each.entry["name"]))
     signatures = [module.signature for module in evaluator.modules(ordered)]
     options = {

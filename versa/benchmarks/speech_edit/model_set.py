@@ -16,7 +16,7 @@ Options = dict[str, Any]
 
 OFFICIAL_JUDGE = "gemini-2.5-pro"
 OFFICIAL_SPEAKER_THRESHOLD = 0.5
-# The equal-error point that tools/checks/speaker_threshold.py finds on LibriSpeech test-other.
+# The equal-error threshold that tools/checks/speaker_threshold.py finds on LibriSpeech test-other.
 RESEMBLYZER_THRESHOLD = 0.71
 
 _METRIC_OF = {

@@ -93,7 +93,7 @@ def load_prompts(folder: Path | None = None) -> Prompts:
         raise Refusal(f"--prompts: {folder} holds none of {', '.join(templates)}")
     for path in given:
         if path.name not in templates:
-            raise Refusal(f"{path} is no prompt's name.{did_you_mean(path.name, templates)}")
+            raise Refusal(f"{path}: unknown prompt file name.{did_you_mean(path.name, templates)}")
         text = templates[path.name] = read_text(path).strip()
         allowed = _PLACEHOLDERS[path.stem.partition("_")[0]]
         if not text:
@@ -105,7 +105,7 @@ def load_prompts(folder: Path | None = None) -> Prompts:
 
 
 def expectation(edit: Edit) -> Expectation:
-    """What a reply must hold. Raises CannotScore for an anchor that no reply could decide."""
+    """What the judge's reply must contain. Raises CannotScore if the edit cannot be judged."""
     anchor = edit.anchor
     if edit.component_type == "emotion":
         if not anchor.target_emotion:

@@ -32,14 +32,14 @@ MODEL_GROUPS = {
     "dnsmos": "dnsmos",
     "utmos": "utmos",
 }
-# Silero's own frames: smoothing would count a pause as speech until stretching lengthened it.
+# No smoothing: it would count a short pause as speech, but not the same pause once slowed down.
 _ACTIVE_SPEECH = {
     "name": "vad",
     "min_speech_duration_ms": 0,
     "min_silence_duration_ms": 0,
     "speech_pad_ms": 0,
 }
-# With the benchmark's own conventions.
+# DNSMOS with the benchmark's own windows, which do not cover the whole clip.
 _DNSMOS_GAIN: Options = {"name": "dnsmos_gain", "whole_clip": False}
 _AGAINST_CLEAN: tuple[Options, ...] = (
     {"name": "pesq"},
@@ -53,7 +53,7 @@ class Measurement:
 
     Attributes:
         role: The model set's role that the entry comes from, if any.
-        diagnostic: It decides no pass, so a model that is not there only leaves it out.
+        diagnostic: It decides no pass or fail, so it is skipped if its model is missing.
         component: The index of the component that it serves; None if it serves them all.
     """
 
@@ -75,7 +75,7 @@ class Measurement:
 
 @dataclass(frozen=True)
 class _CutToPartner(AudioFile):
-    """A file at 16 kHz and no longer than another, as the benchmark gives PESQ and STOI."""
+    """A file at 16 kHz, cut to another file's length, as the benchmark does for PESQ and STOI."""
 
     partner: str = field(kw_only=True)
 
@@ -109,7 +109,7 @@ def _target_measurements(
     output, source, language = str(case.output), case.source, case.sample.asr_language
     pair: Record = {"pred": output, "gt": source}
     if edit.subtype in JUDGED:
-        # The rule reports an anchor that cannot be judged.
+        # If the edit cannot be judged, its target rule reports that later.
         with suppress(CannotScore):
             expected = expectation(edit)
             entry = models.entry("judge", answer_type="number" if expected.numeric else "text")
@@ -157,10 +157,10 @@ def _judge_workers() -> int:
 def measure(
     measurements: Sequence[Measurement], settings: Settings, on_progress: Callable[[int, int], None]
 ) -> dict[Measurement, Outcome]:
-    """Each measurement becomes an item, to which only its own entry's step applies."""
+    """Run the measurements through the engine, each as an item scored only by its own metric."""
     if not measurements:
         return {}
-    # The judge goes first, so that a bad key ends the run before hours are spent.
+    # Run the judge first, so that a bad API key ends the run before hours are spent.
     entries = {p.recipe_key: p.entry for p in sorted(measurements, key=lambda p: p.role != "judge")}
     prefixes = {key: f"{number}_" for number, key in enumerate(entries)}
     recipe = [
@@ -168,7 +168,7 @@ def measure(
         for key, entry in entries.items()
     ]
     items = [_item(str(at), m, prefixes[m.recipe_key]) for at, m in enumerate(measurements)]
-    # One model at a time, since the official set's do not fit a small machine together.
+    # Load one model at a time: a small machine cannot hold all the official models.
     settings = replace(settings, scoring_mode="metric")
     planned = plan_recipe(all_metrics(), recipe, conventions="default")
     plan = make_plan(planned, ItemSet(items), settings)

@@ -44,7 +44,7 @@ def write_result_rows(
     *paths: Path,
     inputs: Sequence[Path] = (),
 ) -> None:
-    """Every sample has a row, so that systems with different missing outputs stay paired."""
+    """Write a row for every sample, so that systems with missing outputs can still be paired."""
     flat = [_flat(task, case, row) for case, row in zip(cases, rows, strict=True)]
     missing = [row["sample_id"] for row in rows if not has_output(row)]
     summary = _summary(flat, missing, signature)
@@ -80,7 +80,7 @@ def write_run_page(page: Path, aggregate: Record, language: str) -> bool:
 
 
 def _joined_results(system_folder: Path, files: Mapping[str, Path]) -> ResultFile:
-    """The result files of a system's tasks as one, for its page."""
+    """Merge the result files of a system's tasks into one, for its HTML page."""
     parts = {task: read_results(path) for task, path in files.items()}
     rows: dict[str, Row] = {}
     missing, signatures = [], {}
@@ -128,6 +128,6 @@ def _flat(task: str, case: Case, row: Record) -> Row:
 
 
 def _heard(row: Record) -> str | None:
-    """A compositional row has the transcript in its content component or its preservation check."""
+    """The row's transcript. A compositional row has it in a component or preservation result."""
     parts = (row, *row.get("component_results", ()), *row.get("preservation_results", ()))
     return next(iter(known_values(parts, "transcript_predicted")), None)

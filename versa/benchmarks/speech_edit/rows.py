@@ -1,4 +1,4 @@
-"""A sample's row: target, preservation and their conjunction, official and corrected."""
+"""A sample's result row: target hit, words preserved, and both, by official and corrected rules."""
 
 from collections.abc import Iterable, Sequence
 
@@ -31,7 +31,7 @@ _SUCCESS_METRICS = {
 
 
 def build_row(task: str, trials: Sequence[Trial]) -> Record:
-    """`trials` has one for each component of the sample."""
+    """Build a sample's result row from `trials`, one for each component of the sample."""
     verdicts = [judge_target(trial) for trial in trials]
     first, case = trials[0], trials[0].case
     row = _identity(task, case) | {"utmos": first.value("utmos", "utmos")}
@@ -79,7 +79,10 @@ def _preservation(trial: Trial, measurement: str, expected: str | None) -> Recor
 
 
 def _atomic(trial: Trial, verdict: Verdict) -> Record:
-    """The official keys of a single edit. Each task treats failures as the original does."""
+    """The official fields of a single edit's row.
+
+    Each task treats failures as the original does.
+    """
     kind, target = trial.edit.component_type, verdict.passed
     error = _joined([verdict.error, trial.failure("output")])
     row = _preservation(trial, "output", trial.case.sample.expected_text) | verdict.details

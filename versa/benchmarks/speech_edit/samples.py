@@ -63,7 +63,7 @@ class Anchor(_Fields):
 
 
 class Edit(_Fields):
-    """A component of a compositional sample, or all of an atomic one."""
+    """One requested edit. A compositional sample has several, and an atomic sample has one."""
 
     component_type: Annotated[Kind, _IN_ANY_CASE]
     anchor: Anchor
@@ -112,7 +112,7 @@ class Sample(_Fields):
 
     @property
     def expected_text(self) -> str | None:
-        """What a perfect output says."""
+        """The transcript that a perfect output would have."""
         edit = self.content_edit
         return edit.anchor.transcript_target if edit else self.transcript
 
@@ -147,7 +147,7 @@ class Case:
 
 
 def as_sample(row: dict[str, Any], task: str) -> Sample:
-    """An atomic row becomes a sample with one component."""
+    """Convert a row to a sample. An atomic row gets a single component."""
     given = {name: value for name, value in row.items() if value is not None}
     if task != "compositional_editing":
         given["components"] = [{**given, "component_type": task.removesuffix("_editing")}]
@@ -155,7 +155,7 @@ def as_sample(row: dict[str, Any], task: str) -> Sample:
 
 
 def read_samples(path: Path, task: str) -> tuple[list[Sample], list[str]]:
-    """The samples; or none, and a problem for each bad line."""
+    """Return the samples and the problems. If any line is bad, no samples are returned."""
     problems, entries = [], []
     try:
         for number, line in numbered_lines(path):

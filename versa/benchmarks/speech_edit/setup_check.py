@@ -19,7 +19,7 @@ from versa.io.json_lines import Record
 from versa.utterance_metrics.sound_scene import SCENES
 
 _MANIFEST = "release_manifests/v1.1/dataset_manifest.json"
-# What each rule reads from an anchor, with the values that it knows if they are few.
+# The `anchor` fields that each rule reads, with their allowed values if there are few.
 _ANCHORS: dict[str, dict[str, Sequence[str]]] = {
     "content": {"edit_type": ("replace", "insert", "delete"), "transcript_target": ()},
     "emotion": {"target_emotion": ()},
@@ -128,7 +128,7 @@ def _check_data(task: str, file: Path, root: Path, expected: Record) -> tuple[li
 
 
 def _faults(sample: Sample) -> Iterator[str]:
-    """What would keep a sample from being judged, whatever the output."""
+    """The problems that would keep a sample from being judged, whatever the system's output."""
     if not sample.audio_path:
         yield "no `audio_path`"
     if not (sample.source_text or "").strip():

@@ -15,7 +15,7 @@ RATES = {
     "joint_success_rate": "joint_success",
     "source_preservation_pass_rate": "source_preservation_pass",
 }
-# Each task's `by_*` maps.
+# The `by_*` breakdowns in each task's summary.
 GROUPS = {
     "content": ("edit_type", "dataset", "language"),
     "speaker": ("language", "dataset", "target_speaker"),
@@ -40,7 +40,7 @@ _SKIPPED_WHEN_ABSENT = ("degradation_type", "env_type", "env_subtype")
 
 
 def summarize(task: str, rows: Sequence[Record]) -> Record:
-    """`rows` has one for each sample, those without an output included."""
+    """Summarise a task. `rows` has a row for every sample, even those without an output."""
     kind = task.removesuffix("_editing")
     found = [row for row in rows if has_output(row)]
     overall = _stats(kind, rows) | {

@@ -28,9 +28,9 @@ _TOP_STYLE_SCORE, _TOP_EVENT_SCORE = 4, 3
 
 SPEED_THRESHOLD = 0.05
 PITCH_THRESHOLD = 0.3
-# The direction in which the measured value rises, and the one in which it falls.
+# For each edit, the direction that raises the measured value, then the one that lowers it.
 DIRECTIONS = {"speed": ("slower", "faster"), "pitch": ("higher", "lower")}
-# pYIN's grid is 0.1 semitone, so shifts land on the threshold, give or take rounding.
+# pYIN's grid is 0.1 semitone, so a shift often equals the threshold apart from rounding.
 _PITCH_TOLERANCE = 1e-6
 _SIDES = {"input": "gt", "output": "pred"}
 _OFFICIAL_TIMERS = {
@@ -187,7 +187,7 @@ def _reply(trial: Trial) -> tuple[Reply, Any]:
 
 
 def _decide_on_scale(verdict: Verdict, passed: bool, answer: float, top: int) -> None:
-    """A score outside the judge's scale is clamped officially, and is left out when corrected."""
+    """Set the verdict. An off-scale score is clamped (official) or left out (corrected)."""
     verdict.decide(passed)
     if not 0 <= answer <= top:
         verdict.corrected = None
@@ -231,7 +231,7 @@ def _changed_enough(ratio: float, sign: int) -> bool:
 
 
 def _pace_ratio(trial: Trial) -> float | None:
-    """Active speech for each character, output over source. None if the output has no speech."""
+    """The output's speech duration per character over the source's; None if it has no speech."""
     sample, heard = trial.case.sample, trial.measured("output")["transcript"]
     expected = sample.expected_text or ""
     before, after = spoken_length(sample.source_text or ""), spoken_length(expected)
@@ -242,7 +242,7 @@ def _pace_ratio(trial: Trial) -> float | None:
         return None
     if r4(token_error(expected, heard, sample.language)) <= PRESERVATION_LIMIT:
         return (after_s / after) / (before_s / before)
-    # Words were lost or misheard, so no count of characters can be trusted.
+    # Words were dropped or misrecognised, so the character count is unreliable.
     return trial.measured("stretch")["time_stretch"]
 
 

@@ -29,12 +29,12 @@ class Trial:
         return self.outcomes.get(measurement, Outcome(error=f"{measurement} was not measured"))
 
     def measured(self, measurement: str) -> Mapping[str, Any]:
-        """Raises CannotScore with the engine's reason, code and side if the measurement failed."""
+        """The measurement's values. If it failed, raises CannotScore with the engine's reason."""
         outcome = self.outcome(measurement)
         if not outcome.error:
             return outcome.values
         reason, code, side = outcome.error, outcome.code or "other", outcome.side
-        # The source is a `prediction` to the metric, but its faults are not the system's.
+        # The metric calls the source a `prediction`, but a bad source is not the system's fault.
         if measurement in _OF_THE_SOURCE and side == "prediction":
             side, wording = "source", UNFIT_AUDIO.get(code, "")
             reason = reason.replace(wording.format(side="prediction"), wording.format(side=side), 1)

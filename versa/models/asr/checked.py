@@ -1,8 +1,8 @@
-"""Whisper's transcript, checked against the speech that is there.
+"""Whisper's transcript, checked against the speech that voice activity detection finds.
 
 Whisper writes a repeated sentence once, may skip a stretch, and invents words for a long pause.
 A clip that shows a sign of these is decoded again in pieces. The second transcript is used only
-if it mends the fault that was suspected.
+if it fixes the fault that was suspected.
 """
 
 import re
@@ -28,12 +28,12 @@ Span = tuple[float, float]
 
 # Letters for each second of speech. People say about 15; few go under 7 or over 25.
 _UNTRANSCRIBED, _SLOW, _USUAL, _FAST = 4, 7, 15, 25
-# Less speech than this, or fewer letters, says nothing about a rate.
+# With less speech or fewer letters than this, a speaking rate is unreliable.
 _SLACK_S, _SLACK_LETTERS = 1.0, 15
 _LONG_PAUSE_S, _SHORT_PAUSE_S, _MARGIN_S = 3.0, 0.25, 0.3
 _MIN_PIECE_S = 0.2
 _MIN_GAIN_LETTERS = 4
-# Each repeat costs a decoding, and a stuck sound may repeat a hundred times.
+# Each repeat is decoded separately, and a looping sound may repeat a hundred times.
 _MAX_REPEATS = 15
 _LONG_RUN = re.compile(r"(\w{1,12})(?:\W*\1){9}")
 
@@ -51,7 +51,7 @@ class CheckedTranscript(Transcript):
         passages: The pieces that were decoded, each a `Passage`.
         speech: The start and end of each stretch of speech.
         repeats: Where the sound starts to repeat itself.
-        notes: What the reader of a score should know.
+        notes: Warnings to record with the score.
     """
 
     passages: list[Any]
@@ -128,7 +128,8 @@ class CheckedRecognizer(Model[tuple[Clip, str | None], CheckedTranscript]):
             spans = _spans(speech, pause_s, repeats, piece.duration_s)
             again = self._decode(piece, spans, plain["language"])
             second = _joined([_bounded(passage, speech) for passage in again])
-            # Whisper cannot count a run of digits, so only words show that speech was left out.
+            # Whisper miscounts long runs of digits, so digits are ignored when looking for skipped
+            # speech.
             first_words, second_words = (re.sub(r"\d", "", each) for each in (text, second))
             gain = letter_count(second_words) - letter_count(first_words)
             # Short pieces are transcribed less well, so accept only the change that was suspected.
@@ -162,7 +163,7 @@ def speech_within(speech: Sequence[Span], start_s: float, end_s: float) -> float
 
 
 def _spans(speech: list[Span], pause_s: float, cuts: list[float], duration_s: float) -> list[Span]:
-    """The speech, without any pause longer than `pause_s`, and split at the cuts."""
+    """The time spans to decode: the speech, split at `cuts` and at pauses over `pause_s`."""
     groups = [list(speech[0])]
     for start_s, end_s in speech[1:]:
         if start_s - groups[-1][1] > pause_s:
@@ -181,7 +182,7 @@ def _joined(passages: Sequence[Passage]) -> str:
 
 
 def _is_repetitive(text: str) -> bool:
-    """Ordinary text of one window shrinks by a third at most, and text that repeats by more."""
+    """Whether the text repeats itself. Ordinary text compresses by a third at most."""
     return len(text.encode()) > 1.6 * len(zlib.compress(text.encode()))
 
 

@@ -20,7 +20,7 @@ from versa.models.runtime import (
 from versa.models.wav2vec2 import run_padded, takes_padding
 from versa.models.weights import HubWeights, Weights
 
-# The convolutions need some samples to give one frame.
+# The convolutions need a minimum number of samples to output one frame.
 _MIN_SAMPLES = RATE // 10
 _ADVICE = "Any Transformers CTC model serves, such as facebook/wav2vec2-base-960h."
 
@@ -37,7 +37,7 @@ class CtcRecognizer(BatchedRecognizer):
         return *load_transformers(self.weights, self.use_gpu, *classes), tokenizer
 
     def logits(self, pieces: Sequence[Piece], raw: bool = False) -> list[NDArray[np.float32]]:
-        """Frames by labels, for each piece.
+        """Each piece's logits, of shape (frames, labels).
 
         Args:
             raw: Skip the normalisation that the model's feature extractor asks for.

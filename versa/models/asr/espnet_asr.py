@@ -57,7 +57,7 @@ class EspnetRecognizer(Recognizer):
 def espnet_recognizer(
     refs: Sequence[PackedWeights], beam_size: int, use_gpu: bool
 ) -> EspnetRecognizer:
-    """`refs` is what `recognizer_weights` returns."""
+    """Build the recogniser from `refs`, the result of `recognizer_weights`."""
     weights = espnet_weights(refs[0])
     language_model = espnet_weights(refs[1]) if "lm_file" in listed_files(weights) else None
     return EspnetRecognizer(weights, use_gpu, beam_size, language_model)
@@ -73,7 +73,7 @@ def recognizer_weights(model_tag: str, advice: str, cache_dir: str | None) -> li
 
 
 def best_hypothesis(results: Any) -> Any:
-    """A model with intermediate CTC layers gives their outputs beside its hypotheses."""
+    """The best hypothesis, without the extra outputs that intermediate CTC layers add."""
     return (results[0] if isinstance(results, tuple) else results)[0]
 
 

@@ -65,7 +65,7 @@ class FasterWhisper(Recognizer):
 
     @cached_property
     def _cpu_batch_size(self) -> int:
-        """At most about a gigabyte: each clip takes up to a sixth of the weights' size."""
+        """The batch size that fits in about 1 GB. A clip needs up to 1/6 of the weights' size."""
         size = max(file.stat().st_size for file in self.weights.path.iterdir())
         return min(_MOST_ON_A_CPU, max(1, 6 * 2**30 // size))
 
@@ -143,7 +143,7 @@ class FasterWhisper(Recognizer):
 
 @dataclass(frozen=True)
 class SpellingWhisper(FasterWhisper):
-    """Writes numbers as words, because it may use no token with a digit or a unit's sign."""
+    """A Whisper that writes numbers as words: tokens with digits or unit signs are suppressed."""
 
     kind: ClassVar[str] = "faster-whisper-spelling"
 
@@ -158,7 +158,7 @@ class SpellingWhisper(FasterWhisper):
         return [token for token, text in enumerate(texts) if NUMERAL.search(text)]
 
     def segments(self, piece: Piece, language: str | None, **options: Any) -> tuple[list[Any], str]:
-        # -1 stands for Whisper's own list.
+        # -1 stands for Whisper's default list of suppressed tokens.
         suppressed = [-1, *self._numeral_tokens]
         return super().segments(
             piece, language, suppress_tokens=suppressed, without_timestamps=True, **options
@@ -173,7 +173,11 @@ def faster_whisper_model(
     cache_dir: str | None = None,
     precision: Precision = "exact",
 ) -> FasterWhisper:
-    """`fast` shortens the encoder's window, and lowers a `compute_type` of float32."""
+    """Build the recogniser.
+
+    `fast` precision shortens the encoder's window, and replaces a float32 `compute_type` with a
+    lower precision.
+    """
     fast = precision == "fast"
     if fast and compute_type == "float32":
         compute_type = "float16" if use_gpu else "int8"
@@ -229,7 +233,7 @@ def _ctranslate2_folder(weights: Weights, cache_dir: str | None) -> Path:
             if not folder.exists():
                 _convert(weights, Path(drafts) / "model")
                 (Path(drafts) / "model").rename(folder)
-                # Format 1 may have been made from a copy that lacked its tokenizer or settings.
+                # An older conversion (v1) may have been made without the tokenizer or settings.
                 shutil.rmtree(home.with_name("ctranslate2-v1") / folder.name, ignore_errors=True)
     return folder
 
@@ -242,5 +246,6 @@ def _convert(weights: Weights, folder: Path) -> None:
     with quiet_transformers():
         TransformersConverter(str(weights.path)).convert(str(folder))
     load_transformers_part("WhisperFeatureExtractor", weights).save_pretrained(folder)
-    # Fine-tuned checkpoints often lack tokenizer.json, and faster-whisper would fetch another's.
+    # Fine-tuned checkpoints often lack tokenizer.json; faster-whisper would then download another
+    # model's.
     tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))

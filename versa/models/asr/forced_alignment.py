@@ -1,4 +1,4 @@
-"""When each of some known words is spoken, in at most 30 s of audio."""
+"""Forced alignment: the start and end of each known word, in at most 30 s of audio."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from versa.text.plain import plain_form
 
 # Start and end in seconds; None for what could not be timed.
 Span = tuple[float, float] | None
-# A piece, its text and their language.
+# A piece of audio, its transcript and its language.
 Said = tuple[Piece, str, str]
 
 _QUIET_FRAME = RATE // 100
@@ -58,7 +58,7 @@ def _word_spans(characters: list[Span], words: list[str], language: str) -> list
 
 @dataclass(frozen=True)
 class CtcAligner(Aligner):
-    """WhisperX's method. A character that the model does not know gets no time."""
+    """CTC forced alignment, as in WhisperX. Characters outside the vocabulary get no times."""
 
     kind: ClassVar[str] = "ctc-alignment"
     libraries = ("opencc", "scipy")
@@ -123,7 +123,7 @@ def label_frames(
 
 @dataclass(frozen=True)
 class WhisperAligner(Aligner):
-    """Whisper's own times, from its cross-attention. Coarser, but for any of its languages."""
+    """Word times from Whisper's cross-attention: coarser than CTC's, but in all its languages."""
 
     kind: ClassVar[str] = "whisper-alignment"
 
@@ -143,7 +143,8 @@ class WhisperAligner(Aligner):
         lead = _separator(language)
         tokens = tokenizer.encode(lead + text)
         features = whisper.feature_extractor(piece)[:, :-1]
-        # The decoder's positions must also hold the prompt; a frame of attention is two of these.
+        # The decoder needs room for the prompt too, and one attention frame spans two feature
+        # frames.
         if len(tokens) > min(whisper.max_length - 8, features.shape[1] // 2):
             return [None] * len(text)
         encoded = whisper.encode(pad_or_trim(features))
@@ -152,7 +153,7 @@ class WhisperAligner(Aligner):
         sounding_s = np.flatnonzero(power > power.max() * 10 ** (-_QUIET_DB / 10)) / 100
         spans: list[Span] = []
         for unit in units:
-            # Whisper counts a pause as part of a word beside it.
+            # Trim the silence: Whisper counts a pause as part of the neighbouring word.
             inside_s = sounding_s[(sounding_s >= unit["start"]) & (sounding_s < unit["end"])]
             ends_s = (inside_s[0], inside_s[-1] + 0.01) if len(inside_s) else None
             spans += _shared_out(unit["word"], *(ends_s or (unit["start"], unit["end"])))

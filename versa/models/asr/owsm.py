@@ -58,7 +58,7 @@ class Owsm(Recognizer):
         return {"text": best_hypothesis(results)[3], "language": _common_code(spoken)}
 
     def limited_to(self, piece: Piece) -> Any:
-        """The network, set to write no more tokens than this piece can hold."""
+        """Return the network, with a token limit proportional to the piece's duration."""
         # ESPnet reads a negative ratio as a number of tokens.
         self.network.maxlenratio = -max(1, int(len(piece) / RATE * _TOKENS_A_SECOND))
         return self.network
@@ -89,7 +89,10 @@ class Owsm(Recognizer):
 
 @dataclass(frozen=True)
 class UrgentOwsm(Owsm):
-    """As URGENT runs it: past 30 s by ESPnet's long-form search, with the times in the text."""
+    """OWSM as URGENT runs it.
+
+    Clips over 30 s use ESPnet's long-form search, which leaves timestamps in the text.
+    """
 
     kind: ClassVar[str] = "owsm-urgent"
 
@@ -122,7 +125,7 @@ def owsm_ref(model_tag: str, cache_dir: str | None) -> PackedWeights:
 
 
 def owsm_weights(model_tag: str, cache_dir: str | None) -> EspnetWeights:
-    """An OWSM or an OWSM-CTC."""
+    """The weights of an OWSM or OWSM-CTC model."""
     weights = espnet_weights(owsm_ref(model_tag, cache_dir))
     if not {_FIRST_LANGUAGE, _LAST_LANGUAGE} <= set(weights.settings.get("token_list", ())):
         raise ModelUnavailable(f"{weights.name} lacks the language tokens of OWSM v3. {_ADVICE}")
@@ -130,7 +133,7 @@ def owsm_weights(model_tag: str, cache_dir: str | None) -> EspnetWeights:
 
 
 def decoding_weights(model_tag: str, cache_dir: str | None) -> EspnetWeights:
-    """An OWSM that has a decoder."""
+    """The weights of an OWSM model that has a decoder. OWSM-CTC is refused."""
     weights = owsm_weights(model_tag, cache_dir)
     if is_ctc(weights):
         raise ModelUnavailable(f"{weights.name} is an OWSM-CTC, which only `lid` runs. {_ADVICE}")
@@ -172,7 +175,7 @@ def _common_code(code: str | None) -> str | None:
 
 
 def _clock(seconds: float) -> str:
-    """Hours are shown only if there are any.
+    """Format seconds as MM:SS.mmm, or as HH:MM:SS.mmm from one hour on.
 
     >>> _clock(62.5), _clock(3600)
     ('01:02.500', '01:00:00.000')

@@ -21,7 +21,7 @@ UNDETERMINED = "und"
 
 @dataclass(frozen=True)
 class OwsmLanguage(AudioModel[dict[str, float]]):
-    """Each language's probability. Past 30 s, the length-weighted mean over the pieces."""
+    """Each language's probability. A clip over 30 s gets the length-weighted mean of its pieces."""
 
     kind: ClassVar[str] = "owsm-language"
     libraries = ESPNET_LIBRARIES
@@ -39,7 +39,7 @@ class OwsmLanguage(AudioModel[dict[str, float]]):
     def _of_clip(self, clip: Clip) -> dict[str, float]:
         pieces = [piece for _, piece in sounding_pieces(clip)]
         if not pieces:
-            raise unfit("silent", "prediction", f"no sound is left at the model's {RATE} Hz")
+            raise unfit("silent", "prediction", f"the clip is silent after resampling to {RATE} Hz")
         chances = [Owsm(self.weights, self.use_gpu).language_chances(piece) for piece in pieces]
         mean = np.average(chances, axis=0, weights=[len(piece) for piece in pieces])
         return dict(zip(languages_of(self.weights), mean.tolist(), strict=True))

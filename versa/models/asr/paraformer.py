@@ -19,7 +19,7 @@ TEXT_MODEL = "iic/speech_paraformer-large_asr_nat-zh-cn-16k-common-vocab8404-pyt
 TIMING_MODEL = "iic/speech_paraformer-large-vad-punc_asr_nat-zh-cn-16k-common-vocab8404-pytorch"
 
 _CHECKPOINTS = ("model.pt",)
-# Without these statistics of its features, FunASR would raise no error and write nonsense.
+# The feature statistics. Without this file, FunASR writes nonsense and raises no error.
 _STATISTICS_FILE = "am.mvn"
 
 
@@ -32,7 +32,7 @@ class Paraformer(Recognizer):
         return Paraformer.kind, self.weights, self.use_gpu
 
     def load(self) -> Any:
-        # Only training and hot words use these.
+        # These tensors may be absent: only training and hot words use them.
         return load_funasr(self.weights, self.use_gpu, "Paraformer", ("ctc.", "decoder.embed."))
 
     def decode(self, piece: Piece, language: str | None) -> Transcript:
@@ -42,7 +42,7 @@ class Paraformer(Recognizer):
         import torch
 
         network = self.network
-        # The front end adds random dither, which would make a transcript depend on earlier ones.
+        # Seed the front end's random dither, or a transcript would depend on earlier clips.
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
             results = network.generate(input=piece, fs=RATE, batch_size_s=300)
@@ -76,7 +76,7 @@ class ParaformerTimes(Model[tuple[Clip, str | None], TimedTranscript]):
 
 
 def timed_tokens(text: str, times_ms: Sequence[Sequence[float]], offset_s: float) -> list[Word]:
-    """FunASR's tokens with their times, which are always in milliseconds.
+    """Pair FunASR's tokens with their start and end times, converted from ms to seconds.
 
     >>> timed_tokens("你好", [[50, 290], [290, 600]], 0)[0]
     {'text': '你', 'start_s': 0.05, 'end_s': 0.29}
@@ -89,7 +89,7 @@ def timed_tokens(text: str, times_ms: Sequence[Sequence[float]], offset_s: float
 
 
 def paraformer_weights(folder: str, modelscope_name: str) -> HubWeights:
-    """The model in this folder or, for `default`, in the one of $VERSA_MODELS named after it."""
+    """The weights in `folder` or, for `default`, in the model's subfolder of $VERSA_MODELS."""
     name = modelscope_name.rpartition("/")[2]
     shown = f"$VERSA_MODELS/{name}" if folder == "default" else folder
     advice = (
@@ -100,7 +100,7 @@ def paraformer_weights(folder: str, modelscope_name: str) -> HubWeights:
     if folder == "default":
         return ModelScopeWeights(modelscope_name, advice, _CHECKPOINTS, files=files)
     if not user_path(folder).is_dir():
-        raise ModelUnavailable(f"Paraformer needs a folder, and {folder} is none. {advice}")
+        raise ModelUnavailable(f"Paraformer's model {folder} is not a folder. {advice}")
     return HubWeights(folder, advice, _CHECKPOINTS, files=files)
 
 

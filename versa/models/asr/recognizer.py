@@ -44,14 +44,17 @@ class Recognizer(Model[tuple[Clip, str | None], Transcript]):
         """Transcribe at most 30 s of 16 kHz audio, deterministically."""
 
     def decode_many(self, pieces: Sequence[tuple[Piece, str | None]]) -> list[Transcript]:
-        """`decode` for each; a recogniser that gains from batches forms them here."""
+        """Call `decode` on each piece. A recogniser that is faster in batches overrides this."""
         return [self.decode(*each) for each in pieces]
 
     def transcribe(self, clip: Clip, language: str | None = None) -> Transcript:
         return self.one((clip, language_code(language)))
 
     def compute(self, inputs: Sequence[tuple[Clip, str | None]]) -> list[Transcript]:
-        """Decode every clip's first piece, then its second: each gets the language of the last."""
+        """Decode all first pieces, then all second pieces, and so on.
+
+        Each piece is decoded in the language of the clip's previous piece.
+        """
         wholes = [Transcript(text="", language=language) for _, language in inputs]
         for turn in zip_longest(*(sounding_pieces(clip) for clip, _ in inputs)):
             due = [(whole, each[1]) for whole, each in zip(wholes, turn, strict=True) if each]
@@ -73,7 +76,7 @@ class BatchedRecognizer(BatchedOnGpu, Recognizer):
 
 def sounding_pieces(clip: Clip) -> list[tuple[float, Piece]]:
     """The 16 kHz pieces that are not silent, each with its start in seconds."""
-    # Checked first: resampling makes a constant offset ring at its ends.
+    # Check for silence before resampling, which makes a constant offset ring at the clip's ends.
     if is_silent(clip.samples):
         return []
     samples = clip.at(RATE)

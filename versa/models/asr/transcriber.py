@@ -50,7 +50,7 @@ def transcription_batch(
     gt_fs: int | None = None,
     cache_pred_text: str | None = None,
 ) -> Requests:
-    """The `batch` of a metric whose model is a recogniser, or has one as its `decoder`."""
+    """The transcription requests to batch, for a model that is a recogniser or has a `decoder`."""
     decoder = model if isinstance(model, Recognizer) else model.decoder
     sides = [(pred_x, fs)] if cache_pred_text is None else []
     sides += [] if gt_x is None else [(gt_x, gt_fs or fs)]

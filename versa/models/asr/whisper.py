@@ -17,7 +17,7 @@ from versa.models.runtime import (
 )
 from versa.models.weights import HubWeights, Weights
 
-# Each beam keeps its own keys and values of the audio: half a gigabyte in a large Whisper.
+# Each beam keeps its own attention keys and values: half a gigabyte in a large Whisper.
 _MAX_BEAMS = 64
 _SMALL_SIZES = ("tiny", "base", "small", "medium")
 WHISPER_SIZES = {
@@ -58,7 +58,8 @@ class TransformersWhisper(BatchedRecognizer):
         return made.input_features.to(where)
 
     def decode_many(self, pieces: Sequence[tuple[Piece, str | None]]) -> list[Transcript]:
-        # Earlier text as a prompt would be padded to the batch's longest, which shifts positions.
+        # A prompt of earlier text would be padded to the longest in the batch, shifting its
+        # positions.
         prompted = getattr(self.network[0].generation_config, "condition_on_prev_tokens", False)
         most = 1 if prompted else _MAX_BEAMS // self.beam_size
         return self.in_batches(self._decode_batch, pieces, most, length=no_padding)
@@ -102,12 +103,12 @@ class TransformersWhisper(BatchedRecognizer):
 
 
 def no_padding(piece: Any) -> int:
-    """The length of a piece for `in_batches`. Whisper pads all to 30 s, so a batch adds none."""
+    """The `length` function for `in_batches`. Whisper pads every piece to 30 s anyway."""
     return 0
 
 
 def whisper_weights(model_tag: str, cache_dir: str | None = None) -> HubWeights:
-    """A size such as `large-v3`, or a Transformers Whisper by name or folder."""
+    """The weights for a size such as `large-v3`, or a Transformers Whisper's name or folder."""
     return HubWeights(
         _SHORT_NAMES.get(model_tag, model_tag),
         advice="Smaller alternatives: openai/whisper-small, openai/whisper-base.",

@@ -24,7 +24,7 @@ _MULTILINGUAL_VOCABULARY = 51865
 
 @dataclass(frozen=True)
 class WhisperLanguage(BatchedOnGpu, AudioModel[dict[str, float]]):
-    """Each language's probability. Past 30 s, the length-weighted mean over the pieces."""
+    """Each language's probability. A clip over 30 s gets the length-weighted mean of its pieces."""
 
     kind: ClassVar[str] = "whisper-language"
     libraries = TRANSFORMERS_AUDIO
@@ -35,7 +35,7 @@ class WhisperLanguage(BatchedOnGpu, AudioModel[dict[str, float]]):
     def compute(self, inputs: Sequence[Clip]) -> list[dict[str, float]]:
         groups = [[piece for _, piece in sounding_pieces(clip)] for clip in inputs]
         if not all(groups):
-            raise unfit("silent", "prediction", f"no sound is left at the model's {RATE} Hz")
+            raise unfit("silent", "prediction", f"the clip is silent after resampling to {RATE} Hz")
         model, _ = TransformersWhisper(self.weights, self.use_gpu).network
         codes = [token.strip("<|>") for token in model.generation_config.lang_to_id]
         chances = self.in_batches(self._chances, [*chain(*groups)], len(inputs), no_padding)

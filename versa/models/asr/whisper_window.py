@@ -1,8 +1,8 @@
 """Decoding clips that fit one Whisper window, in a batch, with CTranslate2 directly.
 
-Over the full 30 s this gives what faster-whisper's loop gives, with one pass of the encoder where
-that takes two to detect a language. A step of the decoder mostly waits for its weights to be read,
-which a batch does once. A shorter window skips most of the padding, and so most of the work.
+With the full 30 s window, the result equals faster-whisper's, but detecting the language needs no
+second encoder pass. A decoder step mostly waits for its weights to be read, and a batch reads them
+once for all clips. A shorter window skips most of the padding, and so most of the work.
 """
 
 import math
@@ -16,15 +16,15 @@ from versa.models.asr.recognizer import MAX_PIECE_S, RATE, Piece, Transcript
 
 FULL_WINDOW_S = int(MAX_PIECE_S)
 
-# Whisper never saw a short window in training. With less padding than this it starts to loop.
+# Whisper was trained only on full windows. With less padding than this, it repeats itself.
 _MIN_WINDOW_S, _MIN_PADDING_S, _WINDOW_STEP_S = 15, 4, 5
 _MAX_TOKENS = 448
-# Whisper's own signs of a poor transcript, and of no speech.
+# Whisper's own thresholds for a poor transcript and for no speech.
 _MIN_LOG_PROBABILITY, _MAX_COMPRESSION, _MAX_NO_SPEECH = -1.0, 2.4, 0.6
 
 
 def short_window_s(piece: Piece) -> int:
-    """A window that depends on the clip alone, never on its batch.
+    """The encoder's window in seconds. It depends only on the piece, never on its batch.
 
     >>> [short_window_s(np.zeros(seconds * RATE)) for seconds in (2, 12, 29)]
     [15, 20, 30]
@@ -86,7 +86,7 @@ def _encoded(network: Any, features: Sequence[Any]) -> Any:
 
 
 class _AfterFirstWindow:
-    """CTranslate2's model, which hands faster-whisper's loop a first window already decoded."""
+    """Wraps CTranslate2's model so that faster-whisper reuses the first window's decoding."""
 
     def __init__(self, model: Any, first: Any) -> None:
         self._model, self._known = model, [first]

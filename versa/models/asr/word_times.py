@@ -1,4 +1,4 @@
-"""What was said in a clip, word by word, and when."""
+"""Transcripts with a start and end time for each word."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -48,7 +48,7 @@ _ADVICE = (
 
 
 class Word(TypedDict):
-    """`text` keeps its case and punctuation. What cannot be timed, such as a dash, has None."""
+    """A word with its case and punctuation. Its times are None if it has none, as for a dash."""
 
     text: str
     start_s: float | None
@@ -65,7 +65,7 @@ class TimedTranscript(TypedDict):
 
 
 class _Passage(NamedTuple):
-    """Words that wait to be timed, and the transcript that they will join."""
+    """Words that have yet to be aligned, and the transcript that they belong to."""
 
     timed: TimedTranscript
     aligner: CtcAligner | WhisperAligner
@@ -101,7 +101,10 @@ class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
         return self.one((clip, language_code(language)))
 
     def align(self, clip: Clip, text: str, language: str | None = None) -> TimedTranscript:
-        """Time a transcript that is known. Without a language, Whisper detects one."""
+        """Find the word times of a known transcript.
+
+        Whisper detects the language if none is given.
+        """
         require_duration(clip, "audio", max_s=_MAX_ALIGNED_S[self.method])
         require_sound(clip, "audio")
         given = language_code(language)
@@ -121,13 +124,13 @@ class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
     def parts(self) -> list[Weights | Model[Any, Any]]:
         if self.method == "whisper":
             return [self.recognizer, self._spelling, WhisperAligner(self.recognizer)]
-        # A default aligner is fetched only when a clip in its language comes.
+        # A default aligner is fetched only when a clip in its language is scored.
         placeholder = Weights("default aligner", "", Path(os.devnull))
         weights = (placeholder, *(named for _, named in self.aligners))
         return [self.recognizer, self._spelling, *map(self._ctc_aligner, weights)]
 
     def identity(self) -> dict[str, Any]:
-        # Defaults go by name, since their revision is not known before they are fetched.
+        # Default aligners are identified by name: their revision is unknown until they are fetched.
         named = {language: weights.identity() for language, weights in self.aligners}
         aligners = {**DEFAULT_ALIGNERS, **named} if self.method == "ctc" else None
         return super().identity() | {"aligners": aligners}
@@ -157,7 +160,7 @@ class WordTimes(Model[tuple[Clip, str | None], TimedTranscript]):
         return _Passage(timed, self._aligner(language, was_given), request, offset_s)
 
     def _spelt_out(self, clip: Clip, language: str | None) -> Transcript:
-        """Numbers come as words, which an aligner can spell."""
+        """Transcribe the clip with numbers written as words, because an aligner needs letters."""
         transcript = self.recognizer.transcribe(clip, language)
         has_numerals = NUMERAL.search(transcript["text"])
         return (
@@ -191,7 +194,7 @@ def _spoken_parts(clip: Clip) -> list[tuple[float, Clip, Clip]]:
     """Each piece with speech: its start in seconds, its samples, and the clip to transcribe."""
     pieces = sounding_pieces(clip)
     parts = [(start_s, Clip.of(piece, RATE)) for start_s, piece in pieces if _holds_speech(piece)]
-    # The clip itself where possible, so that other metrics share its transcription.
+    # Pass the clip itself if it is one piece, so that other metrics share its cached transcript.
     return [(start_s, part, clip if len(pieces) == 1 else part) for start_s, part in parts]
 
 

@@ -31,7 +31,7 @@ _ADVICE = (
 
 @dataclass(frozen=True)
 class AudioTagger(AudioModel[Samples]):
-    """Each label's probability: the greatest over the windows that cover the clip."""
+    """Each label's highest probability over the windows that cover the clip."""
 
     weights: Weights
     use_gpu: bool = False
@@ -73,7 +73,7 @@ class TransformersTagger(AudioTagger):
         return load_transformers(self.weights, self.use_gpu, *classes)
 
     def window(self) -> tuple[int, int]:
-        # AudioSet's clips last 10 s, and AST's features drop what comes later.
+        # AudioSet's clips last 10 s, and AST's feature extractor drops any audio after that.
         rate = self.network[1].sampling_rate
         return rate, 10 * rate
 
@@ -85,7 +85,7 @@ class TransformersTagger(AudioTagger):
 
 @dataclass(frozen=True)
 class Cnn14(AudioTagger):
-    """Runs on the checkpoint's own tensors, which include its Fourier and mel filters."""
+    """PANNs' CNN14, run directly on the checkpoint's tensors, Fourier and mel filters included."""
 
     kind: ClassVar[str] = "panns-cnn14"
     libraries = ("soxr", "torch")

@@ -13,7 +13,7 @@ DEFAULT_NLI = "facebook/bart-large-mnli"
 
 
 class Verdict(TypedDict):
-    """Two of the softmax probabilities, and whether the pair was `truncated` to fit."""
+    """The probabilities of entailment and contradiction, and whether the texts were truncated."""
 
     entailment: float
     contradiction: float
@@ -22,7 +22,7 @@ class Verdict(TypedDict):
 
 @dataclass(frozen=True)
 class NliClassifier(Model[tuple[str, str], Verdict]):
-    """What a premise says about a hypothesis."""
+    """Scores whether a premise entails or contradicts a hypothesis."""
 
     kind: ClassVar[str] = "nli"
     libraries = TRANSFORMERS_TEXT
@@ -73,7 +73,7 @@ def _inspect(weights: Weights) -> list[str]:
 
 
 def _label_positions(weights: Weights) -> tuple[int, int]:
-    """Where entailment and contradiction are among the logits; checkpoints differ in this."""
+    """The indices of the entailment and contradiction logits, which vary between checkpoints."""
     labels = weights.config().get("id2label", {})
     positions = {name.lower(): int(position) for position, name in labels.items()}
     if not {"entailment", "contradiction"} <= positions.keys():

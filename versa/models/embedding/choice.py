@@ -1,4 +1,4 @@
-"""From the embedding that a `fad` or `kid` recipe names to its encoder."""
+"""Choosing the encoder for the embedding that a `fad` or `kid` recipe names."""
 
 import re
 from pathlib import Path
@@ -16,7 +16,7 @@ from versa.models.embedding.frame_encoders import (
 )
 from versa.models.weights import HubWeights, Weights
 
-# The public toolkit's names.
+# The public VERSA toolkit's names for embeddings.
 _SHORT_NAMES = {
     "default": DEFAULT_CLAP,
     "clap-laion-audio": DEFAULT_CLAP,
@@ -33,7 +33,7 @@ _SHORT_NAMES = {
         for size in ("tiny", "base", "small", "medium", "large")
     },
 }
-# Its other embeddings, by how their names begin.
+# The nearest model to each of the toolkit's unsupported embeddings, by name prefix.
 _NEAREST = {
     **dict.fromkeys(("vggish", "clap-2023", "encodec", "dac", "cdpam"), "clap-laion-audio"),
     # The conversion of LAION's music model, laion/larger_clap_music, has collapsed embeddings.
@@ -77,7 +77,7 @@ def _inspect(weights: Weights) -> list[str]:
 
 
 def _name_and_layer(embedding: str) -> tuple[str, int | None]:
-    """A short name may end in a layer's number, as `hubert-base-6` does."""
+    """Split a short name such as `hubert-base-6` into the model's name and the layer's number."""
     numbered = re.fullmatch(r"(.+)-(\d+)", embedding)
     if numbered and numbered[1] in _SHORT_NAMES:
         return numbered[1], int(numbered[2])

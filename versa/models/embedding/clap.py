@@ -43,13 +43,13 @@ class _ClapTower(Model[Input, Result]):
 
 @dataclass(frozen=True)
 class ClapAudio(_ClapTower[Clip, Embeddings]):
-    """Unit embeddings, one row for each of the fixed windows that cover a clip."""
+    """Unit-length embeddings, one row for each fixed-length window of a clip."""
 
     kind: ClassVar[str] = "clap-audio"
     libraries = TRANSFORMERS_AUDIO
 
     def identity(self) -> dict[str, Any]:
-        """Only fused models get a higher version, so stored results of others still compare."""
+        """Raise the version only for fused models, so other models' results stay comparable."""
         fused = self.weights.config().get("audio_config", {}).get("enable_fusion", False)
         return super().identity() | {"version": self.version + 1 if fused else self.version}
 
@@ -68,7 +68,7 @@ class ClapAudio(_ClapTower[Clip, Embeddings]):
         import torch
 
         model, extractor = self.network
-        # The layout of the features must suit the network, whatever the extractor's default is.
+        # Choose the feature layout from the network's config, not from the extractor's default.
         fused = model.config.audio_config.enable_fusion
         features = extractor(
             windows,
@@ -76,7 +76,7 @@ class ClapAudio(_ClapTower[Clip, Embeddings]):
             sampling_rate=extractor.sampling_rate,
             return_tensors="pt",
         ).input_features.to(model.device, torch.float32)
-        # LAION fuses only clips of over 10 s. The extractor marks one window as such at random.
+        # LAION uses fusion only over 10 s, but the extractor marks a random window as longer.
         is_longer = torch.zeros((len(windows), 1), dtype=torch.bool, device=model.device)
         return model.get_audio_features(features, is_longer).pooler_output.cpu().numpy()
 
@@ -141,5 +141,5 @@ class Clap:
         return cosine(self.audio.one(clip).mean(axis=0), caption["embedding"])
 
     def requests(self, clip: Clip, text: str) -> list[Any]:
-        """What `similarity` will ask of each encoder."""
+        """The inputs that `similarity` will pass to each encoder."""
         return [(self.audio, clip), (self.text, text.strip())]

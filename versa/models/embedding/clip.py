@@ -23,7 +23,7 @@ Embeddings = NDArray[np.float32]
 
 
 class Passages(TypedDict):
-    """A text in pieces that fit the encoder: a row of `embeddings` and a count of `tokens` each."""
+    """The `embeddings` and `tokens` count of each passage of a text, split to fit the encoder."""
 
     embeddings: Embeddings
     tokens: list[int]
@@ -41,7 +41,8 @@ class _ClipTower(Model[Input, Result]):
         return "clip", self.weights, self.use_gpu
 
     def load(self) -> Any:
-        # Pillow's resizing, by name, so that no score depends on torchvision being installed.
+        # Ask for Pillow's resizing, so that scores do not depend on whether torchvision is
+        # installed.
         classes = "CLIPModel", "CLIPImageProcessorPil", "CLIPTokenizer"
         return load_transformers(self.weights, self.use_gpu, *classes)
 
@@ -62,7 +63,7 @@ class ClipImage(_ClipTower[bytes, Embeddings]):
 
 @dataclass(frozen=True)
 class ClipText(_ClipTower[str, Passages]):
-    """Embeddings of all of a text, however long."""
+    """Embeds a text of any length, passage by passage."""
 
     kind: ClassVar[str] = "clip-text"
     libraries = TRANSFORMERS_TEXT

@@ -56,7 +56,7 @@ class LayerEncoder(BatchedOnGpu, Model[Clip, Frames]):
         return [Clip(samples[span], RATE) for span in spans]
 
     def frames(self, clip: Clip) -> Iterator[Frames]:
-        """Piece by piece, so that neither memory nor a cache entry grows with the length."""
+        """The clip's frames, a piece at a time, to bound memory and each cache entry's size."""
         return map(self.one, self.pieces(clip))
 
 
@@ -72,7 +72,7 @@ class Wav2Vec2Layer(LayerEncoder):
 
     def load(self) -> Any:
         model = load_transformers_model("AutoModel", self.weights, self.use_gpu)
-        # One layer more than is read, so that the encoder's closing norm does not touch it.
+        # Keep one extra layer, so that the final layer norm is not applied to the chosen one.
         del model.encoder.layers[self.layer + 1 :]
         return model
 
@@ -92,7 +92,7 @@ class Wav2Vec2Layer(LayerEncoder):
 
 @dataclass(frozen=True)
 class WhisperLayer(LayerEncoder):
-    """Without the frames that only cover the padding to 30 s."""
+    """One layer of Whisper's encoder, without the frames that cover only the padding to 30 s."""
 
     kind: ClassVar[str] = "whisper-layer"
     libraries = TRANSFORMERS_AUDIO
@@ -112,7 +112,7 @@ class WhisperLayer(LayerEncoder):
 
 @dataclass(frozen=True)
 class ClapEverySecond(ClapAudio):
-    """The windows that published FAD uses: one starting at each second, padded with zeros."""
+    """CLAP embeddings of zero-padded windows that start every second, as in published FAD."""
 
     kind: ClassVar[str] = "clap-every-second"
 
@@ -138,7 +138,10 @@ FrameEncoder = LayerEncoder | ClapEverySecond
 def with_frames(
     encoder: FrameEncoder, clips: Iterable[Clip]
 ) -> Iterator[tuple[Clip, Iterable[Frames]]]:
-    """Each clip with its frames, in any order. For a whole set, the engine gathers nothing."""
+    """Yield each clip with its frames, in any order.
+
+    The clips are batched here, because the engine does not batch for whole-set metrics.
+    """
     if not (isinstance(encoder, LayerEncoder) and encoder.gains_from_batches):
         yield from ((clip, encoder.frames(clip)) for clip in clips)
         return
@@ -155,7 +158,7 @@ def with_frames(
 
 
 def layer_outputs(output: Any) -> list[Any]:
-    """The first layer's input, then each layer's output; the last is after the closing norm."""
+    """The first layer's input, then each layer's output; the last follows the final layer norm."""
     # Whether Transformers' own last entry has passed that norm depends on its version.
     return [*output.hidden_states[:-1], output.last_hidden_state]
 
@@ -169,7 +172,7 @@ def layer_count(weights: Weights) -> int:
 
 
 def checked_layer(weights: Weights, layer: int | None) -> int:
-    """The layer's number; that of the last for None."""
+    """Return `layer` if the model has it, or the last layer's number if `layer` is None."""
     last = layer_count(weights)
     if layer is not None and not 0 <= layer <= last:
         raise Refusal(f"layer must be from 0 to {last} for {weights.name}, not {layer}")
@@ -177,6 +180,6 @@ def checked_layer(weights: Weights, layer: int | None) -> int:
 
 
 def wants_normalized_audio(weights: Weights) -> bool:
-    """What its feature extractor would do; Transformers' default is to normalise."""
+    """Whether the model's feature extractor normalises the audio, as it does by default."""
     nested = weights.config("processor_config.json").get("feature_extractor")
     return (nested or weights.config("preprocessor_config.json")).get("do_normalize", True)

@@ -26,7 +26,7 @@ WEIGHTS_FILE = Path(__file__).with_name("v2.npz")
 
 @dataclass(frozen=True)
 class BuiltinDetector(Model[tuple[Clip, list[Word], str | None], Scores], Detector):
-    """Gives each word's log odds over those of the usual threshold.
+    """Gives each word's log odds of being emphasised, minus those of the default threshold.
 
     A word has None if it has no times, or no other word to be compared with.
 

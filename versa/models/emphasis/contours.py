@@ -22,12 +22,12 @@ _LOWEST_HZ, _HIGHEST_HZ = 60, 650
 _CANDIDATES = 5
 _VOICING_THRESHOLD = 0.55
 _VOICED_RANGE_DB = 35
-# Costs, in units of autocorrelation.
+# The costs of the pitch path search, in units of autocorrelation.
 _COST_OF_AN_OCTAVE_LOWER = 0.02
 _COST_OF_AN_OCTAVE_JUMP = 0.7
 _COST_OF_A_VOICING_CHANGE = 0.2
 _COST_OF_A_SEMITONE_OUTSIDE = 0.06
-# Around the median. Emphasis goes far up; a pitch far below it is creak.
+# Semitones around the median pitch. Emphasis goes far above it; a pitch far below is creak.
 _SPEAKER_RANGE_ST = (-9, 14)
 _MIN_VOICED_FRAMES = 4
 
@@ -102,7 +102,7 @@ def _track(pitch_st: Track, strength: Track, unvoiced_strength: Track, level_db:
 
 
 def _best_path(pitch_st: Track, strength: Track, unvoiced_strength: Track) -> Track:
-    """Viterbi's algorithm. The last state of each frame is the unvoiced one."""
+    """The best pitch path, by Viterbi's algorithm. Each frame's last state means unvoiced."""
     states = np.column_stack([pitch_st, np.full(len(pitch_st), np.nan)])
     gains = np.column_stack([strength, unvoiced_strength])
     jumps = _COST_OF_AN_OCTAVE_JUMP * np.abs(states[1:, :, None] - states[:-1, None, :]) / 12

@@ -14,7 +14,7 @@ from versa.errors import ModelUnavailable
 from versa.models.emphasis.contours import Track
 from versa.models.emphasis.cues import Measured, Table, softly_clipped, surplus
 
-# For each of `CUES`, in its unit: semitones, decibels or a natural logarithm.
+# The minimum spread of each of `CUES`, in its unit: semitones, decibels or log duration.
 _LEAST_SPREADS = np.array([1.0, 1.0, 1.5, 1.5, 2.0, 3.0, 0.15, 0.2])
 
 
@@ -40,7 +40,7 @@ class CueNetwork:
         return cls(*values)
 
     def margins(self, measured: Measured) -> Track:
-        """Each word's log odds of being emphasised, less the threshold's."""
+        """Each word's log odds of being emphasised, minus the threshold's log odds."""
         inputs = np.column_stack([_evidence(measured, self.expectation), measured.places])
         inputs = softly_clipped((inputs - self.mean) / self.scale)
         hidden = np.tanh(inputs @ self.hidden_weights + self.hidden_bias)
@@ -48,19 +48,19 @@ class CueNetwork:
 
 
 def _evidence(measured: Measured, expectation: Table) -> Table:
-    """Comparisons for each word, every one of which grows with emphasis."""
+    """Features that compare each word's cues with other words'. Each grows with emphasis."""
     cues, beyond = measured.cues, surplus(measured, expectation)
     rows = []
     for index, (own, own_surplus) in enumerate(zip(cues, beyond, strict=True)):
         others = np.delete(beyond, index, axis=0)
         before, after = cues[:index], cues[index + 1 :]
         row = [own_surplus - others.mean(axis=0), own_surplus - others.max(axis=0)]
-        # In lively speech a word must stand out further.
+        # Divide by the spread: in lively speech, a word must stand out more to be emphasised.
         row.append(row[0] / (others.std(axis=0) + _LEAST_SPREADS))
         near = others[max(0, index - 2) : index + 2]
         for part in (near, beyond[:index], beyond[index + 1 :]):
             row.append(own_surplus - part.mean(axis=0) if len(part) else 0 * own)
-        # A late peak spills into the next word, hence the comparison without it.
+        # A late pitch peak spills into the next word, so one comparison skips that word.
         for part in (before, before[-1:], after, after[:1], after[1:]):
             row.append(own - part.max(axis=0) if len(part) else 0 * own)
         rows.append(np.concatenate(row))

@@ -62,7 +62,7 @@ class Measured(NamedTuple):
 
 
 def sentences(words: Sequence[Spoken]) -> Iterator[slice]:
-    """Runs of words to compare with each other. A very short sentence joins its neighbour."""
+    """Split the words into sentences. A very short sentence is merged with its neighbour."""
     pauses_s = [after.start_s - word.end_s for word, after in pairwise(words)]
     start = 0
     for end in range(1, len(words)):
@@ -81,7 +81,7 @@ def sentences(words: Sequence[Spoken]) -> Iterator[slice]:
 
 
 def excerpt(samples: Samples, words: Sequence[Spoken]) -> tuple[Samples, list[Spoken]]:
-    """The 16 kHz samples around some words, and the words with their times in those."""
+    """Cut out the 16 kHz samples around these words, and shift the words' times to match."""
     first = min(int(max(0, words[0].start_s - _MARGIN_S) * RATE), len(samples) - 1)
     last = max(first + 1, int((words[-1].end_s + _LONGEST_TAIL_S) * RATE))
     shift_s = first / RATE
@@ -128,12 +128,12 @@ def measure_contours(contours: Contours, words: Sequence[Spoken], language: str 
 
 
 def centred(places: Table) -> Table:
-    """The regressors for what a word's cues would be anyway, since cues too are centred."""
+    """Subtract the sentence's mean from the `places` features, as is done for the cues."""
     return places - places.mean(axis=0)
 
 
 def surplus(measured: Measured, expectation: Table) -> Table:
-    """The cues, less what such a word would have in that place anyway.
+    """The cues, minus those expected of such a word at that position in neutral speech.
 
     Args:
         expectation: The linear map from `centred` places to the cues of neutral speech.
@@ -156,13 +156,13 @@ def _word_cues(contours: Contours, pitch_st: Track, low_st: float, span: slice) 
     voiced = ~np.isnan(pitch_st[span])
     # Unvoiced frames count for less, or a loud fricative would look like a stressed vowel.
     penalty_db = np.where(voiced, 0.0, 8.0)
-    # So do those at the edges, which may belong to a neighbour.
+    # Frames at the word's edges count for less too, as they may belong to a neighbouring word.
     inwards = np.minimum(np.arange(len(voiced)), np.arange(len(voiced))[::-1] + 1)
     penalty_db += np.interp(inwards, [0, 4], [8, 0])
     vowel_db = contours.vowel_db[span] - penalty_db
     effort_db = contours.effort_db[span] - penalty_db
     amplitude = 10 ** (vowel_db / 20)
-    # A word without a pitch is reduced or creaky, as good as low and level.
+    # An unvoiced word is reduced or creaky, so treat its pitch as low and flat.
     peak_st, mean_st, fall_st, rise_st = low_st, low_st - 0.5, 0.0, 0.0
     if voiced.sum() >= 3:
         own_st, weights = pitch_st[span][voiced], amplitude[voiced]
@@ -184,7 +184,7 @@ def _word_cues(contours: Contours, pitch_st: Track, low_st: float, span: slice) 
 
 
 def _shapes(contours: Contours, pitch_st: Track, spans: Sequence[slice]) -> Table:
-    """Sampled evenly over a word's vowels and not its time, as accents align with vowels."""
+    """Each word's pitch contour, sampled evenly over its vowels, where accents are aligned."""
     voiced = ~np.isnan(pitch_st)
     frames = np.arange(len(voiced))
     voiced_st = pitch_st[voiced] if voiced.any() else np.zeros(1)

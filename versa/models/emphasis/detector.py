@@ -10,14 +10,14 @@ from versa.models.asr.word_times import Word
 
 # Start and end in seconds.
 Span = tuple[float, float]
-# One for each word; None where it cannot be judged.
+# A score for each word; None for a word that cannot be scored.
 Scores = list[float | None]
 
 
 class Detector(ABC):
     @abstractmethod
     def word_scores(self, clip: Clip, words: Sequence[Word], language: str | None) -> Scores:
-        """From 0 to 1. By default, a word above 0.5 counts as emphasised."""
+        """Each word's score, from 0 to 1. By default, a word above 0.5 counts as emphasised."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Choice:
             raise Refusal(f"`max_words` must be 1 or more, not {self.max_words}")
 
     def of(self, scores: Scores) -> list[int]:
-        """The positions, in order. `max_words` alone takes the highest however low they are.
+        """The emphasised words' indices, in order. With only `max_words`, the threshold is 0.
 
         >>> scores = [0.1, None, 0.4, 0.3]
         >>> Choice().of(scores), Choice(0.2).of(scores), Choice(max_words=1).of(scores)

@@ -19,7 +19,7 @@ from versa.models.weights import HubWeights, Weights
 _RATE = 16000
 _FRAMES_PER_S = 50
 _MIN_SAMPLES = 400
-# It attends to the whole file at once.
+# The network attends over the whole clip at once, so the length is limited.
 _MAX_DURATION_S = 180
 _ADVICE = (
     "Unpack https://dl.fbaipublicfiles.com/speech_expressivity_evaluation/EmphAssess/EmphaClass/"
@@ -30,7 +30,7 @@ _ADVICE = (
 
 @dataclass(frozen=True)
 class EmphaClass(AudioModel[list[list[float]]], Detector):
-    """As in the original, the samples are not normalised, and torchaudio resamples them."""
+    """The EmphaClass detector. As in the original, torchaudio resamples, and nothing normalises."""
 
     kind: ClassVar[str] = "emphaclass"
     libraries = ("torch", "torchaudio", "transformers")

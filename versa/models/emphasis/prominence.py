@@ -16,7 +16,7 @@ from versa.models.weights import Weights
 
 MIN_LINKED_WORDS = 3
 
-# For a semitone, a decibel, and a natural logarithm of length.
+# Weights per semitone of pitch, per decibel of level, and per unit of log duration.
 _WEIGHTS = {"peak": 0.5, "fall": 0.25, "rise": 0.25, "level": 0.1, "length": 1.0}
 
 
@@ -50,7 +50,10 @@ class Prominence(Model[tuple[Clip, list[Word], str | None], Scores]):
 
 
 def word_prominence(onset_lag_s: float) -> Prominence:
-    """The norms are in the detector's file. They are renamed, as another detector may run."""
+    """Build the model from the built-in detector's weights file, which holds the word norms.
+
+    The weights are listed as "word norms", because the run may use another detector.
+    """
     return Prominence(replace(builtin_detector().weights, name="word norms"), onset_lag_s)
 
 
@@ -67,7 +70,7 @@ def linked_correlation(
         if source[at] is not None and (value := target[to]) is not None:
             highest[at] = max(value, highest.get(at, value))
     pairs = np.array([(source[at], value) for at, value in highest.items()])
-    # Several words may be linked to one.
+    # Count distinct values, because several source words may be linked to one target word.
     if not highest or min(len(set(side)) for side in pairs.T) < MIN_LINKED_WORDS:
         return None
     return round(float(np.corrcoef(pairs.T)[0, 1]), 12)

@@ -24,7 +24,7 @@ _SHARE_OF_CUES = 0.3
 
 
 class Member(torch.nn.Module):
-    """From sentences of one length, as (sentences, words, inputs), to each word's log odds."""
+    """One network: maps a (sentences, words, inputs) tensor to each word's log odds."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -58,7 +58,7 @@ class TuneNetwork:
             raise ModelUnavailable(f"{path} has format {found:g}, not {FORMAT}")
         expectation, mean, scale = map(stored.pop, ("expectation", "mean", "scale"))
         threshold = float(stored.pop("threshold"))
-        # On no device, so that building them draws no random numbers.
+        # Build the networks on the meta device, so that no random numbers are drawn.
         with torch.device("meta"):
             count = len({name.partition(".")[0] for name in stored})
             members = torch.nn.ModuleList(Member(len(mean)) for _ in range(count))
@@ -73,7 +73,7 @@ class TuneNetwork:
         np.savez_compressed(path, format=FORMAT, **arrays)
 
     def margins(self, measured: Measured) -> Track:
-        """Each word's log odds of being emphasised, less the threshold's."""
+        """Each word's log odds of being emphasised, minus the threshold's log odds."""
         inputs = softly_clipped((inputs_of(measured, self.expectation) - self.mean) / self.scale)
         with torch.no_grad():
             log_odds = [member(torch.from_numpy(inputs[None]))[0] for member in self.members]

@@ -81,12 +81,12 @@ def _inspect(weights: Weights) -> list[str]:
 
 
 def _composed(words: list[str]) -> list[str]:
-    """Cased BERT does not know a word whose accents are separate characters, as from macOS."""
+    """The words in NFC. Cased BERT does not know decomposed accents, which macOS produces."""
     return [unicodedata.normalize("NFC", word) for word in words]
 
 
 def _best_matching(similarity: NDArray[np.floating]) -> NDArray[np.floating]:
-    """SimAlign's `mwmf`, by SciPy: its own graph search takes minutes on a long sentence."""
+    """SimAlign's `mwmf` matching, done by SciPy: SimAlign takes minutes on a long sentence."""
     from scipy.optimize import linear_sum_assignment
 
     matching = np.zeros_like(similarity)

@@ -1,4 +1,4 @@
-"""One request in Gemini's `generateContent` protocol, and what each kind of failure calls for."""
+"""Sending one Gemini `generateContent` request, and deciding how to handle each failure."""
 
 import base64
 import json
@@ -17,7 +17,7 @@ MAX_REQUEST_BYTES = 20_000_000
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 # Google answers a wrong key, and a region that needs billing, with 400.
 _HOPELESS = re.compile(r"API_KEY_\w+|API key (not valid|expired)|FAILED_PRECONDITION")
-# A daily quota, or a plan with none for this model. Google still asks for a retry in seconds.
+# Matches a spent daily quota or a quota of 0. Google still suggests retrying within seconds.
 _SPENT_QUOTA = re.compile(r"\w*(?:PerDay|_per_day)[\w-]*|limit: 0(?!\.?\d)")
 _FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL)
 _GENERATION = re.compile(r"gemini-(\d+(?:\.\d+)?)-")
@@ -50,7 +50,7 @@ def api_key() -> str:
 def base_url() -> str:
     written = os.environ.get("GEMINI_BASE_URL", "").strip() or f"https://{GOOGLE_HOST}"
     parts = urlsplit(written)
-    # The address goes into results, so it may hold no password and no key.
+    # The URL is stored in results, so it must not contain a password or key.
     if parts.scheme not in ("http", "https") or not parts.hostname or re.search("[@?#]", written):
         raise ModelUnavailable(
             "GEMINI_BASE_URL must be like https://host/path, with no user name and no query"
@@ -106,7 +106,7 @@ def generate(base: str, model: str, body: bytes, timeout_s: float) -> dict[str, 
     except requests.RequestException as error:
         raise TryAgain(f"the connection to {base} failed ({type(error).__name__})") from None
     text = response.content.decode(errors="replace")
-    # Some gateways quote the key back.
+    # Mask the key, because some gateways repeat it in their replies.
     if len(key) >= _SHORTEST_SECRET:
         text = text.replace(key, "***")
     if response.status_code != 200:
@@ -116,7 +116,7 @@ def generate(base: str, model: str, body: bytes, timeout_s: float) -> dict[str, 
 
 
 def _check_generation(model: str, text: str) -> None:
-    """Google hands a retired model's requests to a newer one, which the signature would hide."""
+    """Stop if a newer model answered, as Google reroutes the requests for a retired model."""
     served = ""
     with suppress(ValueError, LookupError, TypeError):
         served = str(json.loads(text)["modelVersion"])[:_SHOWN_CHARACTERS]
@@ -124,7 +124,7 @@ def _check_generation(model: str, text: str) -> None:
     if not asked or not answered:
         return
     if float(answered[1]) < float(asked[1]):
-        # No rerouting, but a gateway that its owner has tied to one model.
+        # An older model is not Google's rerouting, but a gateway that is fixed to one model.
         logger.warning("the judge answers as %s, not as %s", served, model)
     elif float(answered[1]) > float(asked[1]):
         raise RunAborted(

@@ -22,7 +22,7 @@ _LONGEST_WAIT_S = 90
 
 
 class Expectation(NamedTuple):
-    """What a reply must hold to be a verdict.
+    """What a reply must contain to count as a valid verdict.
 
     Attributes:
         keys: Where the answer may be, as dotted paths. The first that is present counts.
@@ -34,7 +34,7 @@ class Expectation(NamedTuple):
     scale: tuple[float, float] | None = None
 
     def answer_in(self, reply: Reply) -> Any:
-        """The number, or the text, which for a label is spelt as in `labels`."""
+        """The reply's answer: a number, free text, or a label spelt as in `labels`."""
         found = (_at(reply, path) for path in self.keys)
         answer = next((value for value in found if value is not None), None)
         if answer is None:
@@ -62,7 +62,10 @@ class Question(NamedTuple):
 
 @dataclass(frozen=True)
 class Judge(Model[Question, Reply]):
-    """Only replies that meet their expectation come back, so no other is ever cached."""
+    """Asks Gemini about a clip.
+
+    Only replies that meet their `Expectation` are returned or cached.
+    """
 
     kind: ClassVar[str] = "gemini-judge"
     version: ClassVar[int] = 2
@@ -80,7 +83,7 @@ class Judge(Model[Question, Reply]):
         return f"{self.model} at {self.base_url}"
 
     def batch_size(self, requested: int) -> int:
-        """Several rounds of requests, so that few threads wait for a batch's slowest reply."""
+        """Several requests a thread, so that threads rarely sit idle waiting for a slow reply."""
         return max(requested, 4 * self.workers)
 
     @cached_property
@@ -118,7 +121,7 @@ class Judge(Model[Question, Reply]):
         raise aborted or next(each for each in outcomes if isinstance(each, CannotScore))
 
     def verdict(self, question: Question) -> Reply:
-        """The reply to one question. After a failure is reported, a new request is sent."""
+        """The reply to one question. Asking again after a reported failure sends a new request."""
         try:
             return self.one(question)
         finally:
@@ -139,7 +142,7 @@ class Judge(Model[Question, Reply]):
                         f"multimodal_llm_failed_after_retries: {failure} (attempt {attempt})",
                         code="service_error",
                     ) from None
-                # Jitter, or threads that were throttled together would return together.
+                # Add jitter, or threads that were rate-limited together would retry together.
                 back_off_s = self.pause_s * 2 ** (attempt - 1) * random.uniform(1, 1.25)
                 wait_s = max(failure.wait_s, min(back_off_s, _LONGEST_WAIT_S))
         raise CannotScore("the run was stopped", code="service_error")

@@ -82,7 +82,7 @@ class World(AudioModel[Analysis]):
 
 
 def high_passed(samples: Samples, rate: int) -> Samples:
-    """A causal Hamming-windowed sinc, with unit gain at the Nyquist frequency."""
+    """High-pass the samples with a causal Hamming-windowed sinc (unit gain at Nyquist)."""
     offsets = np.arange(_HIGH_PASS_TAPS) - _HIGH_PASS_TAPS // 2
     cutoff = _HIGH_PASS_HZ / (rate // 2)
     taps = (np.sinc(offsets) - cutoff * np.sinc(cutoff * offsets)) * np.hamming(_HIGH_PASS_TAPS)

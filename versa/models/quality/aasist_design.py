@@ -7,7 +7,7 @@ _Widths = tuple[int, int]
 
 @dataclass(frozen=True)
 class AasistDesign:
-    """The `model_config` of the makers' files, with the values of their `AASIST.conf`."""
+    """The `model_config` of an AASIST configuration. The defaults are from `AASIST.conf`."""
 
     nb_samp: int = 64600
     first_conv: int = 128

@@ -14,7 +14,8 @@ from torch.nn import functional
 from versa.models.quality.aasist_design import AasistDesign
 from versa.models.runtime import load_tensors
 
-# Samples to one step of the map: seven poolings by three. A step sees less than one to each side.
+# Samples per time step of the map (seven poolings by 3). A step's context on each side is under one
+# step.
 _STEP = 3**7
 _STEPS_A_BLOCK = 24
 
@@ -47,7 +48,7 @@ class ResidualBlock(nn.Module):
 
 
 class GraphLayer(nn.Module):
-    """What both kinds of attention share. Nodes are rows."""
+    """The base class of the two graph attention layers. Each row is a node."""
 
     def __init__(self, before: int, after: int, temperature: float) -> None:
         super().__init__()
@@ -77,7 +78,7 @@ class GraphAttention(GraphLayer):
 
 
 class JointAttention(GraphLayer):
-    """Over the nodes of time and of bands, with a master node that reads them all."""
+    """Attention over both time and band nodes, with a master node that attends to them all."""
 
     def __init__(self, before: int, after: int, temperature: float) -> None:
         super().__init__(before, after, temperature)
@@ -112,7 +113,7 @@ class GraphPool(nn.Module):
 
 
 class AasistNetwork(nn.Module):
-    """From rows of samples at 16 kHz to two logits each: spoofed, then real."""
+    """Maps each row of 16 kHz samples to two logits: spoofed, then real."""
 
     filters: Tensor
 
@@ -140,7 +141,7 @@ class AasistNetwork(nn.Module):
         self.out_layer = nn.Linear(5 * narrow, 2)
 
     def load_checkpoint(self, tensors: Mapping[str, Tensor]) -> None:
-        # The makers' blocks hold a first batch norm, whose result they never use.
+        # The original blocks have a first batch norm whose output is never used.
         load_tensors(self, {name: t for name, t in tensors.items() if ".bn1." not in name})
 
     def forward(self, rows: Tensor) -> Tensor:
@@ -156,7 +157,7 @@ class AasistNetwork(nn.Module):
         return self.out_layer(torch.cat([*pooled, master]))
 
     def encode(self, rows: Tensor, steps_a_block: int = _STEPS_A_BLOCK) -> Tensor:
-        """Channels by bands by steps, for each row. Whole, a minute would take gigabytes."""
+        """Each row's (channels, bands, steps) map, computed in blocks to avoid using gigabytes."""
         overhang, parts = self.filters.shape[-1] - 1, []
         for first in range(0, (rows.shape[1] - overhang) // _STEP, steps_a_block):
             lead = min(first, 1)

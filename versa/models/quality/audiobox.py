@@ -19,7 +19,7 @@ AXES = ("CE", "CU", "PC", "PQ")
 
 @dataclass(frozen=True)
 class AudioboxAesthetics(BatchedOnGpu, AudioModel[dict[str, float]]):
-    """`weights` is a folder in Hugging Face's layout, or the file `checkpoint.pt`."""
+    """The network. `weights` is a folder in Hugging Face's layout, or the file `checkpoint.pt`."""
 
     kind: ClassVar[str] = "audiobox-aesthetics"
     libraries = ("audiobox-aesthetics", "torch", "torchaudio")
@@ -32,7 +32,7 @@ class AudioboxAesthetics(BatchedOnGpu, AudioModel[dict[str, float]]):
         from audiobox_aesthetics.model.aes import AesMultiOutput
         from safetensors.torch import load_file
 
-        # The package's own loaders choose the device, or leave missing tensors at random.
+        # The package's own loaders pick the device, or leave missing tensors randomly initialised.
         if self.weights.path.is_dir():
             config = self.weights.config()
             tensors = load_file(self.weights.path / "model.safetensors")
@@ -61,7 +61,7 @@ class AudioboxAesthetics(BatchedOnGpu, AudioModel[dict[str, float]]):
         return [self._opinions(standard[own], weights[own]) for own in places]
 
     def _rate(self, windows: list[tuple[Any, Any]]) -> list[list[float]]:
-        """Every window is padded to 10 s, whatever its batch."""
+        """Score the windows. Each is padded to 10 s, so its result does not depend on the batch."""
         import torch
 
         where = device(self.use_gpu)

@@ -7,7 +7,7 @@ _REACH, _STRIDE = 6, 2
 
 
 class SilenceSkipping(torch.nn.Module):
-    """Equals `convolutions`, but computes one frame of silence and repeats it."""
+    """Gives the output of `convolutions`, but computes one silent frame and repeats it."""
 
     def __init__(self, convolutions: torch.nn.Module) -> None:
         super().__init__()
@@ -17,7 +17,7 @@ class SilenceSkipping(torch.nn.Module):
         """Spectra are (windows, parts, bins, frames), with an even number of frames."""
         frames = spectra.shape[-1]
         silent = int((spectra == 0).flatten(0, 2).all(dim=0).flip(0).cumprod(0).sum())
-        # One frame must be left that sees neither the sound nor the window's end.
+        # Keep one frame whose receptive field reaches neither the sound nor the window's end.
         skipped = max(0, silent - 2 * _REACH - _STRIDE) // _STRIDE
         kept = spectra[..., : frames - _STRIDE * skipped]
         maps = self.convolutions(kept.contiguous(memory_format=torch.channels_last))

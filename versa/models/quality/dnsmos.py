@@ -33,7 +33,7 @@ _PERSONALIZED_POLYNOMIALS = (
 
 @dataclass(frozen=True)
 class Dnsmos(AudioModel[dict[str, float]]):
-    """Gives `sig`, `bak`, `ovrl` and `p808` for a clip, at the level that it has.
+    """Gives `sig`, `bak`, `ovrl` and `p808` for a clip, without normalising its level.
 
     Attributes:
         whole_clip: Cover all of a long clip with windows, which Microsoft's script does not.

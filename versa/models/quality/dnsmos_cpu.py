@@ -1,4 +1,4 @@
-"""A DNSMOS network on a CPU, where a window computes only the rows that the last one lacked."""
+"""DNSMOS on a CPU. Each window reuses the frames that it shares with the previous window."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -16,12 +16,12 @@ class CpuNetwork:
         self.stacks = [ConvolutionStack(*stage) for stage in design.stages]
 
     def raw_scores(self, clips: Sequence[tuple[Floats, Sequence[int]]]) -> list[list[float]]:
-        """A row for each window of each clip, which comes with its windows' first samples."""
+        """One row of raw scores per window. Each clip is its samples and its windows' starts."""
         # Use lists: each array kept would pin a megabyte of freed heap, and an hour has thousands.
         return [row.tolist() for clip in clips for row in self._windows(*clip)]
 
     def spectrogram(self, window: Floats) -> tuple[Floats, float]:
-        """Frames by bins by one channel, and the level that they are relative to."""
+        """The window's (frames, bins, 1) spectrogram, and the level that it is relative to."""
         if self.design.padding:
             window = np.pad(window[:-HOP], self.design.padding)
         frames = np.ascontiguousarray(frames_of(window, len(self.design.fourier), HOP))
@@ -33,7 +33,7 @@ class CpuNetwork:
         last_start, last_level = 0, None
         for start in starts:
             maps, level = self.spectrogram(audio[start : start + WINDOW_SAMPLES])
-            # The last window had rows `first` to `stop` of `maps` too, `shift` further on.
+            # Rows `first` to `stop` of `maps` were in the previous window, `shift` rows later.
             (shift, between_rows), edge = (
                 divmod(start - last_start, HOP),
                 int(self.design.padding > 0),
@@ -41,7 +41,7 @@ class CpuNetwork:
             is_shared = level == last_level and not between_rows
             first, stop = edge, len(maps) - shift - edge if is_shared else 0
             for stack in self.stacks:
-                # A window sees padding past its ends, which reaches a row further with each layer.
+                # Rows near a window's ends depend on its padding: one more row with each layer.
                 first = math.ceil((first + stack.depth) / stack.pool)
                 stop = (stop - stack.depth) // stack.pool
                 shift, out_of_step = divmod(shift, stack.pool)

@@ -22,7 +22,7 @@ Layer = tuple[Any, Any]
 
 
 class Stage(NamedTuple):
-    """3x3 convolutions, each with a ReLU, and then the maximum of squares of side `pool`."""
+    """3x3 convolutions, each with a ReLU, followed by `pool` x `pool` max pooling."""
 
     layers: list[Layer]
     pool: int
@@ -47,7 +47,7 @@ class Design:
     padding: int = 0
 
     def spectrograms(self, frames: Any, library: ModuleType) -> tuple[Any, Any]:
-        """The input for (windows, frames, samples), and the level that it is relative to."""
+        """The spectrograms of a (windows, frames, samples) array, and their reference level."""
         squares, bins = (frames @ self.fourier) ** 2, self.fourier.shape[1] // 2
         power = squares[..., :bins] + squares[..., bins:]
         if self.mel is None:
@@ -64,14 +64,14 @@ class Design:
 
 
 def read_p835(onnx_file: Path) -> Design:
-    """Gives raw SIG, BAK and OVRL."""
+    """Read the P.835 network, which outputs raw SIG, BAK and OVRL."""
     stages, dense, tensors = _read(onnx_file)
     kernels = [tensors[f"time2freq/stft-{part}/kernel:0"] for part in ("real", "imag")]
     return Design(stages, dense, np.concatenate(kernels)[..., 0].T.copy())
 
 
 def read_p808(onnx_file: Path) -> Design:
-    """Gives an opinion score, from a mel spectrogram as librosa makes it."""
+    """Read the P.808 network, which predicts an opinion score from a librosa mel spectrogram."""
     stages, dense, _ = _read(onnx_file)
     basis = np.fft.rfft(np.diag(periodic_hann(_P808_FFT)))
     fourier = np.hstack([basis.real, basis.imag], dtype=np.float32)
@@ -80,7 +80,7 @@ def read_p808(onnx_file: Path) -> Design:
 
 
 def _read(onnx_file: Path) -> tuple[list[Stage], list[Layer], dict[str, Any]]:
-    # The format's classes alone: importing all of `onnx` takes longer than scoring ten clips.
+    # Load only ONNX's protobuf classes: importing `onnx` takes longer than scoring ten clips.
     classes = runpy.run_path(str(metadata.distribution("onnx").locate_file("onnx/onnx_ml_pb2.py")))
     graph = classes["ModelProto"].FromString(onnx_file.read_bytes()).graph
     tensors = {

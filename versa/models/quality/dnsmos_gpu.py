@@ -1,4 +1,4 @@
-"""A DNSMOS network in PyTorch, on batches of whole windows: what suits a GPU."""
+"""DNSMOS in PyTorch, on batches of whole windows, which is faster on a GPU."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,7 +28,8 @@ class GpuNetwork:
         self._layers: list[tuple[torch.Tensor, torch.Tensor, bool]] = []
         for stage in design.stages:
             for index, layer in enumerate(stage.layers):
-                # Rounding the first layer's input, or the cheap later stages, would cost accuracy.
+                # Skip bfloat16 for the first layer and the cheap later stages, where it costs
+                # accuracy.
                 rounded = bfloat16 and stage is design.stages[0] and index > 0
                 kernel, bias = (moved(x).bfloat16() if rounded else moved(x) for x in layer)
                 pooled = stage.pool > 1 and index == len(stage.layers) - 1
@@ -36,7 +37,7 @@ class GpuNetwork:
 
     @torch.inference_mode()
     def raw_scores(self, clips: Sequence[tuple[np.ndarray, Sequence[int]]]) -> list[list[float]]:
-        """A row for each window of each clip, which comes with its windows' first samples."""
+        """One row of raw scores per window. Each clip is its samples and its windows' starts."""
         signals = [torch.tensor(audio, device=self._device) for audio, _ in clips]
         windows = [
             signal[start : start + WINDOW_SAMPLES]
@@ -55,7 +56,7 @@ class GpuNetwork:
         maps = self._design.spectrograms(frames, torch)[0][:, None]
         for kernel, bias, pooled in self._layers:
             maps = _convolution(maps.to(kernel.dtype), kernel, bias)
-            # Pooling and ReLU commute, and this order leaves a quarter of the values to clip.
+            # Pooling and ReLU commute, and pooling first leaves ReLU a quarter of the values.
             maps = (functional.max_pool2d(maps, 2) if pooled else maps).relu_()
         return self._design.outputs(maps.amax(dim=(2, 3)))
 

@@ -1,4 +1,4 @@
-"""DNSMOS Pro (Cumlin et al. 2024): a small CNN on the log spectrogram, in three trainings."""
+"""DNSMOS Pro (Cumlin et al. 2024): a small CNN on the log spectrogram, with three checkpoints."""
 
 import hashlib
 import io
@@ -37,7 +37,7 @@ _POOL = 3
 class DnsmosPro(BatchedOnGpu, AudioModel[float]):
     kind: ClassVar[str] = "dnsmos_pro"
     libraries = ("scipy", "torch")
-    # The public toolkit's. The network reads the top of the band, where resamplers differ most.
+    # As in the public toolkit. The network uses the highest frequencies, where resamplers differ.
     resampler = "scipy_poly"
 
     weights: Weights
@@ -64,7 +64,8 @@ class DnsmosPro(BatchedOnGpu, AudioModel[float]):
                 maps = stage(maps)
                 if isinstance(stage[-1], torch.nn.MaxPool2d):
                     counts = [count // _POOL for count in counts]
-                # Zeros are what the next stage pads a lone clip with, and no peak is below them.
+                # Zero the padding: the next stage pads an unbatched clip with zeros, and no peak is
+                # negative.
                 if len(set(map(len, rows))) > 1:
                     maps *= within(counts, maps.shape[2], maps.device)[:, None, :, None]
             return [2 * mean + 3 for mean, _variance in head(flat(peak(maps))).tolist()]
@@ -87,7 +88,7 @@ def dnsmos_pro_model(
     predictor: str, path: str | None = None, cache_dir: str | None = None, use_gpu: bool = False
 ) -> DnsmosPro:
     weights = dnsmos_pro_weights(predictor, path, cache_dir).fetch()
-    # Their makers call all three model_best.pt, so they are easily mixed up.
+    # All three published files are named model_best.pt, so they are easily mixed up.
     for other in set(PREDICTORS) - {predictor}:
         if path and is_published(weights.path, known_sources()[f"{other}.pt"]):
             raise ModelUnavailable(f"{path} holds the weights of {other}, not of {predictor}")
@@ -95,7 +96,7 @@ def dnsmos_pro_model(
 
 
 def build_network() -> Any:
-    """Untrained, and nested so that its tensors have the makers' names."""
+    """The untrained network, nested so that its tensor names match the published checkpoints."""
     from torch import nn
 
     def named(**layers: nn.Module) -> nn.Sequential:
@@ -127,7 +128,7 @@ def _state_dict(path: Path) -> Any:
     # Older PyTorch hands TorchScript to `jit.load` even under `weights_only`.
     if any(name.endswith("constants.pkl") for name in zipfile.ZipFile(content).namelist()):
         raise ModelUnavailable(
-            f"{path} is TorchScript, which can run code, and is none of the makers' files. If you "
+            f"{path} is TorchScript, which can run code, and is not a published checkpoint. If you "
             "trust it, save its `state_dict()` with `torch.save` and give that file"
         )
     content.seek(0)

@@ -21,7 +21,10 @@ _FLOOR, _RANGE_DB = 1e-4, 80
 
 @dataclass(frozen=True)
 class Nisqa(BatchedOnGpu, AudioModel[list[float]]):
-    """Gives the opinion score and, if it has them, four dimensions. `rate` None is the clip's."""
+    """Predicts the opinion score and, with some checkpoints, four quality dimensions.
+
+    If `rate` is None, the clip keeps its own sample rate.
+    """
 
     kind: ClassVar[str] = "nisqa"
     libraries = ("scipy", "torch")
@@ -64,7 +67,10 @@ class Nisqa(BatchedOnGpu, AudioModel[list[float]]):
 
 
 def mel_decibels(samples: Samples, rate: int, args: Mapping[str, Any], where: str = "cpu") -> Any:
-    """Frames by bands. The windows last as long at any rate, but the FFT's size is fixed."""
+    """The (frames, bands) mel spectrogram in dB.
+
+    The window is fixed in seconds, the FFT in samples.
+    """
     import torch
 
     fft_size, length = args["ms_n_fft"], int(rate * args["ms_win_length"])

@@ -94,7 +94,10 @@ class AttentionPooling(nn.Module):
 
 
 class NisqaNetwork(nn.Module):
-    """From each clip's frames by bands to one score, or five. `args` are the checkpoint's."""
+    """Maps each (frames, bands) spectrogram to one or five scores.
+
+    `args` is from the checkpoint.
+    """
 
     def __init__(self, args: Settings) -> None:
         super().__init__()
@@ -122,7 +125,7 @@ class NisqaNetwork(nn.Module):
         return network
 
     def forward(self, spectrograms: Sequence[Tensor]) -> Tensor:
-        """The CNN, nearly all of the work, takes each segment alone, so clips are batched."""
+        """Score the clips. The CNN does most of the work, on all clips' segments as one batch."""
         size, hop = self.args["ms_seg_length"], self.args["ms_seg_hop_length"]
         clips = [frames.unfold(0, size, hop) for frames in spectrograms]
         blocks = torch.cat(clips)[:, None].split(_SEGMENTS_A_BLOCK * len(clips))

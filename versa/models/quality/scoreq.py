@@ -25,7 +25,7 @@ _TRAINING_SETS = {"synthetic": "synthetic", "natural": "telephone"}
 
 @dataclass(frozen=True)
 class Scoreq(AudioModel[list[float]]):
-    """The score alone in mode `nr`, and the embedding in mode `ref`."""
+    """Gives the opinion score in mode `nr`, and the quality embedding in mode `ref`."""
 
     kind: ClassVar[str] = "scoreq"
     libraries = ("onnxruntime", "torchaudio")

@@ -23,9 +23,9 @@ CHECKPOINT = "all7-sslmos-mdf-2337-checkpoint-86000steps.pkl"
 CONFIG = "all7-sslmos-mdf-2337-config.yml"
 
 _HOP = 320
-# The one design that is built here. No tensor shows these settings.
+# The only architecture supported. These settings cannot be read from the tensors.
 _DESIGN = {"model_type": "SSLMOS", "inference_mode": "mean_net"}
-# A configuration may leave these out, as they are also its makers' defaults.
+# A configuration may leave these out, as they are also SHEET's defaults.
 _PARAMETERS = {
     "s3prl_name": "wav2vec2",
     "ssl_model_layer_idx": "-1",
@@ -50,7 +50,7 @@ class SslMos(BatchedOnGpu, AudioModel[float]):
         if not (layers := tensors_under("mean_net_dnn.net.", tensors)):
             raise ModelUnavailable(f"it holds no SSL-MOS head; expected SHEET's {CHECKPOINT}")
         hidden, width = layers["0.weight"].shape
-        # The identity keeps the place of training's dropout.
+        # The identity layer takes the position of the dropout layer used in training.
         head = nn.Sequential(
             nn.Linear(width, hidden), nn.ReLU(), nn.Identity(), nn.Linear(hidden, 1), nn.Tanh()
         )
@@ -93,7 +93,7 @@ def sheet_model(
 
 def _require_design(config: Weights) -> None:
     try:
-        # Every value as text: the makers' files may carry Python's own tags.
+        # Read every value as text, because SHEET's files may contain Python-specific YAML tags.
         settings = yaml.load(config.path.read_bytes(), yaml.BaseLoader)
         found = _PARAMETERS | settings["model_params"] | {name: settings[name] for name in _DESIGN}
     except (yaml.YAMLError, KeyError, TypeError) as error:

@@ -43,7 +43,7 @@ class _Squim(BatchedOnGpu, Model[Input, Result]):
         network = getattr(torchaudio.models, f"squim_{self.variety}_base")()
         state = torch.load(self.weights.path, "cpu", weights_only=True)
         if lacking := network.load_state_dict(state, strict=False).missing_keys:
-            raise ModelUnavailable(f"it is no {self.variety} SQUIM, as it lacks {lacking[0]}")
+            raise ModelUnavailable(f"it is not the {self.variety} SQUIM, as it lacks {lacking[0]}")
         return network.to(device(self.use_gpu)).eval().requires_grad_(False)
 
     def _resampled(self, clip: Clip) -> Samples:
@@ -58,7 +58,7 @@ class SquimObjective(_Squim[Clip, list[float]]):
     variety: ClassVar[Variety] = "objective"
 
     def compute(self, inputs: Sequence[Clip]) -> list[list[float]]:
-        # Its norms, LSTMs and attention all span the padding, and torchaudio's take no mask.
+        # Padding would change the norms, LSTMs and attention, and torchaudio's take no mask.
         return means_over_pieces(self, map(self._resampled, inputs), RATE, self._scores, pads=False)
 
     def _scores(self, pieces: list[Samples]) -> list[list[float]]:

@@ -42,7 +42,7 @@ class Utmos(BatchedOnGpu, AudioModel[float]):
         load_tensors(lstm, tensors_under("blstm.", tensors))
         projection = nn.Sequential(nn.Linear(both_ways, hidden), nn.ReLU(), nn.Linear(hidden, 1))
         load_tensors(projection, tensors_under("projection.", tensors))
-        # The listening test and the mean listener whose opinion is predicted.
+        # Embeddings of the listening test and of the mean listener, whose score is predicted.
         panel = torch.cat([tensors["domain_emb"], tensors["judge_emb"]], dim=1).float()
         parts = (wav2vec2_base(tensors_under("wav2vec2.", tensors)), panel, lstm, projection)
         return [part.to(device(self.use_gpu)).requires_grad_(False) for part in parts]

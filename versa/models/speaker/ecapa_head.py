@@ -15,12 +15,15 @@ _RES2_SLICES = 8
 
 @dataclass(frozen=True)
 class EcapaHead:
-    """Inside it, signals are clips by channels by frames, and `own` is false in the padding."""
+    """The head's layers.
+
+    Signals are (clips, channels, frames); the mask `own` is False in padding.
+    """
 
     tensors: Mapping[str, Tensor]
 
     def __call__(self, layers: Sequence[Tensor], counts: Sequence[int]) -> Tensor:
-        """The speaker embeddings, from an encoder's states at every depth and each row's frames."""
+        """The speaker embeddings, from every encoder layer's states and each clip's frame count."""
         shares = self.tensors["feature_weight"].softmax(dim=0)
         mixed = torch.zeros_like(layers[0])
         for share, states in zip(shares, layers, strict=True):

@@ -29,14 +29,17 @@ Embedding = NDArray[np.floating]
 
 @dataclass(frozen=True)
 class SpeakerEncoder(BatchedOnGpu, AudioModel[Embedding]):
-    """A clip's embedding. Past a minute, the length-weighted mean of its pieces' directions."""
+    """A clip's speaker embedding.
+
+    A clip over a minute gets the length-weighted mean of its pieces' unit-length embeddings.
+    """
 
     weights: Weights
     use_gpu: bool = False
 
     @abstractmethod
     def embed(self, pieces: list[Samples]) -> Iterable[Embedding | None]:
-        """For each piece of at most a minute at 16 kHz; None for one that holds no speech."""
+        """An embedding for each 16 kHz piece of up to a minute; None for a piece with no speech."""
 
     def takes_padding(self) -> bool:
         """Whether `embed` may be given pieces of unequal length."""
@@ -58,7 +61,7 @@ def _sounding_pieces(samples: Samples) -> list[Samples]:
 def _mean_direction(
     embeddings: list[Embedding | None], pieces: list[Samples], whole: Samples
 ) -> Embedding:
-    """Empty if no piece holds speech."""
+    """The length-weighted mean of the unit-length embeddings; empty if no piece has speech."""
     weighted = [
         len(piece) / len(whole) * embedding.astype(np.float64) / np.linalg.norm(embedding)
         for embedding, piece in zip(embeddings, pieces, strict=True)
@@ -88,7 +91,7 @@ class XVectorEncoder(SpeakerEncoder):
         if len(set(map(len, signals))) == 1:
             inputs = extract(signals, return_tensors="pt")
             return model(**inputs.to(model.device)).embeddings.cpu().numpy()
-        # The model's own pooling overlooks its TDNN's dilations, and so takes in some padding.
+        # The model's own pooling ignores its TDNN's dilations, and so would include some padding.
         signals = [extract(signal).input_values[0] for signal in signals]
         mixes = model.config.use_weighted_layer_sum
         output, counts = run_padded(model.base_model, signals, output_hidden_states=mixes)

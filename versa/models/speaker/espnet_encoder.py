@@ -52,7 +52,7 @@ def espnet_encoder(
         weights = espnet_weights(ref)
     else:
         weights = trained_weights(ref.tag, str(config), advice)
-    # Synthesisers and others are packed under the same keys.
+    # ESPnet packs other models, such as TTS, under the same keys.
     if "pooling" not in weights.settings:
         raise Refusal(f"{weights.name} is not one of ESPnet's speaker models. {advice}")
     return EspnetEncoder(weights, use_gpu)

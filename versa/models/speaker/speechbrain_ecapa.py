@@ -63,13 +63,13 @@ class SpeechBrainEcapa(SpeakerEncoder):
                 if is_padded and isinstance(module, torch.nn.Conv1d) and module.kernel_size[0] > 1:
                     hook = in_this_thread(partial(_mirror_ends, counts))
                     stack.enter_context(module.register_forward_pre_hook(hook))
-            # SpeechBrain multiplies these by the width. Half a frame less avoids rounding up.
+            # SpeechBrain multiplies these shares by the frame count. The 0.5 avoids rounding up.
             shares = (counts - 0.5) / features.shape[1]
             return encoder(features, shares).flatten(1).cpu().numpy()
 
 
 def _mirror_ends(counts: Any, convolution: Any, inputs: Any) -> Any:
-    """SpeechBrain has just mirrored the ends of the batch. Mirror each row's own end instead."""
+    """Redo SpeechBrain's reflection padding at each row's true end, not at the batch's end."""
     import torch
 
     (frames,) = inputs

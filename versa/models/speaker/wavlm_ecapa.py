@@ -36,7 +36,7 @@ _ADVICE = (
 
 @dataclass(frozen=True)
 class WavlmEcapa(SpeakerEncoder):
-    """As TTS papers report it: the checkpoint's fine-tuned WavLM, on a normalised waveform."""
+    """The encoder that TTS papers use: the checkpoint's fine-tuned WavLM, on normalised audio."""
 
     kind: ClassVar[str] = "wavlm-ecapa"
     version = 2
@@ -71,7 +71,7 @@ class WavlmEcapa(SpeakerEncoder):
 
 @dataclass(frozen=True)
 class SpeechEditBenchEcapa(WavlmEcapa):
-    """The same head on the pretrained WavLM, with the waveform as it is."""
+    """SpeechEditBench's encoder: the same head on the pretrained WavLM, on unnormalised audio."""
 
     kind: ClassVar[str] = "wavlm-ecapa-speech-edit-bench"
     version = 1
@@ -86,7 +86,7 @@ class SpeechEditBenchEcapa(WavlmEcapa):
 
 
 def wavlm_ecapa(refs: Sequence[WeightsRef], use_gpu: bool) -> WavlmEcapa:
-    """`refs` is what `wavlm_ecapa_weights` returns."""
+    """Build the encoder from `refs`, the result of `wavlm_ecapa_weights`."""
     checkpoint, *wavlm = (ref.fetch() for ref in refs)
     # The path must be the file itself, even if a folder or a repository was named.
     candidates = (checkpoint.path, *(checkpoint.path / name for name in _CHECKPOINT_FILES))

@@ -44,6 +44,6 @@ def answers_for(model: str) -> list[Answer]:
 
 
 def model_called(name: str) -> str | None:
-    """The model with an answer that has the same name as a user's file or folder."""
+    """The model that has the same name as a user's file or folder, if it has a published answer."""
     models = (answer.model for answer in known_answers())
     return next((model for model in models if name in (model, model.rpartition("/")[2])), None)

@@ -42,7 +42,7 @@ def check_status(weights: Weights) -> CheckStatus:
 
 
 def warn_of_unchecked(parts: Iterable[object]) -> None:
-    """Log each unchecked model once a process: as a warning if there is a check to run."""
+    """Log each unchecked model once per process, as a warning if a check is available."""
     used = (part for part in parts if isinstance(part, Weights) and _is_from_outside(part))
     news = [pair for w in dict.fromkeys(used) if (pair := (w, check_status(w))) not in _mentioned]
     _mentioned.update(news)

@@ -34,7 +34,7 @@ logger = logging.getLogger(__name__)
 
 
 def download_file(source: ModelSource, cache_dir: str | None = None) -> Path:
-    """The file is saved only if it arrives whole and with the right digest."""
+    """Download a file, and keep it only if it is complete and has the right digest."""
     if source.url is None:
         raise ModelUnavailable(
             f"versa cannot download {source.name}. Get it from {source.address} and put it in a "
@@ -47,7 +47,7 @@ def download_file(source: ModelSource, cache_dir: str | None = None) -> Path:
         pooch.HTTPDownloader(sys.stderr.isatty(), chunk_size=2**16)(url, draft, None)
         # If the server announces no length, a broken transfer raises no error.
         if source.size not in (None, size := Path(draft).stat().st_size):
-            raise ValueError(f"{size:,} bytes came instead of {source.size:,}")
+            raise ValueError(f"received {size:,} bytes instead of {source.size:,}")
 
     pooch.get_logger().setLevel(logging.WARNING)
     file = download_path(source, cache_dir)
@@ -56,7 +56,7 @@ def download_file(source: ModelSource, cache_dir: str | None = None) -> Path:
         with FileLock(file.with_name(".lock")):
             if not is_intact(file, source):
                 pooch.retrieve(source.url, source.sha256, file.name, file.parent, None, transfer)
-                # The temporary file was private, so other users could not read the download.
+                # Temporary files are private, so give other users permission to read the download.
                 file.chmod(file.parent.stat().st_mode & 0o666)
     except (OSError, ValueError) as error:
         raise ModelUnavailable(
@@ -79,7 +79,7 @@ def download_model(model_tag: str, weight_files: Sequence[str], cache_dir: str |
         for file in weights_in(folder, weight_files):
             file.resolve().unlink()
             file.unlink(missing_ok=True)
-        raise ModelUnavailable(f"its weights came with another SHA-256 than {pinned.sha256}")
+        raise ModelUnavailable(f"the SHA-256 of its weights is not {pinned.sha256}")
     return folder
 
 
@@ -97,7 +97,7 @@ def fetch_parts(weights: Weights, parts: Sequence[str]) -> None:
 
 
 def fetch_files(weights: Weights, names: Sequence[str]) -> Weights:
-    """The weights with these further files, which may be in subfolders."""
+    """Download these further files, which may be in subfolders, and return the weights."""
     for name in missing_files(weights, names):
         try:
             hub.hf_hub_download(weights.name, name, **hub_arguments(weights))
@@ -131,7 +131,7 @@ def show_licence(model_tag: str, again: bool = False) -> None:
 
 def _download_snapshot(name: str, weight_files: Sequence[str], where: dict[str, Any]) -> Path:
     def wanted_at(revision: str) -> list[str]:
-        # Unlike the hub's other requests, this one neither retries nor waits for ever.
+        # Unlike the hub's other requests, this one has a timeout and does not retry.
         listed = hub.model_info(name, revision=revision, timeout=_TIMEOUT_S).siblings or ()
         return wanted_files([file.rfilename for file in listed], weight_files)
 
@@ -142,6 +142,6 @@ def _download_snapshot(name: str, weight_files: Sequence[str], where: dict[str, 
     # Download the settings first, so that weights on disk mean that the download finished.
     for files in ([file for file in wanted if file.endswith(SETTINGS_SUFFIXES)], wanted):
         folder = Path(hub.snapshot_download(name, allow_patterns=files, **where))
-    # If it cannot list the files, snapshot_download silently returns an old copy. This raises then.
+    # Raise if the files could not be listed: snapshot_download then silently returns an old copy.
     hub.get_cached_repo_tree(name, **where)
     return folder

@@ -15,7 +15,7 @@ RECEIPT_FORMAT = 1
 
 
 class Receipt(NamedTuple):
-    """Which hub model a folder is a copy of, so that it keeps that identity anywhere.
+    """Records which hub model a folder was copied from, so that its identity stays the same.
 
     Attributes:
         tag: The `owner/name[@revision]` that was asked for.
@@ -92,7 +92,7 @@ def is_published(file: Path, source: ModelSource) -> bool:
 
 
 def published_among(files: Iterable[Path], source: ModelSource) -> Path | None:
-    """The pinned file, under any name. Only files of its size are read."""
+    """Find the pinned file among these, whatever its name. Only files of its size are read."""
     sized = (file for file in files if file.is_file() and file.stat().st_size == source.size)
     return next((file for file in sized if is_published(file, source)), None)
 
@@ -105,7 +105,7 @@ def fingerprint(value: Any) -> str:
 
 
 def remembered_digest(file: Path) -> str:
-    """Reading gigabytes at each start would be slow, so a digest lasts until the file changes."""
+    """The file's digest, cached until the file changes, because hashing gigabytes is slow."""
     from versa.io.cache import MISS, active_cache, file_digest
 
     status = file.stat()

@@ -115,7 +115,7 @@ def file_damage(file: Path, source: ModelSource) -> str | None:
 
 
 def local_weights(path: Path, weight_files: Sequence[str] = ()) -> Weights:
-    """A file or folder, identified by its receipt if that still holds, or else by its content."""
+    """Local weights, identified by their receipt if it is still valid, or else by their content."""
     files = [path]
     if path.is_dir():
         names = wanted_files([file.name for file in path.iterdir() if file.is_file()], weight_files)
@@ -146,7 +146,7 @@ def missing_files(weights: Weights, names: Sequence[str]) -> list[str]:
 
 
 def missing_parts(weights: Weights, parts: Sequence[str]) -> list[str]:
-    """The files of these parts that a cached hub model lacks, as another program may leave it."""
+    """The files of these parts that a cached hub model lacks, as after a partial download."""
     needed = [names for part in parts for names in _PARTS[part]]
     absent = [name for names in needed if not weights_in(weights.path, names) for name in names]
     if not absent or not _in_hub_cache(weights):
@@ -170,7 +170,7 @@ def is_snapshot(folder: Path) -> bool:
 
 
 def wanted_files(names: Sequence[str], weight_files: Sequence[str]) -> list[str]:
-    """The first kind of weights that is among these files, and all the settings."""
+    """The files to download: all settings files, and the weights in the first available format."""
     for pattern in weight_files:
         if weights := [name for name in names if fnmatch(name, pattern)]:
             settings = [name for name in names if name.endswith(SETTINGS_SUFFIXES)]
@@ -192,7 +192,7 @@ def _in_hub_cache(weights: Weights) -> bool:
 
 
 def _is_named(folder: Path, name: str) -> bool:
-    """Many owners have a `whisper-base`, so a folder without the owner's name needs the digest."""
+    """Whether the folder is this model. Without the owner in its name, the digest must match."""
     owner, _, model = name.rpartition("/")
     if (folder.parent.name, folder.name) == (owner, model) or folder.name == f"{owner}--{model}":
         return True

@@ -64,7 +64,7 @@ class WeightsRef(ABC):
 
     @abstractmethod
     def locate(self) -> Location:
-        """Look on this machine, without the network. A wrong path or kind of model raises."""
+        """Look for the weights offline. Raise if the path or the kind of model is wrong."""
 
     @abstractmethod
     def fetch(self) -> Weights:
@@ -111,7 +111,7 @@ class HubWeights(WeightsRef):
         return replace(weights, tag=self.tag)
 
     def file_groups(self, weights: Weights) -> Iterator[Sequence[str]]:
-        """The further files. Each group is on disk before the next one is asked for."""
+        """The further files, in groups. Each group is downloaded before the next is listed."""
         if self.files:
             yield self.files
 
@@ -198,7 +198,7 @@ class PinnedFile(WeightsRef):
         if (file := locate_file(source, self.cache_dir)) is None:
             return Location(self.tag)
         if damage := file_damage(file, source):
-            damage = f"{file} is not its makers' file: {damage}"
+            damage = f"{file} is not the published file: {damage}"
         return Location(self.tag, self._published(file), damage=damage)
 
     def fetch(self) -> Weights:

@@ -65,7 +65,7 @@ def examples_for(matched: MatchedResults, measure: Measure) -> dict[str, list[Ex
             example_of(matched, measure, index, rank, [system], None)
             for system in systems
             for rank, index in _lowest(sign * measure.item_values(system), count)
-            # For a fault metric, list only the clips that have the fault.
+            # For a metric that detects a fault, list only the clips that have the fault.
             if not measure.output.spans or measure.item_values(system)[index]
         ]
         headings[heading].sort(key=lambda each: sign * (each.takes[0].value or 0))

@@ -23,7 +23,7 @@ from versa.report.templates import environment
 
 PAGE_BYTES = 24_000_000
 
-# The item table's share of the bytes left after the summary and plots. Audio gets the rest.
+# The item table's share of the page's remaining size budget. Audio gets the rest.
 _ITEM_TABLE_SHARE = 0.7
 _MISSING = "missing: this system has no output for the item"
 
@@ -83,7 +83,7 @@ def write_page(
 
 
 def recordings_of(examples: Iterable[Example]) -> list[Recording]:
-    """Each list's first example comes before any second one, in case not all fit the page."""
+    """The examples' recordings, ordered by rank so that the top ones fit if the page fills up."""
     in_order = sorted(examples, key=lambda example: example.rank)
     return [take.recording for each in in_order for take in each.takes if take.recording]
 

@@ -1,4 +1,4 @@
-"""The data of the page's table of items, and of what each row opens."""
+"""The data for the HTML page's table of items, and for each row's expandable details."""
 
 import json
 import math
@@ -15,15 +15,15 @@ from versa.report.style import Style
 from versa.results.rows import Row
 
 _TEXT_LENGTH = 400
-# For each recording's number, or the reason why it is absent.
+# The bytes reserved for a recording's index, or for the reason why it is absent.
 _BYTES_A_RECORDING = 8
 
 
 class ItemTable:
-    """As many rows as fit. Each is a key, a text, a cell for each column, and its details.
+    """The items that fit the page. A row is a key, a text, a cell for each column, and details.
 
-    A detail is one system's, or the reference's: its recordings, its own names for the item, what
-    was heard, and its errors and notes as places in `remarks`.
+    Each system, and the reference, has a detail: its recordings, its own names for the item, the
+    recognised transcript, and its errors and notes as indices into `remarks`.
     """
 
     def __init__(

@@ -38,7 +38,7 @@ def as_methods(matched: MatchedResults, comparison: Comparison) -> str:
     sentences, settings = [_scope(matched, comparison)], []
     for measures in by_step.values():
         metric = measures[0].metric
-        # The entries of a metric that gathers several predictors name their keys.
+        # For a metric with several predictors, each BibTeX entry names the keys that it covers.
         keys = (
             [out.key for out in metric.outputs if any(m.key.endswith(out.key) for m in measures)]
             if metric
@@ -81,7 +81,7 @@ def _bibtex(entry: Entry) -> str:
 
 
 def _model_words(signature: Mapping[str, Any]) -> list[str]:
-    """A metric such as `speaker` cites whichever model the recipe gave it."""
+    """Words from the model names, so that a metric such as `speaker` cites the model in use."""
     models = signature.get("models", ())
     names = [*(model["kind"] for model in models), *(name for name, _ in weights_in(models))]
     return [f"model:{word}" for word in re.findall(r"[a-z\d]+", " ".join(names).lower())]

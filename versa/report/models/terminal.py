@@ -30,7 +30,7 @@ def print_models(all_needs: Sequence[Needs], recipe: str | None, languages: Sequ
     for needs in all_needs:
         for model in needs.found.values():
             first, users = listed.get(model.tag, (model, []))
-            # Two steps may model different files of one model.
+            # Two steps may need different files of one model.
             listed[model.tag] = _Listed(model if model.incomplete else first, [*users, needs.user])
     table = compact_table(
         Column("Model", overflow="fold"),
@@ -63,7 +63,7 @@ def print_models(all_needs: Sequence[Needs], recipe: str | None, languages: Sequ
 
 
 def print_check(check: Check) -> None:
-    """A failure shows both numbers of each value that differs; a pass, the largest difference."""
+    """Print one check: each wrong value with the expected one, or a pass's largest difference."""
     console, verdict = plain_console(), check.verdict
     print_line(
         console, f"{check.subject.path or check.subject.model}: {verdict}", _STYLES.get(verdict)
