@@ -228,7 +228,7 @@ METRICS: list[Metric] = [
     ),
     _Pretrained(
         name="transcript",
-        summary="What Whisper or Paraformer hears, as it writes it",
+        summary="The transcript of Whisper or Paraformer, not normalised",
         setup="versa.utterance_metrics.transcript:transcript_setup",
         inference="versa.utterance_metrics.transcript:transcript_metric",
         batch="versa.models.asr.transcriber:transcription_batch",
@@ -294,7 +294,7 @@ METRICS: list[Metric] = [
     ),
     _Transcribing(
         name="speaking_rate",
-        summary="Words or characters a second, as Whisper hears them",
+        summary="Words or characters a second, in Whisper's transcript",
         setup="versa.utterance_metrics.speaking_rate:speaking_rate_model_setup",
         inference="versa.utterance_metrics.speaking_rate:speaking_rate_metric",
         batch="versa.models.asr.transcriber:transcription_batch",
@@ -312,7 +312,7 @@ METRICS: list[Metric] = [
     ),
     _Pretrained(
         name="phoneme_similarity",
-        summary="Likeness of the phonemes that are heard in a clip and in its reference",
+        summary="Likeness of the phonemes that are recognised in a clip and in its reference",
         setup="versa.utterance_metrics.phoneme_similarity:phoneme_similarity_setup",
         inference="versa.utterance_metrics.phoneme_similarity:phoneme_similarity_metric",
         batch="versa.models.asr.transcriber:transcription_batch",
@@ -1442,7 +1442,7 @@ METRICS: list[Metric] = [
     ),
     _Pretrained(
         name="sound_scene",
-        summary="How strongly an AudioSet classifier hears the outdoors, a crowd or music",
+        summary="How strongly an AudioSet classifier detects the outdoors, a crowd or music",
         setup="versa.utterance_metrics.sound_scene:sound_scene_setup",
         inference="versa.utterance_metrics.sound_scene:sound_scene_metric",
         outputs=(

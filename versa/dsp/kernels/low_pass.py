@@ -19,7 +19,7 @@ def chebyshev(cutoff: float, ripple_db: float) -> Samples:
 
 
 def _digital(analogue_poles: NDArray[np.complexfloating], cutoff: float) -> Samples:
-    """The bilinear transform's numerator and denominator, as two rows of four."""
+    """Return the digital filter's coefficients `b` and `a`, by the bilinear transform."""
     poles = analogue_poles * np.tan(np.pi * cutoff / 2)
     numerator, denominator = np.poly(-np.ones(len(poles))), np.poly((1 + poles) / (1 - poles)).real
     rows = [numerator * denominator.sum() / numerator.sum(), denominator]
