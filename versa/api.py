@@ -1,7 +1,7 @@
 """The Python functions for scoring, comparing and correlating."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from inspect import signature
 from itertools import chain
@@ -161,6 +161,7 @@ def score_systems(
 
     Args:
         systems: By name, each system's `pred`. For a recipe that scores only text, its `hyp`.
+            For a recipe that needs both, `{"pred": ..., "hyp": ...}`.
         shared: The other arguments of `score`, such as `gt` and `text`. With
             `output_file="out.jsonl"`, each system is written to `out.NAME.jsonl`.
 
@@ -169,13 +170,20 @@ def score_systems(
     """
     if not (isinstance(systems, Mapping) and systems):
         raise Refusal('`systems` must be a dict by name, such as {"old": "a/", "new": "b/"}')
+    if len(set(map(str, systems))) < len(systems):
+        raise Refusal("two systems have the same name when it is written as text")
+    # Every system reads the shared inputs, and an iterator can be read only once.
+    shared = {name: list(v) if isinstance(v, Iterator) else v for name, v in shared.items()}
     bound = signature(score).bind(score_config, **shared)
     bound.apply_defaults()
     planned, settings, further = _run_arguments(arguments := bound.arguments)
     own = "pred" if any(step.takes("pred") for step in planned.steps()) else "hyp"
     if repeated := [name for name in ("pred", "hyp") if arguments[name] is not None]:
         raise Refusal(f"`{repeated[0]}` would be the same for every system; give it in `systems`")
-    inputs = {str(name): _inputs(arguments | {own: given}) for name, given in systems.items()}
+    inputs = {}
+    for name, given in systems.items():
+        has_both = isinstance(given, Mapping) and given.keys() == {"pred", "hyp"}
+        inputs[str(name)] = _inputs({**arguments, **(given if has_both else {own: given})})
     output = None if arguments["output_file"] is None else user_path(arguments["output_file"])
     with plan_systems(planned, inputs, settings, output, **further) as plans:
         return {name: _results(plan) for name, plan in plans.items()}
@@ -206,6 +214,10 @@ def _inputs(arguments: Mapping[str, Any]) -> dict[str, Any]:
 def _results(plan: Plan) -> Results:
     rows: list[dict[str, Any]] = []
     summary = run(plan, on_row=lambda row: rows.append(dict(row)))
+    # A user's function may return a key for the first time on a late item.
+    for key in summary["metrics"].keys() & {key for row in rows[-1:] for key in row}:
+        for row in rows:
+            row.setdefault(key, None)
     return Results(rows, dict(summary))
 
 

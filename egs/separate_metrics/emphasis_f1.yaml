@@ -4,7 +4,7 @@
 # emphasis_words: [word, start, end]. emphasis_detected, emphasis_expected: positions among them.
 # emphasis_word_scores: from 0 to 1. prominence_correlation: with the reference's, from -1 to 1.
 # A manifest gives src_sentence, gold_emphasis and language. Without gold_emphasis, the emphasis
-# that is heard in the reference is expected.
+# that is detected in the reference is expected.
 inputs: {manifest: ../sample/emphasis/manifest.jsonl}
 metrics:
   - name: emphasis_f1

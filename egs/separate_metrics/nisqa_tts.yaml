@@ -3,6 +3,6 @@
 inputs: {pred: ../sample/pred}
 metrics:
   - name: nisqa_tts
-    # Each clip is heard at its own rate, which moves the score. For the public toolkit's values,
+    # Each clip is scored at its own rate, which moves the score. For the public toolkit's values,
     # or to compare systems that write different rates:
     # rate: 48000

@@ -1,4 +1,4 @@
-# phoneme_similarity: 1 minus the edits between the phonemes heard in both clips, over the
+# phoneme_similarity: 1 minus the edits between the phonemes recognised in both clips, over the
 # reference's length; higher is better. It needs no transcript, and no language.
 inputs: {pred: ../sample/pred, gt: ../sample/gt}
 metrics:

@@ -1,4 +1,4 @@
-# transcript: what the recogniser hears, with its own case and punctuation.
+# transcript: the recogniser's output, with its own case and punctuation.
 # transcript_of_silence: the clip is silent, so no recogniser was asked.
 inputs: {pred: ../sample/pred}
 language: en

@@ -1,10 +1,13 @@
 """Functions that declare no outputs. The expected values are worked by hand."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
-from helpers import RATE, read_rows
+from helpers import RATE, read_rows, read_summary
 
 import versa
+from versa.bin import aggregate_results
 
 CLIPS = [np.full(RATE, level) for level in (0.125, 0.25, 0.5, 0.75)]
 
@@ -59,3 +62,40 @@ def test_text_under_a_key_of_numbers_fails_that_item():
     rows, summary = versa.score([mixed], CLIPS[1:], fs=RATE)
     assert counts(summary["metrics"]["value"]) == (0.375, 2, 1, 0)
     assert rows[2]["error_codes"]["mixed"]["code"] == "invalid_result"
+
+
+def clash(pred_x):
+    return {"peak_dbfs": 99}
+
+
+def test_a_refused_clash_leaves_the_earlier_result_whole():
+    versa.score(["clipping"], CLIPS, fs=RATE, output_file="out.jsonl")
+    before = {path: path.read_bytes() for path in Path().glob("out.jsonl*")}
+    with pytest.raises(versa.Refusal, match="both write"):
+        versa.score(["clipping", clash], CLIPS, fs=RATE, output_file="out.jsonl")
+    assert {path: path.read_bytes() for path in Path().glob("out.jsonl*")} == before
+
+
+def test_a_scorer_refuses_a_clash_on_every_call():
+    scorer = versa.Scorer(["clipping", clash], fs=RATE)
+    for _ in range(2):
+        with pytest.raises(versa.Refusal, match="both write"):
+            scorer(CLIPS)
+
+
+def test_a_function_may_have_the_name_of_another_metrics_key():
+    def peak_dbfs(pred_x):
+        return {"num": 2, "num_channels": 1}
+
+    pooled = versa.score(["clipping", peak_dbfs], CLIPS, fs=RATE).summary["metrics"]
+    assert (pooled["num_channels"]["value"], pooled["peak_dbfs"]["step"]) == (1, "clipping")
+
+
+def test_parts_with_different_keys_merge_into_the_summary_of_one_run():
+    clips = dict(zip("abcd", CLIPS, strict=True))
+    for key, clip in clips.items():
+        versa.score([uneven], {key: clip}, fs=RATE, output_file=key)
+    assert aggregate_results.main([*clips, "--output_file", "all"]) == 0
+    whole = versa.score([uneven], clips, fs=RATE)
+    assert read_summary("all")["metrics"] == whole.summary["metrics"]
+    assert [row["late"] for row in whole.rows] == [None, None, 1, 1.5]

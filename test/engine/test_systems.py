@@ -50,3 +50,10 @@ def test_nothing_is_scored_if_a_later_system_is_refused():
 def test_misuse_is_refused(systems, further, message):
     with pytest.raises(versa.Refusal, match=message):
         versa.score_systems([peak], systems, **further)
+
+
+def test_a_system_may_give_audio_and_text_and_share_a_generator():
+    systems = {name: {"pred": clips(0.5), "hyp": ["a b", name]} for name in "cd"}
+    texts = (text for text in ("a b", "c"))
+    results = versa.score_systems([peak, "text_wer"], systems, fs=RATE, text=texts, language="en")
+    assert [each.column("text_wer").tolist() for each in results.values()] == [[0, 0], [0, 1]]

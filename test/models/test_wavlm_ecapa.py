@@ -52,7 +52,7 @@ def test_benchmark_form_takes_only_the_head_from_a_folder(checkpoint, wavlm, tmp
     for tag in (checkpoint, str(tmp_path)):
         model = speaker_model_setup(tag, variant="speech_edit_bench", wavlm_tag=wavlm)
         assert model(sample_speech(), RATE) == pytest.approx(BENCHMARK, abs=3e-5)
-    with pytest.raises(versa.ModelUnavailable, match="holds no WavLM-large"):
+    with pytest.raises(versa.ModelUnavailable, match="not a WavLM-large checkpoint"):
         speaker_model_setup(str(tmp_path), variant="unispeech")(sample_speech(), RATE)
 
 

@@ -24,7 +24,7 @@ class ReturnedKeys:
         self.examples: dict[str, dict[str, Any]] = {
             step.name: {} for step in steps if not step.metric.outputs
         }
-        self.steps = [self._with_outputs(step) for step in steps]
+        self.steps = self._steps_for(self.examples)
 
     def completed(self, rows: Iterable[Row]) -> Iterator[Row]:
         """The rows, with None for each known key that a function did not return.
@@ -43,23 +43,24 @@ class ReturnedKeys:
 
     def merge(self, examples: Examples) -> None:
         """Add the keys that are new, and correct the type of those that were only ever None."""
-        changed = False
+        merged = dict(self.examples)
         for name, values in examples.items():
-            known = self.examples[name]
-            for key, value in values.items():
-                if key not in known or _is_more_telling(value, known[key]):
-                    known[key], changed = value, True
-        if changed:
-            self.steps = [self._with_outputs(step) for step in self._planned]
-            check_keys(self.steps)
+            known = merged[name]
+            if new := {
+                key: value
+                for key, value in values.items()
+                if key not in known or _is_more_telling(value, known[key])
+            }:
+                merged[name] = known | new
+        if any(merged[name] is not self.examples[name] for name in merged):
+            # This raises if two steps write one key, and then nothing may have been stored.
+            self.steps = self._steps_for(merged)
+            self.examples = merged
 
     def _learn(self, row: Row) -> None:
         for step in (step for step in self._planned if step.name in self.examples):
-            values = dict(outcome.values) if (outcome := row.outcome(step)) else {}
-            # Skip the per-channel and per-source lists, which the engine adds and the function does
-            # not.
-            added = {f"{key}_{kind}" for key in values for kind in ("channels", "sources")}
-            own = {key: value for key, value in values.items() if key not in added}
+            outcome = row.outcome(step)
+            own = _without_added_lists(step, outcome.values) if outcome else {}
             self.merge({step.name: own})
             for key, value in own.items():
                 if _is_number(self.examples[step.name][key]) and not _is_number(value):
@@ -67,11 +68,21 @@ class ReturnedKeys:
                     reason = f"{key} came out as {value!r:.60}, but is a number for other items"
                     row.fail(step.name, reason, "invalid_result")
 
-    def _with_outputs(self, step: Step) -> Step:
-        if step.name not in self.examples:
-            return step
-        values = self.examples[step.name] or {step.metric.name: None}
-        return step.with_outputs(step.metric.outputs_for(values))
+    def _steps_for(self, examples: Examples) -> list[Step]:
+        steps = [
+            step.with_outputs(step.metric.outputs_for(examples[step.name]))
+            if examples.get(step.name)
+            else step
+            for step in self._planned
+        ]
+        check_keys(steps)
+        taken = {output.key for step in steps for output in step.outputs}
+        return [
+            step
+            if step.metric.outputs or step.name in taken
+            else step.with_outputs([step.metric.number(step.metric.name)])
+            for step in steps
+        ]
 
     def _with_every_key(self, row: Row) -> Row:
         if not self.examples:
@@ -80,6 +91,19 @@ class ReturnedKeys:
         keys = [output.key for output in outputs if output.in_rows and not output.optional]
         scores = dict.fromkeys(keys) | row.scores
         return Row({"key": row.key} | scores | {n: row[n] for n in ROW_PARTS if n in row})
+
+
+def _without_added_lists(step: Step, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop the list of each channel's or source's values that the engine adds for a number."""
+    own: dict[str, Any] = {}
+    is_split = {"channels": step.channels == "each", "sources": step.separation}
+    for key, value in values.items():
+        number_key, _, kind = key.rpartition("_")
+        if is_split.get(kind) and isinstance(value, list):
+            own.setdefault(number_key, None)
+        else:
+            own[key] = value
+    return own
 
 
 def _is_number(value: Any) -> bool:

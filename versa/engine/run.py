@@ -96,8 +96,8 @@ def _final_rows(
     done, total = 0, max(1, sum(map(sum, busy)))
     on_progress(done, total)
     for number, active in enumerate(passes):
-        if writer:
-            writer.start(resume=plan.settings.resume or number > 0)
+        if writer and (plan.settings.resume or number > 0):
+            writer.start(resume=True)
         tasks = (Task(item, writer.previous_row(item.key) if writer else Row()) for item in items)
         with Workers() as workers, closing(workers.rows(plan, active, tasks)) as rows:
             for row, was_busy in zip(rows, busy[number], strict=True):

@@ -140,7 +140,7 @@ def _in_order(given: Any, keys: Sequence[Any] | None, name: str) -> Any:
 
 
 def _checked(batch: Any, name: str, separated: bool) -> Any:
-    """Refuse a list of batches, such as a data loader yields, where a list of clips belongs."""
+    """Refuse a list of batches when a list of single clips is expected."""
     if batch is None or is_array(batch):
         return batch
     clips = listed_clips(batch, name)

@@ -76,7 +76,9 @@ def wavlm_large(fairseq_tensors: Tensors) -> Any:
         )
         return _filled(transformers.WavLMModel, config, tensors)
     except KeyError as lacking:
-        raise ModelUnavailable(f"it holds no WavLM-large, as it lacks {lacking}") from lacking
+        raise ModelUnavailable(
+            f"it is not a WavLM-large checkpoint, since it lacks {lacking}"
+        ) from lacking
 
 
 def _filled(architecture: Any, config: Any, tensors: Tensors) -> Any:

@@ -112,6 +112,10 @@ class Field:
     replaces_gt: bool = False
     warn_if_absent: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.kind not in ("value", "file", "audio"):
+            raise ValueError(f"a field's kind is value, file or audio, not {self.kind!r}")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:

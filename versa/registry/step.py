@@ -141,7 +141,7 @@ class Step:
 
     @property
     def has_live_function(self) -> bool:
-        """Whether the metric holds a function object, which must be copied to a worker."""
+        """Whether a function was given as an object, and not by a name that a worker can import."""
         return callable(self.metric.inference) or callable(self.metric.setup)
 
     def without_functions(self) -> "Step":

@@ -1,17 +1,17 @@
 """Merging the result files of a run's parts into those of one run."""
 
 import logging
-from collections import ChainMap
-from collections.abc import Callable, Iterable, Sequence
+from collections import ChainMap, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from versa.errors import Refusal
 from versa.io.lists import pair_keys
 from versa.results.absent import absent_row, is_subset, require_few_absent
 from versa.results.reader import ResultFile
-from versa.results.rows import Row
+from versa.results.rows import RETURNED, Row
 from versa.results.signatures import library_differences, scoring_differences
-from versa.results.summary import Origin, Summary, new_summary
+from versa.results.summary import Origin, Summary, SummaryEntry, new_summary
 from versa.results.tally import Tally
 from versa.results.writer import stored_corpus_keys, write_results
 from versa.stats.reductions import WholeSet
@@ -50,7 +50,7 @@ def merge_results(
     if len(clusters) > 1:
         raise Refusal(f"the parts were scored with --cluster {' and '.join(sorted(clusters))}")
     entries, cluster = {}, next(iter(clusters), None)
-    for key, entry in parts[0].summary["metrics"].items():
+    for key, entry in _all_entries(parts).items():
         tally = Tally.like(entry, cluster)
         if "parts" in tally.signature:
             # A derived metric's signature includes the metrics that it read, which may vary by
@@ -132,9 +132,39 @@ def _in_order(parts: list[ResultFile]) -> list[ResultFile]:
     return sorted(parts, key=lambda part: part.summary["shard"])
 
 
+def _all_entries(parts: Sequence[ResultFile]) -> dict[str, SummaryEntry]:
+    """Every part's entries. A user's function may have returned a key in only some parts."""
+    entries: dict[str, SummaryEntry] = {}
+    for part in parts:
+        entries |= {k: e for k, e in part.summary["metrics"].items() if k not in entries}
+    returned: dict[str, set[str]] = defaultdict(set)
+    for row in (row for part in parts for row in part.rows.values()):
+        for step, keys in row.inputs.get(RETURNED, {}).items():
+            returned[step].update(keys)
+    # In a part where a function returned nothing, its name stood in for its keys.
+    return {
+        key: entry
+        for key, entry in entries.items()
+        if key != entry["step"]
+        or not returned[key]
+        or entry["signature"]["metric"] in returned[key]
+    }
+
+
+def _with_unreturned(
+    part: ResultFile, others: Mapping[str, SummaryEntry]
+) -> dict[str, SummaryEntry]:
+    """A part's entries, and one for each key that its functions returned only in another part."""
+    own = part.summary["metrics"]
+    functions = next(iter(part.rows.values())).inputs.get(RETURNED, {})
+    by_step = {entry["step"]: entry for entry in own.values() if entry["step"] in functions}
+    return {key: by_step[e["step"]] for key, e in others.items() if e["step"] in by_step} | own
+
+
 def _require_alike(first: ResultFile, second: ResultFile) -> None:
     both = f"{first.path} and {second.path}"
     one, other = first.summary["metrics"], second.summary["metrics"]
+    one, other = _with_unreturned(first, other), _with_unreturned(second, one)
     if unshared := sorted(one.keys() ^ other.keys()):
         raise Refusal(f"{both} come from different recipes: only one has {unshared[0]}")
     libraries: set[str] = set()

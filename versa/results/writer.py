@@ -45,6 +45,7 @@ class ResultWriter(ExitStack):
         self._real = Path(os.path.realpath(path))
         self._previous_path = self._real.with_name(f".{self._real.name}.versa-previous")
         self._offsets: dict[str, int] = {}
+        self._started = False
 
     def __enter__(self) -> "ResultWriter":
         self._outdated = _own_companions(self._path, self._corpus_keys)
@@ -95,6 +96,7 @@ class ResultWriter(ExitStack):
 
     def start(self, resume: bool = False) -> None:
         """Begin a pass over the items. With `resume`, `previous_row` offers the rows so far."""
+        self._started = True
         with naming(self._previous_path):
             if resume:
                 self._set_aside()
@@ -113,6 +115,9 @@ class ResultWriter(ExitStack):
         return Row(json.loads(self._previous.readline()))
 
     def write(self, row: Row) -> None:
+        # An earlier result stays whole until there is a row to replace it.
+        if not self._started:
+            self.start()
         self._write(row.line().encode())
 
     def _write(self, content: bytes) -> None:
@@ -127,6 +132,8 @@ class ResultWriter(ExitStack):
                 raise
 
     def finish(self, summary: Summary) -> None:
+        if not self._started:
+            self.start()
         os.fsync(self._file.fileno())
         if self._corpus_keys:
             scores = {key: summary["metrics"][key]["value"] for key in self._corpus_keys}
@@ -175,7 +182,6 @@ def write_results(
     path: Path, rows: Iterable[Row], summary: Summary, corpus_keys: Collection[str] = ()
 ) -> None:
     with ResultWriter(path, corpus_keys) as writer:
-        writer.start()
         for row in rows:
             writer.write(row)
         writer.finish(summary)

@@ -23,7 +23,7 @@ _SCORES = (
 
 
 def ranked(rows: Iterable[Row]) -> list[Row]:
-    """Sort the rows by descending `scored_weight`, then descending composite, then name.
+    """Sort the rows by the weight that was scored, then by composite, both descending.
 
     A composite that covers only the easy parts is often high, and must not rank first.
     """

@@ -20,7 +20,8 @@ from versa.errors import RunAborted, reason_for
 from versa.io.json_lines import Record
 from versa.version import __version__
 
-# Increase this when an official rule changes a result. The corrected rules have their own version.
+# Increase this when a change to our code for the benchmark's official rules changes a result.
+# versa's own corrected verdicts have a separate version.
 RULES_VERSION = 2
 
 _LIST_MISSING = ("speaker_editing", "prosody_editing", "acoustic_editing", "compositional_editing")

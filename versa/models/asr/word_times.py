@@ -261,7 +261,7 @@ def split_words(text: str, language: str | None) -> list[str]:
 def default_aligner_weights(language: str, cache_dir: str | None = None) -> HubWeights:
     if language not in DEFAULT_ALIGNERS:
         known = ", ".join(DEFAULT_ALIGNERS)
-        raise ModelUnavailable(f"there are defaults only for {known}. {_ADVICE}")
+        raise ModelUnavailable(f"there are default aligners only for {known}. {_ADVICE}")
     return ctc_weights(DEFAULT_ALIGNERS[language], cache_dir, _ADVICE)
 
 

@@ -15,7 +15,7 @@ RECEIPT_FORMAT = 1
 
 
 class Receipt(NamedTuple):
-    """Records which hub model a folder was copied from, so that its identity stays the same.
+    """Records which hub model a folder is a copy of, so that signatures name that model.
 
     Attributes:
         tag: The `owner/name[@revision]` that was asked for.

@@ -128,7 +128,7 @@ def _take(matched: MatchedResults, measure: Measure, system: str, row: Row, inde
 
 
 def with_audio(take: Take, row: Row, name: str) -> list[Take]:
-    """Attach the row's audio to the take. Separated sources give one take each."""
+    """Add the row's audio to one system's example. Each separated source gets an example."""
     if not (location := row.inputs.get(name)):
         return [take]
     digest = row.inputs.get(f"{name}_digest")
