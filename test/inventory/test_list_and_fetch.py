@@ -119,7 +119,11 @@ def test_a_slip_in_a_recipe_is_named_before_anything_is_fetched(hub, command):
 @pytest.mark.parametrize(
     ("arguments", "status", "said"),
     [
-        (["list", "emphasis", "--language", "sv"], 0, "for sv, there are default aligners only for"),
+        (
+            ["list", "emphasis", "--language", "sv"],
+            0,
+            "for sv, there are default aligners only for",
+        ),
         (["list", "nisqua"], 2, "Did you mean 'nisqa'?"),
         (["fetch", "nisqa.tar"], 2, "It is a model: name a metric"),
         (["fetch", "separate_metrics/audio_judge"], 0, "No model is left"),

@@ -288,7 +288,7 @@ def _measure(
 def _declarations(
     key: str, entries: Mapping[str, SummaryEntry], registry: Registry
 ) -> Iterator[tuple[Metric, Output]]:
-    """Find a key's metric and output in the registry, allowing for the recipe's prefix."""
+    """Find the metric that wrote a result column, even if the recipe gave the column a prefix."""
     for entry in entries.values():
         if own := entry.get("declared"):
             low, high = own["range"]

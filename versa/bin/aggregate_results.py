@@ -19,7 +19,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--strict", action="store_true", help="exit 1 if any item failed or has no prediction"
     )
     parser.add_argument(
-        "--subset", action="store_true", help="leave out the items that no part has an output for"
+        "--subset",
+        action="store_true",
+        help="leave out the items whose prediction is missing from every part",
     )
     toolkit = parser.add_argument_group("the public toolkit's form")
     toolkit.add_argument(

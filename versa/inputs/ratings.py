@@ -109,7 +109,7 @@ def _votes(where: str, record: Record, columns: Mapping[str, str]) -> Iterator[V
     for rating, who in zip(ratings, listeners, strict=True):
         if str(rating).strip().lower() in _NO_VOTE:
             continue
-        # A spreadsheet's merged cells leave these empty in all but their first row.
+        # Refuse an empty key or system, which merged spreadsheet cells leave after their first row.
         for name, value in (("key", key), ("system", system)):
             if columns[name] and _text(value) is None:
                 raise Refusal(f"{where}: a rating has no `{columns[name]}`")

@@ -51,7 +51,7 @@ def read_text(path: Path, max_bytes: float = MAX_FILE_BYTES) -> str:
 
 
 def numbered_lines(path: Path, limited: bool = True) -> Iterator[tuple[int, str]]:
-    """The stripped lines that are not blank, numbered from 1."""
+    """The stripped lines that are not blank, each with its line number in the file."""
     yield from lines_of(path, read_text(path, MAX_FILE_BYTES if limited else math.inf), limited)
 
 

@@ -46,7 +46,7 @@ _CHOICES = f"The choices for model: {', '.join(_MODES)}, or the path of a libsvm
 
 @dataclass(frozen=True)
 class Visqol(Model[tuple[Clip, Clip], float]):
-    """Scores a prediction and its reference. `svr` replaces the audio mode's regression."""
+    """Scores a prediction against its reference. `svr` is a custom mapping to opinion scores."""
 
     kind: ClassVar[str] = "visqol"
     libraries = ("ai-edge-litert", "numpy", "scipy", "visqol-python")

@@ -21,7 +21,7 @@ from versa.io.cache import use_cache
 
 
 def main() -> None:
-    # Metrics and their libraries may print, read or prompt; keep them off the two pipes.
+    # Move the pipes to the parent off stdin and stdout, which a metric's code might use.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

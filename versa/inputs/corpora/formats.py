@@ -167,7 +167,7 @@ def files_of(origin: Origin) -> Iterator[Path]:
 
 
 def origin_of(given: Sequence[Any]) -> Origin:
-    """Return the origin of the corpus at these paths or globs, without reading its records."""
+    """Return the paths and format of a corpus, without reading its records."""
     paths = [path.absolute() for each in given for path in _expand(os.fspath(each))]
     return Origin(paths=list(map(str, paths)), format=_format_of(_files_in(paths[0])[0]), fields={})
 

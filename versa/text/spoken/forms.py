@@ -47,7 +47,7 @@ def _any_of(words: Iterable[str]) -> str:
 
 
 def _any_case(symbol: str) -> bool:
-    """Whether a unit is recognised in any case ("KM", "mhz"), because it cannot be a word."""
+    """Whether a unit may be matched ignoring case ("KM", "mhz"). It must not spell a word."""
     return len(symbol) > 2 or (len(symbol) == 2 and not re.search("(?i)[aeiou]", symbol))
 
 

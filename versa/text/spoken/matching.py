@@ -33,7 +33,7 @@ _REACH = 6
 _STATES = 6000
 # If that path is shorter than this, or is mostly errors, the search has stalled.
 _STALL_STEPS = 150
-# After a stall, the texts are cut in two inside a run of this many equal words.
+# If the search stalls, both texts are split where they share this many words in a row.
 _ANCHOR_WORDS = 3
 # The cutting is repeated until a piece has at most this many parts, counting both texts.
 _PIECE_PARTS = 40
