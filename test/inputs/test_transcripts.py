@@ -138,8 +138,8 @@ def test_spoken_digits_are_no_times(tmp_path):
 @pytest.mark.parametrize(
     ("text", "hyp", "form", "expected"),
     [
-        ("we went home\nit was late", "we went away\nit is late", "lines", 2 / 6),
-        ("we went home\nit was late", "we went away\nit is late", "kaldi", 2 / 4),
+        ("men went home\nrain was late", "men went away\nrain is late", "lines", 2 / 6),
+        ("men went home\nrain was late", "men went away\nrain is late", "kaldi", 2 / 4),
         ("t1 1 Ann 0.0 2.5 we went", "t1 we want", "stm", 1 / 2),
     ],
 )
@@ -155,6 +155,7 @@ def test_file_with_two_readings_needs_the_flag(wer, text, hyp, form, expected):
         (("r.stm", "h"), "t1 1 A 0 1 go\nt1 1 A go", "t1 go", "line 2: expected STM's"),
         (("r.stm", "h"), "t1 1 A 0 1 { um / @ } go", "t1 go", "alternatives"),
         (("r", "h.ctm"), "t1 new york", "t1 1 0 1 new york", "line 1: expected CTM's"),
+        (("r", "h"), "u1 go\nu2 no", "u1 see (u2)\nu2 see (u1)", "could be trn, or `key"),
         (("r.trn", "h"), "go (u1)\nstop", "u1 go", "line 2: expected trn's"),
         (("r.csv", "h.csv"), "Datei,Satz\nu1,go", "Datei,Satz\nu1,go", "--fields key=NAME"),
         (("r.csv", "h"), "My set,\nu1,go\nu2,no", "u1 go\nu2 no", "a title"),
@@ -171,6 +172,71 @@ def test_file_with_two_readings_needs_the_flag(wer, text, hyp, form, expected):
 def test_bad_file_is_refused(wer, names, text, hyp, message):
     with pytest.raises(versa.Refusal, match=message):
         wer(text, hyp, names)
+
+
+TXT, CSV, TRN, STM = ("r.txt", "h.txt"), ("r", "h.csv"), ("r.trn", "h.trn"), ("r.stm", "h")
+LIST = "video, audio, text, and images"
+
+
+def seglst(*turns):
+    return json.dumps([{"id": at, "session_id": s, "words": w} for at, (s, w) in enumerate(turns)])
+
+
+@pytest.mark.parametrize(
+    ("names", "text", "hyp", "expected"),
+    [
+        (TXT, "a1 we went", '{"id":"a1","text":"we went","pred":"we want"}', 1 / 2),
+        (CSV, "a1 we went", "key,text,predicted\na1,we went,we want", 1 / 2),
+        (CSV, "a1 we went", "key,text,predicted\na1,we went,", 1),
+        (CSV, "a1 we went", "key,pred,text,gt_text\na1,a1.wav,we want,we went", 1 / 2),
+        (TXT, f"u1 say {LIST}\nu2 red, blue", f"u1 say {LIST}\nu2 red, glue", 1 / 8),
+        (TXT, f"u1\t{LIST}\nu2\tred", f"u1\t{LIST}\nu2\tbed", 1 / 6),
+        (TXT, f"ferry Say {LIST}", f"ferry Pay {LIST}", 1 / 6),
+        (TXT, "we went (ferry)\nwe were (storm)", "we were (storm)\nwe want (ferry)", 1 / 4),
+        (TXT, seglst(("a", "we"), ("a", "went")), seglst(("a", "we want")), 1 / 2),
+        (TXT, "we went home\nyou were late", "you went home\nwe were late", 2 / 6),
+        (TXT, "the Queen spoke\nin London today", "the Queen woke\nin London today", 1 / 6),
+        (("text", "h"), "we went home\nit was late", "we went away\nit is late", 2 / 6),
+        (TXT, "9 we went\n10 it was", "9 we went\n10 it is", 1 / 4),
+        (TXT, "intro we went\nu_1 it was\nu_2 so", "intro we went\nu_1 it is\nu_2 so", 1 / 5),
+        (TRN, "u1 we went\nu2 go (twice)", "u1 we want\nu2 go (twice)", 1 / 4),
+        (STM, "a 1 s 0.0 1.0 i (th-) think so", "a i think no", 1 / 3),
+        (STM, "a 1 s 0.0 1.0 i (well) (think) think so", "a i well think no", 1 / 4),
+        (("r", "h.ctm"), "a the cat", "a 1 0.0 0.2 the(2)\na 1 0.5 0.2 cap", 1 / 2),
+    ],
+)
+def test_lookalike_is_read_rightly(wer, names, text, hyp, expected):
+    assert wer(text, hyp, names) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("h", '{"id":"a1","text":"one two","transcription":"won too"}', "--fields hyp="),
+        ("h.csv", "key,text,whisper\na1,we went,we want", "`text` or `whisper`"),
+        ("h.csv", "key,ref,pred,asr\na1,so,go,no", "`pred` or `asr`"),
+        ("h", "ferry we went\nstorm it was\nstorm it was", "_format kaldi or"),
+        ("h", "we went (ferry)\nwe were (storm)", "_format trn or"),
+        ("h.csv", "Well, we went\nYes, it was", "_format table or"),
+        ("h", "1963 was a year\n20 men came", "_format kaldi or"),
+        ("h.csv", "wav_name,gt_sentence\nu1,we went\nu2,it was", "a column's name"),
+        ("h.xlsx", [("wav_name", "gt_sentence"), ("u1", "we went")], "a column's name"),
+        ("h.txt", "name\tlabel\nu1\twe went\nu2\tit was", "a column's name"),
+        ("h", "utt_id transcript\nu1 we went\nu2 it was", "a column's name"),
+        ("h", "Datei Satz\nu1 we went\nu2 it was", "a column's name"),
+        ("h.tsv", "clip\ttarget\nferry\twe went\nstorm\tit was", "a column's name"),
+        ("h.txt", "1\n00:00:01,000 --> 00:00:02,000\nGo", "subtitles"),
+    ],
+)
+def test_lookalike_is_refused(wer, name, content, message):
+    with pytest.raises(versa.Refusal, match=message):
+        wer(content, content, (f"r{name}", name))
+
+
+def test_sample_texts_pair_with_themselves():
+    path = REPOSITORY / "egs" / "sample" / "text"
+    first = gather_items({"text": path, "hyp": path}).items[0]
+    assert (first.key, first.text[:10], first.fields["hyp"]) == ("bakery", "The bakery", first.text)
 
 
 def test_fields_name_a_tables_columns(wer):

@@ -1,15 +1,18 @@
 """Recognising the format of a file of transcripts, and reading it."""
 
+import csv
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import NoReturn
 
 from versa.errors import Refusal
 from versa.inputs.options import TextFormat
 from versa.inputs.tables import table_head
-from versa.inputs.transcripts import nist
+from versa.inputs.transcripts import clues, nist
+from versa.inputs.transcripts.clues import is_clear_id, is_function_word, is_id, most
 from versa.inputs.transcripts.tabular import header_names, read_tabular
 from versa.inputs.transcripts.turns import Turns
 from versa.io.files import numbered_lines, read_text
@@ -23,8 +26,10 @@ _READINGS = {
     "stm": "STM",
     "ctm": "CTM",
     "trn": "trn",
+    "table": "`key,text` rows",
 }
 _SAMPLE_LINES = 1000
+_SUBTITLE_TIMES = re.compile(r"\[?\d+:[\d:.,]+ +--> +\d+:")
 _FIRST_CELL = re.compile(r'"?([^,;|"\t]+)"?([,;|\t])')
 
 
@@ -42,6 +47,9 @@ class TranscriptFile:
         Args:
             known_keys: The keys of the other inputs.
         """
+        if is_workbook(self.path) and not self._has_header():
+            rows = filter(None, map(_FIRST_CELL.match, table_head(self.path)))
+            self._require_no_other_header(list(map(_cells, rows)), known_keys, "table")
         if is_workbook(self.path) or holds_json(self.path):
             return "table"
         if not (lines := [line for _, line in nist.content_lines(self.path)]):
@@ -50,6 +58,8 @@ class TranscriptFile:
             raise Refusal(
                 f"{self.path}: versa does not read .{self._suffix} files. Convert it to STM."
             )
+        if any(map(_SUBTITLE_TIMES.match, lines[:_SAMPLE_LINES])):
+            raise Refusal(f"{self.path}: versa does not read subtitles. Convert it to STM.")
         if self._suffix in ("stm", "ctm"):
             return "stm" if self._suffix == "stm" else "ctm"
         if self._has_header():
@@ -60,13 +70,14 @@ class TranscriptFile:
             return found
         if self._is_headerless_table(sample, first_words, known_keys):
             return "table"
-        if not (pair_keys(first_words, known_keys) or self._has_keys(sample)):
-            return None
-        if lines[0].lower().split() in (["key", "text"], ["id", "text"]):
-            raise Refusal(f"{self.path}: remove the header {lines[0]!r}, or put tabs between cells")
-        if self._suffix == "tsv":
-            self._require_no_other_header(first_words, known_keys)
-        return "kaldi"
+        has_keys = bool(pair_keys(first_words, known_keys)) or self._has_keys(sample)
+        cells = [
+            (key, line.removeprefix(key).strip())
+            for key, line in zip(first_words, sample, strict=False)
+        ]
+        if has_keys or clues.are_column_names(*cells[0]):
+            self._require_no_other_header(cells, known_keys, "kaldi")
+        return "kaldi" if has_keys else None
 
     def read(self, form: TextFormat) -> tuple[Mapping[str, str | Turns] | list[str], str]:
         """Return the transcripts (a list if they have no keys) and, for a table, their column."""
@@ -78,6 +89,10 @@ class TranscriptFile:
     def first_words(self) -> list[str]:
         """Return the first word of each line, or "" for a blank line."""
         return [_first_word(line) if line else "" for line in read_lines(self.path)]
+
+    def trn_keys(self) -> list[str]:
+        """Return the keys that the lines would have as trn, or [] if the lines do not fit trn."""
+        return nist.trn_keys([line for _, line in nist.content_lines(self.path)])
 
     def refuse_as_ambiguous(self, first: TextFormat, second: TextFormat) -> NoReturn:
         flag = f"--{self.side}_format"
@@ -95,12 +110,14 @@ class TranscriptFile:
         keys, texts = header_names(self.fields)
         head = table_head(self.path)
         is_table = self._suffix in ("csv", "tsv", "xlsx")
-        for at, line in enumerate(head):
-            names = [cell.strip(' "') for cell in re.split("[,;|\t]", line.lower())]
-            if texts.isdisjoint(names):
+        for (at, line), separator in product(enumerate(head), ",;|\t"):
+            row = csv.reader([line[:65536].lower()], delimiter=separator, skipinitialspace=True)
+            names = [cell.strip(' "') for cell in next(row)]
+            is_spaced = f"{separator} " in line and not is_table
+            if texts.isdisjoint(names) or _is_prose(names, keys | texts, is_spaced):
                 continue
             # In `u1<tab>words`, the second cell is a transcript and not a column name.
-            is_first = at == 0 and not any(map(_is_id, set(names) - texts))
+            is_first = at == 0 and not any(map(is_id, set(names) - texts))
             if not keys.isdisjoint(names) or (is_first and (is_table or texts >= set(names))):
                 return is_table or len(names) > 1
         return False
@@ -112,15 +129,22 @@ class TranscriptFile:
         found: TextFormat
         trn_keys = list(filter(None, map(nist.trn_key, lines)))
         if self._suffix == "trn" and trn_keys and not pair_keys(first_words, known_keys):
-            return "trn"
-        if _most(map(nist.looks_like_ctm, lines)):
+            # A Kaldi line may end in a remark, such as `(twice)`.
+            is_kaldi = most(map(is_clear_id, first_words)) or (
+                2 * len(trn_keys) <= len(lines) and self._has_keys(lines)
+            )
+            if not is_kaldi or 2 * sum(map(is_id, trn_keys)) > len(lines):
+                return "trn"
+        if most(map(nist.looks_like_ctm, lines)):
             found = "ctm"
-        elif _most(map(nist.looks_like_stm, lines)):
+        elif most(map(nist.looks_like_stm, lines)):
             found = "stm"
         elif 2 * len(trn_keys) > len(lines) and pair_keys(trn_keys, known_keys):
+            if len(pair_keys(first_words, known_keys)) == len(first_words):
+                self.refuse_as_ambiguous("trn", "kaldi")
             return "trn"
-        elif 2 * len(trn_keys) > len(lines) and _most(map(_is_id, trn_keys)):
-            if not _most(map(_is_id, first_words)):
+        elif 2 * len(trn_keys) > len(lines) and most(map(is_id, trn_keys)):
+            if not most(map(is_id, first_words)):
                 return "trn"
             if pair_keys(first_words, known_keys):
                 return None
@@ -140,45 +164,65 @@ class TranscriptFile:
             row[1].strip() for row in rows if " " not in row[1].strip() or is_audio_name(row[1])
         ]
         if 2 * len(keys) <= len(lines):
-            ends_in_key = (_is_id(line.rpartition(",")[2]) and "," in line for line in lines)
-            if self._suffix == "csv" and all(ends_in_key) and not _most(map(_is_id, first_words)):
+            ends_in_key = (is_id(line.rpartition(",")[2]) and "," in line for line in lines)
+            if self._suffix == "csv" and all(ends_in_key) and not most(map(is_id, first_words)):
                 raise Refusal(f"{self.path}: put the keys first, or add the header `text,key`")
             return False
         if not pair_keys(keys, known_keys):
             # A Kaldi key may hold a comma or a bar, as in `talk1|seg2 some words`.
             rest = (_first_word(row.string[row.end() :] + " x") for row in rows)
-            is_kaldi = pair_keys(first_words, known_keys) or all(map(_is_id, rest))
-            if self._suffix != "csv" and (is_kaldi or not _most(map(_is_id, keys))):
+            is_kaldi = pair_keys(first_words, known_keys) or all(map(is_id, rest))
+            if self._suffix != "csv" and (is_kaldi or not most(map(is_id, keys))):
                 return False
-        self._require_no_other_header([row[1].strip() for row in rows], known_keys)
+            # In `Well, we went`, the comma may be punctuation.
+            if not most(map(is_id, keys)) and most(
+                row.string[row.end() :][:1] == " " for row in rows
+            ):
+                self.refuse_as_ambiguous("table", "lines")
+        self._require_no_other_header(list(map(_cells, rows)), known_keys, "table")
         return True
 
-    def _require_no_other_header(self, keys: Sequence[str], known_keys: Collection[str]) -> None:
+    def _require_no_other_header(
+        self, rows: Sequence[tuple[str, str]], known_keys: Collection[str], form: TextFormat
+    ) -> None:
         """Refuse a first row that may be an unknown header, which would score as a perfect item."""
-        first, *rest = keys
-        if (
-            rest
-            and all(map(_is_id, rest))
-            and not (_is_id(first) or pair_keys([first], known_keys))
-        ):
+        if len(rows) < 2 or pair_keys([rows[0][0]], known_keys):
+            return
+        (key, text), others = rows[0], [key for key, _ in rows[1:]]
+        is_odd_key = any(
+            all(map(test, others)) and not test(key) for test in (is_id, re.compile(r"\d").search)
+        )
+        # A Kaldi file may mix kinds of key, as in `intro good morning` above `u1 we went`.
+        may_be_title = form == "table" or self._suffix == "tsv" or len(text.split()) == 1
+        if clues.are_column_names(key, text) or (is_odd_key and may_be_title):
             raise Refusal(
-                f"{self.path}: {first[:40]!r} could be a key, a title or a column's name. For a "
-                f"header, pass --fields key=NAME {self.side}=NAME; otherwise "
-                f"--{self.side}_format table."
+                f"{self.path}: {key[:40]!r} could be a key, a title or a column's name. If it is "
+                f"a key, pass --{self.side}_format {form}. Otherwise remove the header, or in a "
+                f"table pass --fields key=NAME {self.side}=NAME."
             )
 
     def _has_keys(self, lines: Sequence[str]) -> bool:
         """Whether the lines start with something that a sentence would not start with."""
-        if self.path.name == "text" or _most("\t" in line for line in lines):
-            return True
         cells = [[*line.split(maxsplit=1), ""] for line in lines]
+        keys = [key for key, *_ in cells]
         # A Chinese sentence has no spaces, and may hold a digit.
-        if _most(_is_id(key) and bool(text or key.isascii()) for key, text, *_ in cells):
+        ids = [key for key, text, *_ in cells if is_id(key) and (text or key.isascii())]
+        if 2 * sum(map(is_clear_id, ids)) > len(lines):
             return True
-        if len(lines) > 1 and all(re.fullmatch("[a-z]", key) for key, *_ in cells):
+        if len(lines) > 1 and all(re.fullmatch("[a-z]", key) for key in keys):
             return True
+        if 2 * len(ids) > len(lines) and clues.are_serial_numbers(ids):
+            return len(ids) > 2 or not any(map(is_function_word, keys))
+        if nist.trn_keys(lines):
+            return False
+        if most("\t" in line for line in lines):
+            return True
+        if any(map(is_function_word, keys)):
+            return False
         # In a text with capitals, a sentence does not start with a small letter.
-        return _most(key.islower() and _is_capitalised(text) for key, text, *_ in cells)
+        return self.path.name == "text" or most(
+            key.islower() and clues.is_capitalised(text) for key, text, *_ in cells
+        )
 
 
 def read_lines(path: Path) -> list[str]:
@@ -197,19 +241,24 @@ _READERS: dict[str, Callable[[Path], Mapping[str, str | Turns] | list[str]]] = {
 }
 
 
+def _cells(row: re.Match[str]) -> tuple[str, str]:
+    """Return the key and the text of a row that `_FIRST_CELL` matched."""
+    return row[1].strip(), row.string[row.end() :].strip(' "')
+
+
+def _is_prose(cells: Sequence[str], columns: Collection[str], is_spaced: bool) -> bool:
+    """Whether the cells are parts of a sentence, as in `u1 we take audio, text, and images`.
+
+    Args:
+        columns: The known column names.
+        is_spaced: Whether a space follows the separator, in a file without a table's suffix.
+    """
+    words = ["" if cell in columns else cell for cell in cells]
+    if len(first := words[0].split()) > 1 and (is_spaced or is_id(first[0]) or "\t" in words[0]):
+        return True
+    starts = [cell.split()[0] for cell in words if " " in cell]
+    return is_spaced and any(map(is_function_word, starts))
+
+
 def _first_word(line: str) -> str:
     return line.partition("\t")[0].strip() if "\t" in line else line.split(maxsplit=1)[0]
-
-
-def _is_id(word: str) -> bool:
-    return bool(re.search(r"[\d_/]", word)) or is_audio_name(word)
-
-
-def _is_capitalised(text: str) -> bool:
-    """Whether the text starts with a capital, other than English `I`, which always is one."""
-    return text[:1].isupper() and not re.match(r"I\b", text)
-
-
-def _most(tests: Iterable[bool]) -> bool:
-    results = list(tests)
-    return 2 * sum(results) > len(results)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from versa.errors import Refusal
@@ -15,6 +16,8 @@ _CHANNEL = re.compile(r"\d\d?|[ABab]")
 # Such as <o,f0,male>. Kaldi's TED-LIUM recipe writes <NA>.
 _STM_LABEL = re.compile(r"<(?:[^,]*,.*|NA|[OoF]\d?|)>")
 _ALTERNATIVES = re.compile(r"\{[^{}/]*\s/\s[^{}]*\}")
+# `the(2)` is the second pronunciation of `the`.
+_PRONUNCIATION = re.compile(r"(?<=.)\(\d+\)$")
 # PocketSphinx writes a score after the key.
 _TRN_KEY = re.compile(r"\(([^\s()]+)(?: -?\d+)?\)$")
 
@@ -24,7 +27,8 @@ def content_lines(path: Path) -> list[tuple[int, str]]:
 
 
 def read_stm(path: Path) -> dict[str, Turns]:
-    return by_recording(_stm_turns(path))
+    recordings = by_recording(_stm_turns(path))
+    return {key: replace(turns, has_optional_words=True) for key, turns in recordings.items()}
 
 
 def _stm_turns(path: Path) -> Iterator[tuple[str, Turn]]:
@@ -52,6 +56,7 @@ def _ctm_turns(path: Path) -> Iterator[tuple[str, Turn]]:
                 "a confidence, a type and a speaker"
             )
         key, channel, start, duration, word = cells[:5]
+        word = _PRONUNCIATION.sub("", word)
         start_s = seconds(start, "start", where)
         end_s = start_s + seconds(duration, "duration", where)
         yield key, Turn(word, start_s, end_s, cells[7] if len(cells) == 8 else None, channel)
@@ -84,6 +89,12 @@ def _without_alternatives(text: str, where: str) -> str:
 def trn_key(line: str) -> str | None:
     found = _TRN_KEY.search(line)
     return found[1] if found else None
+
+
+def trn_keys(lines: Sequence[str]) -> list[str]:
+    """Return the lines' keys if every line ends in a different one, or else []."""
+    keys = list(filter(None, map(trn_key, lines)))
+    return keys if len(set(keys)) == len(lines) else []
 
 
 def looks_like_stm(line: str) -> bool:

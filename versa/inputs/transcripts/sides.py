@@ -9,8 +9,9 @@ from typing import Any, get_args
 from versa.errors import Refusal
 from versa.inputs.keyed import Keyed, keyed_text
 from versa.inputs.options import InputOptions, TextFormat
+from versa.inputs.transcripts.clues import is_function_word, most
 from versa.inputs.transcripts.formats import TranscriptFile
-from versa.inputs.transcripts.turns import Turns, paired_texts, text_of
+from versa.inputs.transcripts.turns import Turns, paired_texts, text_of, with_optional_words
 from versa.io.files import names_file, user_path
 from versa.io.lists import pair_keys
 
@@ -95,17 +96,28 @@ def _keys_or_words(files: Sequence[TranscriptFile], partner: Keyed[Any] | None) 
         if not partner.positional:
             _refuse_unpaired(files[0], partner)
         return "lines"
+    if all(ends := [file.trn_keys() for file in files]):
+        if ends[0] != ends[-1] and set(ends[0]) == set(ends[-1]):
+            return "trn"
+        files[-1].refuse_as_ambiguous("trn", "lines")
     firsts = [file.first_words() for file in files]
     words = [list(filter(None, each)) for each in firsts]
-    has_repeats = any(len(set(each)) < len(each) for each in words)
-    if has_repeats or all(
+    function_words = [is_function_word(word) for each in words for word in each]
+    if most(function_words) or all(
         f.read("lines")[0] == each for f, each in zip(files, firsts, strict=True)
     ):
         return "lines"
     fewer, more = min(words, key=len), max(reversed(words), key=len)
+    may_be_keys = set(fewer) <= set(more) and not any(function_words)
     # Sentences that pair by line would come in the same order, and on as many lines.
     is_reordered = fewer != more and (len(fewer) == len(more) or len(firsts[0]) != len(firsts[-1]))
-    if len(files) == 1 or (is_reordered and set(fewer) <= set(more)):
+    if any(len(set(each)) < len(each) for each in words):
+        # A keyed file may repeat a key by mistake.
+        is_mostly_unique = 2 * len(set(more)) > len(more)
+        is_shuffled = fewer != more and sorted(fewer) == sorted(more)
+        if len(files) == 1 or not (may_be_keys and (is_mostly_unique or is_shuffled)):
+            return "lines"
+    elif may_be_keys and (len(files) == 1 or is_reordered):
         return "kaldi"
     files[-1].refuse_as_ambiguous("kaldi", "lines")
 
@@ -162,5 +174,12 @@ def _with_turns(sides: Mapping[str, Keyed[Any]]) -> dict[str, Keyed[Any]]:
         references, hypotheses = timed["text"].values, timed["hyp"].values
         for key, own in pair_keys(hypotheses, references).items():
             texts["text"][own], texts["hyp"][key] = paired_texts(references[own], hypotheses[key])
+    if "text" in timed and "hyp" in sides:
+        written = texts.get("hyp", sides["hyp"].values)
+        by_reference = {own: written[key] for key, own in pair_keys(written, texts["text"]).items()}
+        for key, turns in timed["text"].values.items():
+            if turns.has_optional_words:
+                hypothesis = by_reference.get(key) or ""
+                texts["text"][key] = with_optional_words(texts["text"][key], hypothesis)
     plain = {name: replace(side, values=texts[name]) for name, side in timed.items()}
     return {**sides, **plain, **{f"{name}_turns": side for name, side in timed.items()}}

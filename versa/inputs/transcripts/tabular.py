@@ -1,27 +1,42 @@
 """Transcripts in a table or in JSON. SegLST is a JSON table with a record for each turn."""
 
 import json
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rapidfuzz.distance import Indel
+
 from versa.errors import Refusal
 from versa.inputs.records import AUDIO_NAMES, FILE_NAMES, ID_NAMES, TEXT_NAMES, seconds
-from versa.inputs.tables import read_records
+from versa.inputs.tables import read_records, table_head
+from versa.inputs.transcripts.clues import most
 from versa.inputs.transcripts.turns import Turn, Turns, by_recording
 from versa.io.files import read_text
 from versa.io.json_lines import Record, holds_json
-from versa.io.lists import unique_by_key
+from versa.io.lists import is_audio_name, unique_by_key
 
 _RECORDING_NAMES = ("session_id", "recording_id", "recording")
 _KEY_NAMES = ("key", *ID_NAMES, "utt", "uttid", *AUDIO_NAMES, *FILE_NAMES, *_RECORDING_NAMES)
 _EITHER_SIDE = ("text", *TEXT_NAMES, "words", "caption")
+_REFERENCE_NAMES = ("ref", "reference", "ref_text", "ground_truth")
+_REFERENCE_WORD = re.compile(r"(?<![a-z])(?:ref|reference|gt|truth|gold|target)(?![a-z])")
+_HYPOTHESIS_NAMES = tuple(
+    start + end
+    for start in (
+        *("hyp", "hypothesis", "pred", "prediction", "predicted"),
+        *("asr", "asr_output", "output", "decoded", "recognized", "recognised"),
+    )
+    for end in ("", "s", "_text", " text", "_str", "_transcript", "_transcription", "_sentence")
+)
+_SAMPLE_ROWS = 50
 # For each of versa's fields, the column names that may hold it, in order of preference.
 _COLUMNS = {
     "key": _KEY_NAMES,
-    "text": ("ref", "reference", "ref_text", "ground_truth", *_EITHER_SIDE),
-    "hyp": ("hyp", "hypothesis", "hyp_text", "pred_text", "prediction", *_EITHER_SIDE),
+    "text": (*_REFERENCE_NAMES, *_EITHER_SIDE),
+    "hyp": (*_HYPOTHESIS_NAMES, *_EITHER_SIDE),
     "speaker": ("speaker", "speaker_id"),
     "offset": ("start_time", "start", "begin"),
     "end": ("end_time", "end"),
@@ -58,7 +73,14 @@ def read_tabular(
     present = dict.fromkeys(name for _, record in records for name in record)
     if not has_header:
         names[side], present[side] = (side,), None
+    elif not holds_json(path):
+        present |= dict.fromkeys(_hypothesis_headings(path, present))
     columns = {ours: next(filter(present.__contains__, names[ours]), "") for ours in names}
+    is_seglst = "session_id" in present and not present.keys().isdisjoint(("words", "start_time"))
+    if is_seglst and "key" not in fields:
+        columns["key"] = "session_id"
+    if side == "hyp" and not fields.get("hyp") and "hyp" not in present:
+        columns["hyp"] = _hypothesis_column(path, records, present, columns["key"])
     for ours in (side, "key"):
         if not columns[ours] and (ours == side or fields.get(ours)):
             raise Refusal(
@@ -69,6 +91,55 @@ def read_tabular(
         _require_no_unnamed_keys(path, records, [name for name in present if name not in marks])
     columns["text"] = columns[side]
     return _contents(path, records, columns, side), columns[side]
+
+
+def _hypothesis_headings(path: Path, filled: Collection[str]) -> list[str]:
+    """Return the header's hypothesis columns. Records omit a column whose cells are all empty."""
+    for line in table_head(path):
+        names = [cell.strip(' "') for cell in re.split("[,;|\t]", line.lower())]
+        if set(filled) <= set(names):
+            return [name for name in names if name in _HYPOTHESIS_NAMES]
+    return []
+
+
+def _hypothesis_column(
+    path: Path, records: list[tuple[int, Record]], present: Iterable[str], key: str
+) -> str:
+    """Return the one column that may hold the hypotheses, or "". Another may be the reference."""
+    cells = {name: [record.get(name) for _, record in records] for name in present if name != key}
+    texts = {name: values for name, values in cells.items() if _may_be_texts(values)}
+    found = [name for name in texts if name in _HYPOTHESIS_NAMES]
+    if not found and (found := [name for name in _EITHER_SIDE if name in texts]):
+        found += [
+            name
+            for name in texts
+            if name not in (*found, *_KEY_NAMES)
+            and not _REFERENCE_WORD.search(name)
+            and _are_alike(texts[name], texts[found[0]])
+        ]
+    if any(texts[name] != texts[found[0]] for name in found):
+        raise Refusal(
+            f"{path}: the hypotheses could be in the column `{'` or `'.join(found)}`. "
+            "Name one with --fields hyp=NAME."
+        )
+    # A column of lists or flags is refused later, with its line.
+    return found[0] if found else next(filter(cells.__contains__, _EITHER_SIDE), "")
+
+
+def _may_be_texts(values: list[Any]) -> bool:
+    """Whether a column may hold transcripts. In a manifest, `pred` holds audio."""
+    return not most(
+        isinstance(value, (bool, list, dict)) or is_audio_name(str(value))
+        for value in values
+        if value is not None
+    )
+
+
+def _are_alike(first: list[Any], second: list[Any]) -> bool:
+    """Whether two columns share most of their characters, as two transcripts of a clip do."""
+    pairs = zip(first[:_SAMPLE_ROWS], second, strict=False)
+    texts = [(str(one)[:500].lower(), str(two)[:500].lower()) for one, two in pairs if one and two]
+    return most(Indel.normalized_similarity(*pair) > 0.5 for pair in texts)
 
 
 def _require_no_unnamed_keys(

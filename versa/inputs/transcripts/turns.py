@@ -2,15 +2,19 @@
 
 import hashlib
 import json
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
+
+from rapidfuzz.distance import LCSseq
 
 # NIST's mark for a stretch of the reference that is not scored.
 IGNORED = "ignore_time_segment_in_scoring"
+_OPTIONAL_WORD = re.compile(r"\([^()]+\)")
 
 
 class Turn(NamedTuple):
@@ -31,6 +35,8 @@ class Turns:
     """
 
     turns: tuple[Turn, ...]
+    # In STM, a word in parentheses is optional.
+    has_optional_words: bool = False
 
     def __iter__(self) -> Iterator[Turn]:
         return iter(self.turns)
@@ -75,6 +81,33 @@ def paired_texts(reference: Turns, hypothesis: Turns) -> tuple[str, str]:
         is_scored = _covers([turn for turn in said if turn.text.lower() != IGNORED])
         kept += [turn for turn in written if is_scored(turn) or not is_ignored(turn)]
     return text_of(turn for channel in references for turn in channel), text_of(kept)
+
+
+def with_optional_words(reference: str, hypothesis: str) -> str:
+    """Keep each optional word of an STM reference only if the hypothesis has it in that place.
+
+    >>> with_optional_words("i (uh) (th-) think so", "i uh think so")
+    'i uh think so'
+    """
+    words = reference.split()
+    optional = {at for at, word in enumerate(words) if _OPTIONAL_WORD.fullmatch(word)}
+    if not optional:
+        return reference
+    hypothesis_words = hypothesis.split()
+    said, written = (
+        [re.sub(r"\W", "", word.lower()) for word in each] for each in (words, hypothesis_words)
+    )
+    # Align the required words first, or `(the) the` could spend the hypothesis's one `the` twice.
+    required = [at for at in range(len(words)) if at not in optional]
+    blocks = LCSseq.editops([said[at] for at in required], written).as_matching_blocks()
+    matches = [(required[a + n], b + n) for a, b, size in blocks for n in range(size)]
+    kept = {at: words[at] for at in required}
+    for (start, first), (end, last) in pairwise([(-1, -1), *matches, (len(said), len(written))]):
+        between = LCSseq.editops(said[start + 1 : end], written[first + 1 : last])
+        for a, b, size in between.as_matching_blocks():
+            # Use the hypothesis's spelling, so that a normaliser treats both words alike.
+            kept |= {start + 1 + a + n: hypothesis_words[first + 1 + b + n] for n in range(size)}
+    return " ".join(kept[at] for at in sorted(kept))
 
 
 def _channels(turns: Turns) -> list[list[Turn]]:
