@@ -45,6 +45,22 @@ def errors(reference, hypothesis, language="en", **options):
         "ANN: We went.\nBO: Home.",
         "A: We went? B: Home.",
         "<v Ann>We went home",
+        "[01:05] We went [12:40] home",
+        "(00:01:05) We went (00:01:09) home. (1:12)",
+        "Speaker 1 00:05 We went Speaker 2 1:02:09 home",
+        "Speaker 1  0:05\nWe went\nSpeaker 2 [00:09] home",
+        "speaker 1: we went speaker 2: home",
+        "we went speaker 2: home",
+        "Agent: we Customer: went Agent: home",
+        "agent: we went customer: home",
+        "Ann: we Bo: went Ann: home",
+        "(Door opens) We went home",
+        "(Sarcastically) We went home. (Tires screeching)",
+        "(Door opens) Ann: We.\nBo (Sadly): Went.\nAnn: Home.",
+        "We went (coughing) home",
+        '(The door opens) We went. (Sadly) "Home."',
+        "We w<emphasis>en</emphasis>t h<b><i>om</i></b>e",
+        "<b>We</b><b>went</b> home",
     ],
 )
 def test_markup_is_no_error_on_either_side(written):
@@ -90,12 +106,66 @@ def test_markup_does_not_hide_the_language(written):
         ("City: Oslo. Country: Norway.", "Country"),
         ("Paris: a history.", "Paris"),
         ("Ask the speaker: why?", "speaker"),
+        ("Monday: We rest at home. Tuesday: We go to work.", "Monday"),
+        ("Breaking News: The dam has burst. Weather: It will rain.", "Weather"),
+        ("The main complaint (noise) was ignored.", "noise"),
+        ("The symptom (coughing) lasted weeks.", "coughing"),
+        ("She loves two hobbies (singing and typing) a lot.", "singing and typing"),
+        ("**Speak** now.", "Speak"),
+        ("*No sound* came out.", "No sound"),
+        ("Click [OK] to continue.", "OK"),
+        ("Then press [Enter].", "Enter"),
+        ("Hit <Esc>.", "Esc"),
+        ("[Smith] said it was over.", "Smith"),
+        ("Star Wars: A New Hope. Star Trek: The Next Generation.", "Star Trek"),
+        ("(Optional) Add salt.", "Optional"),
+        ("Agent: Ask the customer: why?", "customer"),
     ],
 )
 def test_asides_and_headings_are_words(written, words):
-    said = "".join(char if char.isalnum() else " " for char in written)
+    said = "".join(char if char.isalnum() else " " for char in written.removeprefix("Agent:"))
     assert errors(written, said) == 0
     assert errors(written, written.replace(words, "")) > 0
+
+
+@pytest.mark.parametrize(
+    ("written", "said", "unsaid"),
+    [
+        (
+            "Rome: It fell. Paris: It still stands.",
+            "rome it fell paris it still stands",
+            "it fell it still stands",
+        ),
+        ("[Smith] left early.", "smith left early", "left early"),
+        ("The thing (pause) is gone.", "the thing pause is gone", "the thing is gone"),
+        ("She *sings* well.", "she sings well", "she well"),
+        ("Now open [Settings].", "now open settings", "now open"),
+        ("It has a flaw (noise).", "it has a flaw noise", "it has a flaw"),
+        ("(London) Rain fell.", "london rain fell", "rain fell"),
+        ("See John [3:16] now.", "see john three sixteen now", "see john now"),
+        ("【重要通知】明天放假", "重要通知明天放假", "明天放假"),
+        ("（北京）今天下雨。", "北京今天下雨", "今天下雨"),
+    ],
+)
+def test_a_span_that_could_be_markup_or_words_is_optional(written, said, unsaid):
+    language = "en" if written.isascii() else "zh"
+    for spoken in (said, unsaid):
+        assert errors(written, spoken, language) == 0
+        assert errors(spoken, written, language) == 0
+        assert errors(written, spoken + "x", language) > 0
+    references = {versa.text_wer_metric(written, hyp)["ref_text"] for hyp in (said, unsaid)}
+    assert references == {unsaid}
+
+
+def test_a_slot_keeps_its_value_and_loses_its_name():
+    written = "wake me up at [time : five am] on [date : friday]"
+    assert errors(written, "wake me up at five am on friday") == 0
+    assert versa.text_wer_metric("call [person : ann] now", "call now")["text_wer"] == 1 / 3
+
+
+def test_a_time_inside_a_sentence_is_an_aside():
+    assert errors("The talk (10:30) is off.", "the talk ten thirty is off") == 0
+    assert errors("The talk (10:30) is off.", "the talk is off") > 0
 
 
 def test_a_tag_that_is_read_aloud_is_an_error():

@@ -1,12 +1,14 @@
 """The labels that say who speaks each turn of a script, such as "Speaker 1:" or "Ann:"."""
 
-from collections import Counter
+from collections.abc import Callable
 
 import regex
 
+from versa.text.optional_spans import END, START, optional, split_at_optional
+
 # A turn may start after any sentence, because `key text` files lose a script's line breaks.
-_TURN_START = r"""(?<=(?:^|\n|[.!?…。]["'”)]?)[ \t>*-]{0,9})"""
-_COLON = r"(?: {0,3}\([^()]{1,30}\))?[ *]{0,4}:(?!\d\d|//)"
+_TURN_START = rf"""(?<=(?:^|\n|{END}|[.!?…。]["'”)]?)[ \t>*-]{{0,9}})"""
+_COLON = rf"(?: {{0,3}}[({START}][^(){START}]{{1,30}}[){END}])?[ *]{{0,4}}:(?!\d\d|//)"
 _ROLE = (
     "speaker|spk|spkr|narrator|interviewer|interviewee|moderator|host|guest|agent|customer|caller"
     "|operator|user|assistant|sprecher(?:in)?|locuteur|hablante|orador|спикер|화자"
@@ -19,52 +21,109 @@ _ROLE_LABEL = regex.compile(
     rf"|(?i:person|voice) [A-Z]){_COLON}"
     rf"|\b(?:Speaker|SPEAKER){_NUMBER}{_COLON}"
 )
+# A transcript without punctuation changes speaker inside a line: "Agent: hi Customer: hello".
+_INLINE_ROLE = regex.compile(
+    rf"(?<!\b(?i:the|an?|my|your|our|his|her|their) )\b(?i:{_ROLE})(?P<number>{_NUMBER})?{_COLON}"
+)
+# Transcription services write the turn's time in place of the colon: "Speaker 1 00:05".
+_TIMED_LABEL = regex.compile(
+    rf"(?:{_TURN_START}(?i:{_ROLE}){_NUMBER}|\b(?:Speaker|SPEAKER){_NUMBER}|Unknown Speaker)"
+    r"[ \t|-]{1,4}[\[(]?\d{1,2}(?::\d\d){1,2}\b[\])]?:?(?! ?[apAP]\.?[mM]\b)"
+)
 _NAME = r"\p{Lu}[\p{L}\p{M}'-]{0,20}"
 _NAME_LABEL = regex.compile(
     rf"{_TURN_START}(?P<name>(?:(?i:dr|mrs?|ms|prof)\. )?{_NAME}(?: {_NAME}){{0,2}}"
     rf"|\p{{Han}}{{1,4}}(?<![说說道问問答喊是])){_COLON}"
 )
+_INLINE_NAME = regex.compile(rf"(?<![\w'-])(?P<name>{_NAME}){_COLON}")
+_OPTIONAL_SPAN = regex.compile(f"{START}[^{END}]*{END}")
 # Words that introduce a sentence, as in "Note:". They are read aloud, and are not speaker names.
 _HEADING = regex.compile(
     r"(?i)\b(?:note|warning|caution|tip|hint|example|question|answer|problem|solution|reason|result"
     r"|pro|con|fact|myth|step|chapter|part|option|plan|rule|first|second|third|update|summary"
     r"|subject|title|name|date|time|remember|important|said|says|asked|replied"
-    r"|ingredient|method|direction|instruction|background|objective|goal|conclusion|source)s?\b"
+    r"|ingredient|method|direction|instruction|background|objective|goal|conclusion|source"
+    r"|news|weather|(?:mon|tues|wednes|thurs|fri|satur|sun|to|yester)day|tomorrow)s?\b"
     r"|注意|提示|警告|例如|问题|答案"
 )
+
+
+def without_timed_labels(text: str) -> str:
+    """The text without labels such as "Speaker 1 00:05"."""
+    return _TIMED_LABEL.sub("\n", text) if ":" in text else text
 
 
 def without_speaker_labels(text: str) -> str:
     """The text without its speaker labels.
 
-    A role such as "Speaker 1" or "Narrator" is always removed; a name only in a dialogue.
+    A role such as "Speaker 1" or "Narrator" is always removed. Names are removed if one of them
+    speaks twice. If each speaks once, the names could be titles, and are marked as optional.
 
     >>> without_speaker_labels("Ann: Ready? Bo: Yes. Ann: He said: go.").split()
     ['Ready?', 'Yes.', 'He', 'said:', 'go.']
     """
     if ":" not in text:
         return text
-    labels = [match for match in _NAME_LABEL.finditer(text) if not _HEADING.search(match["name"])]
-    if _is_dialogue(text, labels):
-        starts = {match.start() for match in labels}
-        text = _NAME_LABEL.sub(lambda match: " " if match.start() in starts else match[0], text)
-    return _ROLE_LABEL.sub(" ", text)
+    has_roles = bool(_ROLE_LABEL.search(text))
+    text = _ROLE_LABEL.sub(" ", _without_names(text))
+
+    def inline_role(match: regex.Match) -> str:
+        if has_roles and (match["number"] or match[0][0].isupper()):
+            return " "
+        return optional(match[0]) if has_roles or match["number"] else match[0]
+
+    # A label inside an optional span is left alone, so that the spans do not nest.
+    pieces = split_at_optional(text)
+    return "".join(
+        optional(piece) if index % 2 else _INLINE_ROLE.sub(inline_role, piece)
+        for index, piece in enumerate(pieces)
+    )
 
 
-def _is_dialogue(text: str, labels: list[regex.Match]) -> bool:
-    """Whether the labels name two or more speakers, and are not a form's fields ("City: Oslo")."""
-    turns = Counter(match["name"] for match in labels)
-    if len(turns) < 2:
-        return False
-    if max(turns.values()) > 1:
-        return True
-    # If nobody speaks twice, the text must open with a label and each turn must be a sentence.
-    if text[: labels[0].start()].strip(" \t\n>*-"):
+def _without_names(text: str) -> str:
+    labels = _names(_NAME_LABEL, text)
+    if _take_turns(labels):
+        return _replaced(text, labels, lambda _: " ")
+    if len({match["name"] for match in labels}) > 1 and _could_be_dialogue(text, labels):
+        names = [match for match in labels if not _ROLE_LABEL.fullmatch(match[0])]
+        return _replaced(text, names, optional)
+    # Without punctuation, only the first label starts a sentence. The rest may be a form's fields.
+    if labels and labels[0].start() == 0 and _take_turns(inline := _names(_INLINE_NAME, text)):
+        return _replaced(text, inline, optional)
+    return text
+
+
+def _names(pattern: regex.Pattern, text: str) -> list[regex.Match]:
+    """The matches that are not headings, and not inside an optional span."""
+    outside = _OPTIONAL_SPAN.sub(lambda span: START + "_" * (len(span[0]) - 2) + END, text)
+    return [match for match in pattern.finditer(outside) if not _HEADING.search(match["name"])]
+
+
+def _replaced(text: str, labels: list[regex.Match], replace: Callable[[str], str]) -> str:
+    pieces, done = [], 0
+    for match in labels:
+        pieces += [text[done : match.start()], replace(text[match.start() : match.end()])]
+        done = match.end()
+    return "".join(pieces) + text[done:]
+
+
+def _take_turns(labels: list[regex.Match]) -> bool:
+    """Whether the labels name two or more speakers, and one of them speaks twice."""
+    return 1 < len({match["name"] for match in labels}) < len(labels)
+
+
+def _could_be_dialogue(text: str, labels: list[regex.Match]) -> bool:
+    """Whether the text opens with a label and each turn is a sentence, unlike "City: Oslo"."""
+    if _OPTIONAL_SPAN.sub("", text[: labels[0].start()]).strip(" \t\n>*-"):
         return False
     ends = [match.start() for match in labels[1:]] + [len(text)]
     said = [
-        text[match.end() : end].strip(" \t\n*") for match, end in zip(labels, ends, strict=True)
+        _OPTIONAL_SPAN.sub("", text[match.end() : end]).strip(" \t\n*")
+        for match, end in zip(labels, ends, strict=True)
     ]
+    # Title case shows a list of titles: "Star Wars: A New Hope. Star Trek: The Next Generation."
+    if all(turn.istitle() and len(turn.split()) > 1 for turn in said):
+        return False
     return all(_is_sentence(turn) for turn in said) and any(
         len(turn.split()) > 2 or "?" in turn or "\n" in text for turn in said
     )

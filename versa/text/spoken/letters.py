@@ -11,7 +11,7 @@ import regex
 
 from versa.text.language import UNSPACED_LANGUAGES
 from versa.text.plain import to_simplified, visible_characters, whisper_english
-from versa.text.tags import without_tags
+from versa.text.tags import with_optional_spans
 
 _ALIAS = regex.compile(r"""<sub\s+alias\s*=\s*(?|"([^"<]*)"|'([^'<]*)')\s*>[^<]*</sub>""")
 _XML = regex.compile(r"<\?[^<>]*\?>|<!--[^<]*?-->|<!DOCTYPE[^<>]*>|<!\[CDATA\[|\]\]>")
@@ -63,14 +63,14 @@ _UNSAYABLE = re.compile("am|[b-df-hj-np-tv-xz]+|[bcdfjlmnqrtv][bcdfgkmnpqtv][a-z
 
 
 def without_markup(text: str, language: str | None = None) -> str:
-    """The text that is read aloud, in NFKC and with ASCII digits.
+    """The text that is read aloud, in NFKC and with ASCII digits. Optional spans are marked.
 
     >>> without_markup('<sub alias="salt">NaCl</sub> &amp; ٣ m²').split()
     ['salt', '&', '3', 'm^2']
     """
     if "<" in text:
         text = _XML.sub(" ", _ALIAS.sub(r" \1 ", text))
-    text = without_tags(text, language)
+    text = with_optional_spans(text, language)
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     if text.isascii():

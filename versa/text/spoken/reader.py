@@ -9,6 +9,7 @@ from itertools import chain
 import regex
 
 from versa.text.language import UNSPACED_LANGUAGES
+from versa.text.optional_spans import START, split_at_optional
 from versa.text.spoken.forms import FORM_CHARACTER, Forms
 from versa.text.spoken.letters import OPTIONAL_MARK, other_spellings, splitter, without_markup
 from versa.text.spoken.matching import closest_words
@@ -84,6 +85,19 @@ class Reader:
         ]
 
     def _parts(self, text: str, pauses: bool = False) -> list[Part]:
+        if START not in text:
+            return self._spoken_parts(text, pauses)
+        parts: list[Part] = []
+        for index, piece in enumerate(split_at_optional(text)):
+            if index % 2:
+                span = self._spoken_parts(piece, pauses=False)
+                words = [part.reading if isinstance(part, Choice) else part for part in span]
+                parts += [self._word_choice(("", words))] if words else []
+            else:
+                parts += self._spoken_parts(piece, pauses)
+        return parts
+
+    def _spoken_parts(self, text: str, pauses: bool) -> list[Part]:
         if self.language in UNSPACED_LANGUAGES:
             if not self._needs_context.search(text):
                 return self._stretch(text) if pauses else [*splitter(self.language)(text)]
