@@ -186,7 +186,7 @@ def test_only_takes_what_a_derived_metric_reads_and_adds_to_a_resumed_file(clips
         ("--set gain=2", "a change such as whisper_wer.model_tag=base"),
         ("--set gap.gain=2", "has no entry 'gap'. It has level."),
         ("--set level.gian=2", "Did you mean 'gain'?"),
-        ("--set level.gain=[", "is not a value"),
+        ("--set level.gain=[", "is not a valid YAML value"),
     ],
 )
 def test_wrong_flags(clips, run_scorer, flags, message):

@@ -99,7 +99,7 @@ def test_code_in_a_checkpoint_is_not_run(tmp_path):
             return os.mkdir, (str(tmp_path / "ran"),)
 
     torch.save({"judge_emb": MakesFolder()}, tmp_path / "code.pt")
-    with pytest.raises(versa.ModelUnavailable, match="one that holds code"):
+    with pytest.raises(versa.ModelUnavailable, match="it holds code"):
         versa.utmos_metric(versa.utmos_setup(str(tmp_path / "code.pt")), SPEECH, RATE)
     assert not (tmp_path / "ran").exists()
 
