@@ -85,7 +85,7 @@ def test_checkpoint_that_lacks_a_tensor_or_holds_code_is_refused(rawnet3, tmp_pa
             return Path.touch, (tmp_path / "ran",)
 
     torch.save({"weight": Program()}, checkpoint)
-    with pytest.raises(versa.ModelUnavailable, match="one that holds code"):
+    with pytest.raises(versa.ModelUnavailable, match="it holds code"):
         similarity(folder)
     assert not (tmp_path / "ran").exists()
 
