@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from versa.conventions import chosen_conventions
+
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from versa.io.audio import Samples
+    from versa.io.sources import AudioSource
 
 
 def find_files(root_dir: str) -> dict[str, str]:
@@ -22,12 +25,20 @@ def load_audio(info: Any, io: str = "auto") -> tuple[int, "Samples"]:
     from versa.io.sources import AudioArray
 
     is_loaded = isinstance(info, tuple)
-    clip = (AudioArray(info[1], info[0]) if is_loaded else audio_file(str(info), Path())).read()
+    return read_mono(AudioArray(info[1], info[0]) if is_loaded else audio_file(str(info), Path()))
+
+
+def read_mono(source: "AudioSource") -> tuple[int, "Samples"]:
+    """The rate and the channels' mean; with the toolkit's conventions, the first channel."""
+    clip = source.waveform().channel(0) if chosen_conventions() == "toolkit" else source.read()
     return clip.rate, clip.samples
 
 
 def wav_normalize(wave_array: "ArrayLike") -> "Samples":
     """Mono float64 samples, with integers scaled to -1..1."""
-    from versa.io.audio import as_mono
+    from versa.io.audio import Waveform, as_mono
 
+    if chosen_conventions() == "toolkit":
+        # The rate does not affect the samples.
+        return Waveform.of(wave_array, 16000, "the audio").channel(0).samples
     return as_mono(wave_array)

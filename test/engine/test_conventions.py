@@ -167,3 +167,14 @@ def test_a_prompt_that_is_text_or_absent_leaves_the_reference(seed_list):
     assert scorer([GT], prompt=[sample_speech("storm")]).rows[0]["spk_similarity"] == seed_list
     signature = scorer.summary()["metrics"]["spk_similarity"]["signature"]
     assert signature["options"]["against"] == "prompt"
+
+
+@pytest.mark.parametrize(("conventions", "level"), [("toolkit", 0.5), ("default", 0.375)])
+def test_the_toolkits_audio_helpers_follow_the_switch(monkeypatch, conventions, level):
+    """By hand: the toolkit takes the first channel, and versa the mean."""
+    from versa.scorer_shared import load_audio, wav_normalize
+
+    monkeypatch.setenv("VERSA_CONVENTIONS", conventions)
+    stereo = np.tile(np.array([16384, 8192], dtype=np.int16), (100, 1))
+    assert wav_normalize(stereo).tolist() == [level] * 100
+    assert load_audio((16000, stereo))[1].tolist() == [level] * 100

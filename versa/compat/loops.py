@@ -26,6 +26,7 @@ from versa.results.paths import check_outputs, result_paths
 from versa.results.rows import Row
 from versa.results.writer import write_corpus_scores
 from versa.stats.reductions import F1, Ratio
+from versa.utils_shared import read_mono
 
 logger = logging.getLogger("versa.scorer_shared")
 
@@ -34,8 +35,7 @@ class _LoadedOnDemand(UserDict[str, Any]):
     """Holds audio sources in `data`, and gives `(rate, samples)` for a key."""
 
     def __getitem__(self, key: str) -> tuple[int, Any]:
-        clip = self.data[key].read()
-        return clip.rate, clip.samples
+        return read_mono(self.data[key])
 
 
 @dataclass(frozen=True)
