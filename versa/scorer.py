@@ -159,8 +159,9 @@ class Scorer:
         rows = self._score([item._replace(transient=transient) for item in items]) if items else []
         for at, row in enumerate(rows):
             row["key"] = names[at] if names else str(len(self._pooled) + at)
-        self._add(sorted(items, key=lambda item: int(item.key)), rows, has_keys=bool(names))
-        return Results(list(map(dict, rows)), dict(self._summariser().add(*rows).summary()))
+        batch, in_order = self._summariser(), sorted(items, key=lambda item: int(item.key))
+        self._add(in_order, rows, batch.row_keys(), has_keys=bool(names))
+        return Results(list(map(dict, rows)), dict(batch.add(*rows).summary()))
 
     def summary(self, all_ranks: bool = True) -> dict[str, Any]:
         """The summary that one run over every clip since `reset` would give.
@@ -226,9 +227,10 @@ class Scorer:
         steps = self._returned.steps
         return Summariser(replace(self._plan, steps=steps, reference_fields=self._references))
 
-    def _add(self, items: Sequence[Item], rows: Sequence[Row], has_keys: bool) -> None:
-        """Pool a batch. `items` gives a subclass each row's audio."""
-        numbers = self._summariser().row_keys()
+    def _add(
+        self, items: Sequence[Item], rows: Sequence[Row], numbers: set[str], has_keys: bool
+    ) -> None:
+        """Pool the keys `numbers` of a batch. `items` gives a subclass each row's audio."""
         for row in rows:
             self._pooled.add(deepcopy(row) if self._keep_rows else row, numbers, has_keys)
             # A training loop reads the numbers and not the rows, so each kind of trouble is logged.

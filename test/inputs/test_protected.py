@@ -58,7 +58,7 @@ def score(recipe=("level",), **given):
 
 
 def forget_inputs():
-    """As the first two releases wrote a summary."""
+    """Make the summary look like one from fbe078d or 8dd92cd, which recorded no inputs."""
     summary = read_summary("out.jsonl")
     summary.pop("inputs", None)
     Path("out.jsonl.summary.json").write_text(json.dumps(summary))

@@ -106,7 +106,7 @@ def test_weights_of_format_1_still_give_their_released_scores():
     samples, words = hummed_sentence(2)
     ((_, measured),) = measured_sentences(Clip.of(samples, RATE), words, "en", 0)
     margins = list(CueNetwork.read(CUE_WEIGHTS_FILE).margins(measured))
-    # From the first release's own code.
+    # From the code of commit fbe078d.
     assert margins == pytest.approx(
         [-7.02653, -6.66326, 4.32291, -6.74672, -6.51839, -5.45405], abs=1e-4
     )

@@ -15,17 +15,6 @@ from versa.text.tags import without_tags
 TextCleaner = Literal["auto", "none", "whisper_basic", "whisper_en", "seed_tts", "f5_tts"]
 _NAMES = get_args(TextCleaner)
 
-# The packages whose code or data can change a normalised text.
-LIBRARIES = (
-    "babel",
-    "langcodes",
-    "opencc",
-    "rapidfuzz",
-    "regex",
-    "unicode-rbnf",
-    "whisper-normalizer",
-)
-
 
 @dataclass(frozen=True)
 class Normalizer:

@@ -58,8 +58,10 @@ class _LoaderScorer(Scorer):
         once = {(clip.key, clip.merit): clip for clip in clips}
         return sorted(once.values(), key=lambda clip: clip.merit)[: self.count]
 
-    def _add(self, items: Sequence[Item], rows: Sequence[Row], has_keys: bool) -> None:
-        super()._add(items, rows, has_keys)
+    def _add(
+        self, items: Sequence[Item], rows: Sequence[Row], numbers: set[str], has_keys: bool
+    ) -> None:
+        super()._add(items, rows, numbers, has_keys)
         outputs = (output for step in self._returned.steps for output in step.outputs)
         for output in (each for each in outputs if each.better and self.count):
             kept = self.worst.setdefault(output.key, [])
